@@ -1,0 +1,1 @@
+"""High-dimensional propensity score studies, from claims files to the report."""

@@ -1,0 +1,1 @@
+"""Evidence for or against an estimate: balance, overlap, calibration and bias analysis."""

@@ -1,0 +1,1 @@
+"""From scores to effects: weights, matched sets, strata and outcome models."""

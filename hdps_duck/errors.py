@@ -1,0 +1,9 @@
+"""The two ways in which a study stops without it being a bug."""
+
+
+class InputError(ValueError):
+    """A mistake in the study or its data. The message gives the file or key, the value and the remedy."""
+
+
+class NotEstimable(Exception):
+    """One analysis has no answer. The message becomes its `status`, and the other analyses go on."""

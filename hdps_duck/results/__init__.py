@@ -1,0 +1,1 @@
+"""The tables of a finished study, and the folder that stores them."""

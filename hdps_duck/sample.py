@@ -1,0 +1,61 @@
+"""What the SQL models hand to the statistics: the patients of one comparison, with one outcome."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Protocol
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from scipy.sparse import csc_array
+
+    from hdps_duck.arrays import Bools, Floats, Ints
+    from hdps_duck.study.selection import SelectionSettings
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One outcome, as arrays of shape (n,)."""
+
+    name: str
+    kind: Literal["survival", "binary", "continuous"]
+    values: Floats  # 1.0 for an event and 0.0 for none, or the measured value
+    time: Floats | None = None  # days to the event or to censoring, for survival outcomes
+    competing: Bools | None = None  # follow-up ended in a competing event, such as death
+
+    def take(self, rows: Ints | Bools) -> Outcome:
+        return replace(
+            self,
+            values=self.values[rows],
+            time=None if self.time is None else self.time[rows],
+            competing=None if self.competing is None else self.competing[rows],
+        )
+
+
+class Candidates(Protocol):
+    """The empirical covariates of one sample. A covariate is a (dimension, code, min_count)."""
+
+    def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
+        """Every candidate in rank order, with the columns of covariates.csv from `rank` on."""
+
+    def flags(self, covariates: pd.DataFrame) -> csc_array:
+        """The (n, p) boolean matrix of some rows of a ranking, its columns in their order."""
+
+    def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
+        """`flags(covariates).T @ weights`, for weights of shape (n, m), without fetching the flags."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The patients of two arms who are at risk of one outcome, in the order of their ids."""
+
+    target: str
+    comparator: str
+    patients: pd.DataFrame  # patient_id, then any columns that define subgroups
+    predefined: pd.DataFrame  # numbers as float64 and categories as `category`; either may be missing
+    treated: Bools
+    outcome: Outcome
+    candidates: Candidates
+
+    def __len__(self) -> int:
+        return len(self.treated)

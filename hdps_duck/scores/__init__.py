@@ -1,0 +1,1 @@
+"""Propensity and disease risk models."""

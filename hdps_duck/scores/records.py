@@ -1,0 +1,31 @@
+"""What a score model is given, and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from scipy.sparse import csc_array
+
+from hdps_duck.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of a model, without an intercept: predefined ones first, then empirical ones by rank."""
+
+    predefined: Floats  # (n, q), complete, categories as indicators against their first level
+    flags: csc_array  # (n, p), boolean
+    names: tuple[str, ...]  # (q + p,)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return replace(self, predefined=self.predefined[rows], flags=self.flags[rows])
+
+
+@dataclass(frozen=True)
+class Propensity:
+    """A fitted propensity model."""
+
+    score: Floats  # (n,) probability of the target arm
+    coefficients: Mapping[str, float] = field(default_factory=dict)  # by column name, for linear models
+    collinear: tuple[str, ...] = ()  # columns that were dropped
+    tuning: Mapping[str, float] = field(default_factory=dict)  # what the data chose: a penalty, k, weights

@@ -1,0 +1,19 @@
+"""The `resources` block: what a run may use of the machine."""
+
+from pathlib import Path
+
+from pydantic import ByteSize, Field, PositiveInt
+
+from hdps_duck.study.base import OrNone, Settings
+
+
+class Resources(Settings):
+    """None of these changes a result."""
+
+    threads: OrNone[PositiveInt] = Field(None, description="By default, one for each core.")
+    memory_limit: OrNone[ByteSize] = Field(
+        None, description="What DuckDB may hold before it spills to disk, such as `2GB`."
+    )
+    scratch: OrNone[Path] = Field(
+        None, description="Where spilled data go. By default, with the other patient-level files."
+    )

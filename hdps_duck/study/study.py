@@ -1,0 +1,49 @@
+"""The whole study file."""
+
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.base import OrNone, Settings
+from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.outcome import OutcomeDefinition
+from hdps_duck.study.resources import Resources
+
+CRUDE, PREDEFINED, PRIMARY = "crude", "predefined", "hdps"
+
+
+class Study(Settings):
+    """A study: its data, its comparisons and its analyses."""
+
+    format_version: Literal["1", 1] = Field(1, description="The version of this file format.")
+    name: str = Field("hdPS study", description="The title of the report.")
+    folder: Path = Field(
+        Path(), description="What paths are relative to. By default, the study file's folder."
+    )
+    database: OrNone[str] = Field(None, description="A DuckDB file whose tables `from` may name.")
+    cohort: Cohort
+    outcomes: dict[str, OutcomeDefinition] = Field(min_length=1, description="Each outcome, by name.")
+    dimensions: dict[str, Dimension] = Field({}, description="Each dimension, by name.")
+    analysis: Analysis = Field(default_factory=Analysis, description="The primary analysis.")
+    sensitivity: dict[str, Analysis] = Field(
+        {}, description="Further analyses, by name: each is the primary one with these settings changed."
+    )
+    resources: Resources = Field(default_factory=Resources)
+
+    @field_validator("sensitivity", mode="before")
+    @classmethod
+    def _start_from_the_primary_analysis(cls, given: Any, info: Any) -> Any:
+        if not isinstance(given, dict) or "analysis" not in info.data:
+            return given
+        primary = info.data["analysis"]
+        inherited = {key: getattr(primary, key) for key in primary.model_fields_set}
+        return {name: inherited | own if isinstance(own, dict) else own for name, own in given.items()}
+
+    @model_validator(mode="after")
+    def _refuse_reserved_names(self) -> Self:
+        for name in self.sensitivity.keys() & {CRUDE, PREDEFINED, PRIMARY}:
+            raise ValueError(f"sensitivity: {name!r} is the name of a built-in analysis. Choose another.")
+        return self

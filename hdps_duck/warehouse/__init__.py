@@ -1,0 +1,1 @@
+"""Reading sources, and rendering and running the SQL models."""
