@@ -1,0 +1,1 @@
+"""Reading the user's files, frames and DuckDB tables into typed DuckDB relations."""

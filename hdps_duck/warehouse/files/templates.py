@@ -1,0 +1,21 @@
+"""The DuckDB statements in sql/files."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+
+def render(template: str, /, **values: Any) -> str:
+    """The SQL of sql/files/TEMPLATE.sql. Users' text enters through `identifier` and `literal` only."""
+    return _environment().get_template(f"{template}.sql").render(values)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hdps_duck.sql", "files"), undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters["identifier"] = lambda name: '"' + name.replace('"', '""') + '"'
+    environment.filters["literal"] = lambda text: "'" + str(text).replace("'", "''") + "'"
+    return environment

@@ -1,0 +1,1 @@
+select count(*), sum(hash(frame)) from frame

@@ -1,0 +1,1 @@
+read_csv([{{ files | map('literal') | join(', ') }}], header = true, all_varchar = true, skip = 0)

@@ -1,0 +1,1 @@
+read_parquet([{{ files | map('literal') | join(', ') }}])

@@ -1,0 +1,1 @@
+{{ parts | map('identifier') | join('.') }}
