@@ -1,0 +1,36 @@
+"""Step 5: which empirical covariates enter the model."""
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.arrays import Bools
+from hdps_duck.errors import NotEstimable
+from hdps_duck.sample import Sample
+from hdps_duck.scores.records import Design
+from hdps_duck.study.analysis import Analysis
+
+
+def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
+    """Every candidate in rank order, with `selected` marking those that enter the model."""
+    return sample.candidates.ranking(settings)
+
+
+def select(sample: Sample, settings: Analysis) -> pd.DataFrame:
+    """The selected rows of the ranking."""
+    ranking = rank(sample, settings)
+    return ranking[ranking["selected"]]
+
+
+def refuse_leaks(design: Design, treated: Bools, limit: float) -> None:
+    """Stop if an empirical covariate is so correlated with treatment that it probably is the treatment."""
+    flags, share = design.flags, treated.mean()
+    among_treated = [np.count_nonzero(treated[rows]) for rows in np.split(flags.indices, flags.indptr[1:-1])]
+    prevalence = np.diff(flags.indptr) / len(treated)
+    covariance = np.array(among_treated[: len(prevalence)]) / len(treated) - prevalence * share
+    leaks = np.abs(covariance) > limit * np.sqrt(prevalence * (1 - prevalence) * share * (1 - share)) + 1e-12
+    if leaks.any():
+        names = ", ".join(np.array(design.names[design.predefined.shape[1] :])[leaks])
+        raise NotEstimable(
+            f"treatment leaks into the covariates: the correlation with treatment exceeds {limit:g} for "
+            f"{names}. Add the codes to their dimension's `exclude`, or raise `max_correlation`"
+        )
