@@ -1,0 +1,33 @@
+"""Balancing weights (Li, Morgan and Zaslavsky 2018)."""
+
+import numpy as np
+
+from hdps_duck.arrays import Bools, Floats
+from hdps_duck.effects.records import Adjustment
+from hdps_duck.errors import NotEstimable
+from hdps_duck.study.adjustment import AdjustmentSettings
+
+
+def balancing_weights(score: Floats, treated: Bools, estimand: str, stabilize: bool = False) -> Floats:
+    """(n,) weights that make both arms resemble everyone, the target arm or the overlap population."""
+    own = np.where(treated, score, 1 - score)
+    if estimand == "overlap":
+        return np.where(treated, 1 - score, score)
+    if not own.all():
+        raise NotEstimable("a patient's score rules out the arm they are in. Lower k or trim the score")
+    if estimand == "att":
+        return np.where(treated, 1.0, score / own)
+    share = treated.mean()
+    return (np.where(treated, share, 1 - share) if stabilize else 1.0) / own
+
+
+def capped(weights: Floats, percentile: float | None) -> Adjustment:
+    """Cap the weights at a type 7 percentile of both arms together. Nobody is removed."""
+    if percentile is None:
+        return Adjustment(weights)
+    return Adjustment(np.minimum(weights, np.percentile(weights, percentile)), untruncated=weights)
+
+
+def weight(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
+    weights = balancing_weights(score, treated, settings.estimand, settings.stabilize)
+    return capped(weights, settings.truncate_percentile)
