@@ -1,0 +1,102 @@
+"""Running a whole study, or its selection, from Python."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from threadpoolctl import threadpool_limits
+
+from hdps_duck.errors import InputError
+from hdps_duck.pipeline.study import Findings, analyse_study, select_study
+from hdps_duck.progress import stage, timings
+from hdps_duck.results.folder import OutputFolder, claim
+from hdps_duck.results.record import describe_run
+from hdps_duck.results.result import Result
+from hdps_duck.results.storage import MATRIX_FORMATS, read_result, write_manifest, write_tables
+from hdps_duck.results.verdicts import blinded, with_diagnostics
+from hdps_duck.study.loading import StudyLike, load_study
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.build import build
+
+PathArgument = str | PathLike[str]
+
+
+class StudyResult(Result):
+    """A result that can draw itself."""
+
+    def report(self, path: PathArgument) -> None:
+        """Write the report, as one HTML file."""
+        from hdps_duck.report.page import write_report
+
+        write_report(self, Path(path))
+
+
+def run(
+    study: StudyLike, out: PathArgument | None = None, *, report: bool = True, blind: bool = False
+) -> StudyResult:
+    """Run a study, given as a path, a dict or a `Study`, and store it in the folder `out` if there is one.
+
+    `report=False` skips the page and the tables that only the page needs. `blind` withholds every estimate.
+    """
+    study = load_study(study)
+    with timings() as seconds, workspace(study, out) as (folder, work):
+        with build(study, work) as warehouse:
+            findings = analyse_study(warehouse, study, report=report, blind=blind)
+            record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
+        result = _result(study, findings, record)
+        if "diagnostics" in result.tables:
+            result.tables["estimates"] = with_diagnostics(result.estimates, result.diagnostics)
+        if blind:
+            result.tables["estimates"] = blinded(result.estimates)
+        return _store(result, folder, report=report) if folder else result
+
+
+def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "parquet") -> StudyResult:
+    """Steps 1 to 5 only: the ranked covariates and the wide matrix, also as `csv` or Stata's `dta`."""
+    if format not in MATRIX_FORMATS:
+        raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
+    study = load_study(study)
+    with timings() as seconds, workspace(study, out) as (folder, work):
+        with build(study, work) as warehouse:
+            findings = select_study(warehouse, study)
+            record = describe_run(study, warehouse.fingerprints, seconds, blind=False)
+        result = _result(study, findings, record)
+        return _store(result, folder, report=False, matrix_format=format) if folder else result
+
+
+def open_result(folder: PathArgument) -> StudyResult:
+    """Reopen the output folder of a run. None of the study's inputs is needed."""
+    return StudyResult(**vars(read_result(Path(folder))))
+
+
+@contextmanager
+def workspace(study: Study, out: PathArgument | None) -> Iterator[tuple[OutputFolder | None, Path]]:
+    """The locked output folder, if any, and the private folder for patient-level work."""
+    with ExitStack() as stack:
+        if study.resources.threads:
+            stack.enter_context(threadpool_limits(study.resources.threads))
+        if out is None:
+            yield None, Path(stack.enter_context(TemporaryDirectory(prefix="hdps-duck-")))
+        else:
+            folder = stack.enter_context(claim(Path(out)))
+            yield folder, folder.patients
+
+
+def _result(study: Study, findings: Findings, record: dict) -> StudyResult:
+    return StudyResult(study, findings.tables(), record, dict(findings.patients))
+
+
+def _store(
+    result: StudyResult, folder: OutputFolder, *, report: bool, matrix_format: str = "parquet"
+) -> StudyResult:
+    with folder.replacing() as new:
+        with stage("Writing the tables"):
+            result = replace(result, run=result.run | write_tables(result, new, matrix_format))
+        if report:
+            with stage("Drawing the report"):
+                result.report(new / "report.html")
+        write_manifest(result.run, new)
+    return result

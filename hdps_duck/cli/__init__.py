@@ -1,0 +1,49 @@
+"""The `hdps-duck` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from hdps_duck.cli import study
+from hdps_duck.errors import InputError
+
+app = typer.Typer(
+    name="hdps-duck",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,  # its tracebacks can print local variables, which hold patient data
+    rich_markup_mode=None,
+)
+app.command()(study.run)
+app.command()(study.select)
+app.command()(study.report)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"hdps-duck {version('hdps-duck')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """High-dimensional propensity score studies, from claims files to the report."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A mistake by the user exits with status 2 and a message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="hdps-duck")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,83 @@
+"""`run`, `select` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hdps_duck
+
+if TYPE_CHECKING:
+    from hdps_duck.study.study import Study
+
+StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
+Threads = Annotated[int | None, typer.Option(help="Threads to use. By default, one for each core.")]
+MemoryLimit = Annotated[
+    str | None, typer.Option(metavar="SIZE", help="DuckDB spills past this, such as 2GB.")
+]
+Scratch = Annotated[Path | None, typer.Option(metavar="DIR", help="Where DuckDB spills.")]
+
+
+def run(
+    study: StudyFile,
+    out: Out,
+    report: Annotated[bool, typer.Option(help="Draw report.html.")] = True,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="Show diagnostics and withhold every estimate.")
+    ] = False,
+    threads: Threads = None,
+    memory_limit: MemoryLimit = None,
+    scratch: Scratch = None,
+) -> None:
+    """Run a whole study."""
+    from hdps_duck.cli.terminal import print_estimates, progress
+
+    settings = _load(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    with progress():
+        result = hdps_duck.run(settings, out, report=report, blind=blind)
+    print_estimates(result)
+    print(f"Results are in {out}." + (f" Open {out / 'report.html'}." if report else ""))
+
+
+def select(
+    study: StudyFile,
+    out: Out,
+    format: Annotated[
+        str, typer.Option(help="Also write the wide matrix as csv or dta (Stata).")
+    ] = "parquet",
+    threads: Threads = None,
+    memory_limit: MemoryLimit = None,
+    scratch: Scratch = None,
+) -> None:
+    """Rank covariates and write the wide matrix, for R, SAS or Stata."""
+    from hdps_duck.cli.terminal import print_selection, progress
+
+    settings = _load(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    with progress():
+        result = hdps_duck.select(settings, out, format=format)
+    print_selection(result)
+    print(f"The ranking is {out / 'covariates.csv'}, and the wide matrix is in {out / 'patients'}.")
+
+
+def report(
+    results: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
+) -> None:
+    """Draw the report of a stored result again."""
+    hdps_duck.open_result(results).report(out)
+    print(f"Open {out}.")
+
+
+def _load(path: Path, **resources: int | str | Path | None) -> "Study":
+    """The study, with the resources that the command line sets."""
+    study = hdps_duck.load_study(path)
+    changes = {
+        key: v.resolve() if isinstance(v, Path) else v for key, v in resources.items() if v is not None
+    }
+    if not changes:
+        return study
+    given = {key: getattr(study, key) for key in study.model_fields_set}
+    return hdps_duck.load_study(
+        given | {"resources": study.resources.model_dump(exclude_unset=True) | changes}
+    )

@@ -1,0 +1,128 @@
+"""Progress and results in a terminal. Users' text is printed as it is, never read as markup."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from hdps_duck.progress import log
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hdps_duck.results.result import Result
+
+LOG_INTERVAL = 2.0  # the least seconds between lines of progress when they go to a file
+
+
+class _Progress(logging.Handler):
+    """Shows the current stage beside a spinner, or as an occasional line. Warnings always get a line."""
+
+    def __init__(self, console: Console) -> None:
+        super().__init__()
+        self.console, self.status = console, console.status("Starting")
+        self.started = self.printed = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        now = time.monotonic()
+        line = Text(f"[{now - self.started:4.0f} s] {record.getMessage()}")
+        if record.levelno >= logging.WARNING:
+            self.console.print(Text(f"Note: {record.getMessage()}", "yellow"), soft_wrap=True)
+        elif self.console.is_terminal:
+            self.status.update(line)
+        elif now - self.printed >= LOG_INTERVAL:
+            self.console.print(line, soft_wrap=True)
+            self.printed = now
+
+
+@contextmanager
+def progress() -> Iterator[None]:
+    """Show the stages of the work inside the block on standard error."""
+    handler, level = _Progress(Console(stderr=True)), log.level
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        with handler.status:
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def make_console() -> Console:
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 150
+    return console
+
+
+def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] | None = None) -> None:
+    """A table for each comparison and outcome. `truth` is keyed by target, outcome and measure."""
+    console, headings = make_console(), ["Analysis", "Measure", "Estimate (95% CI)"]
+    headings += ["Truth"] * bool(truth) + ["Patients", "Events", "Diagnostics"]
+    for (target, comparator, outcome), rows in _by_sample(result.estimates):
+        title = Text(f"{target} against {comparator}: {outcome}", "bold")
+        columns = [Column(heading, overflow="fold") for heading in headings]
+        table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+        for row in rows.to_dict("records"):
+            known = [_number(truth.get((target, outcome, row["measure"]), math.nan))] if truth else []
+            counts = _by_arm(row, "n"), _by_arm(row, "events")
+            table.add_row(row["analysis"], _measure(row), _interval(row), *known, *counts, _verdict(row))
+        console.print(table)
+        for status, stopped in rows[rows["status"] != "ok"].groupby("status", sort=False):
+            console.print(
+                Text(f"{', '.join(stopped['analysis'].unique())}: {status}\n", "yellow"), soft_wrap=True
+            )
+    print_selection(result)
+
+
+def print_selection(result: Result) -> None:
+    console = make_console()
+    for (target, comparator, outcome), rows in _by_sample(result.covariates):
+        selected = f"{rows['selected'].sum():,} of {len(rows):,} candidate covariates selected"
+        console.print(f"{target} against {comparator}, {outcome}: {selected}.", soft_wrap=True)
+
+
+def _by_sample(table: pd.DataFrame) -> Any:
+    return table.groupby(["target", "comparator", "outcome"], sort=False)
+
+
+def _measure(row: dict[str, Any]) -> str:
+    horizon = "" if math.isnan(row["horizon_days"]) else f", day {row['horizon_days']:g}"
+    return row["measure"].replace("_", " ") + horizon
+
+
+def _number(value: float) -> str:
+    if math.isnan(value):
+        return ""
+    return f"{value:.4f}" if abs(value) < 0.1 else f"{value:,.3f}"
+
+
+def _interval(row: dict[str, Any]) -> str:
+    if math.isnan(row["estimate"]):
+        return "none"
+    return f"{_number(row['estimate'])} ({_number(row['ci_lower'])} to {_number(row['ci_upper'])})"
+
+
+def _by_arm(row: dict[str, Any], count: str) -> str:
+    values = row[f"{count}_target"], row[f"{count}_comparator"]
+    return "" if values[0] is None else f"{values[0]:,} / {values[1]:,}"
+
+
+def _verdict(row: dict[str, Any]) -> Text:
+    checks = {key.removeprefix("check_"): value for key, value in row.items() if key.startswith("check_")}
+    parts = [
+        Text(f"{verdict}: {', '.join(names)}", style)
+        for verdict, style in (("fail", "red"), ("pass", "green"), ("not run", "dim"))
+        if (names := [name for name, value in checks.items() if value == verdict])
+    ]
+    return Text("; ").join(parts)

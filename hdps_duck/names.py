@@ -1,0 +1,22 @@
+"""Users' text, made safe as the name of a variable or a file."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+MAX_VARIABLE = 32  # the longest variable name of SAS and Stata
+
+
+def plain_names(names: Iterable[str], taken: Iterable[str] = (), limit: int = MAX_VARIABLE) -> list[str]:
+    """Distinct names of ASCII letters, digits and underscores, valid as variables and as file names."""
+    seen, plain = {name.lower() for name in taken}, []
+    for name in names:
+        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        stem = re.sub(r"^(?![A-Za-z])", "x", re.sub(r"\W+", "_", letters))
+        candidate, repeat = stem[:limit], 1
+        while candidate.lower() in seen:
+            repeat += 1
+            candidate = f"{stem[: limit - 1 - len(str(repeat))]}_{repeat}"
+        seen.add(candidate.lower())
+        plain.append(candidate)
+    return plain

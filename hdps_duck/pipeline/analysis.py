@@ -1,0 +1,67 @@
+"""One analysis of one sample: covariates, score, adjustment, effects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from hdps_duck.effects.adjust import adjust
+from hdps_duck.effects.estimate import estimate, measures
+from hdps_duck.effects.records import Effect
+from hdps_duck.errors import NotEstimable
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import build_design
+from hdps_duck.scores.propensity import fit_propensity
+from hdps_duck.scores.records import Propensity
+from hdps_duck.scores.selection import refuse_leaks, select
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+
+NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
+
+
+def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
+    """The analyses of a study by name, leaving out the built-in ones that have nothing to adjust for."""
+    planned = {CRUDE: study.analysis}
+    if len(sample.predefined.columns):
+        planned[PREDEFINED] = study.analysis
+    if study.dimensions:
+        planned[PRIMARY] = study.analysis
+    return planned | study.sensitivity
+
+
+def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit] = ()) -> Fit:
+    """Run an analysis as far as it goes. `earlier` fits of the same sample may lend their score."""
+    fit = Fit(name, settings, NO_COVARIATES, None, None, ())
+    try:
+        if name not in (CRUDE, PREDEFINED):
+            fit = replace(fit, covariates=select(sample, settings))
+        if name != CRUDE:
+            propensity = _same_model(fit, earlier) or score(sample, fit.covariates, settings)
+            fit = replace(fit, propensity=propensity)
+            fit = replace(fit, adjustment=adjust(propensity.score, sample.treated, settings))
+        return replace(fit, effects=estimate(sample.outcome, sample.treated, fit.adjustment, settings))
+    except NotEstimable as reason:
+        return replace(fit, effects=tuple(Effect(m, status=str(reason)) for m in measures(sample.outcome)))
+
+
+def score(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
+    """The propensity model on the predefined covariates and the given empirical ones."""
+    design = build_design(sample, covariates)
+    refuse_leaks(design, sample.treated, settings.max_correlation)
+    return fit_propensity(design, sample.treated, settings)
+
+
+def _same_model(fit: Fit, earlier: Sequence[Fit]) -> Propensity | None:
+    """The score of an earlier analysis with the same columns, when both models are plain logistic."""
+    key = list(NO_COVARIATES.columns)
+    for other in earlier:
+        if (
+            other.propensity
+            and other.settings.propensity == fit.settings.propensity == "logistic"
+            and other.settings.max_correlation <= fit.settings.max_correlation
+            and other.covariates[key].to_numpy().tolist() == fit.covariates[key].to_numpy().tolist()
+        ):
+            return other.propensity
+    return None

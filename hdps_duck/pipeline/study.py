@@ -1,0 +1,93 @@
+"""Every comparison and outcome of a study, gathered into tables."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+import pyarrow as pa
+
+from hdps_duck.fit import Fit
+from hdps_duck.pipeline import patients
+from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
+from hdps_duck.pipeline.tables import fit_tables
+from hdps_duck.progress import stage
+from hdps_duck.sample import Sample
+from hdps_duck.scores.selection import rank
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.build import Warehouse
+
+Describer = Callable[[Sample, Sequence[Fit], Study], dict[str, pd.DataFrame]]
+
+# Each makes tables about one sample and its fits. Tables of the same name are stacked.
+DESCRIBERS: tuple[Describer, ...] = (lambda sample, fits, study: fit_tables(sample, fits),)
+# These are skipped when no report is asked for.
+REPORT_DESCRIBERS: tuple[Describer, ...] = ()
+
+
+@dataclass
+class Findings:
+    """Tables that grow a sample at a time."""
+
+    parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    patients: dict[tuple[str, str, str], pa.Table] = field(default_factory=dict)
+
+    def add(self, sample: Sample, tables: dict[str, pd.DataFrame]) -> None:
+        keys = {"target": sample.target, "comparator": sample.comparator, "outcome": sample.outcome.name}
+        for name, table in tables.items():
+            self.parts[name].append(table.assign(**keys)[[*keys, *table.columns]])
+
+    def add_patients(self, sample: Sample, kind: str, table: pa.Table | None) -> None:
+        if table is not None:
+            self.patients[kind, sample.target, sample.outcome.name] = table
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {
+            name: pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+            for name, parts in self.parts.items()
+        }
+
+
+def select_study(warehouse: Warehouse, study: Study) -> Findings:
+    """Steps 1 to 5."""
+    findings = Findings()
+    findings.parts["attrition"].append(warehouse.attrition())
+    for target in warehouse.targets:
+        for outcome in study.outcomes:
+            _add_selection(findings, warehouse.sample(target, outcome), study, blind=False)
+    return findings
+
+
+def analyse_study(warehouse: Warehouse, study: Study, *, report: bool, blind: bool) -> Findings:
+    """Steps 1 to 7, with the diagnostics."""
+    findings = Findings()
+    findings.parts["attrition"].append(warehouse.attrition())
+    for target in warehouse.targets:
+        for outcome in study.outcomes:
+            with stage("Reading the sample", f"{target}, {outcome}"):
+                sample = warehouse.sample(target, outcome)
+            _add_selection(findings, sample, study, blind=blind)
+            fits = fit_analyses(sample, study)
+            findings.add_patients(sample, "scores", patients.scores(sample, fits))
+            with stage("Diagnostics", f"{target}, {outcome}"):
+                for describe in DESCRIBERS + (REPORT_DESCRIBERS if report else ()):
+                    findings.add(sample, describe(sample, fits, study))
+    return findings
+
+
+def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
+    """Every analysis of the study, on one sample."""
+    fits: list[Fit] = []
+    for name, settings in planned_analyses(study, sample).items():
+        with stage("Fitting", f"{sample.target}, {sample.outcome.name}, {name}"):
+            fits.append(analyse(sample, name, settings, fits))
+    return fits
+
+
+def _add_selection(findings: Findings, sample: Sample, study: Study, *, blind: bool) -> None:
+    with stage("Selecting covariates", f"{sample.target}, {sample.outcome.name}"):
+        ranking = rank(sample, study.analysis)
+        selected = ranking[ranking["selected"]] if len(ranking) else NO_COVARIATES
+        names = pd.Series(patients.column_names(sample, selected), selected.index, dtype=object)
+        findings.add(sample, {"covariates": ranking.assign(column=names)})
+        findings.add_patients(sample, "matrix", patients.wide_matrix(sample, selected, blind=blind))

@@ -1,0 +1,84 @@
+"""The result tables that state what each analysis of a sample did and found."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+
+
+def fit_tables(sample: Sample, fits: Sequence[Fit]) -> dict[str, pd.DataFrame]:
+    return {
+        "estimates": estimates(sample, fits),
+        "attrition": _attrition(sample, fits),
+        "coefficients": _coefficients(fits),
+        "tuning": _tuning(fits),
+        "missing": _missing(sample),
+    }
+
+
+def estimates(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """A row for each analysis and measure, with the unweighted counts of the patients it used."""
+    table = pd.DataFrame(
+        {"analysis": fit.name} | asdict(effect) | counts
+        for fit in fits
+        for counts in [_counts(sample, fit)]
+        for effect in fit.effects
+    )
+    last = ["status", "horizon_days"]
+    table = table[[*table.columns.drop(last), *last]]
+    return table.astype({"events_target": "Int64", "events_comparator": "Int64", "horizon_days": float})
+
+
+def _counts(sample: Sample, fit: Fit) -> dict[str, int | None]:
+    used = fit.adjustment.weights > 0 if fit.adjustment else True
+    arms = {"target": used & sample.treated, "comparator": used & ~sample.treated}
+    has_events = sample.outcome.kind != "continuous"
+    return {f"n_{arm}": int(rows.sum()) for arm, rows in arms.items()} | {
+        f"events_{arm}": int(sample.outcome.values @ rows) if has_events else None
+        for arm, rows in arms.items()
+    }
+
+
+def _attrition(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """The patients that trimming or matching removed from each analysis, and those who remain."""
+    rows = []
+    for fit in fits:
+        remaining = np.ones(len(sample), bool)
+        for step, removed in fit.adjustment.removed if fit.adjustment else ():
+            before = remaining.copy()
+            remaining[removed] = False
+            for arm, members in ((sample.target, sample.treated), (sample.comparator, ~sample.treated)):
+                left = (remaining & members).sum()
+                rows.append((fit.name, step, arm, left, (before & members).sum() - left))
+    return pd.DataFrame(rows, columns=["analysis", "step", "arm", "patients", "removed"])
+
+
+def _coefficients(fits: Sequence[Fit]) -> pd.DataFrame:
+    rows = [
+        (fit.name, term, coefficient, term in fit.propensity.collinear)
+        for fit in fits
+        if fit.propensity
+        for term, coefficient in (
+            *fit.propensity.coefficients.items(),
+            *dict.fromkeys(fit.propensity.collinear, np.nan).items(),
+        )
+    ]
+    return pd.DataFrame(rows, columns=["analysis", "term", "coefficient", "collinear"])
+
+
+def _tuning(fits: Sequence[Fit]) -> pd.DataFrame:
+    rows = [(fit.name, *item) for fit in fits if fit.propensity for item in fit.propensity.tuning.items()]
+    return pd.DataFrame(rows, columns=["analysis", "parameter", "value"])
+
+
+def _missing(sample: Sample) -> pd.DataFrame:
+    rows = [
+        (name, count, "own level" if values.dtype == "category" else "median and indicator")
+        for name, values in sample.predefined.items()
+        if (count := values.isna().sum())
+    ]
+    return pd.DataFrame(rows, columns=["covariate", "patients", "handling"])

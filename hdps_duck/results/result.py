@@ -1,0 +1,56 @@
+"""A finished study."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.study import Study
+
+PatientKey = tuple[str, str, str]  # "matrix" or "scores", the target, the outcome
+
+
+@dataclass(frozen=True, repr=False)
+class Result:
+    """The tables of a study. Each is a DataFrame, and an attribute too: `result.estimates`."""
+
+    study: Study
+    tables: dict[str, pd.DataFrame]
+    run: dict[str, Any]  # the content of run.json
+    patients: dict[PatientKey, pa.Table | Path] = field(default_factory=dict)
+
+    @property
+    def blind(self) -> bool:
+        """Whether the estimates were withheld."""
+        return bool(self.run["blind"])
+
+    def matrix(self, target: str | None = None, outcome: str | None = None) -> pd.DataFrame:
+        """The wide matrix of one comparison and outcome, a row for each patient."""
+        return self._patient_table("matrix", target, outcome)
+
+    def scores(self, target: str | None = None, outcome: str | None = None) -> pd.DataFrame:
+        """The scores and weights of one comparison and outcome, a row for each analysis and patient."""
+        return self._patient_table("scores", target, outcome)
+
+    def _patient_table(self, kind: str, target: str | None, outcome: str | None) -> pd.DataFrame:
+        known = {key[1:]: table for key, table in self.patients.items() if key[0] == kind}
+        found = [
+            table for key, table in known.items() if target in (None, key[0]) and outcome in (None, key[1])
+        ]
+        if len(found) != 1:
+            raise InputError(f"Name the target and outcome of the {kind}. This result has {list(known)}.")
+        return pd.read_parquet(found[0]) if isinstance(found[0], Path) else found[0].to_pandas()
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name in vars(self).get("tables", ()):
+            return self.tables[name]
+        raise AttributeError(f"This result has no table {name!r}.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.study.name!r}: {', '.join(self.tables)}>"

@@ -1,0 +1,66 @@
+"""Writing a result into a folder, and reopening it."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hdps_duck.errors import InputError
+from hdps_duck.names import plain_names
+from hdps_duck.results.folder import MANIFEST, PATIENTS, finish_interrupted, list_files, read_manifest
+from hdps_duck.results.record import FORMAT_VERSION
+from hdps_duck.results.result import Result
+from hdps_duck.results.tables import read_csv, write_csv
+from hdps_duck.study.study import Study
+
+MATRIX_FORMATS = ("parquet", "csv", "dta")
+
+
+def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -> dict[str, Any]:
+    """Write every table, and return what run.json must hold to read them back."""
+    types = {name: write_csv(table, folder / f"{name}.csv") for name, table in result.tables.items()}
+    stems = plain_names(("_".join(key) for key in result.patients), limit=100)
+    files = []
+    for (key, table), stem in zip(result.patients.items(), stems, strict=True):
+        path = folder / PATIENTS / f"{stem}.parquet"
+        pq.write_table(table, path, use_dictionary=False, write_statistics=False)
+        if key[0] == "matrix" and matrix_format != "parquet":
+            _write_for_other_software(table, path.with_suffix(f".{matrix_format}"))
+        files.append(dict(zip(("kind", "target", "outcome"), key, strict=True), file=path.name))
+    return {"tables": types, "patients": files}
+
+
+def write_manifest(run: dict[str, Any], folder: Path) -> None:
+    manifest = run | {"files": list_files(folder)}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
+
+
+def read_result(path: Path) -> Result:
+    """The result that `run` or `select` stored in a folder. It needs none of the study's inputs."""
+    finish_interrupted(path)
+    run = read_manifest(path)
+    if run is None:
+        raise InputError(
+            f"{path} holds no {MANIFEST} of hdps-duck. Give the output folder of a finished run."
+        )
+    if run["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {run['format_version']}. Upgrade hdps-duck to open it.")
+    try:
+        tables = {name: read_csv(path / f"{name}.csv", types) for name, types in run["tables"].items()}
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"A table in {path} is missing or was changed ({error}). Rerun the study.") from None
+    patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
+    present: dict[Any, Any] = {key: file for key, file in patients.items() if file.exists()}
+    return Result(Study.model_validate(run["study"]), tables, run, present)
+
+
+def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
+    """SAS and Stata have no booleans, so flags become 0 and 1."""
+    columns = [column.cast(pa.int8()) if column.type == pa.bool_() else column for column in matrix.columns]
+    if path.suffix == ".csv":
+        write_csv(pa.table(columns, names=matrix.column_names), path)
+    else:
+        frame = pa.table(columns, names=plain_names(matrix.column_names)).to_pandas()
+        frame.to_stata(path, write_index=False, version=118)
