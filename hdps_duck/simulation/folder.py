@@ -1,0 +1,54 @@
+"""Writing into a folder that may also hold a user's files."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from hdps_duck.errors import InputError
+
+MANIFEST = ".simulated.json"
+
+
+@contextmanager
+def generated_files(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder, whose files then replace those generated in `folder` before.
+
+    A file that was not generated here, or was changed since, is never replaced or removed.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        temporary = TemporaryDirectory(dir=folder, prefix=".writing-")
+    except OSError as error:
+        raise InputError(f"{folder}: cannot write there ({error.strerror}). Choose another folder.") from None
+    with temporary as name:
+        yield Path(name)
+        _move(Path(name), folder)
+
+
+def _move(draft: Path, folder: Path) -> None:
+    new = {path.relative_to(draft).as_posix(): _digest(path) for path in draft.rglob("*") if path.is_file()}
+    manifest = folder / MANIFEST
+    listed = json.loads(manifest.read_bytes()) if manifest.exists() else {}
+    inside = (name for name in listed | new if (folder / name).resolve().is_relative_to(folder.resolve()))
+    ours = {name for name in inside if _digest(folder / name) in {listed.get(name, ""), new.get(name, "")}}
+    if theirs := sorted(name for name in new.keys() - ours if (folder / name).exists()):
+        raise InputError(
+            f"{folder} holds files that the simulator did not write, or that were changed since: "
+            f"{', '.join(theirs)}. Nothing was replaced. Choose another folder, or move them away."
+        )
+    for name in ours:
+        (folder / name).unlink()
+    (draft / MANIFEST).write_text(json.dumps(new, indent=2, sort_keys=True), encoding="utf-8")
+    for name in (MANIFEST, *new):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (draft / name).replace(folder / name)
+
+
+def _digest(path: Path) -> str | None:
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

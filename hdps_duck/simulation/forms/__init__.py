@@ -1,0 +1,1 @@
+"""The layouts in which a simulated database is written."""
