@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 
-.PHONY: demo test lint bench validate
+.PHONY: demo test lint bench validate docs
 
 demo: .venv/installed-base
 	$(BIN)/hdps-duck demo --out out/demo
@@ -21,6 +21,9 @@ bench: .venv/installed-dev
 
 validate: .venv/installed-base
 	$(BIN)/python -m validation
+
+docs: .venv/installed-base
+	$(BIN)/python docs/make_reference.py
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
