@@ -1,0 +1,83 @@
+"""The products of a design matrix that the solver needs, without ever making its flags dense as a whole."""
+
+import numpy as np
+from scipy.linalg.blas import ssyrk
+from scipy.sparse import csr_array
+
+from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.scores.records import Design
+
+BLOCK_CELLS = 2**21
+
+
+class Columns:
+    """An intercept, the dense columns and the flags, in that order.
+
+    Dense columns are held standardised and the unpenalised ones also decorrelated, which changes no fit.
+    """
+
+    def __init__(self, design: Design, unpenalised: Bools) -> None:
+        given = design.predefined
+        varies = np.ptp(given, axis=0) > 0
+        centred = (given - given.mean(axis=0)) * varies
+        self._basis = np.diag(1 / np.where(varies, centred.std(axis=0), np.inf))
+        free = np.flatnonzero(unpenalised[: given.shape[1]] & varies)
+        scaled = centred @ self._basis[:, free]
+        self._basis[np.ix_(free, free)] @= inverse_power(scaled.T @ scaled / len(given), 0.5)
+        self._centre = given.mean(axis=0)
+        self.dense = np.column_stack([np.ones(len(given)), centred @ self._basis])
+        self.flags = csr_array(design.flags).astype(np.float64)
+        self.first_flag = self.dense.shape[1]
+        self.count = self.first_flag + self.flags.shape[1]
+
+    def times(self, coefficients: Floats) -> Floats:
+        """X B: (columns, fits) to (n, fits)."""
+        product = self.flags @ coefficients[self.first_flag :]
+        product += self.dense @ coefficients[: self.first_flag]
+        return product
+
+    def totals(self, values: Floats) -> Floats:
+        """X' V: (n, fits) to (columns, fits)."""
+        return np.vstack([self.dense.T @ values, self.flags.T @ values])
+
+    def squares(self, weights: Floats) -> Floats:
+        """The diagonal of X' W X for each column of weights."""
+        return np.vstack([np.square(self.dense).T @ weights, self.flags.T @ weights])
+
+    def spread(self, weights: Floats) -> Floats:
+        """Each column's standard deviation under each column of weights that sum to 1."""
+        variance = self.squares(weights) - self.totals(weights) ** 2
+        return np.sqrt(np.where(variance > 1e-10, variance, 0))
+
+    def gram(self, weights: Floats, chosen: Ints) -> Floats:
+        """X' W X for some columns, given in ascending order. Flag by flag it has single precision."""
+        dense = self.dense[:, chosen[chosen < self.first_flag]]
+        flags = self.flags[:, chosen[chosen >= self.first_flag] - self.first_flag]
+        weighted = dense * weights[:, None]
+        cross = flags.T @ weighted
+        return np.block([[dense.T @ weighted, cross.T], [cross, _flag_gram(flags, weights)]])
+
+    def original(self, coefficients: Floats) -> Floats:
+        """Coefficients of these columns as those of an intercept and the design's own columns."""
+        slopes = self._basis @ coefficients[1 : self.first_flag]
+        intercept = coefficients[:1] - self._centre @ slopes
+        return np.concatenate([intercept, slopes, coefficients[self.first_flag :]])
+
+
+def inverse_power(matrix: Floats, power: float) -> Floats:
+    """A negative power of a symmetric matrix with a diagonal near 1, leaving out collinear directions."""
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > 1e-11
+    return (vectors[:, kept] / values[kept] ** power) @ vectors[:, kept].T
+
+
+def _flag_gram(flags: csr_array, weights: Floats) -> Floats:
+    rows, width = flags.shape
+    upper = np.zeros((width, width), dtype=np.float32, order="F")
+    if width:
+        flags = flags.astype(np.float32)
+        flags.data *= np.repeat(np.sqrt(weights), np.diff(flags.indptr))
+        size = max(BLOCK_CELLS // width, 512)
+        for start in range(0, rows, size):
+            upper = ssyrk(1.0, flags[start : start + size].toarray().T, 1.0, upper, overwrite_c=True)
+    return (upper + np.triu(upper, 1).T).astype(np.float64)
