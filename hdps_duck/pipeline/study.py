@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 import pyarrow as pa
 
+from hdps_duck.diagnostics.tables import describe, describe_further
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
@@ -20,9 +21,9 @@ from hdps_duck.warehouse.build import Warehouse
 Describer = Callable[[Sample, Sequence[Fit], Study], dict[str, pd.DataFrame]]
 
 # Each makes tables about one sample and its fits. Tables of the same name are stacked.
-DESCRIBERS: tuple[Describer, ...] = (lambda sample, fits, study: fit_tables(sample, fits),)
+DESCRIBERS: tuple[Describer, ...] = (lambda sample, fits, study: fit_tables(sample, fits), describe)
 # These are skipped when no report is asked for.
-REPORT_DESCRIBERS: tuple[Describer, ...] = ()
+REPORT_DESCRIBERS: tuple[Describer, ...] = (describe_further,)
 
 
 @dataclass
@@ -70,8 +71,8 @@ def analyse_study(warehouse: Warehouse, study: Study, *, report: bool, blind: bo
             fits = fit_analyses(sample, study)
             findings.add_patients(sample, "scores", patients.scores(sample, fits))
             with stage("Diagnostics", f"{target}, {outcome}"):
-                for describe in DESCRIBERS + (REPORT_DESCRIBERS if report else ()):
-                    findings.add(sample, describe(sample, fits, study))
+                for describer in DESCRIBERS + (REPORT_DESCRIBERS if report else ()):
+                    findings.add(sample, describer(sample, fits, study))
     return findings
 
 

@@ -8,8 +8,10 @@ from pydantic import Field, field_validator, model_validator
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.base import OrNone, Settings
 from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.outcome import OutcomeDefinition
+from hdps_duck.study.report import ReportSettings
 from hdps_duck.study.resources import Resources
 
 CRUDE, PREDEFINED, PRIMARY = "crude", "predefined", "hdps"
@@ -31,6 +33,8 @@ class Study(Settings):
     sensitivity: dict[str, Analysis] = Field(
         {}, description="Further analyses, by name: each is the primary one with these settings changed."
     )
+    diagnostics: Limits = Field(default_factory=Limits)
+    report: ReportSettings = Field(default_factory=ReportSettings)
     resources: Resources = Field(default_factory=Resources)
 
     @field_validator("sensitivity", mode="before")

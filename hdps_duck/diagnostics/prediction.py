@@ -1,0 +1,57 @@
+"""How well a score predicts a yes-or-no response: discrimination and calibration."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.errors import NotEstimable
+from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.records import Design
+
+
+@dataclass(frozen=True)
+class CalibrationGroups:
+    """Patients grouped by quantiles of their score, as arrays of shape (groups,)."""
+
+    patients: Ints
+    observed: Ints  # patients with the response
+    predicted: Floats  # the mean score
+
+
+def c_statistic(score: Floats, response: Bools, weights: Floats | None = None) -> float:
+    """The chance that a patient with the response outscores one without. Ties count half."""
+    weights = np.ones(len(score)) if weights is None else weights
+    rank = np.unique(score, return_inverse=True)[1]
+    cases, others = np.bincount(rank, weights * response), np.bincount(rank, weights * ~response)
+    pairs = cases.sum() * others.sum()
+    return float(cases @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+
+def refitted_c_statistic(design: Design, treated: Bools, weights: Floats) -> float:
+    """How well a new logistic model tells the adjusted arms apart. 0.5 is perfect balance."""
+    try:
+        return c_statistic(fit_logistic(design, treated, weights).fitted, treated, weights)
+    except NotEstimable:
+        return np.nan
+
+
+def calibration_line(score: Floats, response: Bools) -> tuple[float, float]:
+    """Intercept and slope of the logistic regression of the response on the logit of the score."""
+    bounded = np.clip(score, 1e-15, 1 - 1e-15)
+    design = Design(np.log(bounded / (1 - bounded))[:, None], csc_array((len(score), 0), dtype=bool), ("",))
+    try:
+        fit = fit_logistic(design, response, start=np.ones(1))
+    except NotEstimable:
+        return np.nan, np.nan
+    return (fit.intercept, float(fit.coefficients[0])) if fit.kept[0] else (np.nan, np.nan)
+
+
+def calibration_groups(score: Floats, response: Bools, groups: int = 10) -> CalibrationGroups:
+    """Tied scores stay together, so there may be fewer groups than asked for."""
+    group = np.searchsorted(np.quantile(score, np.arange(1, groups) / groups), score)
+    patients = np.bincount(group)
+    used = patients > 0
+    observed = np.bincount(group[response], minlength=len(patients))
+    return CalibrationGroups(patients[used], observed[used], np.bincount(group, score)[used] / patients[used])

@@ -1,0 +1,43 @@
+"""The diagnostics of one sample, as tables of aggregates. docs/diagnostics.md describes each."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hdps_duck.diagnostics.tables.balance import balance_table
+from hdps_duck.diagnostics.tables.checks import check_table
+from hdps_duck.diagnostics.tables.patients import heaviest_table, incidence_table, weight_table
+from hdps_duck.diagnostics.tables.scores import (
+    calibration_table,
+    overall_balance_table,
+    overlap_table,
+    positivity_table,
+    score_table,
+)
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+from hdps_duck.study.study import Study
+
+
+def describe(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    """The tables of every run."""
+    by_bross = study.analysis.model_copy(update={"ranking": "bross"})  # every ranking has these candidates
+    balance = balance_table(sample, fits, sample.candidates.ranking(by_bross) if study.dimensions else None)
+    return {
+        "balance": balance,
+        "diagnostics": check_table(sample, fits, balance, study.diagnostics),
+        "positivity": positivity_table(sample, balance),
+    }
+
+
+def describe_further(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    """The tables that take longer, and that a run without a report leaves out."""
+    return {
+        "incidence": incidence_table(sample),
+        "weights": weight_table(sample, fits),
+        "heaviest_weights": heaviest_table(sample, fits),
+        "overlap": overlap_table(sample, fits),
+        "score_fit": score_table(sample, fits),
+        "calibration": calibration_table(sample, fits),
+        "overall_balance": overall_balance_table(sample, fits),
+    }

@@ -1,0 +1,55 @@
+"""The `diagnostics` table: pass, fail or not run for each limit."""
+
+import math
+import operator
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hdps_duck.arrays import Floats
+from hdps_duck.diagnostics.overlap import equipoise
+from hdps_duck.diagnostics.precision import minimum_detectable_relative_risk
+from hdps_duck.diagnostics.tables.populations import populations
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+from hdps_duck.study.diagnostics import Limits
+
+# Each check, the setting that holds its limit, and how a value passes.
+CHECKS = {
+    "balance": ("max_smd", operator.le),
+    "equipoise": ("min_equipoise", operator.ge),
+    "mdrr": ("max_mdrr", operator.lt),
+    "ease": ("max_ease", operator.lt),
+}
+
+
+def check_table(sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+    """`ease` is left as not run: it takes the negative controls, which are other samples."""
+    weights = populations(sample, fits)
+    largest = balance["smd"].abs().groupby(balance["analysis"]).max()
+    rows = []
+    for fit in fits:
+        values = {
+            "balance": largest.get(fit.name, math.nan),
+            "equipoise": equipoise(fit.propensity.score, sample.treated) if fit.propensity else math.nan,
+            "mdrr": _mdrr(sample, weights.get(fit.name)),
+            "ease": math.nan,
+        }
+        rows += [{"analysis": fit.name, **judge(check, value, limits)} for check, value in values.items()]
+    return pd.DataFrame(rows)
+
+
+def judge(check: str, value: float, limits: Limits) -> dict[str, str | float]:
+    """The columns check, value, limit and result. A value of NaN means that the check was not run."""
+    setting, passes = CHECKS[check]
+    limit = float(getattr(limits, setting))
+    result = "not run" if math.isnan(value) else "pass" if passes(value, limit) else "fail"
+    return {"check": check, "value": value, "limit": limit, "result": result}
+
+
+def _mdrr(sample: Sample, weights: Floats | None) -> float:
+    if weights is None or sample.outcome.kind == "continuous":
+        return math.nan
+    kept = weights > 0
+    share = (sample.treated & kept).sum() / max(kept.sum(), 1)
+    return minimum_detectable_relative_risk(sample.outcome.values[kept].sum(), share)

@@ -1,0 +1,111 @@
+"""Tables on the propensity scores: overlap, positivity, calibration and the balance they reach."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.arrays import Floats
+from hdps_duck.diagnostics.balance import general_weighted_difference
+from hdps_duck.diagnostics.overlap import histogram, outside_common_support, preference_score
+from hdps_duck.diagnostics.prediction import (
+    c_statistic,
+    calibration_groups,
+    calibration_line,
+    refitted_c_statistic,
+)
+from hdps_duck.diagnostics.tables.populations import arms, populations
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import build_design
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
+
+EXTREME = 0.01  # a score this close to 0 or 1 all but decides the treatment
+PAIRED_FLAGS = 50  # the general weighted difference takes every pair, so only the top of the ranking
+REFITTED_FLAGS = 1000
+
+
+def positivity_table(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
+    """The covariates of each model that occur in one arm only."""
+    key = ["kind", "covariate", "level", "dimension", "code", "min_count"]
+    counts = ["patients_target", "patients_comparator"]
+    crude = balance[(balance["analysis"] == CRUDE) & (balance["kind"] != "measurement")]
+    lone = crude.loc[(crude[counts[0]] == 0) != (crude[counts[1]] == 0), key + counts]
+    found = balance.loc[
+        balance["in_model"] & balance["covariate"].isin(lone["covariate"]), ["analysis", *key]
+    ]
+    found = found.merge(lone, on=key)
+    arm = np.where(found[counts[0]] > 0, sample.target, sample.comparator).astype(object)
+    return found.drop(columns=counts).assign(arm=arm, patients=found[counts[0]] + found[counts[1]])
+
+
+def overlap_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """Histograms of the propensity and preference scores, before any trimming."""
+    bins = 20 if len(sample) < 5000 else 50
+    rows = [
+        (name, scale, arm, position / bins, (position + 1) / bins, count)
+        for name, score in _scores(fits)
+        for scale, values in (("propensity", score), ("preference", preference_score(score, sample.treated)))
+        for arm, members in arms(sample)
+        for position, count in enumerate(histogram(values[members], bins))
+    ]
+    return pd.DataFrame(rows, columns=["analysis", "scale", "arm", "lower", "upper", "patients"])
+
+
+def score_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """Discrimination, calibration, and the patients whose scores strain positivity."""
+    rows = [
+        (
+            name,
+            c_statistic(score, sample.treated),
+            *calibration_line(score, sample.treated),
+            np.count_nonzero(outside_common_support(score, sample.treated)),
+            np.count_nonzero((score < EXTREME) | (score > 1 - EXTREME)),
+        )
+        for name, score in _scores(fits)
+    ]
+    columns = [
+        "c_statistic",
+        "calibration_intercept",
+        "calibration_slope",
+        "outside_support",
+        "extreme_scores",
+    ]
+    return pd.DataFrame(rows, columns=["analysis", *columns])
+
+
+def calibration_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """The patients of each arm in each tenth of the score."""
+    rows = []
+    for name, score in _scores(fits):
+        groups = calibration_groups(score, sample.treated)
+        cells = zip(groups.predicted, groups.observed, groups.patients - groups.observed, strict=True)
+        rows += [(name, number, *cell) for number, cell in enumerate(cells, 1)]
+    return pd.DataFrame(
+        rows, columns=["analysis", "group", "mean_score", "patients_target", "patients_comparator"]
+    )
+
+
+def overall_balance_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """Two summaries of balance, on the primary model's covariates whichever analysis gave the weights."""
+    main = [fit for fit in fits if fit.name in (CRUDE, PREDEFINED, PRIMARY)]
+    design = build_design(sample, main[-1].covariates.head(REFITTED_FLAGS))
+    paired = np.hstack([design.predefined, design.flags[:, :PAIRED_FLAGS].toarray()])
+    rows = [
+        (
+            name,
+            refitted_c_statistic(design, sample.treated, weights),
+            general_weighted_difference(paired, sample.treated, weights),
+        )
+        for name, weights in populations(sample, main).items()
+        if design.names
+    ]
+    return pd.DataFrame(rows, columns=["analysis", "c_statistic", "general_weighted_difference"])
+
+
+def _scores(fits: Sequence[Fit]) -> Iterator[tuple[str, Floats]]:
+    """The predefined and primary scores, and those of other kinds of model."""
+    usual = {fit.settings.propensity for fit in fits if fit.name == PRIMARY}
+    for fit in fits:
+        if fit.propensity and (fit.name in (PREDEFINED, PRIMARY) or fit.settings.propensity not in usual):
+            yield fit.name, fit.propensity.score
