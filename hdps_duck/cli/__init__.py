@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import study
+from hdps_duck.cli import study, synthetic
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -16,9 +16,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can print local variables, which hold patient data
     rich_markup_mode=None,
 )
+app.command()(synthetic.demo)
 app.command()(study.run)
 app.command()(study.select)
 app.command()(study.report)
+app.command()(synthetic.simulate)
 
 
 def _print_version(asked: bool) -> None:

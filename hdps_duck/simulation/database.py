@@ -14,13 +14,15 @@ import yaml
 
 from hdps_duck.progress import stage
 from hdps_duck.simulation.blocks import draw_blocks
+from hdps_duck.simulation.forms.claims import ClaimsForm
 from hdps_duck.simulation.forms.cohort import CohortForm
+from hdps_duck.simulation.forms.omop import OmopForm
 from hdps_duck.simulation.ordering import DateOrder
-from hdps_duck.simulation.scenario import Scenario
+from hdps_duck.simulation.scenario import Scenario, load_scenario
 from hdps_duck.simulation.study_file import study_text
 from hdps_duck.simulation.truth import true_effects
 
-FORMS = {"cohort": CohortForm}
+FORMS: dict[str, type[CohortForm]] = {"cohort": CohortForm, "claims": ClaimsForm, "omop": OmopForm}
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Simulation:
 
 def simulate(scenario: Scenario | None = None, **settings: Any) -> Simulation:
     """Simulate in memory. Keywords are settings of `Scenario`, and override those of the one given."""
-    scenario = Scenario(**(dict(scenario or {}) | settings))
+    scenario = load_scenario((scenario.model_dump(exclude_unset=True) if scenario else {}) | settings)
     chunks = defaultdict(list)
     with TemporaryDirectory() as scratch:
         for name, chunk in stream_tables(FORMS[scenario.form](scenario), Path(scratch)):
@@ -65,7 +67,7 @@ def stream_tables(form: CohortForm, scratch: Path) -> Iterator[tuple[str, pa.Tab
     days_in_a_span = int(np.clip(4_000_000 / records_a_day, 1, 20_000))
     orders = {name: DateOrder(scratch / name, days_in_a_span) for name in form.codes}
     yield from form.lookups().items()
-    with stage("simulating", f"{scenario.people:,} people"):
+    with stage("Simulating", f"{scenario.people:,} people"):
         for block in draw_blocks(scenario):
             yield from form.people(block).items()
             for name, parts in form.records(block).items():
@@ -73,6 +75,6 @@ def stream_tables(form: CohortForm, scratch: Path) -> Iterator[tuple[str, pa.Tab
                 records["person"] += block.first
                 orders[name].add(records)
     for name, order in orders.items():
-        with stage("putting records in date order", name):
+        with stage("Putting records in date order", name):
             for records in order.chunks():
                 yield from form.events(name, records).items()

@@ -5,22 +5,24 @@ from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
 
 import pyarrow as pa
 from pyarrow import csv, parquet
 
+from hdps_duck.errors import InputError
 from hdps_duck.simulation.database import FORMS, stream_tables
 from hdps_duck.simulation.folder import generated_files
 from hdps_duck.simulation.scenario import Scenario
 from hdps_duck.simulation.study_file import study_text
 from hdps_duck.simulation.truth import true_effects
 
-Format = Literal["parquet", "csv"]
+WRITERS = {"parquet": parquet.ParquetWriter, "csv": csv.CSVWriter}
 
 
-def write_simulation(scenario: Scenario, folder: str | PathLike[str], format: Format = "parquet") -> Path:
+def write_simulation(scenario: Scenario, folder: str | PathLike[str], format: str = "parquet") -> Path:
     """Write the tables, truth.csv, scenario.json and a study file, in bounded memory. Returns the last."""
+    if format not in WRITERS:
+        raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(WRITERS)}.")
     form = FORMS[scenario.form](scenario)
     texts = {
         "study.yml": study_text(form, f".{format}"),
@@ -37,15 +39,14 @@ def write_simulation(scenario: Scenario, folder: str | PathLike[str], format: Fo
     return Path(folder) / "study.yml"
 
 
-def write_tables(chunks: Iterable[tuple[str, pa.Table]], folder: Path, format: Format) -> None:
+def write_tables(chunks: Iterable[tuple[str, pa.Table]], folder: Path, format: str) -> None:
     """Append each chunk to the file of its name."""
-    writer = {"parquet": parquet.ParquetWriter, "csv": csv.CSVWriter}[format]
     with ExitStack() as stack:
         writers = {}
         for name, chunk in chunks:
             if name not in writers:
                 path = folder / f"{name}.{format}"
                 path.parent.mkdir(exist_ok=True)
-                writers[name] = stack.enter_context(writer(str(path), chunk.schema))
+                writers[name] = stack.enter_context(WRITERS[format](str(path), chunk.schema))
             # DuckDB scans a Parquet file's row groups in parallel, and writes them at this size itself.
             writers[name].write_table(chunk, 122_880)

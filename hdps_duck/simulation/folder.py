@@ -20,12 +20,13 @@ def generated_files(folder: Path) -> Iterator[Path]:
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        temporary = TemporaryDirectory(dir=folder, prefix=".writing-")
+        with TemporaryDirectory(dir=folder, prefix=".writing-") as draft:
+            yield Path(draft)
+            _move(Path(draft), folder)
     except OSError as error:
-        raise InputError(f"{folder}: cannot write there ({error.strerror}). Choose another folder.") from None
-    with temporary as name:
-        yield Path(name)
-        _move(Path(name), folder)
+        raise InputError(
+            f"Cannot write to {folder}: {error.strerror or error}. Choose another folder."
+        ) from error
 
 
 def _move(draft: Path, folder: Path) -> None:

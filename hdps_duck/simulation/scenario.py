@@ -1,10 +1,11 @@
 """The settings of a simulated database."""
 
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
 
+from hdps_duck.errors import InputError
 from hdps_duck.study.base import OneOrMore, Settings
 
 HONG_KONG_ARMS = {
@@ -15,6 +16,7 @@ HONG_KONG_ARMS = {
     "Diuretic": 29_963.0,
     "Combination": 19_873.0,
 }
+CODED_COVARIATES = 30  # all but the two blood pressures
 Strength = Annotated[float, Field(ge=0, le=5)]
 Day = Annotated[date, Field(ge=date(1950, 1, 1), le=date(2050, 1, 1))]
 
@@ -24,7 +26,9 @@ class Scenario(Settings):
 
     patients: int = Field(10_000, ge=1, le=100_000_000, description="Patients in the cohort.")
     seed: NonNegativeInt = Field(1, description="The same settings and seed give the same data.")
-    form: Literal["cohort"] = Field("cohort", description="The tables that are written.")
+    form: Literal["cohort", "claims", "omop"] = Field(
+        "cohort", description="A ready cohort, the raw claims that it is built from, or those as an OMOP CDM."
+    )
     arms: dict[str, PositiveFloat] = Field(
         HONG_KONG_ARMS,
         min_length=1,
@@ -46,7 +50,12 @@ class Scenario(Settings):
     instruments: int = Field(
         4, ge=0, le=50, description="Prescription codes that steer treatment and have no bearing on outcomes."
     )
-    covariates: int = Field(32, ge=3, le=32, description="Predefined covariates, from age, sex and year on.")
+    covariates: int = Field(
+        default_factory=lambda given: 32 if given.get("form") == "cohort" else CODED_COVARIATES,
+        ge=3,
+        le=32,
+        description="Predefined covariates, from age, sex and year on: 32, or the 30 that codes can carry.",
+    )
     risk: float = Field(
         0.05, ge=0.0001, le=0.5, description="The share with an event if everyone took the comparator."
     )
@@ -101,3 +110,31 @@ class Scenario(Settings):
         if self.people > 1_000_000_000:
             raise ValueError(f"the database would hold {self.people:,} people. Raise cohort_share.")
         return self
+
+    @model_validator(mode="after")
+    def _refuse_what_the_form_cannot_hold(self) -> Self:
+        only_in_a_cohort = {
+            "binary_outcomes": self.binary_outcomes > 0,
+            "continuous_outcomes": self.continuous_outcomes > 0,
+            "round_days": self.round_days > 1,
+            "covariates": self.covariates > CODED_COVARIATES,
+            "text_ids": self.text_ids and self.form == "omop",
+        }
+        for key, used in only_in_a_cohort.items():
+            if used and self.form != "cohort":
+                raise ValueError(f"form {self.form} cannot hold {key}={getattr(self, key)}. Use form cohort.")
+        return self
+
+
+def load_scenario(settings: dict[str, Any]) -> Scenario:
+    """A scenario from a user's settings."""
+    try:
+        return Scenario.model_validate(settings)
+    except ValidationError as error:
+        problems = [item for item in error.errors() if item["type"] != "default_factory_not_called"]
+        raise InputError("\n".join(map(_problem, problems))) from None
+
+
+def _problem(item: Any) -> str:
+    message = item["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, item['loc']))}={item['input']}: {message}." if item["loc"] else message

@@ -26,9 +26,8 @@ class CohortForm:
         self.world = world_of(scenario)
         self.codes = {v.name: v.spellings + v.instruments for v in self.world.vocabularies}
         self.labels = {v.name: dict(v.labels) for v in self.world.vocabularies}
-        self.first_study_drug = self.add_codes(
-            "rx", {study_drug(position): arm for position, arm in enumerate(scenario.arms)}
-        )
+        self.study_drugs = {arm: study_drug(position) for position, arm in enumerate(scenario.arms)}
+        self.first_study_drug = self.add_codes("rx", {code: arm for arm, code in self.study_drugs.items()})
 
     def add_codes(self, dimension: str, labels: dict[str, str]) -> int:
         """Extend a dimension, and return the position of the first new code."""

@@ -1,0 +1,51 @@
+"""The studies that `hdps-duck demo` can simulate and run."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hdps_duck.errors import InputError
+from hdps_duck.simulation.files import write_simulation
+from hdps_duck.simulation.scenario import load_scenario
+
+
+@dataclass(frozen=True)
+class Demo:
+    """`write(folder, patients, seed)` writes the data, truth.csv and a study file, and returns the last."""
+
+    summary: str
+    patients: int
+    write: Callable[[Path, int, int], Path]
+
+
+def _scenario_writer(**settings: Any) -> Callable[[Path, int, int], Path]:
+    def write(folder: Path, patients: int, seed: int) -> Path:
+        return write_simulation(load_scenario(settings | {"patients": patients, "seed": seed}), folder)
+
+    return write
+
+
+DEMOS = {
+    "hong-kong": Demo(
+        "Six antihypertensive classes and dementia, in the shape of the Hong Kong study",
+        80_000,
+        _scenario_writer(risk=0.15),
+    ),
+}
+
+
+def find_demo(name: str) -> Demo:
+    if name not in DEMOS:
+        choices = "".join(f"\n  {key}: {demo.summary}" for key, demo in DEMOS.items())
+        raise InputError(f"There is no demo named {name!r}. Choose from:{choices}")
+    return DEMOS[name]
+
+
+def read_truth(folder: Path, estimand: str) -> dict[tuple[str, str, str], float]:
+    """The true effects in a simulated folder, by target, outcome and measure."""
+    table = pd.read_csv(folder / "truth.csv", dtype=str, keep_default_na=False)
+    rows = table[table["estimand"] == estimand].itertuples()
+    return {(row.target, row.outcome, row.measure): float(row.truth) for row in rows}

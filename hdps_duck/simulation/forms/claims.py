@@ -1,0 +1,117 @@
+"""Raw claims, from which a new-user design builds the ready cohort."""
+
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+
+from hdps_duck.arrays import Bools, Ints
+from hdps_duck.simulation.blocks import Block, dates, patient_ids
+from hdps_duck.simulation.forms.cohort import DAYS_SUPPLY, CohortForm, Tables
+from hdps_duck.simulation.people import CONDITIONS, COVARIATES, MEDICINES
+from hdps_duck.simulation.records import Records, as_records, draw_days
+from hdps_duck.simulation.scenario import Scenario
+
+WASHOUT_DAYS = 365
+MARKER_DAYS = {"dx": 365, "rx": 90}  # the windows in which predefined conditions and medicines are recorded
+
+
+class Outsider(IntEnum):
+    """Why someone in the database is not in the cohort. The last code is for the cohort itself."""
+
+    NEVER_TREATED = 0
+    PREVALENT_USER = 1
+    TWO_DRUGS_AT_ONCE = 2
+    NOT_AN_OUTSIDER = 3
+
+
+class ClaimsForm(CohortForm):
+    """Patients, enrolment and deaths, with arms, outcomes and predefined covariates as coded records."""
+
+    template = "claims.yml.j2"
+
+    def __init__(self, scenario: Scenario) -> None:
+        super().__init__(scenario)
+        measured = COVARIATES[: scenario.covariates]
+        self.outcome_codes = {model.name: f"290.{n}" for n, model in enumerate(self.world.outcomes)}
+        self.markers = {
+            "dx": {name: f"{900 + n}.0" for n, name in enumerate(CONDITIONS) if name in measured},
+            "rx": {name: f"16.1.{n + 1}.1" for n, name in enumerate(MEDICINES) if name in measured},
+        }
+        self.first_outcome = self.add_codes("dx", _labels(self.outcome_codes))
+        self.first_marker = {name: self.add_codes(name, _labels(m)) for name, m in self.markers.items()}
+
+    def people(self, block: Block) -> Tables:
+        people, ids = block.people, patient_ids(block.numbers, self.scenario.text_ids)
+        # Everyone is born on 1 January, so that every way of counting age gives the same one.
+        born = (people.covariates["year"] - people.covariates["age"] - 1970).astype("datetime64[Y]")
+        patients = {
+            "patient_id": ids,
+            "birth_date": dates(born.astype("datetime64[D]").astype(np.int32)),
+            "sex": pa.array(["M", "F"]).take(people.covariates["female"]),
+        }
+        deaths = pa.table({"patient_id": ids, "death_date": dates(people.index_day + people.days_observed)})
+        person, start, end = _enrolment(block)
+        enrolment = {"patient_id": ids.take(person), "start_date": dates(start), "end_date": dates(end)}
+        raw = {"patients": pa.table(patients), "enrolment": pa.table(enrolment)}
+        return super().people(block) | raw | {"deaths": deaths.filter(people.died)}
+
+    def records(self, block: Block) -> dict[str, list[Records]]:
+        drawn, index = super().records(block), block.people.index_day
+        for position, outcome in enumerate(block.outcomes):
+            person, days = np.flatnonzero(outcome.values), index + np.asarray(outcome.time, np.int64)
+            drawn["dx"].append(as_records(person, self.first_outcome + position, days[person]))
+        rng = block.rng("markers")
+        for dimension, markers in self.markers.items():
+            for position, name in enumerate(markers, start=self.first_marker[dimension]):
+                person = np.flatnonzero(block.people.covariates[name])
+                days = draw_days(index - MARKER_DAYS[dimension], index - 1, person, rng)
+                drawn[dimension].append(as_records(person, position, days))
+        drawn["rx"] += self._outsiders_drugs(block)
+        return drawn
+
+    def events(self, dimension: str, records: Records) -> Tables:
+        table = super().events(dimension, records)[dimension]
+        if dimension == "rx":
+            table = table.append_column("days_supply", pa.array(self.days_supply(records)))
+        return {dimension: table}
+
+    def days_supply(self, records: Records) -> Ints:
+        arm = records["code"] - self.first_study_drug
+        return np.where((arm >= 0) & (arm < len(self.scenario.arms)), DAYS_SUPPLY, 28).astype(np.int32)
+
+    def _outsiders_drugs(self, block: Block) -> list[Records]:
+        """Study drugs for people whom the design must leave out."""
+        people, arms = block.people, len(self.scenario.arms)
+        reasons = block.rng("outsiders").choice(
+            3, len(people), p=[0.5, 0.4, 0.1] if arms > 1 else [0.5, 0.5, 0]
+        )
+        reasons[block.in_cohort] = Outsider.NOT_AN_OUTSIDER
+
+        def dispense(chosen: Bools, arm: Ints, day: Ints) -> Records:
+            return as_records(np.flatnonzero(chosen), self.first_study_drug + arm[chosen], day[chosen])
+
+        prevalent, both = reasons == Outsider.PREVALENT_USER, reasons == Outsider.TWO_DRUGS_AT_ONCE
+        return [
+            dispense(prevalent, block.arm, people.index_day - people.days_enrolled + WASHOUT_DAYS // 6),
+            dispense(both, block.arm, people.index_day),
+            dispense(both, (block.arm + 1) % arms, people.index_day),
+        ]
+
+
+def _labels(codes: dict[str, str]) -> dict[str, str]:
+    return {code: name.replace("_", " ").capitalize() for name, code in codes.items()}
+
+
+def _enrolment(block: Block) -> tuple[Ints, Ints, Ints]:
+    """Person, first day and last day. Some cover comes in two adjacent periods, and some runs past death."""
+    people, rng = block.people, block.rng("enrolment")
+    everyone = np.arange(len(people))
+    start = people.index_day - people.days_enrolled
+    overrun = people.died * rng.integers(0, 60, len(people))
+    end = people.index_day + np.minimum(people.days_observed + overrun, people.days_to_end)
+    renewed = everyone[rng.random(len(people)) < 0.2]
+    renewal = draw_days(start + 1, end, renewed, rng)
+    first_end = end.copy()
+    first_end[renewed] = renewal - 1
+    return np.r_[everyone, renewed], np.r_[start, renewal], np.r_[first_end, end[renewed]]
