@@ -1,11 +1,40 @@
 """Turn a score into the adjustment that the settings ask for."""
 
+from collections.abc import Callable
+
 from hdps_duck.arrays import Bools, Floats
+from hdps_duck.effects.matching import match
 from hdps_duck.effects.records import Adjustment
+from hdps_duck.effects.regression import regress
+from hdps_duck.effects.strata import stratify_score
+from hdps_duck.effects.trimming import survives_trimming
 from hdps_duck.effects.weights import weight
-from hdps_duck.study.adjustment import AdjustmentSettings
+from hdps_duck.errors import NotEstimable
+from hdps_duck.study.analysis import Analysis
+
+ADJUSTERS: dict[str, Callable[[Floats, Bools, Analysis], Adjustment]] = {
+    "weighting": weight,
+    "matching": match,
+    "strata": stratify_score,
+    "fine_strata": stratify_score,
+    "regression": regress,
+}
 
 
-def adjust(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
-    """Adjust by a propensity score, or raise NotEstimable."""
-    return weight(score, treated, settings)
+def adjust(score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
+    """Trim and adjust by a propensity score. Both arms keep patients, or it raises NotEstimable."""
+    _require_both_arms(treated, "an arm has no patients")
+    method = ADJUSTERS[settings.adjustment]
+    if settings.trim is None:
+        adjustment = method(score, treated, settings)
+    else:
+        kept = survives_trimming(score, treated, settings.trim, settings.trim_at)
+        _require_both_arms(treated[kept], "trimming leaves an arm empty. Lower `trim_at`")
+        adjustment = method(score[kept], treated[kept], settings).among(kept, f"Trimmed ({settings.trim})")
+    _require_both_arms(treated[adjustment.weights > 0], "no patient has a counterpart in the other arm")
+    return adjustment
+
+
+def _require_both_arms(treated: Bools, otherwise: str) -> None:
+    if treated.all() or not treated.any():
+        raise NotEstimable(otherwise)

@@ -1,10 +1,11 @@
 """Differences and ratios of the two arms' risks or means, with variances by the delta method."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.intervals import sandwich, wald
 from hdps_duck.effects.records import Effect
 
@@ -25,10 +26,12 @@ def weighted_mean(values: Floats, weights: Floats, arm: Bools) -> Mean:
     return Mean(mean, share * (values - mean))
 
 
-def contrast(measure: str, target: Mean, comparator: Mean, clusters: Ints | None = None) -> Effect:
-    """A risk or mean difference, a risk ratio or an odds ratio."""
+def contrast(
+    measure: str, target: Mean, comparator: Mean, variance: Callable[[Floats], float] = sandwich
+) -> Effect:
+    """A risk or mean difference, a risk ratio or an odds ratio. `variance` takes the influences on it."""
     first, second = _on_scale(measure, target), _on_scale(measure, comparator)
-    return wald(measure, first.value - second.value, sandwich(first.influence - second.influence, clusters))
+    return wald(measure, first.value - second.value, variance(first.influence - second.influence))
 
 
 def _on_scale(measure: str, mean: Mean) -> Mean:

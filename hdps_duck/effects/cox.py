@@ -32,11 +32,11 @@ class CoxFit:
 
     def model_variance(self) -> float:
         """The inverse information, which holds only without weights or clusters."""
-        return float(np.linalg.inv(self.likelihood.information)[0, 0])
+        return float(np.linalg.inv(self.likelihood.information())[0, 0])
 
     def influence(self) -> Floats:
         """(n,) weighted dfbeta residuals. Their squares add up to the robust variance (Lin and Wei 1989)."""
-        by_cell = self.likelihood.residuals() @ np.linalg.inv(self.likelihood.information)[0]
+        by_cell = self.likelihood.residuals() @ np.linalg.inv(self.likelihood.information())[0]
         return self.weights * by_cell[self.cell]
 
 
@@ -87,7 +87,7 @@ def _maximise(cells: Cells) -> PartialLikelihood:
     shrink = 1.0
     for _ in range(MAX_ITERATIONS):
         try:
-            step = np.linalg.solve(current.information, current.gradient)
+            step = np.linalg.solve(current.information(), current.gradient)
         except np.linalg.LinAlgError:
             break
         size = np.abs(step).max()

@@ -59,12 +59,17 @@ class PartialLikelihood:
         sums = cells.at_risk(np.hstack([weighted, weighted * cells.x]))
         self.mean = sums[:, 1:] / sums[:, :1]  # (steps, p) the covariates that each step expects
         self.hazard = (step_weight / sums[:, 0])[:, None]
-        self.cumulative_hazard = cells.while_at_risk(self.hazard)  # (cells, 1)
         observed = cells.weight[cells.failed] @ cells.x[cells.failed]
         self.value = float(observed @ coefficients - step_weight @ np.log(sums[:, 0]))
         self.gradient = observed - step_weight @ self.mean
-        second_moment = cells.x.T @ (weighted * self.cumulative_hazard * cells.x)
-        self.information = second_moment - self.mean.T @ (step_weight[:, None] * self.mean)
+
+    def information(self, of_time: Floats | None = None) -> Floats:
+        """The (p, p) information, each step's share of it multiplied by a (slots,) function of time."""
+        cells = self.cells
+        slot, _, step_weight = cells.steps
+        factor = 1.0 if of_time is None else of_time[slot, None]
+        expected = (cells.weight * self.risk)[:, None] * cells.while_at_risk(self.hazard * factor)
+        return cells.x.T @ (expected * cells.x) - self.mean.T @ (step_weight[:, None] * factor * self.mean)
 
     def residuals(self, of_time: Floats | None = None) -> Floats:
         """(cells, p) score residuals per unit of weight, for x or for x times a (slots,) function of time."""

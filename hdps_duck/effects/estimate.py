@@ -1,12 +1,15 @@
 """Every measure of effect that an outcome has, under one adjustment."""
 
-import numpy as np
+from dataclasses import replace
 
-from hdps_duck.arrays import Bools
+from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.contrasts import contrast, weighted_mean
-from hdps_duck.effects.cox import fit_cox
-from hdps_duck.effects.intervals import is_ratio, sandwich, wald
+from hdps_duck.effects.curves import horizon_effect
+from hdps_duck.effects.intervals import stratified_sandwich, wald
+from hdps_duck.effects.mantel_haenszel import common_odds_ratio
+from hdps_duck.effects.population import Population
 from hdps_duck.effects.records import Adjustment, Effect
+from hdps_duck.effects.regression import regression_effect
 from hdps_duck.errors import NotEstimable
 from hdps_duck.sample import Outcome
 from hdps_duck.study.adjustment import AdjustmentSettings
@@ -16,40 +19,59 @@ MEASURES = {
     "binary": ("risk_difference", "risk_ratio", "odds_ratio"),
     "continuous": ("mean_difference",),
 }
+AT_HORIZONS = ("risk_difference", "risk_ratio")
 
 
 def measures(outcome: Outcome) -> tuple[str, ...]:
     return MEASURES[outcome.kind]
 
 
+def unanswered(outcome: Outcome, settings: AdjustmentSettings, status: str) -> tuple[Effect, ...]:
+    """The effects that `estimate` returns, horizons included, each empty and with this status."""
+    days = settings.horizons if outcome.kind == "survival" else []
+    return (
+        *(Effect(measure, status=status) for measure in measures(outcome)),
+        *(Effect(measure, status=status, horizon_days=day) for day in days for measure in AT_HORIZONS),
+    )
+
+
 def estimate(
     outcome: Outcome, treated: Bools, adjustment: Adjustment | None, settings: AdjustmentSettings
 ) -> tuple[Effect, ...]:
     """The effects, crude without an adjustment. One that has no answer says why, and the others stand."""
-    weights = np.ones(len(treated)) if adjustment is None else adjustment.weights
-    kept = weights > 0
-    outcome, treated, weights = outcome.take(kept), treated[kept], weights[kept]
-    effects = []
-    for measure in measures(outcome):
-        try:
-            _refuse_empty_cells(measure, outcome, treated)
-            if outcome.time is not None:
-                fit = fit_cox(outcome.time, outcome.values == 1, treated, weights)
-                variance = fit.model_variance() if adjustment is None else sandwich(fit.influence())
-                effects.append(wald(measure, fit.log_hazard_ratio, variance))
-            else:
-                means = [weighted_mean(outcome.values, weights, arm) for arm in (treated, ~treated)]
-                effects.append(contrast(measure, means[0], means[1]))
-        except NotEstimable as reason:
-            effects.append(Effect(measure, status=str(reason)))
-    return tuple(effects)
+    population = Population.of(outcome, treated, adjustment)
+    return tuple(_answer(wanted, population) for wanted in unanswered(outcome, settings, ""))
 
 
-def _refuse_empty_cells(measure: str, outcome: Outcome, treated: Bools) -> None:
-    for name, arm in (("target", treated), ("comparator", ~treated)):
-        if not arm.any():
-            raise NotEstimable(f"no patients in the {name} arm")
-        if is_ratio(measure) and not outcome.values[arm].any():
-            raise NotEstimable(f"no events in the {name} arm")
-        if measure == "odds_ratio" and outcome.values[arm].all():
-            raise NotEstimable(f"every patient in the {name} arm has the event")
+def _answer(wanted: Effect, population: Population) -> Effect:
+    try:
+        if (day := wanted.horizon_days) is not None:
+            return replace(horizon_effect(wanted.measure, population, day), horizon_days=day)
+        if wanted.measure == "hazard_ratio":
+            return _hazard_ratio(population)
+        return _untimed_effect(wanted.measure, population)
+    except NotEstimable as reason:
+        return replace(wanted, status=str(reason))
+
+
+def _hazard_ratio(population: Population) -> Effect:
+    fit = population.cox()
+    variance = population.robust_variance(fit.influence()) if population.weighted else fit.model_variance()
+    return wald("hazard_ratio", fit.log_hazard_ratio, variance)
+
+
+def _untimed_effect(measure: str, population: Population) -> Effect:
+    population.refuse_empty_cells(measure)
+    values, treated, used = population.outcome.values, population.treated, population.adjustment
+    if used.regressors is not None:
+        return regression_effect(measure, values, treated, used.regressors, used.weights)
+    if used.strata is not None and measure == "odds_ratio":
+        return common_odds_ratio(values == 1, treated, used.strata)
+
+    def variance(influence: Floats) -> float:
+        if used.strata is None:
+            return population.robust_variance(influence)
+        return stratified_sandwich(influence, 2 * used.strata + treated)
+
+    target, comparator = (weighted_mean(values, used.weights, arm) for arm in (treated, ~treated))
+    return contrast(measure, target, comparator, variance)

@@ -36,3 +36,10 @@ def sandwich(influence: Floats, clusters: Ints | None = None) -> float:
     """The variance of an estimate, from each patient's (n,) influence on it."""
     totals = influence if clusters is None else np.bincount(clusters, influence)
     return float(np.square(totals).sum())
+
+
+def stratified_sandwich(influence: Floats, cells: Ints) -> float:
+    """The same when the size of each cell is fixed, as in a stratified survey. A lone patient stays as is."""
+    size = np.bincount(cells)[cells]
+    centred = influence - (size > 1) * np.bincount(cells, influence)[cells] / size
+    return float((np.square(centred) * size / np.maximum(size - 1, 1)).sum())

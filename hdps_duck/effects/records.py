@@ -1,8 +1,12 @@
 """What an adjustment hands to the outcome models, and what they return."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
-from hdps_duck.arrays import Floats, Ints
+import numpy as np
+
+from hdps_duck.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -11,10 +15,29 @@ class Adjustment:
 
     weights: Floats  # defines the adjusted population under every method; 0 for those trimmed or unmatched
     untruncated: Floats | None = None  # the weights before the cap, when there is one
-    matched_sets: Ints | None = None  # clusters of the robust variance
-    strata: Ints | None = None  # the outcome model conditions on these
+    matched_sets: Ints | None = None  # clusters of the robust variance; -1 for those left out
+    strata: Ints | None = None  # the outcome model conditions on these; -1 for those left out
     regressors: Floats | None = None  # (n, q) terms that the outcome model adjusts for
     removed: tuple[tuple[str, Ints], ...] = ()  # each step that removed patients, with their rows
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return self._map(lambda values: values[rows], removed=())
+
+    def among(self, kept: Bools, step: str) -> Self:
+        """This adjustment of the kept patients, as one of all patients, after a step removed the others."""
+
+        def spread(values: Any) -> Any:
+            whole = np.full((len(kept), *values.shape[1:]), -1 if values.dtype.kind == "i" else 0.0)
+            whole[kept] = values
+            return whole
+
+        later = tuple((name, np.flatnonzero(kept)[rows]) for name, rows in self.removed)
+        return self._map(spread, removed=((step, np.flatnonzero(~kept)), *later))
+
+    def _map(self, change: Callable[[Any], Any], **others: Any) -> Self:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: change(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays, **others)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,11 @@ def balancing_weights(score: Floats, treated: Bools, estimand: str, stabilize: b
     return (np.where(treated, share, 1 - share) if stabilize else 1.0) / own
 
 
+def averaging_one(weights: Floats, treated: Bools) -> Floats:
+    """Rescale positive weights so that each arm's add up to its number of patients, as MatchIt's do."""
+    return weights / np.where(treated, weights[treated].mean(), weights[~treated].mean())
+
+
 def capped(weights: Floats, percentile: float | None) -> Adjustment:
     """Cap the weights at a type 7 percentile of both arms together. Nobody is removed."""
     if percentile is None:

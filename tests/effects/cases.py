@@ -10,7 +10,7 @@ from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.estimate import estimate
 from hdps_duck.effects.intervals import linear_scale
 from hdps_duck.sample import Outcome
-from hdps_duck.study.adjustment import AdjustmentSettings
+from hdps_duck.study.analysis import Analysis
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "effects"
 PATIENTS = pd.read_csv(REFERENCE / "patients.csv", dtype=float)
@@ -29,7 +29,7 @@ def answers(name):
 
 def effects(outcome, treated, score=None, **settings):
     """The effects by measure, crude without a score."""
-    settings = AdjustmentSettings(**settings)
+    settings = Analysis(**settings)
     adjustment = None if score is None else adjust(score, treated, settings)
     return {effect.measure: effect for effect in estimate(outcome, treated, adjustment, settings)}
 

@@ -1,0 +1,51 @@
+"""Greedy 1:1 pairing along a line, in O(n log n) where a search of all pairs is quadratic.
+
+Each function takes (n,) integer positions in ascending order and returns (pairs, 2) indices into them.
+"""
+
+from heapq import heapify, heappop, heappush
+
+import numpy as np
+
+from hdps_duck.arrays import Bools, Ints
+
+
+def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
+    """Pair the closest two patients of different arms, again and again. They are always neighbours."""
+    size, at, arm = len(positions), positions.tolist(), treated.tolist()
+    before, after = list(range(-1, size - 1)), list(range(1, size + 1))
+    # A waiting pair is one integer, gap * size + left, since a heap of tuples takes twice as long.
+    borders = np.flatnonzero((treated[1:] != treated[:-1]) & (np.diff(positions) <= caliper))
+    waiting = [(at[left + 1] - at[left]) * size + left for left in borders.tolist()]
+    heapify(waiting)
+    paired = []
+    while waiting:
+        gap, left = divmod(heappop(waiting), size)
+        right = after[left]
+        if right == size or arm[left] == arm[right] or at[right] - at[left] != gap:
+            continue
+        paired += [left, right]
+        lower, upper = before[left], after[right]
+        after[left] = after[right] = size
+        if upper < size:
+            before[upper] = lower
+        if lower >= 0:
+            after[lower] = upper
+            if upper < size and arm[lower] != arm[upper] and at[upper] - at[lower] <= caliper:
+                heappush(waiting, (at[upper] - at[lower]) * size + lower)
+    return np.array(paired, dtype=np.int64).reshape(-1, 2)
+
+
+def largest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
+    """Give each target patient, from the top down, the nearest comparator patient who is still free."""
+    at, below = positions.tolist(), np.flatnonzero(~treated).tolist()
+    above: list[int] = []  # both stacks have their nearest patient on top
+    paired = []
+    for target in np.flatnonzero(treated)[::-1].tolist():
+        while below and below[-1] > target:
+            above.append(below.pop())
+        up = at[above[-1]] - at[target] if above else caliper + 1
+        down = at[target] - at[below[-1]] if below else caliper + 1
+        if min(up, down) <= caliper:
+            paired += [target, above.pop() if up <= down else below.pop()]
+    return np.array(paired, dtype=np.int64).reshape(-1, 2)

@@ -1,0 +1,76 @@
+"""Regression of the outcome on treatment and terms of the score, with one treatment effect for everyone."""
+
+import numpy as np
+from scipy.sparse import csc_array
+
+from hdps_duck.arrays import Bools, Floats
+from hdps_duck.effects.contrasts import Mean, contrast, weighted_mean
+from hdps_duck.effects.intervals import sandwich, wald
+from hdps_duck.effects.records import Adjustment, Effect
+from hdps_duck.effects.weights import balancing_weights
+from hdps_duck.errors import NotEstimable
+from hdps_duck.scores.logistic import expit, fit_logistic
+from hdps_duck.scores.records import Design
+from hdps_duck.study.adjustment import AdjustmentSettings
+
+KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
+
+
+def regress(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
+    """The weights do not enter the model. They describe the overlap population, which informs it."""
+    terms = _natural_spline(score) if settings.score_terms == "spline" else score[:, None]
+    return Adjustment(balancing_weights(score, treated, "overlap"), regressors=_orthonormal(terms))
+
+
+def _natural_spline(score: Floats) -> Floats:
+    """Cubic between the knots and linear beyond them."""
+    knots = np.unique(np.quantile(score, KNOT_QUANTILES).round(9))
+    cubes = np.maximum(score[:, None] - knots, 0) ** 3
+    divided = (cubes[:, :-1] - cubes[:, -1:]) / (knots[-1] - knots[:-1])
+    return np.column_stack([score, divided[:, :-1] - divided[:, -1:]])
+
+
+def _orthonormal(terms: Floats) -> Floats:
+    """Uncorrelated columns of variance 1 that span the terms. Few distinct scores leave fewer columns."""
+    basis, lengths, _ = np.linalg.svd(terms - terms.mean(axis=0), full_matrices=False)
+    root = np.sqrt(len(terms))
+    return root * basis[:, lengths > 1e-10 * root]
+
+
+def regression_effect(measure: str, values: Floats, treated: Bools, terms: Floats, weights: Floats) -> Effect:
+    """The coefficient of treatment, or a contrast of the logistic model's risks averaged by the weights."""
+    x = np.column_stack([np.ones(len(treated)), treated, terms])
+    if np.linalg.matrix_rank(x.T @ x) < x.shape[1]:
+        raise NotEstimable("the score tells the arms apart exactly")
+    coefficients, influence = (_linear if measure == "mean_difference" else _logistic)(x, values)
+    if measure in ("mean_difference", "odds_ratio"):
+        return wald(measure, coefficients[1], sandwich(influence[:, 1]))
+    target, comparator = (_standardised(x, arm, coefficients, influence, weights) for arm in (1, 0))
+    return contrast(measure, target, comparator)
+
+
+def _linear(x: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """The coefficients, and each patient's influence on them."""
+    projection = x @ np.linalg.inv(x.T @ x)
+    coefficients = values @ projection
+    return coefficients, (values - x @ coefficients)[:, None] * projection
+
+
+def _logistic(x: Floats, values: Floats) -> tuple[Floats, Floats]:
+    if any(np.ptp(values[x[:, 1] == arm]) == 0 for arm in (0, 1)):
+        raise NotEstimable("the logistic model needs patients with and without the event in each arm")
+    no_flags = csc_array((len(x), 0), dtype=bool)
+    fit = fit_logistic(Design(x[:, 1:], no_flags, ("",) * (x.shape[1] - 1)), values)
+    information = x.T @ ((fit.fitted * (1 - fit.fitted))[:, None] * x)
+    influence = (values - fit.fitted)[:, None] * x @ np.linalg.pinv(information)
+    return np.append(fit.intercept, fit.coefficients), influence
+
+
+def _standardised(x: Floats, arm: int, coefficients: Floats, influence: Floats, weights: Floats) -> Mean:
+    """The risk if everyone were in one arm."""
+    assigned = x.copy()
+    assigned[:, 1] = arm
+    risks = expit(assigned @ coefficients)
+    mean = weighted_mean(risks, weights, np.ones(len(x), bool))
+    slope = (weights * risks * (1 - risks)) @ assigned / weights.sum()
+    return Mean(mean.value, mean.influence + influence @ slope)
