@@ -1,0 +1,100 @@
+"""Write study-file.md and study.schema.json from the models. `make docs` runs this."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hdps_duck.study.study import Study
+
+Schema = dict[str, Any]
+INTRODUCTION = """# Study file reference
+
+A study file is YAML. Codes and labels are text however they are typed, so `250.00`, `001` and `no` need no
+quotes. A single value stands for a list of one, `none` switches an optional setting off, and an unknown key
+is an error. For completion in an editor, put [study.schema.json](study.schema.json) beside the study and
+start the file with `# yaml-language-server: $schema=study.schema.json`.
+
+`make docs` generates this page from the models in `hdps_duck/study/`.
+"""
+TYPES = {"string": "text", "integer": "whole number", "number": "number", "boolean": "`true`, `false`"}
+
+
+def editor_schema(node: Any) -> Any:
+    """The models' schema, widened to what people type: bare numbers as text, one value as a list, `none`."""
+    if isinstance(node, list):
+        return [editor_schema(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    node = {key: editor_schema(value) for key, value in node.items()}
+    kind = node.get("type")
+    if kind == "string" and not node.keys() & {"enum", "const"}:
+        return node | {"type": ["string", "number", "boolean"]}
+    if kind == "null":
+        return {"enum": [None, "none"]}
+    if kind == "array" and "items" in node:
+        shape = {key: node.pop(key) for key in ("type", "items")}
+        return node | {"anyOf": [shape, shape["items"]]}
+    return node
+
+
+def page(schema: Schema) -> str:
+    blocks = {"Study": schema} | schema["$defs"]
+    order = ["Study"]
+    for name in order:
+        order += [found for found in dict.fromkeys(_references(blocks[name])) if found not in order]
+    return "\n".join([INTRODUCTION, *(_section(name, blocks[name]) for name in order)])
+
+
+def _references(node: Any) -> Iterator[str]:
+    if isinstance(node, dict) and "$ref" in node:
+        yield node["$ref"].rpartition("/")[2]
+    children = [v for k, v in node.items() if k != "$defs"] if isinstance(node, dict) else node
+    for child in children if isinstance(children, list) else ():
+        yield from _references(child)
+
+
+def _section(name: str, block: Schema) -> str:
+    rows = [
+        (f"`{key}`", _values(field), _default(key, field, block), field.get("description", ""))
+        for key, field in block.get("properties", {}).items()
+    ]
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
+    header = ["| Key | Values | Default | Meaning |", "|---|---|---|---|"]
+    return "\n".join([f"## {name}", "", block.get("description", ""), "", *header, *lines, ""])
+
+
+def _values(field: Schema) -> str:
+    if "$ref" in field:
+        name = next(_references(field))
+        return f"[{name}](#{name.lower()})"
+    if "anyOf" in field:
+        return ", ".join(dict.fromkeys(_values(option) for option in field["anyOf"]))
+    if field.keys() & {"enum", "const"}:
+        return ", ".join(dict.fromkeys(f"`{value}`" for value in field.get("enum", [field.get("const")])))
+    if "items" in field:
+        return f"list of {_values(field['items'])}"
+    if isinstance(field.get("additionalProperties"), dict):
+        return f"by name: {_values(field['additionalProperties'])}"
+    return (TYPES | {"null": "`none`"}).get(field.get("type"), "see meaning")
+
+
+def _default(key: str, field: Schema, block: Schema) -> str:
+    if key in block.get("required", ()):
+        return "required"
+    value = field.get("default")
+    return "" if value in (None, [], {}) else f"`{json.dumps(value).replace(chr(34), '')}`"
+
+
+def generated() -> dict[str, str]:
+    """The content of each generated file, by name."""
+    schema = Study.model_json_schema()
+    return {
+        "study-file.md": page(schema),
+        "study.schema.json": json.dumps(editor_schema(schema), indent=1) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for file, text in generated().items():
+        Path(__file__).with_name(file).write_text(text, encoding="utf-8")
