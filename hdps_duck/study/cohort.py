@@ -1,6 +1,8 @@
 """The `cohort` block: who is studied, from when, and in which arm."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
 from hdps_duck.study.source import Source
@@ -19,5 +21,25 @@ class Cohort(Source):
     covariates: OneOrMore[str] = Field(
         [], description="Predefined covariates, always in the model. Text columns are categories."
     )
-    categorical: OneOrMore[str] = Field([], description="Numeric covariates to treat as categories.")
+    categorical: OneOrMore[str] = Field([], description="Predefined covariates whose numbers are categories.")
     subgroups: OneOrMore[str] = Field([], description="Columns whose levels each get their own estimate.")
+
+    @model_validator(mode="after")
+    def _refuse_mixed_roles(self) -> Self:
+        if self.comparator in self.targets:
+            raise ValueError(f"{self.comparator!r} is the comparator. Remove it from `targets`.")
+        for column in (*self.covariates, *self.categorical, *self.subgroups):
+            if column in (self.id, self.treatment):
+                raise ValueError(
+                    f"{column!r} is the id or the treatment, so it cannot be a covariate or subgroup."
+                )
+            if column.lower() in ("entry_key", "patient_id"):
+                raise ValueError(f"the name {column!r} is reserved. Rename that column.")
+        return self
+
+    def columns(self, is_dated: bool) -> dict[str, str]:
+        """The kind of each column that the models read, outcomes apart."""
+        columns = dict.fromkeys((*self.covariates, *self.categorical, *self.subgroups), "auto")
+        if is_dated and self.index_date:
+            columns[self.index_date] = "date"
+        return columns | {self.id: "id", self.treatment: "text"}

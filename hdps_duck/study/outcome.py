@@ -1,6 +1,8 @@
 """One entry of the `outcomes` block."""
 
-from pydantic import Field
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
 
 from hdps_duck.study.base import OrNone, Settings
 
@@ -14,3 +16,21 @@ class OutcomeDefinition(Settings):
         None, description="The cohort column that is 1 where a competing event, such as death, came first."
     )
     value: OrNone[str] = Field(None, description="The cohort column of a continuous outcome.")
+
+    @model_validator(mode="after")
+    def _refuse_mixed_kinds(self) -> Self:
+        if (self.event is None) == (self.value is None):
+            raise ValueError("give either `event`, for an event, or `value`, for a measurement.")
+        if self.time and not self.event:
+            raise ValueError("`time` goes with `event`, not with `value`.")
+        if self.competing and not self.time:
+            raise ValueError("`competing` needs `time`.")
+        return self
+
+    @property
+    def kind(self) -> Literal["survival", "binary", "continuous"]:
+        return "continuous" if self.value else "survival" if self.time else "binary"
+
+    def columns(self) -> list[str]:
+        """The cohort's columns that hold it."""
+        return [column for column in (self.event, self.time, self.competing, self.value) if column]

@@ -1,0 +1,101 @@
+"""The entries of one target and the comparator, and what their samples share."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import coo_array, csc_array
+
+from hdps_duck.arrays import Floats, Ints
+from hdps_duck.study.cohort import Cohort
+from hdps_duck.warehouse.ranking import stack_flags
+from hdps_duck.warehouse.runner import Runner
+
+Flag = tuple[int, int]  # code_key and min_count
+
+
+class Comparison:
+    """Rows are in the order of the entry keys, which is that of the ids."""
+
+    def __init__(self, runner: Runner, target_key: int, cohort: Cohort) -> None:
+        self._runner = runner
+        self._target_key = target_key
+        self._columns: dict[Flag, np.ndarray] = {}
+        entries = self.in_order("comparison")
+        self.entry_keys = entries["entry_key"].to_numpy()
+        self.treated = entries["is_treated"].to_numpy()
+        self._row_of = np.zeros(self.entry_keys.max(initial=0) + 1, np.int32)
+        self._row_of[self.entry_keys] = np.arange(len(self.entry_keys))
+        given = self.in_order("predefined").drop_columns("entry_key")
+        subgroups = {name: _as_category(given[name]) for name in cohort.subgroups}
+        self.patients = pd.DataFrame({"patient_id": entries["patient_id"].to_pandas()} | subgroups)
+        self.predefined = _predefined(given, cohort).reindex(self.patients.index)
+
+    def in_order(self, query: str, **variables: str) -> pa.Table:
+        """A query that has one row for each entry."""
+        table = self._runner.query(query, target_key=self._target_key, **variables)
+        return table.take(np.argsort(table["entry_key"].to_numpy(), kind="stable"))
+
+    def flags(self, wanted: Sequence[Flag]) -> csc_array:
+        """The flag matrix. Each column is fetched once, however many analyses and outcomes select it."""
+        if missing := [flag for flag in dict.fromkeys(wanted) if flag not in self._columns]:
+            self._fetch(missing)
+        return stack_flags([self._columns[flag] for flag in wanted], len(self.entry_keys))
+
+    def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
+        """Weighted column sums over some rows, taken in the engine as exact sums of 62-bit integers."""
+        _, exponents = np.frexp(np.abs(weights).sum(axis=0))
+        whole = np.rint(np.ldexp(weights, 62 - exponents)).astype(np.int64)
+        named = {f"weight_{number}": column for number, column in enumerate(whole.T)}
+        engine = self._runner.engine
+        with (
+            engine.lend("hdps_wanted", _as_table(wanted)) as flags,
+            engine.lend("hdps_weights", pa.table({"entry_key": self.entry_keys[rows]} | named)) as lent,
+        ):
+            sums = self._runner.query("totals", wanted=flags, weights=lent, weight_count=len(named))
+        totals = np.zeros((len(wanted), len(named)))
+        totals[sums["place"].to_numpy()] = np.column_stack([sums[name].to_numpy() for name in named])
+        return np.ldexp(totals, exponents - 62)
+
+    def _fetch(self, wanted: Sequence[Flag]) -> None:
+        with self._runner.engine.lend("hdps_wanted", _as_table(wanted)) as flags:
+            pairs = self._runner.query("flags", wanted=flags, target_key=self._target_key)
+        rows, places = self._row_of[pairs["entry_key"].to_numpy()], pairs["place"].to_numpy()
+        shape = (len(self.entry_keys), len(wanted))
+        # Going through CSR sorts each column's rows in linear time.
+        matrix = coo_array((np.ones(len(rows), bool), (rows, places)), shape=shape).tocsr().tocsc()
+        self._columns.update(zip(wanted, np.split(matrix.indices, matrix.indptr[1:-1]), strict=True))
+
+
+def _as_table(wanted: Sequence[Flag]) -> pa.Table:
+    code_keys, min_counts = np.array(wanted, np.int32).reshape(-1, 2).T
+    return pa.table(
+        {"place": np.arange(len(wanted), dtype=np.int32), "code_key": code_keys, "min_count": min_counts}
+    )
+
+
+def _predefined(given: pa.Table, cohort: Cohort) -> pd.DataFrame:
+    columns = {}
+    for name in given.column_names:
+        if name in cohort.subgroups and name not in (*cohort.covariates, *cohort.categorical):
+            continue
+        kind = given[name].type
+        is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
+        is_category = is_text or name in cohort.categorical
+        columns[name] = (
+            _as_category(given[name]) if is_category else given[name].cast(pa.float64()).to_numpy()
+        )
+    return pd.DataFrame(columns, copy=False)
+
+
+def _as_category(column: pa.ChunkedArray) -> pd.Categorical:
+    """Levels as text, in the order of their values, with 2015.0 spelt 2015."""
+    levels = pc.unique(column).drop_null().sort()
+    codes = pc.index_in(column, levels).fill_null(-1).to_numpy()
+    names = [
+        str(level).removesuffix(".0") if isinstance(level, float) else str(level)
+        for level in levels.to_pylist()
+    ]
+    return pd.Categorical.from_codes(codes, pd.Index(names))

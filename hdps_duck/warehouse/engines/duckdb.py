@@ -1,0 +1,72 @@
+"""The models in DuckDB, inside this process."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.resources import Resources
+from hdps_duck.warehouse import project
+from hdps_duck.warehouse.engines import ModelError
+
+
+class DuckDB:
+    """An in-memory database that spills to `spill`, or nowhere."""
+
+    dialect = "duckdb"
+
+    def __init__(self, resources: Resources, spill: Path | None = None) -> None:
+        config: dict[str, Any] = {
+            "autoinstall_known_extensions": False,
+            "preserve_insertion_order": False,
+            "temp_directory": str(spill or ""),
+        }
+        if resources.threads:
+            config["threads"] = resources.threads
+        if resources.memory_limit:
+            config["memory_limit"] = f"{int(resources.memory_limit)}B"
+        self.connection = duckdb.connect(config=config)
+
+    def relation(self, model: str) -> str:
+        return model
+
+    def create(self, model: str, sql: str, *, view: bool) -> None:
+        self.run("create", model, relation=self.relation(model), sql=sql, view=view)
+
+    def fetch(self, name: str, sql: str) -> pa.Table:
+        with _naming(name):
+            return self.connection.sql(sql).to_arrow_table()
+
+    @contextmanager
+    def lend(self, name: str, table: pa.Table) -> Iterator[str]:
+        self.connection.register(name, table)
+        try:
+            yield name
+        finally:
+            self.connection.unregister(name)
+
+    def run(self, statement: str, name: str, /, **variables: Any) -> list[tuple]:
+        """Run one of the files in sql/engines/duckdb."""
+        sql = project.render(project.files("engines/duckdb")[statement], variables).sql
+        with _naming(name):
+            return self.connection.execute(sql).fetchall()
+
+    def close(self) -> None:
+        self.connection.close()
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except duckdb.OutOfMemoryException as error:
+        remedy = "Raise resources.memory_limit, lower resources.threads, or free space in resources.scratch."
+        raise InputError(f"{name} ran out of room. {remedy}\n{str(error).splitlines()[0]}") from None
+    except (duckdb.ConversionException, duckdb.InvalidInputException, duckdb.IOException) as error:
+        raise InputError(f"{name}: {str(error).splitlines()[0]}") from None
+    except duckdb.Error as error:
+        raise ModelError(f"{name} failed: {error}") from error

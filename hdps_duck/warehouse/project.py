@@ -1,0 +1,148 @@
+"""The files under sql/, rendered with the small part of dbt's Jinja context that they use."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from functools import cache, partial
+from importlib import resources
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NoReturn
+
+import jinja2
+
+from hdps_duck.errors import InputError
+
+ROOT = Path(str(resources.files("hdps_duck.sql")))
+
+
+@dataclass
+class Rendered:
+    """One file as SQL, with the models that it reads and what it passed to `config`."""
+
+    sql: str = ""
+    refs: list[str] = field(default_factory=list)
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Rendering:
+    dialect: str
+    variables: Mapping[str, Any]
+    relation: Callable[[str], str]
+    result: Rendered
+
+
+class _Return(Exception):
+    """Carries the value of `return(...)` out of a macro."""
+
+
+_rendering: ContextVar[_Rendering] = ContextVar("rendering")
+
+
+@cache
+def files(folder: str) -> dict[str, Path]:
+    """The SQL files of a folder, such as `models` or `tests`, by name."""
+    return {path.stem: path for path in sorted((ROOT / folder).rglob("*.sql"))}
+
+
+def checks_after(model: str) -> list[Path]:
+    """The data tests whose `meta` says that they run once this model is built."""
+    return [path for path in files("tests").values() if f"'after': '{model}'" in _text(path)]
+
+
+def render(
+    path: Path, variables: Mapping[str, Any], dialect: str = "duckdb", relation: Callable[[str], str] = str
+) -> Rendered:
+    """Render a file. `relation` turns a model's name into what `ref` writes. Vars are never rendered."""
+    result = Rendered()
+    token = _rendering.set(_Rendering(dialect, variables, relation, result))
+    try:
+        result.sql = _template(path).render().strip()
+    finally:
+        _rendering.reset(token)
+    return result
+
+
+@cache
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+@cache
+def _template(path: Path) -> jinja2.Template:
+    return _environment().from_string(_text(path))
+
+
+@cache
+def _macro_texts() -> dict[str, str]:
+    pattern = re.compile(r"{%-?\s*macro\s+(\w+).*?endmacro\s*-?%}", re.DOTALL)
+    paths = sorted((ROOT / "macros").rglob("*.sql"))
+    return {found[1]: found[0] for path in paths for found in pattern.finditer(_text(path))}
+
+
+@cache
+def _macro(name: str) -> Callable[..., Any]:
+    """Compiled alone, as in dbt, so that `return` in a macro that it calls ends that macro only."""
+    return getattr(_environment().from_string(_macro_texts()[name]).module, name)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=jinja2.StrictUndefined
+    )
+    environment.globals.update(context())
+    return environment
+
+
+def context() -> dict[str, Any]:
+    """What a file may call. A macro is compiled when it is first called."""
+    return {name: partial(_call_macro, name) for name in _macro_texts()} | {
+        "adapter": SimpleNamespace(dispatch=_dispatch),
+        "config": _config,
+        "exceptions": SimpleNamespace(raise_compiler_error=_refuse),
+        "ref": _ref,
+        "return": _return,
+        "var": _var,
+    }
+
+
+def _call_macro(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    try:
+        return _macro(name)(*args, **kwargs)
+    except _Return as returned:
+        return returned.args[0]
+
+
+def _return(value: Any) -> NoReturn:
+    raise _Return(value)
+
+
+def _dispatch(name: str, _package: str) -> Callable[..., Any]:
+    own = f"{_rendering.get().dialect}__{name}"
+    return partial(_call_macro, own if own in _macro_texts() else f"default__{name}")
+
+
+def _config(**settings: Any) -> str:
+    _rendering.get().result.config.update(settings)
+    return ""
+
+
+def _ref(model: str) -> str:
+    rendering = _rendering.get()
+    if model not in files("models"):
+        raise InputError(f"There is no model {model!r}. The models are {', '.join(files('models'))}.")
+    if model not in rendering.result.refs:
+        rendering.result.refs.append(model)
+    return rendering.relation(model)
+
+
+def _var(name: str, *default: Any) -> Any:
+    variables = _rendering.get().variables
+    return variables.get(name, *default) if default else variables[name]
+
+
+def _refuse(message: str) -> NoReturn:
+    raise InputError(message)

@@ -1,0 +1,77 @@
+"""Building models in an engine, each once and only when something reads it."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hdps_duck.errors import InputError
+from hdps_duck.warehouse import project
+from hdps_duck.warehouse.engines import Engine
+
+
+class Runner:
+    """What `dbt build` does for these models. `origins` names the file behind each key of the study."""
+
+    def __init__(self, engine: Engine, variables: Mapping[str, Any], origins: Mapping[str, str]) -> None:
+        self.engine = engine
+        self.variables = variables
+        self.origins = origins
+        self.built: set[str] = set()
+
+    def build(self, *models: str) -> None:
+        """Build models after those that they read, and run each check as soon as it can run."""
+        for model in models:
+            if model not in self.built:
+                rendered = self._render(project.files("models")[model])
+                self.build(*rendered.refs)
+                self.engine.create(model, rendered.sql, view=rendered.config.get("materialized") == "view")
+                self.built.add(model)
+                self._check_after(model)
+
+    def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
+        """Run a file of sql/queries. Models in `inline` are computed afresh inside it, with its vars."""
+        rendered = with_models(
+            project.files("queries")[name], inline, {**self.variables, **variables}, self.engine
+        )
+        self.build(*rendered.refs)
+        return self.engine.fetch(", ".join(inline) or name, rendered.sql)
+
+    def _render(self, path: Path) -> project.Rendered:
+        return project.render(path, self.variables, self.engine.dialect, self.engine.relation)
+
+    def _check_after(self, model: str) -> None:
+        problems = [problem for check in project.checks_after(model) for problem in self._problems(check)]
+        if problems:
+            raise InputError("\n".join(problems))
+
+    def _problems(self, check: Path) -> list[str]:
+        rendered = self._render(check)
+        if not rendered.config.get("enabled", True):
+            return []
+        only_if = rendered.config["meta"].get("only_if")
+        if only_if and not self.query("table", model=only_if):
+            return []
+        self.build(*rendered.refs)
+        rows = self.engine.fetch(check.stem, rendered.sql).to_pylist()
+        return sorted(
+            f"{self.origins.get(row['study_key'], row['study_key'])}: {row['problem']}" for row in rows
+        )
+
+
+def with_models(
+    path: Path, inline: Collection[str], variables: Mapping[str, Any], engine: Engine
+) -> project.Rendered:
+    """A query with the `inline` models, which are given in order, as its common table expressions."""
+
+    def relation(model: str) -> str:
+        return f"{model}_inline" if model in inline else engine.relation(model)
+
+    paths = [*(project.files("models")[model] for model in inline), path]
+    *models, query = [project.render(path, variables, engine.dialect, relation) for path in paths]
+    if not inline:
+        return query
+    named = {relation(name): model.sql for name, model in zip(inline, models, strict=True)}
+    sql = project.render(project.files("queries")["inline"], {"models": named, "query": query.sql}).sql
+    return project.Rendered(sql, [ref for part in [*models, query] for ref in part.refs if ref not in inline])

@@ -1,0 +1,73 @@
+"""A study's built models, and the samples that the statistics take from them."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.errors import InputError
+from hdps_duck.sample import Outcome, Sample
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.candidates import SqlCandidates
+from hdps_duck.warehouse.comparison import Comparison
+from hdps_duck.warehouse.runner import Runner
+
+
+class Warehouse:
+    """Open inside `build`'s block only, and so are the `candidates` of its samples."""
+
+    def __init__(self, study: Study, runner: Runner, fingerprints: Mapping[str, str]) -> None:
+        self.study = study
+        self.runner = runner
+        self.fingerprints = dict(fingerprints)
+        self._samples = {(row["target"], row["outcome"]): row for row in runner.query("samples").to_pylist()}
+        self._latest: dict[int, Comparison] = {}
+
+    @property
+    def targets(self) -> list[str]:
+        """The arms that are compared with the comparator, in the study's order or else by name."""
+        return list(dict.fromkeys(target for target, _ in self._samples))
+
+    def sample(self, target: str, outcome: str) -> Sample:
+        """Those of `target` and the comparator who are at risk. Ask for a target's outcomes together."""
+        if (target, outcome) not in self._samples:
+            known = f"Targets: {', '.join(self.targets)}. Outcomes: {', '.join(self.study.outcomes)}."
+            raise InputError(f"There is no target {target!r} with an outcome {outcome!r}. {known}")
+        facts = self._samples[target, outcome]
+        comparison = self._comparison(facts["target_key"])
+        given = comparison.in_order("outcome", outcome=outcome)
+        rows = np.flatnonzero(given["is_at_risk"].to_numpy())
+        definition = self.study.outcomes[outcome]
+        whole = Outcome(
+            outcome,
+            definition.kind,
+            given["outcome_value"].to_numpy(),
+            given["follow_up_days"].to_numpy() if definition.kind == "survival" else None,
+            given["is_competing"].to_numpy() if definition.competing else None,
+        )
+        return Sample(
+            target,
+            facts["comparator"],
+            _take(comparison.patients, rows),
+            _take(comparison.predefined, rows),
+            comparison.treated[rows],
+            whole.take(rows),
+            SqlCandidates(self.runner, comparison, facts["sample_key"], rows),
+        )
+
+    def attrition(self) -> pd.DataFrame:
+        """Who remains after each step: outcome (blank for all), step, arm, patients and removed."""
+        return self.runner.query("attrition").to_pandas()
+
+    def table(self, model: str) -> pd.DataFrame:
+        """Any model, in no order, under the primary analysis's settings."""
+        return self.runner.query("table", model=model).to_pandas()
+
+    def _comparison(self, target_key: int) -> Comparison:
+        if target_key not in self._latest:
+            self._latest = {target_key: Comparison(self.runner, target_key, self.study.cohort)}
+        return self._latest[target_key]
+
+
+def _take(frame: pd.DataFrame, rows: np.ndarray) -> pd.DataFrame:
+    return frame.copy(deep=False) if len(rows) == len(frame) else frame.iloc[rows].reset_index(drop=True)

@@ -1,0 +1,2 @@
+create {{ 'view' if var('view') else 'table' }} {{ var('relation') }} as
+{{ var('sql') }}

@@ -1,0 +1,35 @@
+{# Types and casts. Every `default__` macro is DuckDB's spelling. #}
+
+{% macro hdps_type(name) %}
+    {#- The engine's name for text, integer, bigint, double, date or boolean. #}
+    {{ return(adapter.dispatch('hdps_type', 'hdps_duck')(name)) }}
+{% endmacro %}
+
+{% macro default__hdps_type(name) %}
+    {{ return({'text': 'varchar'}.get(name, name)) }}
+{% endmacro %}
+
+
+{% macro hdps_cast(expression, type_name) -%}
+    cast({{ expression }} as {{ hdps_type(type_name) }})
+{%- endmacro %}
+
+
+{% macro hdps_whole_number(text) %}
+    {#- The text as a bigint if it holds only digits, and otherwise null. #}
+    {{ return(adapter.dispatch('hdps_whole_number', 'hdps_duck')(text)) }}
+{% endmacro %}
+
+{% macro default__hdps_whole_number(text) -%}
+    case when regexp_full_match({{ text }}, '-?[0-9]+([.]0*)?') then try_cast({{ text }} as bigint) end
+{%- endmacro %}
+
+
+{% macro hdps_days_between(earlier, later) %}
+    {#- Whole days from one date to another. #}
+    {{ return(adapter.dispatch('hdps_days_between', 'hdps_duck')(earlier, later)) }}
+{% endmacro %}
+
+{% macro default__hdps_days_between(earlier, later) -%}
+    ({{ later }} - {{ earlier }})
+{%- endmacro %}

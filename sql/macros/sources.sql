@@ -1,0 +1,60 @@
+{# Reading the user's tables. A `source` is a block of the study with a `from`. #}
+
+{% macro hdps_relation(given) %}
+    {#- `{ref: model}`, `{source: [name, table]}`, or a table's name with its schema before a dot. #}
+    {% if given is mapping and 'ref' in given %}
+        {{ return(ref(given['ref'])) }}
+    {% elif given is mapping %}
+        {{ return(source(given['source'][0], given['source'][1])) }}
+    {% endif %}
+    {% set parts = [] %}
+    {% for part in given.split('.') %}{% do parts.append(hdps_quote(part)) %}{% endfor %}
+    {{ return(parts | join('.')) }}
+{% endmacro %}
+
+
+{% macro hdps_rows_of(block) -%}
+    {#- What follows `from`: the table under the alias `given`, and a `where` with its filter. -#}
+    {{ hdps_relation(block['from']) }} as given
+    where 1 = 1
+    {%- for column, values in block.get('filter', {}).items() %}
+        and {{ hdps_column(column, 'text') }} in ({{ hdps_literals(hdps_spellings(values)) }})
+    {%- endfor %}
+{%- endmacro %}
+
+
+{% macro hdps_column(name, type_name) %}
+    {#- A column of `given` in the asked type, or null where the study names none. #}
+    {{ return(hdps_cast('null' if name is none else 'given.' ~ hdps_quote(name), type_name)) }}
+{% endmacro %}
+
+
+{% macro hdps_id(block) %}
+    {#- The block's id column in the type that all ids share, which the var `id_type` names. #}
+    {% set name = block.get('id') or hdps_cohort_settings().id %}
+    {% if var('id_type', 'text') == 'text' %}
+        {{ return(hdps_column(name, 'text')) }}
+    {% elif block.get('id_type') == 'text' %}
+        {{ return(hdps_whole_number(hdps_column(name, 'text'))) }}
+    {% endif %}
+    {{ return(hdps_column(name, 'bigint')) }}
+{% endmacro %}
+
+
+{% macro hdps_id_order(id) -%}
+    {#- Shorter ids first, so that digits sort alike as text and as numbers. -#}
+    {%- if var('id_type', 'text') == 'text' -%}
+        length({{ id }}), {{ hdps_bytewise(id) }}
+    {%- else -%}
+        {{ id }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro hdps_arm_label(text) -%}
+    {#- An arm's name, trimmed, and with `1.0` spelt `1`. -#}
+    coalesce(
+        {{ hdps_extract(hdps_trim(text), '^(-?[0-9]+)[.]0+$') }},
+        nullif({{ hdps_trim(text) }}, '')
+    )
+{%- endmacro %}

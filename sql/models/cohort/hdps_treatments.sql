@@ -1,0 +1,7 @@
+-- Each spelling in the supplied treatment column, with the arm that it names.
+select
+    treatment,
+    {{ hdps_arm_label('treatment') }} as arm,
+    count(*) as patients
+from {{ ref('hdps_stg_cohort') }}
+group by treatment

@@ -1,0 +1,37 @@
+-- The prevalence filter. Of the codes seen in `min_patients`, each dimension keeps the `top_codes` whose
+-- prevalence is nearest to a half. Ties go by code, which is the order of the keys.
+{% set analysis = hdps_analysis() %}
+
+with seen as (
+    select
+        sample_key,
+        code_key,
+        {{ hdps_sum('patients') }} as patients
+    from {{ ref('hdps_sample_histogram') }}
+    group by sample_key, code_key
+    having sum(patients) >= {{ analysis.min_patients | int }}
+),
+
+ordered as (
+    select
+        seen.sample_key,
+        seen.code_key,
+        seen.patients,
+        row_number() over (
+            partition by seen.sample_key, codes.dimension
+            order by least(seen.patients, samples.all_patients - seen.patients) desc, seen.code_key asc
+        ) as prevalence_rank
+    from seen
+    inner join {{ ref('hdps_samples') }} as samples on seen.sample_key = samples.sample_key
+    inner join {{ ref('hdps_codes') }} as codes on seen.code_key = codes.code_key
+)
+
+select
+    sample_key,
+    code_key,
+    patients,
+    prevalence_rank
+from ordered
+{% if analysis.top_codes != 'all' %}
+    where prevalence_rank <= {{ analysis.top_codes | int }}
+{% endif %}

@@ -1,0 +1,36 @@
+-- What each written code counts as: it is trimmed, exclusions see the full code, and then it is shortened
+-- or mapped. A code without a group stays itself. A blank or excluded code counts as nothing.
+{{ hdps_no_rows(
+    dimension='text', code_system='text', raw_code='text', full_code='text', code='text', comparable_code='text',
+    is_excluded='boolean', is_unmapped='boolean'
+) }}
+{% for name, dimension in hdps_dimensions().items() %}
+    {% set drops = dimension.map and dimension.map.get('unmapped', 'keep') == 'drop' %}
+    {% set own = 'null' if drops else hdps_shorten(dimension, 'cleaned.full_code', 'cleaned.code_system') %}
+    {% set prefix = "coalesce(nullif(" ~ hdps_trim('cleaned.code_system') ~ ", '') || ':', '')" %}
+    {% set excluded = hdps_matches(dimension, 'cleaned.full_code', dimension.exclude, 'cleaned.code_system') %}
+    union all
+    select
+        cleaned.dimension,
+        cleaned.code_system,
+        cleaned.raw_code,
+        {{ prefix }} || cleaned.full_code as full_code,
+        case when not coalesce({{ excluded }}, false) then coalesce(mapped.code_group, {{ prefix }} || {{ own }}) end as code,
+        {{ hdps_comparable(dimension, 'coalesce(' ~ hdps_clean_code(dimension, 'mapped.code_group') ~ ', ' ~ own ~ ')') }}
+            as comparable_code,
+        coalesce({{ excluded }}, false) as is_excluded,
+        {{ 'mapped.code_group' if dimension.map else 'cleaned.full_code' }} is null as is_unmapped
+    from (
+        select
+            dimension,
+            code_system,
+            raw_code,
+            {{ hdps_clean_code(dimension, 'raw_code') }} as full_code
+        from {{ ref('hdps_raw_codes') }}
+        where dimension = {{ hdps_literal(name) }}
+    ) as cleaned
+    left join {{ ref('hdps_code_groups') }} as mapped
+        on
+            cleaned.dimension = mapped.dimension
+            and {{ hdps_comparable(dimension, 'cleaned.full_code') }} = mapped.comparable_code
+{% endfor %}

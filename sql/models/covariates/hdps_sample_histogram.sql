@@ -1,0 +1,46 @@
+-- Each sample's histogram: its two arms, less those not at risk. The var `sample_key` keeps one sample alone.
+with samples as (
+    select
+        sample_key,
+        outcome,
+        target_key
+    from {{ ref('hdps_samples') }}
+    {% if var('sample_key', 0) %}
+        where sample_key = {{ var('sample_key') | int }}
+    {% endif %}
+),
+
+arms as (
+    select
+        samples.sample_key,
+        histogram.code_key,
+        histogram.records,
+        histogram.arm_key,
+        histogram.patients,
+        0 as events
+    from {{ ref('hdps_histogram') }} as histogram
+    cross join samples
+    where histogram.arm_key in (0, samples.target_key)
+    union all
+    select
+        samples.sample_key,
+        cases.code_key,
+        cases.records,
+        cases.arm_key,
+        -cases.not_at_risk as patients,
+        cases.events
+    from {{ ref('hdps_case_histogram') }} as cases
+    inner join samples on cases.outcome = samples.outcome
+    where cases.arm_key in (0, samples.target_key)
+)
+
+select
+    sample_key,
+    code_key,
+    records,
+    {{ hdps_sum('patients') }} as patients,
+    {{ hdps_sum('case when arm_key > 0 then patients else 0 end') }} as exposed,
+    {{ hdps_sum('events') }} as events
+from arms
+group by sample_key, code_key, records
+having sum(patients) > 0

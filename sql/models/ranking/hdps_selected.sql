@@ -1,0 +1,19 @@
+-- The selected covariates as a long matrix: a row wherever a patient of the sample has the flag.
+select
+    ranking.target,
+    ranking.comparator,
+    ranking.outcome,
+    cohort.patient_id,
+    ranking.rank,
+    ranking.dimension,
+    ranking.code,
+    ranking.level
+from {{ ref('hdps_code_counts') }} as counts
+inner join {{ ref('hdps_ranking') }} as ranking on counts.code_key = ranking.code_key
+inner join {{ ref('hdps_cohort') }} as cohort on counts.entry_key = cohort.entry_key
+left join {{ ref('hdps_cases') }} as cases on counts.entry_key = cases.entry_key and ranking.outcome = cases.outcome
+where
+    ranking.selected
+    and counts.records >= ranking.min_count
+    and cohort.arm in (ranking.target, ranking.comparator)
+    and coalesce(cases.is_at_risk, true)

@@ -1,0 +1,2 @@
+select * from {{ ref('hdps_ranking') }}
+order by sample_key, rank

@@ -1,0 +1,2 @@
+select * from {{ ref('hdps_samples') }}
+order by sample_key

@@ -1,0 +1,2 @@
+-- A whole model.
+select * from {{ ref(var('model')) }}
