@@ -1,16 +1,17 @@
 """Running a whole study, or its selection, from Python."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hdps_duck.errors import InputError
-from hdps_duck.pipeline.study import Findings, analyse_study, select_study
+from hdps_duck.pipeline.study import analyse_study, select_study
 from hdps_duck.progress import stage, timings
 from hdps_duck.results.folder import OutputFolder, claim
 from hdps_duck.results.record import describe_run
@@ -19,9 +20,10 @@ from hdps_duck.results.storage import MATRIX_FORMATS, read_result, write_manifes
 from hdps_duck.results.verdicts import blinded, with_diagnostics
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.build import Warehouse, build
 
 PathArgument = str | PathLike[str]
+FurtherWork = Callable[[Warehouse, Path], dict[str, pd.DataFrame]]  # the path is the private work folder
 
 
 class StudyResult(Result):
@@ -41,16 +43,21 @@ def run(
 
     `report=False` skips the page and the tables that only the page needs. `blind` withholds every estimate.
     """
-    study = load_study(study)
+    return run_study(load_study(study), out, report=report, blind=blind)
+
+
+def run_study(
+    study: Study, out: PathArgument | None, *, report: bool, blind: bool, further: FurtherWork | None = None
+) -> StudyResult:
+    """`run`, with further work on the open warehouse, whose tables join the result as they are."""
     with timings() as seconds, workspace(study, out) as (folder, work):
         with build(study, work) as warehouse:
             findings = analyse_study(warehouse, study, report=report, blind=blind)
+            added = further(warehouse, work) if further else {}
             record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
-        result = _result(study, findings, record)
-        if "diagnostics" in result.tables:
-            result.tables["estimates"] = with_diagnostics(result.estimates, result.diagnostics)
-        if blind:
-            result.tables["estimates"] = blinded(result.estimates)
+        tables = findings.tables()
+        tables["estimates"] = with_diagnostics(tables["estimates"], tables["diagnostics"])
+        result = StudyResult(study, (blinded(tables) if blind else tables) | added, record, findings.patients)
         return _store(result, folder, report=report) if folder else result
 
 
@@ -63,7 +70,7 @@ def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "
         with build(study, work) as warehouse:
             findings = select_study(warehouse, study)
             record = describe_run(study, warehouse.fingerprints, seconds, blind=False)
-        result = _result(study, findings, record)
+        result = StudyResult(study, findings.tables(), record, findings.patients)
         return _store(result, folder, report=False, matrix_format=format) if folder else result
 
 
@@ -83,10 +90,6 @@ def workspace(study: Study, out: PathArgument | None) -> Iterator[tuple[OutputFo
         else:
             folder = stack.enter_context(claim(Path(out)))
             yield folder, folder.patients
-
-
-def _result(study: Study, findings: Findings, record: dict) -> StudyResult:
-    return StudyResult(study, findings.tables(), record, dict(findings.patients))
 
 
 def _store(

@@ -1,5 +1,6 @@
 """A finished study."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ class Result:
     study: Study
     tables: dict[str, pd.DataFrame]
     run: dict[str, Any]  # the content of run.json
-    patients: dict[PatientKey, pa.Table | Path] = field(default_factory=dict)
+    patients: Mapping[PatientKey, pa.Table | Path] = field(default_factory=dict)
 
     @property
     def blind(self) -> bool:

@@ -1,7 +1,8 @@
 """What stands beside each estimate: its diagnostics, or the fact that it is withheld."""
 
-import numpy as np
 import pandas as pd
+
+from hdps_duck.diagnostics.blinding import without_effects
 
 KEYS = ["target", "comparator", "outcome", "analysis"]
 WITHHELD = "withheld: the run was blind"
@@ -14,8 +15,7 @@ def with_diagnostics(estimates: pd.DataFrame, diagnostics: pd.DataFrame) -> pd.D
     return estimates.join(verdicts, on=KEYS).fillna(dict.fromkeys(verdicts.columns, "not run"))
 
 
-def blinded(estimates: pd.DataFrame) -> pd.DataFrame:
-    """Without the estimates, the events by arm, or a status that says which arm had no events."""
-    numbers = dict.fromkeys(["estimate", "ci_lower", "ci_upper", "std_error"], np.nan)
-    events = dict.fromkeys(["events_target", "events_comparator"], pd.Series(dtype="Int64"))
-    return estimates.assign(**numbers, **events, status=WITHHELD)
+def blinded(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """The tables without any effect. The status goes too, since it may say which arm had no events."""
+    kept = without_effects(tables)
+    return kept | {"estimates": kept["estimates"].assign(status=WITHHELD)}

@@ -43,8 +43,9 @@ class Study(Settings):
         if not isinstance(given, dict) or "analysis" not in info.data:
             return given
         primary = info.data["analysis"]
-        inherited = {key: getattr(primary, key) for key in primary.model_fields_set}
-        return {name: inherited | own if isinstance(own, dict) else own for name, own in given.items()}
+        return {
+            name: primary.with_changes(own) if isinstance(own, dict) else own for name, own in given.items()
+        }
 
     @model_validator(mode="after")
     def _refuse_reserved_names(self) -> Self:
