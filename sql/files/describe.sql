@@ -1,1 +1,1 @@
-describe select * from {{ raw }}
+describe select * from {{ relation }}

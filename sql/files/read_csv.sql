@@ -1,1 +1,42 @@
-read_csv([{{ files | map('literal') | join(', ') }}], header = true, all_varchar = true, skip = 0)
+{#
+The asked columns of one tidy file, as text. The sniffer is off, since it changes codes and drops rows.
+A row whose asked cells are all blank is an error here: only a reader of whole rows can tell if it is empty.
+#}
+{% macro cell(at) %}
+    {% if at is none %}cast(null as varchar)
+    {% elif layout.quoted %}cell_{{ at }}
+    {% else %}
+    case
+        when prefix(cell_{{ at }}, '"') and suffix(cell_{{ at }}, '"') and cell_{{ at }} != '"'
+            then replace(cell_{{ at }}[2:-2], '""', '"')
+        else cell_{{ at }}
+    end
+    {% endif %}
+{% endmacro %}
+select
+{% for column, at in positions.items() %}
+    {{ cell(at) }} as {{ column | identifier }},
+{% endfor %}
+from read_csv(
+    {{ path | literal }},
+    auto_detect = false,
+    hive_partitioning = false,
+    strict_mode = true,
+    header = false,
+    skip = {{ layout.header_line }},
+    delim = {{ layout.separator | literal }},
+    quote = {{ ('"' if layout.quoted else '') | literal }},
+    escape = {{ ('"' if layout.quoted else '') | literal }},
+    encoding = {{ encoding | literal }},
+    compression = {{ compression | literal }},
+    columns = { {% for _ in layout.header %}'cell_{{ loop.index0 }}': 'VARCHAR', {% endfor %} }
+)
+where case
+{% for at in positions.values() if at is not none %}
+    when cell_{{ at }} >= '#' then true
+{% endfor %}
+    when regexp_matches(
+        concat('' {% for at in positions.values() if at is not none %}, cell_{{ at }}{% endfor %}), '[^\s"]'
+    ) then true
+    else error('a blank row')
+end

@@ -1,18 +1,32 @@
-"""Staging one of the user's tables in DuckDB, with the asked columns in the asked types."""
+"""Staging one of the user's tables in DuckDB, with the asked columns in the asked types.
+
+A typed source becomes a view. A large text file is read once: its first rows suggest how each column is
+written, and the statement that copies it fails on any value that disagrees. Only then, and for small or
+untidy files, is the text copied first and surveyed as a whole.
+"""
 
 from collections.abc import Collection, Mapping
-from hashlib import sha256
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal
 
 import duckdb
 
 from hdps_duck.errors import InputError
+from hdps_duck.progress import log
 from hdps_duck.study.source import Source
-from hdps_duck.warehouse.files.locate import find_files
+from hdps_duck.warehouse.files.casts import SQL_TYPES, Cast, start_cast
+from hdps_duck.warehouse.files.fingerprints import fingerprint
+from hdps_duck.warehouse.files.opening import open_source
+from hdps_duck.warehouse.files.readings import choose_readings
+from hdps_duck.warehouse.files.records import Kind, RawTable, Request, scratch_table
+from hdps_duck.warehouse.files.survey import VALUES_TABLE
 from hdps_duck.warehouse.files.templates import render
 
-Kind = Literal["id", "text", "date", "number", "auto"]
+__all__ = ["Kind", "column_names", "fingerprint", "stage_empty", "stage_table"]
+
+# The second sample is for files in date order, whose first days may not tell days from months.
+SAMPLE_ROWS = (2_000, 1_000_000)
+_UNTIDY = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException)
 
 
 def stage_table(
@@ -27,60 +41,87 @@ def stage_table(
 ) -> dict[str, str]:
     """Make the temporary view or table `name`, and return the DuckDB type of each of its columns.
 
-    An `id` is BIGINT or VARCHAR, a `number` DOUBLE, and `auto` DOUBLE or VARCHAR. Columns in `optional`
-    are NULL where the source lacks them.
+    | Kind | Type | |
+    |---|---|---|
+    | id | BIGINT or VARCHAR | integers where every value is one, with no leading zero |
+    | integer, number, date | BIGINT, DOUBLE, DATE | anything else is an error |
+    | text | VARCHAR | a code or an arm: trimmed, on one line, and `NA` in a text file must be explained |
+    | label | VARCHAR | a name or free text: trimmed, and otherwise as it stands |
+    | auto | DOUBLE or VARCHAR | numbers where every value is one |
+
+    Blank values are NULL, and so are the columns in `optional` where the source lacks them.
     """
-    raw = _open(connection, source, folder, key, name)
-    types = _types(connection, raw)
-    casts = []
-    for column, kind in columns.items():
-        if column not in types and column not in optional:
-            raise InputError(f"{key}: no column {column!r}. The columns are {', '.join(types)}.")
-        found = types.get(column)
-        if kind == "id":
-            whole = found != "VARCHAR"
-            kind_type = "BIGINT" if whole else "VARCHAR"
-        elif kind == "auto":
-            numeric = connection.execute(render("numeric", raw=raw, column=column)).fetchall()[0][0]
-            kind_type = "DOUBLE" if numeric else "VARCHAR"
-        else:
-            kind_type = {"text": "VARCHAR", "date": "DATE", "number": "DOUBLE"}[kind]
-        casts.append((column, found, kind_type))
-    connection.execute(render("stage", name=name, raw=raw, casts=casts))
-    return {column: kind_type for column, _, kind_type in casts}
+    request = Request(connection, source, columns, optional, folder, key, name)
+    raw = open_source(request)
+    if not raw.types:
+        return stage_empty(connection, columns, name=name)
+    casts = [start_cast(request, raw, column) for column in columns]
+    _check_time_zones(request, raw, casts)
+    try:
+        casts = _stage_in_one_pass(request, raw, casts) or _stage_surveyed(request, raw, casts)
+    finally:
+        request.run("drop_tables", names=[scratch_table(request), VALUES_TABLE])
+    for note in (*raw.notes, *_missing_notes(request, raw, casts)):
+        log.warning("%s: %s", key, note)
+    return {cast.column: cast.type for cast in casts}
+
+
+def stage_empty(
+    connection: duckdb.DuckDBPyConnection, columns: Mapping[str, Kind], *, name: str
+) -> dict[str, str]:
+    """Stage a table with no rows, for an optional source that is absent."""
+    types = {column: SQL_TYPES[kind] for column, kind in columns.items()}
+    connection.execute(render("create_empty", name=name, types=types))
+    return types
 
 
 def column_names(
     connection: duckdb.DuckDBPyConnection, source: Source, *, folder: Path, key: str
 ) -> list[str]:
-    """The source's columns, as it spells them."""
-    return list(_types(connection, _open(connection, source, folder, key, "hdps_peek")))
+    """The source's columns, as it spells them. Compare them through `columns.plain`."""
+    return list(open_source(Request(connection, source, {}, (), folder, key, "hdps_peek")).types)
 
 
-def fingerprint(source: Source, folder: Path) -> str:
-    """A digest that changes with the data: of names, sizes and times for files, of content for frames."""
-    if isinstance(source.from_, str | Path):
-        files = find_files(source.from_, folder)
-        facts: list = [
-            source.from_,
-            *((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in files),
-        ]
-    else:
-        with duckdb.connect() as connection:
-            connection.register("frame", source.from_)
-            facts = connection.execute(render("digest")).fetchall()
-    return sha256(repr(facts).encode()).hexdigest()
+def _stage_in_one_pass(request: Request, raw: RawTable, casts: list[Cast]) -> list[Cast] | None:
+    sample = render("select_all", name=scratch_table(request))
+    guessing = RawTable(raw.origin, raw.types, raw.load, printed=True, semicolons=raw.semicolons)
+    with suppress(*_UNTIDY):
+        for rows in SAMPLE_ROWS if raw.stream else ():
+            request.run("copy", name=scratch_table(request), query=raw.stream, rows=rows)
+            with suppress(InputError):
+                guessed = choose_readings(request, guessing, sample, casts)
+                request.run("stage", name=request.name, query=raw.stream, casts=guessed, form="checked table")
+                return guessed
+    return None
 
 
-def _open(connection: duckdb.DuckDBPyConnection, source: Source, folder: Path, key: str, name: str) -> str:
-    if not isinstance(source.from_, str | Path):
-        connection.register(f"{name}_frame", source.from_)
-        return render("read_table", parts=[f"{name}_frame"])
-    files = find_files(source.from_, folder)
-    if not files:
-        return render("read_table", parts=["source_db", *str(source.from_).split(".")])
-    return render("read_parquet" if files[0].suffix == ".parquet" else "read_csv", files=files)
+def _stage_surveyed(request: Request, raw: RawTable, casts: list[Cast]) -> list[Cast]:
+    query = _copy_stream(request, raw) or raw.load()
+    casts = choose_readings(request, raw, query, casts)
+    request.run("stage", name=request.name, query=query, casts=casts, form="table" if raw.copied else "view")
+    return casts
 
 
-def _types(connection: duckdb.DuckDBPyConnection, raw: str) -> dict[str, str]:
-    return {row[0]: row[1] for row in connection.execute(render("describe", raw=raw)).fetchall()}
+def _copy_stream(request: Request, raw: RawTable) -> str | None:
+    with suppress(*_UNTIDY):
+        if raw.stream:
+            request.run("copy", name=scratch_table(request), query=raw.stream, rows=None)
+            return render("select_all", name=scratch_table(request))
+    return None
+
+
+def _check_time_zones(request: Request, raw: RawTable, casts: list[Cast]) -> None:
+    for zone in {cast.time_zone for cast in casts} - {"UTC"}:
+        try:
+            request.run("time_zone", zone=zone)
+        except duckdb.NotImplementedException:
+            text = f"{zone!r} is not a time zone. Give one as in `time_zone: Europe/London`."
+            raise request.problem(raw.origin, text) from None
+
+
+def _missing_notes(request: Request, raw: RawTable, casts: list[Cast]) -> list[str]:
+    spellings = sorted({spelling for cast in casts for spelling in cast.missing})
+    if not spellings or request.source.missing is not None:
+        return []
+    columns = ", ".join(cast.column for cast in casts if cast.missing)
+    return [f"{raw.origin}: {' and '.join(map(repr, spellings))} read as missing in {columns}."]

@@ -1,0 +1,67 @@
+"""How a column becomes its asked type: by its own type, or else by a reading of its text."""
+
+from dataclasses import dataclass
+
+from hdps_duck.warehouse.files.records import Kind, RawTable, Request
+
+SQL_TYPES: dict[Kind, str] = {
+    "id": "BIGINT",
+    "integer": "BIGINT",
+    "text": "VARCHAR",
+    "label": "VARCHAR",
+    "date": "DATE",
+    "number": "DOUBLE",
+    "auto": "DOUBLE",
+}
+_INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
+_NUMBERS = _INTEGERS | {"UBIGINT", "HUGEINT", "DECIMAL", "FLOAT", "DOUBLE", "BOOLEAN"}
+
+
+@dataclass(frozen=True)
+class Cast:
+    """One staged column. `reading` names a branch of sql/files/readings.sql."""
+
+    column: str
+    found: str  # the DuckDB type in the source, without its parameters
+    type: str
+    reading: str
+    missing: tuple[str, ...] = ()  # the spellings, besides the empty one, that become NULL
+    unseen: tuple[str, ...] = ()  # usual spellings of missing that the values surveyed did not hold
+    pattern: str | None = None  # a strptime pattern that most dates follow
+    time_zone: str = "UTC"
+
+
+def start_cast(request: Request, raw: RawTable, column: str) -> Cast:
+    """The column's cast, whose reading is `unknown` if it takes a look at the values to tell."""
+    kind = request.columns[column]
+    if column not in raw.types:
+        return Cast(column, "NULL", SQL_TYPES[kind], "absent")
+    if raw.types[column].endswith("]") or raw.types[column].startswith(("STRUCT", "MAP", "UNION")):
+        raise request.problem(
+            raw.origin, f"column {column!r} holds lists or records. Give one value in each row."
+        )
+    found = raw.types[column].split("(")[0]
+    zone = request.source.time_zone or (raw.time_zones or {}).get(column, "UTC")
+    reading, sql_type = _by_type(kind, found)
+    if raw.printed or (request.source.missing and reading != "zoned") or (raw.copied and kind == "id"):
+        reading, sql_type = "unknown", SQL_TYPES[kind]
+    return Cast(column, found, sql_type, reading, time_zone=f"GMT{zone}" if zone[0] in "+-" else zone)
+
+
+def is_zoned(sql_type: str) -> bool:
+    """Whether a type is an instant, whose day depends on a time zone."""
+    return sql_type.startswith(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"))
+
+
+def _by_type(kind: Kind, found: str) -> tuple[str, str]:
+    if kind in {"text", "label"} or (kind == "auto" and found == "ENUM"):
+        return "as_text", "VARCHAR"
+    if kind == "id" and found not in _NUMBERS:
+        return "as_text", "VARCHAR"
+    if kind == "date" and is_zoned(found):
+        return "zoned", "DATE"
+    if kind == "date":
+        return "as_is" if found == "DATE" or found.startswith("TIMESTAMP") else "unknown", "DATE"
+    if kind in {"id", "integer"}:
+        return "as_is" if found in _INTEGERS else "unknown", "BIGINT"
+    return "as_is" if found in _NUMBERS else "unknown", "DOUBLE"

@@ -1,0 +1,157 @@
+"""CSV and other delimited text.
+
+DuckDB streams a large tidy file, with its sniffer off. Python's reader takes every other file, and any
+that DuckDB refuses: it passes over empty rows and can name the line of a fault.
+"""
+
+import csv
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from glob import escape
+from itertools import islice
+from pathlib import Path
+
+from hdps_duck.warehouse.files.columns import match_columns
+from hdps_duck.warehouse.files.locate import COMPRESSIONS
+from hdps_duck.warehouse.files.records import RawTable, Request
+from hdps_duck.warehouse.files.sheets import (
+    HEAD_ROWS,
+    Row,
+    Sheet,
+    count_titles,
+    find_header,
+    header_score,
+    is_blank,
+    open_sheets,
+)
+from hdps_duck.warehouse.files.templates import render
+from hdps_duck.warehouse.files.text_lines import NOT_TEXT, read_lines
+
+MAX_CELL_CHARACTERS = 10_000_000
+_SEPARATORS = (",", "\t", ";", "|")
+# DuckDB reads a truncated .zst file without complaint, so those are left to Arrow.
+_STREAMED_COMPRESSIONS = {".gz": "gzip"}
+_STREAMED_ENCODINGS = {None: "utf-8", "utf-8": "utf-8", "utf-8-sig": "utf-8", "latin-1": "latin-1"}
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How one file is written."""
+
+    file: Path
+    separator: str
+    quoted: bool
+    header_line: int
+    header: list[str]
+
+
+def open_delimited(request: Request, files: list[Path]) -> RawTable:
+    """The files as one table of text. Each may have its own layout and order of columns."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    layouts, sheets = zip(*(_open_file(request, file) for file in files), strict=True)
+    raw = open_sheets(request, sheets)
+    scans = [_scan(request, *pair, raw.types) for pair in zip(layouts, sheets, strict=True) if pair[0].header]
+    return replace(
+        raw,
+        stream=render("union", queries=scans) if scans and all(scans) else None,
+        semicolons=any(layout.separator == ";" for layout in layouts),
+    )
+
+
+def _open_file(request: Request, file: Path) -> tuple[Layout, Sheet]:
+    origin, source = request.shown(file), request.source
+    lines = list(islice(read_lines(request, file), HEAD_ROWS + (source.header_row or 0)))
+    if "\0" in lines[0]:
+        raise request.problem(origin, NOT_TEXT.format(source.encoding or "utf-8"))
+    options = [_try_layout(request, file, lines, mark) for mark in source.separator or _SEPARATORS]
+    layout, head = max(options, key=lambda option: header_score(request, option[0].header))
+    if is_blank(layout.header):
+        if source.header_row or set(request.columns) - set(request.optional):
+            where = f"line {source.header_row} holds no column names" if source.header_row else "it is empty"
+            raise request.problem(origin, f"{where}. A header and the rows below it are expected.")
+        return replace(layout, header=[]), Sheet(origin, {}, lambda: iter(()))
+    positions = match_columns(request, layout.header, origin)
+    titles = count_titles(request, head, (layout.header_line, layout.header), origin)
+    return layout, Sheet(origin, positions, lambda: _rows(request, layout), titles)
+
+
+def _try_layout(request: Request, file: Path, lines: list[str], separator: str) -> tuple[Layout, list[Row]]:
+    quoted = request.source.quoted
+    if quoted is None and separator == "\t":
+        # Athena's vocabulary files have bare quotes, which would swallow the lines up to the next one.
+        bare, head = _read_head(request, file, lines, separator, quoted=False)
+        below = [cells for line, cells in head if line > bare.header_line and not is_blank(cells)]
+        if all(len(cells) == len(bare.header) for cells in below):
+            return bare, head
+    return _read_head(request, file, lines, separator, quoted=quoted is not False)
+
+
+def _read_head(
+    request: Request, file: Path, lines: list[str], separator: str, quoted: bool
+) -> tuple[Layout, list[Row]]:
+    try:
+        head = list(_split(lines, separator, quoted, strict=False))
+    except csv.Error as error:
+        raise request.problem(request.shown(file), f"this is not a table of text ({error}).") from None
+    return Layout(file, separator, quoted, *find_header(request, head)), head
+
+
+def _split(lines: Iterable[str], separator: str, quoted: bool, strict: bool) -> Iterator[Row]:
+    if not quoted:
+        for number, line in enumerate(lines, 1):
+            cells = line.rstrip("\r\n").split(separator)
+            yield number, list(map(_unquote, cells)) if '"' in line else cells
+        return
+    trimmed = (line.rstrip(" \r\n") + "\n" for line in lines)
+    reader = csv.reader(trimmed, delimiter=separator, skipinitialspace=True, strict=strict)
+    yield from ((reader.line_num, cells) for cells in reader)
+
+
+def _unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
+
+
+def _rows(request: Request, layout: Layout) -> Iterator[Row]:
+    origin, width, line = request.shown(layout.file), len(layout.header), 0
+    named = max(at for at, name in enumerate(layout.header, 1) if name.strip())
+    try:
+        for line, cells in _split(read_lines(request, layout.file), layout.separator, layout.quoted, True):
+            if line <= layout.header_line or is_blank(cells):
+                continue
+            if len(cells) < named or not is_blank(cells[width:]):
+                raise request.problem(f"{origin}, line {line}", _ragged(layout, len(cells)))
+            yield line, cells
+    except csv.Error as error:
+        raise request.problem(
+            f"{origin}, line {line + 1}",
+            f"a double quote opens a cell and does not close it ({error}). Correct the line, "
+            "or set `quoted: false` if quotes are ordinary characters in this file.",
+        ) from None
+
+
+def _ragged(layout: Layout, cells: int) -> str:
+    remedy = (
+        "Quote any cell that holds the separator"
+        if cells > len(layout.header)
+        else "Remove the line if it is a note or a total, and export the file again if it was cut short"
+    )
+    quoting = "" if layout.quoted else " Set `quoted: true` if quotes protect cells in this file."
+    return f"it has {cells} cell(s) where the header has {len(layout.header)}. {remedy}.{quoting}"
+
+
+def _scan(request: Request, layout: Layout, sheet: Sheet, columns: Iterable[str]) -> str | None:
+    suffix = layout.file.suffix.lower()
+    encoding = _STREAMED_ENCODINGS.get(request.source.encoding)
+    lines = list(islice(read_lines(request, layout.file), layout.header_line + HEAD_ROWS))
+    # DuckDB skips records, which may span lines, and sees no quote that follows more than one space.
+    odd_quotes = '"' in "".join(lines[: layout.header_line - 1]) or '  "' in "".join(lines)
+    if not encoding or odd_quotes or (suffix in COMPRESSIONS and suffix not in _STREAMED_COMPRESSIONS):
+        return None
+    return render(
+        "read_csv",
+        path=escape(str(layout.file)),
+        layout=layout,
+        encoding=encoding,
+        compression=_STREAMED_COMPRESSIONS.get(suffix, "none"),
+        positions={column: sheet.positions.get(column) for column in columns},
+    )

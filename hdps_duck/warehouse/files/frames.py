@@ -1,0 +1,50 @@
+"""DataFrames and Arrow tables."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+
+from hdps_duck.warehouse.files.columns import match_columns
+from hdps_duck.warehouse.files.database import open_relation
+from hdps_duck.warehouse.files.records import RawTable, Request
+from hdps_duck.warehouse.files.templates import render
+
+
+def open_frame(request: Request) -> RawTable:
+    """The asked columns, shared with DuckDB through Arrow."""
+    origin = f"the {type(request.source.from_).__name__}"
+    columns = list(frame_columns(request.source.from_))
+    positions = match_columns(request, [name for name, _ in columns], origin)
+    table = pa.table({column: to_arrow(columns[at][1]) for column, at in positions.items()} or {"_": []})
+    request.connection.register(f"{request.name}__frame", table)
+    raw = open_relation(request, render("read_table", parts=[f"{request.name}__frame"]), origin)
+    categorical = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    categories = {name: "ENUM" for name in categorical if request.columns.get(name) == "auto"}
+    return replace(raw, types=raw.types | categories, time_zones=time_zones(table.schema))
+
+
+def frame_columns(frame: Any) -> Iterable[tuple[str, Any]]:
+    """Each column with its name. The named levels of a pandas index count as columns."""
+    if not hasattr(frame, "iloc"):
+        table = pa.table(frame)
+        return zip(table.column_names, table.columns, strict=True)
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    named = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
+    return [(str(name), values) for name, values in named]
+
+
+def to_arrow(values: Any) -> pa.Array | pa.ChunkedArray:
+    """A column as Arrow. One that mixes numbers and text, as spreadsheets give pandas, becomes text."""
+    if isinstance(values, pa.ChunkedArray):
+        return values
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        return pa.array(values.astype("string"), from_pandas=True)
+
+
+def time_zones(schema: pa.Schema) -> dict[str, str]:
+    """The zone that each timestamp column declares."""
+    return {field.name: field.type.tz for field in schema if getattr(field.type, "tz", None)}

@@ -1,0 +1,50 @@
+"""Parquet files, which DuckDB reads where they lie."""
+
+from dataclasses import replace
+from glob import escape
+from pathlib import Path
+
+import duckdb
+
+from hdps_duck.warehouse.files.casts import is_zoned
+from hdps_duck.warehouse.files.columns import match_columns
+from hdps_duck.warehouse.files.database import open_relation
+from hdps_duck.warehouse.files.frames import time_zones
+from hdps_duck.warehouse.files.locate import resolve
+from hdps_duck.warehouse.files.records import RawTable, Request
+from hdps_duck.warehouse.files.templates import render
+
+
+def open_parquet(request: Request, files: list[Path]) -> RawTable:
+    """The files as one table. Each must be whole and hold every asked column."""
+    partitioned = files != [resolve(request.source.from_, request.folder)]
+    headers = {_header(request, file, partitioned): file for file in files}
+    spelt: dict[str, str] = {}
+    for header, file in headers.items():
+        for column, at in match_columns(request, header, request.shown(file)).items():
+            if spelt.setdefault(column, header[at]).lower() != header[at].lower():
+                text = f"its column {header[at]!r} is {spelt[column]!r} in other files. Name them alike."
+                raise request.problem(request.shown(file), text)
+    raw = open_relation(request, _relation(files, partitioned), request.source.from_)
+    if not any(map(is_zoned, raw.types.values())):
+        return raw
+    from pyarrow.parquet import read_schema
+
+    declared = time_zones(read_schema(files[0]))
+    return replace(
+        raw, time_zones={column: declared[own] for column, own in spelt.items() if own in declared}
+    )
+
+
+def _relation(files: list[Path], partitioned: bool) -> str:
+    return render("read_parquet", files=[escape(str(file)) for file in files], partitioned=partitioned)
+
+
+def _header(request: Request, file: Path, partitioned: bool) -> tuple[str, ...]:
+    try:
+        return tuple(row[0] for row in request.run("describe", relation=_relation([file], partitioned)))
+    except duckdb.Error as error:
+        raise request.problem(
+            request.shown(file),
+            f"this is not a whole Parquet file. If it was cut short, copy or export it again ({error}).",
+        ) from None

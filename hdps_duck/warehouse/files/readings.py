@@ -1,0 +1,108 @@
+"""Choosing the reading of each column from its values, and refusing where they leave a doubt."""
+
+from dataclasses import replace
+
+from hdps_duck.errors import InputError
+from hdps_duck.warehouse.files.casts import Cast
+from hdps_duck.warehouse.files.dates import ORDERS, date_readings
+from hdps_duck.warehouse.files.records import RawTable, Request
+from hdps_duck.warehouse.files.survey import Fit, Survey
+
+_MARKS = {".": "decimal_point", ",": "decimal_comma"}
+# A column with more distinct numbers than this, and few other values, is a measurement with faults.
+_MOST_CATEGORIES = 10
+
+
+def choose_readings(request: Request, raw: RawTable, query: str, casts: list[Cast]) -> list[Cast]:
+    """The casts with every reading known. One column may settle another's date order or decimal mark."""
+    options, problems = {}, []
+    for cast in casts:
+        if cast.reading == "unknown":
+            try:
+                options[cast.column] = _readings(Survey(request, raw, query, cast))
+            except InputError as error:
+                problems.append(str(error))
+    settled = {fits[0].cast.reading for fits in options.values() if len(fits) == 1}
+    chosen = {}
+    for column, fits in options.items():
+        like_others = [fit for fit in fits if fit.cast.reading in settled]
+        # Only where semicolons mark a European export is 1.234 taken for a thousand without being told.
+        guesses_thousands = "decimal_comma" in settled and "." in fits[0].example and not raw.semicolons
+        left = fits if guesses_thousands or not like_others else like_others
+        chosen[column] = left[0].cast
+        if len(left) > 1 and (doubt := _doubt(left, raw.semicolons or "decimal_comma" in settled)):
+            problems.append(str(request.problem(raw.origin, f"in column {column!r}, {doubt}")))
+    if problems:
+        raise InputError("\n".join(problems))
+    return [chosen.get(cast.column, cast) for cast in casts]
+
+
+def _readings(survey: Survey) -> list[Fit]:
+    if survey.kind == "date":
+        return date_readings(survey)
+    if survey.kind in {"number", "auto"}:
+        return _number_readings(survey)
+    return [_integer_reading(survey) if survey.kind in {"id", "integer"} else _text_reading(survey)]
+
+
+def _text_reading(survey: Survey) -> Fit:
+    if "NA" in survey.cast.missing and survey.kind == "text" and survey.request.source.missing is None:
+        raise survey.problem(
+            "NA",
+            "which may be a missing value or a code, such as that of sodium. Set `missing: [NA]` "
+            "if it is missing, or `missing: []` if it is a value.",
+        )
+    fit = survey.fit("one_line" if survey.raw.printed and survey.kind != "label" else "any_text")
+    if fit.misfits:
+        raise survey.problem(
+            fit.misfit,
+            "which runs over several lines, so a stray double quote may have swallowed rows. "
+            "Correct the cell, or set `quoted: false` if quotes are ordinary characters in this file.",
+        )
+    return replace(fit, cast=replace(fit.cast, type="VARCHAR"))
+
+
+def _integer_reading(survey: Survey) -> Fit:
+    for reading in ("integer", "dressed_integer"):
+        if not (fit := survey.fit(reading)).misfits:
+            return fit
+    if survey.kind == "integer":
+        raise survey.problem(
+            fit.misfit, "which is not a whole number. Correct it, or list it under `missing`."
+        )
+    if (rounded := survey.fit("not_rounded")).misfits:
+        raise survey.problem(
+            rounded.misfit, "an id that has lost its last digits to rounding. Export the ids again, as text."
+        )
+    return _text_reading(survey)
+
+
+def _number_readings(survey: Survey) -> list[Fit]:
+    if not (whole := survey.fit("whole_number")).misfits:
+        return [whole]
+    mark = survey.request.source.decimal
+    tried = [survey.fit(reading) for reading in ([_MARKS[mark]] if mark else _MARKS.values())]
+    if fitting := [fit for fit in tried if not fit.misfits]:
+        return fitting
+    if not (flag := survey.fit("true_or_false" if survey.kind == "auto" else "yes_or_no")).misfits:
+        return [flag]
+    best = min(tried, key=lambda fit: fit.misfits)
+    remedy = "Correct it, or list it under `missing`."
+    if survey.kind == "number":
+        raise survey.problem(best.misfit, f"which is not a number written like the others. {remedy}")
+    if best.fitting > max(_MOST_CATEGORIES, best.misfits):
+        raise survey.problem(
+            best.misfit, f"among numbers. {remedy} If the values are categories, list it under `categorical`."
+        )
+    return [_text_reading(survey)]
+
+
+def _doubt(fits: list[Fit], european: bool) -> str | None:
+    example = fits[0].example
+    if fits[0].cast.reading in ORDERS:
+        settings = " or ".join(f"`date_format: {fit.cast.reading}`" for fit in fits)
+        return f"every date, such as {example!r}, fits more than one order of day and month. Set {settings}."
+    if "," in example or (european and "." in example):
+        settings = "`decimal: '.'` or `decimal: ','`"
+        return f"every number, such as {example!r}, fits both decimal marks. Set {settings}."
+    return None

@@ -1,0 +1,66 @@
+"""What the readers of each format are asked, and what they hand back."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import duckdb
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.source import Source
+from hdps_duck.warehouse.files.templates import render
+
+Kind = Literal["id", "integer", "text", "label", "date", "number", "auto"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One source, and the columns wanted from it. No columns asks for all, under the source's own names."""
+
+    connection: duckdb.DuckDBPyConnection
+    source: Source
+    columns: Mapping[str, Kind]
+    optional: Collection[str]
+    folder: Path
+    key: str
+    name: str
+
+    def run(self, template: str, /, **values: Any) -> list[tuple[Any, ...]]:
+        """The rows that a statement of sql/files returns."""
+        return self.connection.execute(render(template, **values)).fetchall()
+
+    def problem(self, place: str, text: str) -> InputError:
+        """An error that leads with the study's key and the place in the data."""
+        return InputError(f"{self.key}: {place}: {text}")
+
+    def shown(self, file: Path) -> str:
+        """A file's path as the study would give it."""
+        return str(file.relative_to(self.folder) if file.is_relative_to(self.folder) else file)
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """A source's columns, under the study's names and still in the source's types."""
+
+    origin: str
+    types: dict[str, str]
+    # A query of those columns. Making it may read the whole source, into the scratch table.
+    load: Callable[[], str]
+    # Every value is text as somebody typed or printed it, so `NA` may stand for a missing one.
+    printed: bool = False
+    # `load` fills the scratch table, which the staged table then replaces.
+    copied: bool = False
+    # A query that streams the same rows from a large tidy file, and fails on an untidy one.
+    stream: str | None = None
+    # Semicolons part the cells, as they do where the comma is the decimal mark.
+    semicolons: bool = False
+    time_zones: Mapping[str, str] | None = None
+    # The file and line at which a column first holds a value.
+    find: Callable[[str, str], str | None] = lambda column, value: None
+    notes: tuple[str, ...] = ()
+
+
+def scratch_table(request: Request) -> str:
+    """The name of the table that holds a source while it is staged."""
+    return f"{request.name}__raw"

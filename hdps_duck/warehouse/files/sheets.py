@@ -1,0 +1,119 @@
+"""What text files and workbooks share: rows of cells, with a header somewhere near the top."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import pyarrow as pa
+
+from hdps_duck.warehouse.files.columns import plain
+from hdps_duck.warehouse.files.records import RawTable, Request, scratch_table
+from hdps_duck.warehouse.files.templates import render
+
+Row = tuple[int, list[str]]  # its line number, and its cells
+HEAD_ROWS = 200
+_BATCH_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """One file's or worksheet's rows below the header, and where the asked columns are in them."""
+
+    origin: str
+    positions: dict[str, int]
+    rows: Callable[[], Iterator[Row]]
+    titles: int = 0
+    unit: str = "line"
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    """Whether a row holds nothing."""
+    return not "".join(cells).strip()
+
+
+def header_score(request: Request, cells: Sequence[str]) -> tuple[int, int]:
+    """How like the header a row is: the asked columns that it names, then its cells that are no numbers."""
+    names = {plain(cell) for cell in cells} - {""}
+    return len(names & set(map(plain, request.columns))), sum(name[0].isalpha() for name in names)
+
+
+def find_header(request: Request, head: Sequence[Row]) -> Row:
+    """The header among the first rows: the first with the most asked columns, or else the first full row."""
+    if (line := request.source.header_row) is not None:
+        return next((row for row in head if row[0] >= line), (line, []))
+    named = [header_score(request, cells)[0] for _, cells in head]
+    if any(named):
+        return head[named.index(max(named))]
+    widths = [sum(bool(cell.strip()) for cell in cells) for _, cells in head]
+    usual = sorted(widths)[len(widths) // 2] if widths else 0
+    return next((row for row, width in zip(head, widths, strict=True) if width >= max(usual, 1)), (1, []))
+
+
+def count_titles(request: Request, head: Sequence[Row], header: Row, origin: str) -> int:
+    """How many rows above the header hold text. One that looks like a record is not passed over."""
+    if request.source.header_row is not None:
+        return 0
+    titles = [(line, cells) for line, cells in head if line < header[0] and not is_blank(cells)]
+    width = sum(bool(cell.strip()) for cell in header[1])
+    for line, cells in titles:
+        if sum(bool(cell.strip()) for cell in cells) >= width > 1 and re.search(r"\d", "".join(cells[:1])):
+            raise request.problem(
+                origin,
+                f"row {line} looks like a record but stands above the header, in row {header[0]}. Move the "
+                f"header to the top, or set `header_row: {header[0]}` to leave out the rows above it.",
+            )
+    return len(titles)
+
+
+def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
+    """The sheets as one table of text, read row by row."""
+    columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.positions))
+    return RawTable(
+        origin=sheets[0].origin if len(sheets) == 1 else request.source.from_,
+        types=dict.fromkeys(columns, "VARCHAR"),
+        load=lambda: copy_batches(request, columns, _batches(sheets)),
+        printed=True,
+        copied=True,
+        find=lambda column, value: _find(sheets, column, value),
+        notes=tuple(
+            f"{sheet.origin}: {sheet.titles} {sheet.unit}(s) of titles above the header are not read."
+            for sheet in sheets
+            if sheet.titles
+        ),
+    )
+
+
+def copy_batches(request: Request, columns: Sequence[str], batches: Iterable[pa.Table]) -> str:
+    """Fill the scratch table with the batches, as text, and return its query."""
+    table = scratch_table(request)
+    request.run("create_empty", name=table, types=dict.fromkeys(columns, "VARCHAR"))
+    for batch in batches:
+        request.connection.register("hdps_batch", batch)
+        try:
+            types = {row[0]: row[1] for row in request.run("describe", relation="hdps_batch")}
+            request.run("insert_batch", name=table, types=types)
+        finally:
+            request.connection.unregister("hdps_batch")
+    return render("select_all", name=table)
+
+
+def _batches(sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
+    for sheet in sheets:
+        rows = (cells for _, cells in sheet.rows())
+        size = _BATCH_CELLS // (max(sheet.positions.values(), default=0) + 1) + 1
+        while sheet.positions and (batch := list(islice(rows, size))):
+            yield pa.table(
+                {
+                    name: pa.array([row[at] for row in batch], pa.string())
+                    for name, at in sheet.positions.items()
+                }
+            )
+
+
+def _find(sheets: Sequence[Sheet], column: str, value: str) -> str | None:
+    for sheet in sheets:
+        for line, cells in sheet.rows() if column in sheet.positions else ():
+            if cells[sheet.positions[column]].strip() == value:
+                return f"{sheet.origin}, {sheet.unit} {line}"
+    return None

@@ -1,0 +1,52 @@
+"""Asking DuckDB which readings fit every value of a column."""
+
+from dataclasses import dataclass, replace
+
+import duckdb
+
+from hdps_duck.errors import InputError
+from hdps_duck.warehouse.files.casts import Cast
+from hdps_duck.warehouse.files.records import RawTable, Request
+
+MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NaT", "NULL", "null", "\\N", ".")
+VALUES_TABLE = "hdps_values"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How one reading does on a column's distinct values."""
+
+    cast: Cast
+    fitting: int
+    misfits: int
+    misfit: str  # one value that it cannot read
+    example: str  # one that it can, with a comma or point if any has
+
+
+class Survey:
+    """The distinct values of one column, held in DuckDB until the next column is surveyed."""
+
+    def __init__(self, request: Request, raw: RawTable, query: str, cast: Cast) -> None:
+        self.request, self.raw, self.kind = request, raw, request.columns[cast.column]
+        request.run("distinct_values", name=VALUES_TABLE, query=query, cast=cast)
+        if (given := request.source.missing) is not None:
+            self.cast = replace(cast, missing=tuple(given))
+            return
+        is_text = self.kind == "label" or (self.kind in {"id", "text"} and not raw.printed)
+        spellings = () if is_text else MISSING
+        seen = tuple(value for (value,) in request.run("spellings", name=VALUES_TABLE, spellings=spellings))
+        self.cast = replace(cast, missing=seen, unseen=tuple(text for text in spellings if text not in seen))
+
+    def fit(self, reading: str, pattern: str | None = None) -> Fit:
+        """Try one reading."""
+        cast = replace(self.cast, reading=reading, pattern=pattern)
+        try:
+            return Fit(cast, *self.request.run("fit", name=VALUES_TABLE, cast=cast)[0])
+        except duckdb.InvalidInputException as error:
+            text = f"`date_format: {pattern}` is not a pattern of strptime ({error})."
+            raise self.request.problem(self.raw.origin, text) from None
+
+    def problem(self, value: str, text: str) -> InputError:
+        """An error about a value, at the line where it first stands."""
+        place = self.raw.find(self.cast.column, value) or self.raw.origin
+        return self.request.problem(place, f"column {self.cast.column!r} holds {value!r:.80}, {text}")

@@ -1,0 +1,54 @@
+"""The lines of a text file, which may be compressed."""
+
+import bz2
+import gzip
+import io
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from hdps_duck.warehouse.files.locate import is_hidden
+from hdps_duck.warehouse.files.records import Request
+
+NOT_TEXT = (
+    "this is not {} text. Give its encoding: `encoding: cp1252` for most files from Windows or Excel, "
+    "`encoding: utf-16` for their 'Unicode text'. If it is no text file, give its `format`."
+)
+
+
+def read_lines(request: Request, file: Path) -> Iterator[str]:
+    """Each line with its own line end."""
+    encoding = request.source.encoding or "utf-8"
+    try:
+        binary = _OPENERS.get(file.suffix.lower(), lambda path: path.open("rb"))(file)
+        with io.TextIOWrapper(binary, encoding=encoding, newline="") as text:
+            yield text.readline().removeprefix("\ufeff")
+            yield from text
+    except UnicodeError:
+        raise request.problem(request.shown(file), NOT_TEXT.format(encoding)) from None
+    except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
+        text_of_error = f"it cannot be read ({error}). If it was cut short, copy or export it again."
+        raise request.problem(request.shown(file), text_of_error) from None
+
+
+def _open_zip(file: Path) -> Any:
+    with zipfile.ZipFile(file) as archive:
+        files = [Path(item.filename) for item in archive.infolist() if not item.is_dir()]
+        names = [path.as_posix() for path in files if not any(map(is_hidden, path.parts))]
+        if len(names) != 1:
+            raise zipfile.BadZipFile(f"the archive holds {len(names)} files, not one: unpack it")
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _open_zip,
+    ".zst": lambda file: pa.input_stream(file, compression="zstd"),
+}

@@ -1,0 +1,1 @@
+attach {{ path | literal }} as source_db (type duckdb, read_only)

@@ -1,0 +1,3 @@
+{% for name in names %}
+drop table if exists temp.{{ name | identifier }};
+{% endfor %}

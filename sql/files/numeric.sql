@@ -1,1 +1,0 @@
-select count({{ column | identifier }}) = count(try_cast({{ column | identifier }} as double)) from {{ raw }}

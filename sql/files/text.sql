@@ -1,0 +1,23 @@
+{# A value of any type as text. A whole number has no decimals, so that an arm of 1.0 is the arm 1. #}
+{% macro as_text(value, type) %}
+{% if type == 'VARCHAR' %}
+    {{ value }}
+{% elif type in ['DOUBLE', 'FLOAT'] %}
+    case
+        when isnan({{ value }}) then null
+        when {{ value }} = trunc({{ value }}) and abs({{ value }}) < 2 ** 53
+            then cast(cast({{ value }} as bigint) as varchar)
+        when {{ value }} = trunc({{ value }}) then printf('%.16e', {{ value }})
+        else cast({{ value }} as varchar)
+    end
+{% elif type == 'DECIMAL' %}
+    regexp_replace(cast({{ value }} as varchar), '\.0+$', '')
+{% else %}
+    cast({{ value }} as varchar)
+{% endif %}
+{% endmacro %}
+
+{# Text without the spaces, tabs, line ends and invisible marks around it, and NULL if that is all. #}
+{% macro tidy(value) %}
+    nullif(regexp_replace({{ value }}, '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'), '')
+{% endmacro %}

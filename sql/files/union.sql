@@ -1,0 +1,1 @@
+{{ queries | join('\nunion all\n') }}

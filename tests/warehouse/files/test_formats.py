@@ -1,0 +1,187 @@
+import subprocess
+import sys
+from datetime import date, datetime
+
+import duckdb
+import openpyxl
+import pandas as pd
+import pyarrow as pa
+import pyreadstat
+import pytest
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.source import Source
+from hdps_duck.warehouse.files import statistical
+from hdps_duck.warehouse.files.database import attach
+from hdps_duck.warehouse.files.stage import fingerprint
+
+COLUMNS = {"id": "id", "code": "text", "day": "date", "arm": "text", "age": "auto"}
+ROWS = [(1, "250.00", date(2015, 1, 2), "1", 0.0), (2, "001", None, "0", None), (3, None, None, "0", 1 / 3)]
+FRAME = pd.DataFrame(
+    {
+        "ID": [1.0, 2.0, 3.0],
+        "code": ["250.00", "001 ", ""],
+        "day": [date(2015, 1, 2), None, None],
+        "arm": [1.0, 0.0, 0.0],
+        "age": [0.0, float("nan"), 1 / 3],
+    }
+)
+WRITERS = {
+    "parquet": FRAME.to_parquet,
+    "xlsx": lambda path: FRAME.to_excel(path, startrow=2, startcol=1, index=False),
+    "xpt": lambda path: pyreadstat.write_xport(FRAME, str(path)),
+    "dta": lambda path: pyreadstat.write_dta(FRAME, str(path)),
+    "sav": lambda path: pyreadstat.write_sav(FRAME, str(path)),
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_each_format_gives_the_same_rows_and_is_refused_when_cut(read, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(statistical, "CHUNK_CELLS", 5)
+    WRITERS[suffix](file := tmp_path / f"data.{suffix}")
+    assert read(file.name, COLUMNS) == ROWS
+    cut = 200 if suffix == "dta" else 30  # a Stata file ends with tags that hold no data
+    with pytest.raises(InputError, match=r"cut short|not a whole"):
+        read(file.read_bytes()[:-cut], COLUMNS, file=f"cut.{suffix}")
+
+
+def test_frames_give_the_same_rows(read):
+    assert read(FRAME.set_index("ID"), COLUMNS) == ROWS
+    assert read(pa.Table.from_pandas(FRAME), COLUMNS) == ROWS
+    mixed = pd.DataFrame(
+        {"code": [401, "V58", None], "site": pd.Categorical([1, 2, 2]), "on": [20150102] * 3}
+    )
+    assert read(mixed, {"code": "text", "site": "auto", "on": "date"})[0] == ("401", "1", date(2015, 1, 2))
+
+
+def test_typed_parquet_stays_a_view_and_is_not_scanned(read, connection, tmp_path):
+    FRAME.astype({"ID": int}).to_parquet(file := tmp_path / "data.parquet", compression=None)
+    data = file.read_bytes()
+    file.write_bytes(data[:4] + b"\xff" * 200 + data[204:])
+    with pytest.raises(duckdb.Error):  # only when the test itself selects from the view
+        read(file.name, COLUMNS)
+    assert connection.execute("select view_name from duckdb_views() where not internal").fetchall() == [
+        ("staged",)
+    ]
+
+
+def test_doubles_too_large_for_an_id_are_refused(read):
+    with pytest.raises(InputError, match=r"lost its last digits"):
+        read(pd.DataFrame({"id": [1.0, 123456789012345678.0]}), {"id": "id"})
+
+
+def test_parquet_folders(read, tmp_path):
+    for part, frame in {"a": FRAME[:1], "b": FRAME[1:]}.items():
+        (tmp_path / f"dx/site=0{part == 'a':d}").mkdir(parents=True)
+        frame.to_parquet(tmp_path / f"dx/site=0{part == 'a':d}/{part}.parquet")
+    assert sorted(read("dx", {"id": "id", "site": "text"})) == [(1, "01"), (2, "00"), (3, "00")]
+    FRAME.drop(columns="code").to_parquet(tmp_path / "dx/site=00/c.parquet")
+    with pytest.raises(InputError, match=r"c.parquet: there is no column 'code'"):
+        read("dx", COLUMNS)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Hong_Kong", "+08:00", "UTC"])
+def test_a_timestamp_falls_on_the_day_of_its_own_zone(read, connection, tmp_path, zone):
+    connection.execute("set timezone = 'America/New_York'")
+    frame = pd.DataFrame({"day": [pd.Timestamp(datetime(2015, 1, 2), tz=zone)]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    assert read(frame, {"day": "date"}) == read("a.parquet", {"day": "date"}) == [(date(2015, 1, 2),)]
+    assert read(frame, {"day": "date"}, time_zone="America/Lima") == [(date(2015, 1, 1),)]
+    with pytest.raises(InputError, match=r"not a time zone"):
+        read(frame, {"day": "date"}, time_zone="Mars")
+
+
+def test_value_labels_name_arms_but_not_numbers(read, tmp_path):
+    labels = {"arm": {0: "ACEI", 1: "CCB"}}
+    pyreadstat.write_dta(FRAME, str(tmp_path / "a.dta"), variable_value_labels=labels)
+    assert read("a.dta", {"arm": "text"})[0] == ("CCB",)
+    assert read("a.dta", {"arm": "number"})[0] == (1,)
+    assert read("a.dta", {"arm": "text"}, value_labels=False)[0] == ("1",)
+
+
+def test_a_workbook_is_read_as_it_is_shown(read, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About this extract"])
+    sheet = book.create_sheet("dx")
+    for row in (["code", "kg"], [1, 70.25], [], [250, "#DIV/0!"]):
+        sheet.append(row)
+    sheet["A2"].number_format, sheet["A4"].number_format, sheet["B2"].number_format = "000", "0.00", "0.0"
+    book.save(tmp_path / "a.xlsx")
+    assert read("a.xlsx", {"code": "text", "kg": "number"}, missing="#DIV/0!") == [
+        ("001", 70.25),
+        ("250.00", None),
+    ]
+    with pytest.raises(InputError, match=r"sheet 'dx', row 4: column 'kg' holds '#DIV/0!'"):
+        read("a.xlsx", {"kg": "number"})
+    book.create_sheet("more").append(["code"])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"`sheet: dx`"):
+        read("a.xlsx", {"code": "text"})
+    assert read("a.xlsx", {"code": "text"}, sheet="More") == []
+
+
+@pytest.fixture
+def database(tmp_path):
+    with duckdb.connect(path := tmp_path / "user.duckdb") as own:
+        own.register("frame", FRAME)
+        own.execute('create schema cdm; create table cdm."Claims" as from frame')
+    return path
+
+
+def test_tables_of_a_database(read, connection, database):
+    attach(connection, database)
+    assert read("CDM.claims", COLUMNS) == ROWS
+    with pytest.raises(InputError, match=r"Nor is it a table of the database, which has cdm.Claims"):
+        read("claims", COLUMNS)
+    with pytest.raises(duckdb.Error, match=r"read-only"):
+        connection.execute("delete from source_db.cdm.claims")
+
+
+def test_a_locked_or_foreign_database_is_named(connection, database, tmp_path):
+    script = "import duckdb, sys; held = duckdb.connect(sys.argv[1]); print(flush=True); sys.stdin.read()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script, database], **pipes) as writer:
+        writer.stdout.readline()
+        with pytest.raises(InputError, match=r"has this file open for writing"):
+            attach(connection, database)
+    (tmp_path / "b.db").write_bytes(b"SQLite format 3\0" * 1000)
+    with pytest.raises(InputError, match=r"not a DuckDB file"):
+        attach(connection, "b.db", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("given", "settings", "message"),
+    [
+        ("Data.parquet.", {}, "no such file.*Did you mean 'data.parquet'"),
+        ("s3://bucket/data.parquet", {}, "only local files"),
+        ("data.parquet", {"sheet": "dx"}, "`sheet` is for xlsx files"),
+        ("data.rds", {}, "Save the table as CSV"),
+        ("data.*", {}, "it mixes"),
+        (pd.DataFrame({"id": [[1]]}), {}, "lists or records"),
+    ],
+)
+def test_a_wrong_source_is_explained(read, tmp_path, given, settings, message):
+    FRAME.to_parquet(tmp_path / "data.parquet")
+    (tmp_path / "data.rds").touch()
+    with pytest.raises(InputError, match=message):
+        read(given, {"id": "id"}, **settings)
+
+
+def test_fingerprints_follow_the_data(tmp_path):
+    def of(given):
+        return fingerprint(Source.model_validate({"from": given}), tmp_path)
+
+    frame = pd.DataFrame({"a": [1, 2], "b": [2, 1], "c": [3, 3]})
+    changed = [
+        frame[:1],
+        frame.assign(a=[2, 1]),
+        frame.assign(a=[1, 1], b=[2, 2]),
+        frame.rename(columns={"c": "d"}),
+    ]
+    assert of(frame) == of(frame.copy())
+    assert len({of(frame), *map(of, changed)}) == 5
+    frame.to_csv(tmp_path / "a.csv")
+    before = of("*.csv")
+    assert of("*.csv") == before
+    frame.to_csv(tmp_path / "b.csv")
+    assert of("*.csv") != before
