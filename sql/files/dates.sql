@@ -3,14 +3,15 @@
 {% set day_zero = {'excel': '1899-12-30', 'sas': '1960-01-01', 'stata': '1960-01-01', 'days': '1970-01-01'} %}
 {% set per_second = {'epoch_seconds': 1, 'epoch_milliseconds': 1000} %}
 
+{% macro without_time(text) %}
+    regexp_replace(
+        {{ text }}, '(?i)([T:_]|,?\s+)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s*([a-z]{1,4})?\s*([-+][0-9:]{2,5})?$', ''
+    )
+{% endmacro %}
+
 {# The day alone, with one hyphen between its parts. #}
 {% macro day(text) %}
-    regexp_replace(
-        regexp_replace(
-            {{ text }}, '(?i)([T:_]|,?\s+)[0-9]{1,2}:[0-9]{2}(:[0-9]{2}([.,][0-9]+)?)?\s*([a-z]{1,4})?\s*([-+][0-9:]{2,5})?$', ''
-        ),
-        '[-/.,\pZ]+', '-', 'g'
-    )
+    regexp_replace({{ without_time(text) }}, '[-/.,\pZ]+', '-', 'g')
 {% endmacro %}
 
 {% macro full_year(text, shape, patterns) %}

@@ -1,8 +1,8 @@
-{% from 'text.sql' import as_text, tidy %}
+{% from 'casts.sql' import text_of %}
+{% from 'text.sql' import tidy %}
 create or replace temporary table {{ name | identifier }} as
-select value
+select original, {{ tidy('original') }} as value
 from (
-    select {{ tidy(as_text('original', cast.found)) }} as value
-    from (select distinct {{ cast.column | identifier }} as original from ({{ query }}))
+    select distinct {{ text_of('stored', cast) }} as original
+    from (select distinct {{ cast.column | identifier }} as stored from {{ relation }})
 )
-where value is not null

@@ -1,6 +1,10 @@
 {# Each reading turns tidy text into a value, or into NULL where the text does not fit it. #}
 {% from 'dates.sql' import read_date %}
 
+{% macro integer(text) %}
+    case when cast(try_cast({{ text }} as bigint) as varchar) = {{ text }} then try_cast({{ text }} as bigint) end
+{% endmacro %}
+
 {% macro number(text, decimal, thousands) %}
     case when regexp_full_match(
         {{ text }},
@@ -22,7 +26,7 @@
 {% elif cast.reading == 'one_line' %}
     case when not regexp_matches({{ text }}, '[\r\n]') then {{ text }} end
 {% elif cast.reading == 'integer' %}
-    case when cast(try_cast({{ text }} as bigint) as varchar) = {{ text }} then try_cast({{ text }} as bigint) end
+    {{ integer(text) }}
 {% elif cast.reading == 'dressed_integer' %}
     {# 1234.0 from pandas, 1,234 from a spreadsheet, and 1e+05 as R prints 100000 #}
     case
@@ -45,24 +49,5 @@
     {{ flag(text, ('true', 't', 'yes', 'y', '1'), ('false', 'f', 'no', 'n', '0')) }}
 {% else %}
     {{ read_date(text, cast) }}
-{% endif %}
-{% endmacro %}
-
-{# A cheap form of the reading, for untrimmed text. Where it gives a value, `read` gives the same. #}
-{% macro shortcut(text, cast) %}
-{% if cast.type == 'VARCHAR' %}
-    case when regexp_full_match({{ text }}, '[!-~]([ -~]*[!-~])?') then {{ text }} end
-{% elif cast.reading == 'decimal_point' %}
-    case when regexp_full_match({{ text }}, '-?[0-9]+(\.[0-9]+)?') then try_cast({{ text }} as double) end
-{% elif cast.reading == 'plain_date' and cast.pattern == '%Y-%m-%d' %}
-    case when strlen({{ text }}) = 10 and {{ text }} like '____-__-__' then try_cast({{ text }} as date) end
-{% elif cast.pattern and cast.reading != 'pattern' %}
-    {% set parsed = 'try_strptime(%s, %s)' % (text, cast.pattern | literal) %}
-    case
-        when {{ parsed }} between '1800-01-01' and current_date + 365
-            and strlen({{ text }}) >= {{ 8 if '%Y' in cast.pattern else 6 }} then cast({{ parsed }} as date)
-    end
-{% else %}
-    {{ read(text, cast) }}
 {% endif %}
 {% endmacro %}

@@ -1,5 +1,7 @@
-select
+(
+    select
 {% for name, own in names.items() %}
-    {{ own | identifier }} as {{ name | identifier }},
+        {{ own | identifier }} as {{ name | identifier }},
 {% endfor %}
-from {{ relation }}
+    from {{ relation }}
+)

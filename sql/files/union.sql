@@ -1,1 +1,3 @@
+(
 {{ queries | join('\nunion all\n') }}
+)

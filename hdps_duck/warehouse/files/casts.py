@@ -26,8 +26,9 @@ class Cast:
     type: str
     reading: str
     missing: tuple[str, ...] = ()  # the spellings, besides the empty one, that become NULL
-    unseen: tuple[str, ...] = ()  # usual spellings of missing that the values surveyed did not hold
-    pattern: str | None = None  # a strptime pattern that most dates follow
+    pattern: str | None = None  # of strptime, for the reading of that name
+    timed: bool = False  # the dates come with times of day, which go before anything else
+    shortcut: str | None = None  # a cheaper conversion that gives the same for every value
     time_zone: str = "UTC"
 
 
@@ -43,7 +44,8 @@ def start_cast(request: Request, raw: RawTable, column: str) -> Cast:
     found = raw.types[column].split("(")[0]
     zone = request.source.time_zone or (raw.time_zones or {}).get(column, "UTC")
     reading, sql_type = _by_type(kind, found)
-    if raw.printed or (request.source.missing and reading != "zoned") or (raw.copied and kind == "id"):
+    from_text = found == "VARCHAR" and (raw.printed or (raw.batches and kind == "id")) and kind != "label"
+    if from_text or (request.source.missing and reading != "zoned"):
         reading, sql_type = "unknown", SQL_TYPES[kind]
     return Cast(column, found, sql_type, reading, time_zone=f"GMT{zone}" if zone[0] in "+-" else zone)
 

@@ -56,7 +56,7 @@ def open_relation(request: Request, relation: str, origin: str) -> RawTable:
     positions = match_columns(request, [row[0] for row in described], origin)
     names = {column: described[at][0] for column, at in positions.items()}
     types = {column: described[at][1] for column, at in positions.items()}
-    return RawTable(origin, types, lambda: render("rename", relation=relation, names=names))
+    return RawTable(origin, types, render("rename", relation=relation, names=names))
 
 
 def other_tables(request: Request) -> str:

@@ -1,19 +1,10 @@
 """Which readings of a column of dates are possible."""
 
-from dataclasses import replace
-from datetime import datetime
 
 from hdps_duck.study.source import NAMED_DATE_FORMATS
 from hdps_duck.warehouse.files.survey import Fit, Survey
 
 ORDERS = ("day_first", "month_first", "year_first")
-_TIMES = ("", " %H:%M:%S", "T%H:%M:%S", ":%H:%M:%S", " %H:%M", " %H:%M:%S.%f", "T%H:%M:%SZ")
-# Shortcuts: a value that follows one of these is spared the regular expressions of the full reading.
-_COMMON = {
-    "plain_date": ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d%b%Y", "%d-%b-%Y", "%d-%b-%y", "%d%b%y"),
-    "day_first": ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y"),
-    "month_first": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
-}
 
 
 def date_readings(survey: Survey) -> list[Fit]:
@@ -26,20 +17,10 @@ def date_readings(survey: Survey) -> list[Fit]:
         tried.append(survey.fit("plain_date"))
     if not given and tried[0].misfits:
         tried.extend(survey.fit(order) for order in ORDERS)
-    if fitting := [_with_shortcut(fit) for fit in tried if not fit.misfits]:
+    if fitting := [fit for fit in tried if not fit.misfits]:
         return fitting
     misfit = min(tried, key=lambda fit: fit.misfits).misfit
     raise survey.problem(misfit, _remedy(misfit, given))
-
-
-def _with_shortcut(fit: Fit) -> Fit:
-    for pattern in (day + time for day in _COMMON.get(fit.cast.reading, ()) for time in _TIMES):
-        try:
-            datetime.strptime(fit.example, pattern)
-        except ValueError:
-            continue
-        return replace(fit, cast=replace(fit.cast, pattern=pattern))
-    return fit
 
 
 def _remedy(value: str, given: str | None) -> str:

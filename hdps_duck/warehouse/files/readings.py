@@ -13,13 +13,14 @@ _MARKS = {".": "decimal_point", ",": "decimal_comma"}
 _MOST_CATEGORIES = 10
 
 
-def choose_readings(request: Request, raw: RawTable, query: str, casts: list[Cast]) -> list[Cast]:
+def choose_readings(request: Request, raw: RawTable, casts: list[Cast]) -> list[Cast]:
     """The casts with every reading known. One column may settle another's date order or decimal mark."""
     options, problems = {}, []
     for cast in casts:
         if cast.reading == "unknown":
             try:
-                options[cast.column] = _readings(Survey(request, raw, query, cast))
+                survey = Survey(request, raw, cast)
+                options[cast.column] = [survey.with_shortcut(fit) for fit in _readings(survey)]
             except InputError as error:
                 problems.append(str(error))
     settled = {fits[0].cast.reading for fits in options.values() if len(fits) == 1}

@@ -1,11 +1,12 @@
 """What the readers of each format are asked, and what they hand back."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import duckdb
+import pyarrow as pa
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.source import Source
@@ -45,13 +46,12 @@ class RawTable:
 
     origin: str
     types: dict[str, str]
-    # A query of those columns. Making it may read the whole source, into the scratch table.
-    load: Callable[[], str]
+    # Something to select those columns from, or else their values in batches.
+    relation: str | None = None
+    batches: Callable[[], Iterable[pa.Table]] | None = None
     # Every value is text as somebody typed or printed it, so `NA` may stand for a missing one.
     printed: bool = False
-    # `load` fills the scratch table, which the staged table then replaces.
-    copied: bool = False
-    # A query that streams the same rows from a large tidy file, and fails on an untidy one.
+    # A faster way to the batches' rows, which fails on an untidy file.
     stream: str | None = None
     # Semicolons part the cells, as they do where the comma is the decimal mark.
     semicolons: bool = False
@@ -59,8 +59,3 @@ class RawTable:
     # The file and line at which a column first holds a value.
     find: Callable[[str, str], str | None] = lambda column, value: None
     notes: tuple[str, ...] = ()
-
-
-def scratch_table(request: Request) -> str:
-    """The name of the table that holds a source while it is staged."""
-    return f"{request.name}__raw"

@@ -1,15 +1,14 @@
 """What text files and workbooks share: rows of cells, with a header somewhere near the top."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
 
 from hdps_duck.warehouse.files.columns import plain
-from hdps_duck.warehouse.files.records import RawTable, Request, scratch_table
-from hdps_duck.warehouse.files.templates import render
+from hdps_duck.warehouse.files.records import RawTable, Request
 
 Row = tuple[int, list[str]]  # its line number, and its cells
 HEAD_ROWS = 200
@@ -72,9 +71,8 @@ def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
     return RawTable(
         origin=sheets[0].origin if len(sheets) == 1 else request.source.from_,
         types=dict.fromkeys(columns, "VARCHAR"),
-        load=lambda: copy_batches(request, columns, _batches(sheets)),
+        batches=lambda: _batches(sheets),
         printed=True,
-        copied=True,
         find=lambda column, value: _find(sheets, column, value),
         notes=tuple(
             f"{sheet.origin}: {sheet.titles} {sheet.unit}(s) of titles above the header are not read."
@@ -82,20 +80,6 @@ def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
             if sheet.titles
         ),
     )
-
-
-def copy_batches(request: Request, columns: Sequence[str], batches: Iterable[pa.Table]) -> str:
-    """Fill the scratch table with the batches, as text, and return its query."""
-    table = scratch_table(request)
-    request.run("create_empty", name=table, types=dict.fromkeys(columns, "VARCHAR"))
-    for batch in batches:
-        request.connection.register("hdps_batch", batch)
-        try:
-            types = {row[0]: row[1] for row in request.run("describe", relation="hdps_batch")}
-            request.run("insert_batch", name=table, types=types)
-        finally:
-            request.connection.unregister("hdps_batch")
-    return render("select_all", name=table)
 
 
 def _batches(sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
@@ -114,6 +98,7 @@ def _batches(sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
 def _find(sheets: Sequence[Sheet], column: str, value: str) -> str | None:
     for sheet in sheets:
         for line, cells in sheet.rows() if column in sheet.positions else ():
-            if cells[sheet.positions[column]].strip() == value:
+            cell = cells[sheet.positions[column]].strip()
+            if cell == value or (cell.startswith(value) and ":" in cell):  # with a time of day
                 return f"{sheet.origin}, {sheet.unit} {line}"
     return None

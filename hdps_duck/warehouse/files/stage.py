@@ -1,32 +1,31 @@
 """Staging one of the user's tables in DuckDB, with the asked columns in the asked types.
 
-A typed source becomes a view. A large text file is read once: its first rows suggest how each column is
-written, and the statement that copies it fails on any value that disagrees. Only then, and for small or
-untidy files, is the text copied first and surveyed as a whole.
+Parquet files, tables and frames are read where they lie. Anything else is read once, into a spool. A column
+whose type does not settle its conversion is then surveyed, whole, to find how it is written.
 """
 
 from collections.abc import Collection, Mapping
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 
-from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files.casts import SQL_TYPES, Cast, start_cast
+from hdps_duck.warehouse.files.copying import copy_to_spool, timed_columns
 from hdps_duck.warehouse.files.fingerprints import fingerprint
 from hdps_duck.warehouse.files.opening import open_source
 from hdps_duck.warehouse.files.readings import choose_readings
-from hdps_duck.warehouse.files.records import Kind, RawTable, Request, scratch_table
+from hdps_duck.warehouse.files.records import Kind, RawTable, Request
+from hdps_duck.warehouse.files.spool import Spool
 from hdps_duck.warehouse.files.survey import VALUES_TABLE
 from hdps_duck.warehouse.files.templates import render
 
 __all__ = ["Kind", "column_names", "fingerprint", "stage_empty", "stage_table"]
 
-# The second sample is for files in date order, whose first days may not tell days from months.
-SAMPLE_ROWS = (2_000, 1_000_000)
-_UNTIDY = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException)
+# A spooled source of up to this many rows is converted once, into memory, and a larger one as it is scanned.
+MOST_ROWS_IN_MEMORY = 1_000_000
 
 
 def stage_table(
@@ -55,12 +54,13 @@ def stage_table(
     raw = open_source(request)
     if not raw.types:
         return stage_empty(connection, columns, name=name)
-    casts = [start_cast(request, raw, column) for column in columns]
-    _check_time_zones(request, raw, casts)
-    try:
-        casts = _stage_in_one_pass(request, raw, casts) or _stage_surveyed(request, raw, casts)
-    finally:
-        request.run("drop_tables", names=[scratch_table(request), VALUES_TABLE])
+    spool = Spool(connection)
+    raw = copy_to_spool(request, raw, spool) if raw.batches else raw
+    casts = _choose_casts(request, raw)
+    is_small = raw.batches and request.run("count_rows", relation=raw.relation)[0][0] <= MOST_ROWS_IN_MEMORY
+    request.run("stage", name=name, relation=raw.relation, casts=casts, form="table" if is_small else "view")
+    if is_small:
+        spool.remove()
     for note in (*raw.notes, *_missing_notes(request, raw, casts)):
         log.warning("%s: %s", key, note)
     return {cast.column: cast.type for cast in casts}
@@ -70,9 +70,9 @@ def stage_empty(
     connection: duckdb.DuckDBPyConnection, columns: Mapping[str, Kind], *, name: str
 ) -> dict[str, str]:
     """Stage a table with no rows, for an optional source that is absent."""
-    types = {column: SQL_TYPES[kind] for column, kind in columns.items()}
-    connection.execute(render("create_empty", name=name, types=types))
-    return types
+    casts = [Cast(column, "NULL", SQL_TYPES[kind], "absent") for column, kind in columns.items()]
+    connection.execute(render("stage", name=name, relation=None, casts=casts, form="table"))
+    return {cast.column: cast.type for cast in casts}
 
 
 def column_names(
@@ -82,32 +82,16 @@ def column_names(
     return list(open_source(Request(connection, source, {}, (), folder, key, "hdps_peek")).types)
 
 
-def _stage_in_one_pass(request: Request, raw: RawTable, casts: list[Cast]) -> list[Cast] | None:
-    sample = render("select_all", name=scratch_table(request))
-    guessing = RawTable(raw.origin, raw.types, raw.load, printed=True, semicolons=raw.semicolons)
-    with suppress(*_UNTIDY):
-        for rows in SAMPLE_ROWS if raw.stream else ():
-            request.run("copy", name=scratch_table(request), query=raw.stream, rows=rows)
-            with suppress(InputError):
-                guessed = choose_readings(request, guessing, sample, casts)
-                request.run("stage", name=request.name, query=raw.stream, casts=guessed, form="checked table")
-                return guessed
-    return None
-
-
-def _stage_surveyed(request: Request, raw: RawTable, casts: list[Cast]) -> list[Cast]:
-    query = _copy_stream(request, raw) or raw.load()
-    casts = choose_readings(request, raw, query, casts)
-    request.run("stage", name=request.name, query=query, casts=casts, form="table" if raw.copied else "view")
-    return casts
-
-
-def _copy_stream(request: Request, raw: RawTable) -> str | None:
-    with suppress(*_UNTIDY):
-        if raw.stream:
-            request.run("copy", name=scratch_table(request), query=raw.stream, rows=None)
-            return render("select_all", name=scratch_table(request))
-    return None
+def _choose_casts(request: Request, raw: RawTable) -> list[Cast]:
+    timed = timed_columns(request, raw, raw.relation)
+    casts = [replace(start_cast(request, raw, name), timed=name in timed) for name in request.columns]
+    _check_time_zones(request, raw, casts)
+    try:
+        return choose_readings(request, raw, casts)
+    except (duckdb.IOException, duckdb.InvalidInputException) as error:
+        raise request.problem(raw.origin, f"it is damaged. Copy or export it again ({error}).") from None
+    finally:
+        request.run("drop_table", name=VALUES_TABLE)
 
 
 def _check_time_zones(request: Request, raw: RawTable, casts: list[Cast]) -> None:

@@ -10,7 +10,6 @@ import pyreadstat
 from hdps_duck.warehouse.files.columns import match_columns
 from hdps_duck.warehouse.files.frames import to_arrow
 from hdps_duck.warehouse.files.records import RawTable, Request
-from hdps_duck.warehouse.files.sheets import copy_batches
 
 CHUNK_CELLS = 6_000_000
 _READERS = {
@@ -28,13 +27,12 @@ def open_statistical(request: Request, files: list[Path], file_format: str) -> R
         header = _read(request, file, file_format, metadataonly=True)[1].column_names
         positions = match_columns(request, header, request.shown(file))
         names[file] = {column: header[at] for column, at in positions.items()}
-    columns = list(dict.fromkeys(column for own in names.values() for column in own))
-    batches = (batch for file in files for batch in _chunks(request, file, file_format, names[file]))
     return RawTable(
         request.source.from_,
-        dict.fromkeys(columns, "VARCHAR"),
-        lambda: copy_batches(request, columns, batches),
-        copied=True,
+        {column: "VARCHAR" for own in names.values() for column in own},
+        batches=lambda: (
+            batch for file in files for batch in _chunks(request, file, file_format, names[file])
+        ),
     )
 
 

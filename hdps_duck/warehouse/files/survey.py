@@ -1,6 +1,7 @@
 """Asking DuckDB which readings fit every value of a column."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import duckdb
 
@@ -10,6 +11,12 @@ from hdps_duck.warehouse.files.records import RawTable, Request
 
 MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NaT", "NULL", "null", "\\N", ".")
 VALUES_TABLE = "hdps_values"
+_SHORTCUTS = {
+    "decimal_comma": ("comma",),
+    "plain_date": ("%Y%m%d", "%d%b%Y", "%d-%b-%Y", "%d%b%y", "%d-%b-%y"),
+    "day_first": ("%d/%m/%Y", "%d.%m.%Y", "%d-%m-%Y", "%d/%m/%y", "%d.%m.%y"),
+    "month_first": ("%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"),
+}
 
 
 @dataclass(frozen=True)
@@ -26,16 +33,15 @@ class Fit:
 class Survey:
     """The distinct values of one column, held in DuckDB until the next column is surveyed."""
 
-    def __init__(self, request: Request, raw: RawTable, query: str, cast: Cast) -> None:
+    def __init__(self, request: Request, raw: RawTable, cast: Cast) -> None:
         self.request, self.raw, self.kind = request, raw, request.columns[cast.column]
-        request.run("distinct_values", name=VALUES_TABLE, query=query, cast=cast)
+        request.run("distinct_values", name=VALUES_TABLE, relation=raw.relation, cast=cast)
         if (given := request.source.missing) is not None:
             self.cast = replace(cast, missing=tuple(given))
             return
         is_text = self.kind == "label" or (self.kind in {"id", "text"} and not raw.printed)
-        spellings = () if is_text else MISSING
-        seen = tuple(value for (value,) in request.run("spellings", name=VALUES_TABLE, spellings=spellings))
-        self.cast = replace(cast, missing=seen, unseen=tuple(text for text in spellings if text not in seen))
+        seen = request.run("spellings", name=VALUES_TABLE, spellings=() if is_text else MISSING)
+        self.cast = replace(cast, missing=tuple(value for (value,) in seen))
 
     def fit(self, reading: str, pattern: str | None = None) -> Fit:
         """Try one reading."""
@@ -45,6 +51,12 @@ class Survey:
         except duckdb.InvalidInputException as error:
             text = f"`date_format: {pattern}` is not a pattern of strptime ({error})."
             raise self.request.problem(self.raw.origin, text) from None
+
+    def with_shortcut(self, fit: Fit) -> Fit:
+        """The fit with the cheapest conversion that agrees with it on every value, if any does."""
+        names = ("cast", *_SHORTCUTS.get(fit.cast.reading, ()), "trim")
+        agree = self.request.run("shortcuts", table=VALUES_TABLE, cast=fit.cast, shortcuts=names)[0]
+        return replace(fit, cast=replace(fit.cast, shortcut=next(compress(names, agree), None)))
 
     def problem(self, value: str, text: str) -> InputError:
         """An error about a value, at the line where it first stands."""

@@ -1,8 +1,10 @@
 import bz2
 import csv
+import gc
 import gzip
 import io
 import lzma
+import os
 import zipfile
 from datetime import date
 
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 from hdps_duck.errors import InputError
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files import stage
+from hdps_duck.warehouse.files.spool import Spool
 from hdps_duck.warehouse.files.stage import column_names, stage_table
 
 COLUMNS = {"patient_id": "id", "code": "text", "day": "date"}
@@ -155,20 +158,31 @@ def test_column_names_are_found_below_titles(connection, tmp_path):
     ],
 )
 def test_a_late_value_corrects_what_the_first_rows_suggest(read, monkeypatch, kind, early, late, expected):
-    monkeypatch.setattr(stage, "SAMPLE_ROWS", (2, 4))
-    rows = read("x\n" + f"{early}\n" * 10 + f"{late}\n", {"x": kind})
-    assert rows == [expected[:1]] * 10 + [expected[1:]]
+    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 10)
+    rows = read("x\n" + f"{early}\n" * 3000 + f"{late}\n", {"x": kind})
+    assert rows == [expected[:1]] * 3000 + [expected[1:]]
 
 
-def test_a_late_fault_is_found_with_its_line(read, monkeypatch):
-    monkeypatch.setattr(stage, "SAMPLE_ROWS", (2, 4))
-    with pytest.raises(InputError, match=r"line 12: column 'day' holds '2015-02-30'"):
-        read("day\n" + "2015-01-01\n" * 10 + "2015-02-30\n", {"day": "date"})
+def test_a_late_fault_is_found_with_its_line(read):
+    with pytest.raises(InputError, match=r"line 3002: column 'day' holds '2015-02-30'"):
+        read("day\n" + "2015-01-01\n" * 3000 + "2015-02-30\n", {"day": "date"})
 
 
-def test_a_tidy_file_is_scanned_once(read, monkeypatch):
-    monkeypatch.setattr(stage, "_stage_surveyed", None)
-    assert read(CLEAN, COLUMNS) == ROWS
+def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(Spool, "add_as_text", None)
+    (tmp_path / "a.csv").write_text(CLEAN, "utf-8")
+    connection = duckdb.connect(config={"temp_directory": str(tmp_path)})
+    stage_table(
+        connection, Source.model_validate({"from": "a.csv"}), COLUMNS, folder=tmp_path, key="dx", name="dx"
+    )
+    assert connection.execute("from dx").fetchall() == ROWS
+    assert connection.execute("from duckdb_tables()").fetchall() == []
+    (spool,) = tmp_path.glob("hdps-staged-*")
+    assert os.name == "nt" or spool.stat().st_mode & 0o077 == 0
+    del connection
+    gc.collect()
+    assert not spool.exists()
 
 
 @given(

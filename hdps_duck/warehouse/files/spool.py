@@ -1,0 +1,67 @@
+"""Parquet copies of the asked columns of sources that DuckDB cannot read twice at little cost.
+
+A copy takes no memory, and its dictionary pages make each later check or cast nearly free.
+"""
+
+import shutil
+import weakref
+from collections.abc import Iterable
+from glob import escape
+from pathlib import Path
+from tempfile import mkdtemp
+
+import duckdb
+import pyarrow as pa
+
+from hdps_duck.errors import InputError
+from hdps_duck.warehouse.files.templates import render
+
+
+class Spool:
+    """A private folder beside DuckDB's own spilled data, which lasts no longer than the connection."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+        self._folder: Path | None = None
+        self._parts: list[Path] = []
+
+    def add(self, query: str) -> None:
+        """Append a query's rows."""
+        part = self._open() / f"{len(self._parts)}.parquet"
+        try:
+            self.connection.execute(render("spool", query=query, path=part))
+        except duckdb.IOException as error:
+            if str(part.parent) not in str(error):
+                raise
+            remedy = "Free some space there, or set resources.scratch to another folder."
+            raise InputError(f"A working copy of the data cannot be written ({error}). {remedy}") from None
+        self._parts.append(part)
+
+    def add_as_text(self, columns: Iterable[str], batches: Iterable[pa.Table]) -> None:
+        """Append batches, each of which has some of the columns."""
+        names = list(columns)
+        self.add(render("no_rows", types=dict.fromkeys(names, "VARCHAR")))
+        for batch in batches:
+            self.connection.register("hdps_batch", batch)
+            try:
+                described = self.connection.execute(render("describe", relation="hdps_batch")).fetchall()
+                self.add(render("batch_as_text", names=names, types={row[0]: row[1] for row in described}))
+            finally:
+                self.connection.unregister("hdps_batch")
+
+    def relation(self) -> str:
+        """The rows so far, as something to select from."""
+        return render("read_parquet", files=[escape(str(part)) for part in self._parts], partitioned=False)
+
+    def remove(self) -> None:
+        """Delete the copy now."""
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _open(self) -> Path:
+        if self._folder is None:
+            spill = Path(self.connection.execute(render("spill_folder")).fetchall()[0][0] or "")
+            parent = spill if spill.is_absolute() and spill.is_dir() else None
+            self._folder = Path(mkdtemp(prefix="hdps-staged-", dir=parent))
+            weakref.finalize(self.connection, shutil.rmtree, self._folder, ignore_errors=True)
+        return self._folder

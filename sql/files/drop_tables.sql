@@ -1,3 +1,0 @@
-{% for name in names %}
-drop table if exists temp.{{ name | identifier }};
-{% endfor %}

@@ -1,0 +1,1 @@
+select {{ names | map('identifier') | join(', ') }} from {{ relation }} limit 1000
