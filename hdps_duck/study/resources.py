@@ -1,6 +1,7 @@
 """The `resources` block: what a run may use of the machine."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import ByteSize, Field, PositiveInt
 
@@ -16,4 +17,9 @@ class Resources(Settings):
     )
     scratch: OrNone[Path] = Field(
         None, description="Where spilled data go. By default, with the other patient-level files."
+    )
+    keep: Literal["counts", "models", "nothing"] = Field(
+        "counts",
+        description="What stays in `patients/models.duckdb`: the counts, which spare a rerun the scan of the "
+        "events; every model, for you to query; or nothing.",
     )

@@ -1,14 +1,14 @@
 """Steps 1 to 5: from a study's tables to the models that every analysis of it reads."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from hdps_duck.progress import stage
+from hdps_duck.progress import log, stage
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import ranking, sources
-from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse import sources
+from hdps_duck.warehouse.engines.duckdb import open_duckdb, private_folder
+from hdps_duck.warehouse.kept import KeptDatabase
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.warehouse import Warehouse
 
@@ -19,21 +19,37 @@ COUNT_MODELS = ("hdps_histogram", "hdps_case_histogram")
 
 
 @contextmanager
-def build(study: Study, work_folder: Path) -> Iterator[Warehouse]:
-    """Check the data and scan the events. `work_folder` is private: patient data spill into it."""
+def build(study: Study, work_folder: Path, *, keep: bool = True) -> Iterator[Warehouse]:
+    """Check the data and scan the events, unless the last run's models are still current.
+
+    Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
+    """
     fingerprints = sources.fingerprints(study)
-    scratch = study.folder / study.resources.scratch if study.resources.scratch else work_folder
-    scratch.mkdir(parents=True, exist_ok=True)
-    with (
-        TemporaryDirectory(prefix="hdps-spill-", dir=scratch) as spill,
-        closing(DuckDB(study.resources, Path(spill))) as engine,
-    ):
-        with stage("Reading the data"):
-            variables = sources.stage(study, engine)
-        variables["analysis"]["ranking"] = ranking.score_settings(study.analysis)["ranking"]
-        runner = Runner(engine, variables, {item.key: item.origin for item in sources.inputs(study)})
-        with stage("Building the cohort"):
-            runner.build(*COHORT_MODELS)
-        with stage("Counting codes"):
-            runner.build(*COUNT_MODELS)
+    level = study.resources.keep if keep else "nothing"
+    kept = KeptDatabase(work_folder, study, fingerprints)
+    with private_folder(work_folder) as private, open_duckdb(study, private) as engine:
+        runner = Runner(engine, sources.StagedVariables(study, engine), sources.origins(study))
+        restored = kept.restore(engine) if level == "counts" else []
+        if restored:
+            log.info("Reusing the counts of the last run")
+            runner.built.update(restored)
+        else:
+            kept.discard()
+            build_models(runner)
+        reusable = runner.built - runner.views
+        if level == "models":
+            runner.build_all()
+        if level != "nothing" and not restored:
+            with stage("Keeping the models"):
+                kept.save(engine, runner.built if level == "models" else reusable, reusable, private)
         yield Warehouse(study, runner, fingerprints)
+
+
+def build_models(runner: Runner) -> None:
+    """Build and check the models that are the same for every analysis."""
+    with stage("Reading the data"):
+        dict(runner.variables)
+    with stage("Building the cohort"):
+        runner.build(*COHORT_MODELS)
+    with stage("Counting codes"):
+        runner.build(*COUNT_MODELS)

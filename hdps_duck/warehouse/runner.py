@@ -1,12 +1,14 @@
 """Building models in an engine, each once and only when something reads it."""
 
-from collections.abc import Collection, Mapping
+from collections import ChainMap
+from collections.abc import Collection, Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from hdps_duck.errors import InputError
+from hdps_duck.progress import log
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import Engine
 
@@ -14,11 +16,14 @@ from hdps_duck.warehouse.engines import Engine
 class Runner:
     """What `dbt build` does for these models. `origins` names the file behind each key of the study."""
 
-    def __init__(self, engine: Engine, variables: Mapping[str, Any], origins: Mapping[str, str]) -> None:
+    def __init__(
+        self, engine: Engine, variables: MutableMapping[str, Any], origins: Mapping[str, str]
+    ) -> None:
         self.engine = engine
         self.variables = variables
         self.origins = origins
         self.built: set[str] = set()
+        self.views: set[str] = set()
 
     def build(self, *models: str) -> None:
         """Build models after those that they read, and run each check as soon as it can run."""
@@ -26,14 +31,21 @@ class Runner:
             if model not in self.built:
                 rendered = self._render(project.files("models")[model])
                 self.build(*rendered.refs)
-                self.engine.create(model, rendered.sql, view=rendered.config.get("materialized") == "view")
+                if rendered.config.get("materialized") == "view":
+                    self.views.add(model)
+                self.engine.create(model, rendered.sql, view=model in self.views)
                 self.built.add(model)
                 self._check_after(model)
+
+    def build_all(self) -> None:
+        """Build every model that this study enables."""
+        models = project.files("models")
+        self.build(*(name for name, path in models.items() if self._render(path).config.get("enabled", True)))
 
     def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
         """Run a file of sql/queries. Models in `inline` are computed afresh inside it, with its vars."""
         rendered = with_models(
-            project.files("queries")[name], inline, {**self.variables, **variables}, self.engine
+            project.files("queries")[name], inline, ChainMap(variables, self.variables), self.engine
         )
         self.build(*rendered.refs)
         return self.engine.fetch(", ".join(inline) or name, rendered.sql)
@@ -55,9 +67,14 @@ class Runner:
             return []
         self.build(*rendered.refs)
         rows = self.engine.fetch(check.stem, rendered.sql).to_pylist()
-        return sorted(
+        problems = sorted(
             f"{self.origins.get(row['study_key'], row['study_key'])}: {row['problem']}" for row in rows
         )
+        if rendered.config.get("severity") != "warn":
+            return problems
+        for problem in problems:
+            log.warning("%s", problem)
+        return []
 
 
 def with_models(

@@ -1,8 +1,9 @@
 """The user's tables: staged in DuckDB, and named in the vars that the models read."""
 
+from collections import UserDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from operator import getitem
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,9 @@ from pydantic import BaseModel
 from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse.files.database import attach
 from hdps_duck.warehouse.files.stage import Kind, fingerprint, stage_table
+from hdps_duck.warehouse.ranking import score_settings
 
 _TEXT = "VARCHAR"
 
@@ -35,6 +38,18 @@ class Input:
         return f"{self.key} ({self.source.from_})" if isinstance(self.source.from_, str | Path) else self.key
 
 
+class StagedVariables(UserDict[str, Any]):
+    """The vars of `stage`, which runs when one is first read: a rerun may never need the inputs."""
+
+    def __init__(self, study: Study, engine: DuckDB) -> None:
+        self._study = study
+        self._engine = engine
+
+    @cached_property
+    def data(self) -> dict[str, Any]:  # type: ignore[override]
+        return stage(self._study, self._engine)
+
+
 def inputs(study: Study) -> Iterator[Input]:
     """Every table that the study reads, the cohort first."""
     cohort = study.cohort
@@ -48,6 +63,11 @@ def inputs(study: Study) -> Iterator[Input]:
                 yield _input(("dimensions", name, key), table, table.columns())
 
 
+def origins(study: Study) -> dict[str, str]:
+    """How a message names each input, by its key."""
+    return {item.key: item.origin for item in inputs(study)}
+
+
 def fingerprints(study: Study) -> dict[str, str]:
     """A digest of each input, which changes whenever its data may have."""
     sources = {item.key: item.source for item in inputs(study)}
@@ -58,13 +78,14 @@ def fingerprints(study: Study) -> dict[str, str]:
 
 def variables(study: Study) -> dict[str, Any]:
     """The study as dbt vars: the blocks that the models read, as plain dicts and lists."""
-    return _plain(study)
+    blocks = _plain(study)
+    return blocks | {"analysis": blocks["analysis"] | score_settings(study.analysis)}
 
 
 def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
     if study.database:
-        engine.run("attach", "database", path=study.folder / study.database, name="source_db", read_only=True)
+        attach(engine.connection, study.folder / study.database)
     staged = variables(study)
     id_types = {}
     for number, item in enumerate(inputs(study)):

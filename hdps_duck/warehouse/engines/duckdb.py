@@ -1,8 +1,10 @@
 """The models in DuckDB, inside this process."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
@@ -10,8 +12,11 @@ import pyarrow as pa
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.resources import Resources
+from hdps_duck.study.study import Study
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import ModelError
+
+_TEMPORARY = "hdps-temporary-"
 
 
 class DuckDB:
@@ -57,6 +62,31 @@ class DuckDB:
 
     def close(self) -> None:
         self.connection.close()
+
+
+@contextmanager
+def private_folder(work_folder: Path) -> Iterator[Path]:
+    """A folder for this run's temporary files, in place of any that a killed run left."""
+    work_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for leftover in work_folder.glob(f"{_TEMPORARY}*"):
+        shutil.rmtree(leftover, ignore_errors=True)
+    with TemporaryDirectory(prefix=_TEMPORARY, dir=work_folder) as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def open_duckdb(study: Study, private: Path) -> Iterator[DuckDB]:
+    """A database within the study's `resources`. It spills into `private` unless they name another folder."""
+    with ExitStack() as stack:
+        if study.resources.scratch:
+            scratch = study.folder / study.resources.scratch.expanduser()
+            try:
+                scratch.mkdir(parents=True, exist_ok=True)
+                private = Path(stack.enter_context(TemporaryDirectory(prefix=_TEMPORARY, dir=scratch)))
+            except OSError as error:
+                problem = f"cannot write in {scratch}: {error.strerror}. Choose another folder."
+                raise InputError(f"resources.scratch: {problem}") from None
+        yield stack.enter_context(closing(DuckDB(study.resources, private / "spill")))
 
 
 @contextmanager

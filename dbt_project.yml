@@ -1,0 +1,38 @@
+name: hdps_duck
+config-version: 2
+profile: hdps_duck
+require-dbt-version: ">=1.10.0"
+
+model-paths: [sql/models]
+macro-paths: [sql/macros]
+test-paths: [sql/tests]
+seed-paths: [fixtures]
+
+flags:
+  send_anonymous_usage_stats: false
+
+models:
+  hdps_duck:
+    +materialized: table
+
+seeds:
+  hdps_duck:
+    +enabled: "{{ target.profile_name == 'hdps_duck' }}"
+    dx: &coded {+column_types: {code: varchar}}
+    rx: *coded
+    lab: *coded
+    dx_labels: *coded
+
+# The study that `dbt build` runs from this folder, on fixtures/. A project that installs this package sets
+# its own vars, which have the shape of a study file and replace these.
+vars:
+  cohort:
+    from: {ref: cohort}
+    comparator: A
+    covariates: [age, female]
+  outcomes:
+    outcome: {event: outcome, time: followup_days}
+  dimensions:
+    dx: {from: {ref: dx}, date: event_date, lookback_days: all, truncate: 3, labels: {from: {ref: dx_labels}}}
+    rx: {from: {ref: rx}, date: event_date, lookback_days: 90}
+    lab: {from: {ref: lab}, date: event_date}
