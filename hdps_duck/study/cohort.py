@@ -18,6 +18,9 @@ class Cohort(Source):
     treatment: str = Field("treatment", description="The column that names each patient's arm.")
     comparator: str = Field(description="The arm that every other is compared with.")
     targets: OneOrMore[str] = Field([], description="The arms to compare. By default, every other arm.")
+    comparator_only: bool = Field(
+        False, description="Build the comparator arm alone, as the historical cohort of a risk score is."
+    )
     covariates: OneOrMore[str] = Field(
         [], description="Predefined covariates, always in the model. Text columns are categories."
     )

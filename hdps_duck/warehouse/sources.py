@@ -85,7 +85,7 @@ def variables(study: Study) -> dict[str, Any]:
 def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
     if study.database:
-        attach(engine.connection, study.folder / study.database)
+        attach(engine.connection, study.database, study.folder)
     staged = variables(study)
     id_types = {}
     for number, item in enumerate(inputs(study)):

@@ -23,7 +23,7 @@
 {% macro hdps_cohort_settings() %}
     {{ return(hdps_with_defaults(var('cohort'), {
         'id': 'patient_id', 'index_date': 'index_date', 'treatment': 'treatment', 'targets': [],
-        'covariates': [], 'categorical': [], 'subgroups': [],
+        'comparator_only': false, 'covariates': [], 'categorical': [], 'subgroups': [],
     })) }}
 {% endmacro %}
 

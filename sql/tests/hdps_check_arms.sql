@@ -37,7 +37,7 @@ select
         'there is no arm to compare with the comparator ', 'min(arm)', '. Check the column ' ~ column ~ ' and `targets`.'
     ) }} as problem
 from {{ ref('hdps_arms') }}
-having count(*) = 1
+having count(*) = {{ 0 if hdps_cohort_settings().comparator_only else 1 }}
 union all
 select
     'cohort' as study_key,

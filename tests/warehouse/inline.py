@@ -16,14 +16,21 @@ INDEX = date(2020, 6, 1)
 def cohort_of(arms="TTCC", events=None, **columns):
     """Patients 1, 2, 3 and so on, with an arm for each letter. C is the comparator."""
     events = [int(flag) for flag in events or "1".ljust(len(arms), "0")]
-    given = {"patient_id": range(1, len(arms) + 1), "index_date": INDEX, "treatment": list(arms), "event": events}
+    given = {
+        "patient_id": range(1, len(arms) + 1),
+        "index_date": INDEX,
+        "treatment": list(arms),
+        "event": events,
+    }
     return pd.DataFrame(given | columns)
 
 
 def records_of(*rows, **columns):
     """Rows of (patient, code) or (patient, code, days before the index date)."""
     rows = [(*row, 1)[:3] for row in rows]
-    dated = [(patient, code, None if days is None else INDEX - timedelta(days)) for patient, code, days in rows]
+    dated = [
+        (patient, code, None if days is None else INDEX - timedelta(days)) for patient, code, days in rows
+    ]
     return pd.DataFrame(dated, columns=["patient_id", "code", "date"]).assign(**columns)
 
 
@@ -32,7 +39,8 @@ def study_of(records=None, patients=None, *, cohort=None, dimension=None, **bloc
     dimensions = {} if records is None else {"dx": {"from": records, "date": "date"} | (dimension or {})}
     return load_study(
         {
-            "cohort": {"from": cohort_of() if patients is None else patients, "comparator": "C"} | (cohort or {}),
+            "cohort": {"from": cohort_of() if patients is None else patients, "comparator": "C"}
+            | (cohort or {}),
             "outcomes": {"y": {"event": "event"}},
             "dimensions": dimensions,
             "resources": {"threads": 1},

@@ -18,7 +18,10 @@ def sample_of(patients, target="T", outcome="y", **blocks):
         ({"patient_id": [1, 7, 7, 4]}, "the id 7 is in more than one row"),
         ({"patient_id": [1, None, 3, 4]}, "the id in column patient_id is missing in 1 rows"),
         ({"treatment": ["T", " ", "C", "C"]}, "treatment is missing in 1 rows, such as that of id 2"),
-        ({"treatment": list("TTTD")}, "nobody is in the arm C. The column treatment holds T, D. Correct `comparator`"),
+        (
+            {"treatment": list("TTTD")},
+            "nobody is in the arm C. The column treatment holds T, D. Correct `comparator`",
+        ),
         ({"treatment": list("CCCC")}, "no arm to compare with the comparator C"),
         ({"index_date": [INDEX, INDEX, None, INDEX]}, "index_date must hold a date, but is missing for id 3"),
         ({"event": [0, 2, 0, 0]}, "event must hold 0 or 1, but is 2.0 for id 2"),
@@ -46,7 +49,11 @@ def test_targets_keep_the_order_of_the_study_and_other_arms_are_left_out():
     with built(study_of(None, cohort_of("ABCDD"), cohort={"targets": ["D", "A"]})) as warehouse:
         assert warehouse.targets == ["D", "A"]
         assert list(warehouse.sample("D", "y").patients.patient_id) == [3, 4, 5]
-        assert warehouse.attrition()[["arm", "patients"]].to_numpy().tolist() == [["C", 1], ["D", 2], ["A", 1]]
+        assert warehouse.attrition()[["arm", "patients"]].to_numpy().tolist() == [
+            ["C", 1],
+            ["D", 2],
+            ["A", 1],
+        ]
 
 
 def test_each_outcome_keeps_its_own_times_and_a_follow_up_of_no_days_counts():
@@ -60,7 +67,9 @@ def test_each_outcome_keeps_its_own_times_and_a_follow_up_of_no_days_counts():
 
 
 def test_predefined_covariates_are_numbers_or_categories_and_may_be_missing():
-    patients = cohort_of(age=[60, None, 70, 80], sex=["m", "f", None, "f"], year=[10, 9, 10, 9], site=list("xyxy"))
+    patients = cohort_of(
+        age=[60, None, 70, 80], sex=["m", "f", None, "f"], year=[10, 9, 10, 9], site=list("xyxy")
+    )
     settings = {"covariates": ["age", "sex", "year"], "categorical": ["year"], "subgroups": ["site"]}
     sample = sample_of(patients.iloc[::-1], cohort=settings)
 
@@ -74,3 +83,10 @@ def test_predefined_covariates_are_numbers_or_categories_and_may_be_missing():
 def test_text_ids_sort_as_their_numbers_do():
     sample = sample_of(cohort_of(patient_id=["p10", "p9", "p100", "p1"]))
     assert list(sample.patients.patient_id) == ["p1", "p9", "p10", "p100"]
+
+
+def test_the_comparator_can_be_built_alone():
+    with built(study_of(records_of((1, "a"), (3, "a")), cohort={"comparator_only": True})) as warehouse:
+        assert warehouse.targets == []
+        assert sorted(warehouse.table("hdps_cohort").patient_id) == [3, 4]
+        assert len(warehouse.table("hdps_code_counts")) == 1

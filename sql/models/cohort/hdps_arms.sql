@@ -26,4 +26,7 @@ select
     {{ hdps_cast('row_number() over (order by min(place), ' ~ hdps_bytewise('arm') ~ ') - 1', 'integer') }} as arm_key,
     min(place) = 0 as is_comparator
 from named
+{% if cohort.comparator_only %}
+    where place = 0
+{% endif %}
 group by arm
