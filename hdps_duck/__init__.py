@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from hdps_duck.api import StudyResult, open_result, run, select
     from hdps_duck.errors import InputError, NotEstimable
+    from hdps_duck.simulation.plasmode.study import plasmode
     from hdps_duck.stepwise import steps
     from hdps_duck.study.loading import load_study
     from hdps_duck.study.study import Study
@@ -17,6 +18,7 @@ __all__ = [
     "StudyResult",
     "load_study",
     "open_result",
+    "plasmode",
     "run",
     "select",
     "steps",
@@ -30,6 +32,7 @@ _MODULES = {
     "StudyResult": "api",
     "load_study": "study.loading",
     "open_result": "api",
+    "plasmode": "simulation.plasmode.study",
     "run": "api",
     "select": "api",
     "steps": "stepwise",

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import study, synthetic
+from hdps_duck.cli import plasmode, study, synthetic
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app.command()(study.run)
 app.command()(study.select)
 app.command()(study.report)
 app.command()(synthetic.simulate)
+app.command()(plasmode.plasmode)
 
 
 def _print_version(asked: bool) -> None:

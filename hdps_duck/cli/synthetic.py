@@ -27,7 +27,8 @@ def demo(
         study = chosen.write(out, chosen.patients if patients is None else patients, seed)
         result = hdps_duck.run(study, out, report=report)
     print_estimates(result, read_truth(out, result.study.analysis.estimand))
-    print(f"\nResults are in {out}." + (f" Open {out / 'report.html'}." if report else ""))
+    print("\nThe simulated patients have a hidden frailty. Codes show only part of it, so some bias remains.")
+    print(f"Results are in {out}." + (f" Open {out / 'report.html'}." if report else ""))
     print(f"The study file is {study}. Change it, and give it to `hdps-duck run`.")
 
 
@@ -49,14 +50,15 @@ def simulate(
     """Write synthetic claims with known effects, and a study file for them."""
     from hdps_duck.cli.terminal import progress
     from hdps_duck.simulation.files import write_simulation
-    from hdps_duck.simulation.scenario import load_scenario
+    from hdps_duck.simulation.scenario import Scenario
+    from hdps_duck.simulation.settings import validated
 
     named = {"patients": patients, "seed": seed, "form": form}
     settings = [item for item in named.items() if item[1] is not None] + list(map(_setting, changes or []))
     for key, _ in settings:
         if [other for other, _ in settings].count(key) > 1:
             raise InputError(f"{key} is set twice. Keep one.")
-    scenario = load_scenario(dict(settings))
+    scenario = validated(Scenario, dict(settings))
     with progress():
         study = write_simulation(scenario, out, format)
     print(f"Wrote {scenario.patients:,} patients to {out}. The true effects are in {out / 'truth.csv'}.")

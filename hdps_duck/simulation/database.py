@@ -18,7 +18,8 @@ from hdps_duck.simulation.forms.claims import ClaimsForm
 from hdps_duck.simulation.forms.cohort import CohortForm
 from hdps_duck.simulation.forms.omop import OmopForm
 from hdps_duck.simulation.ordering import DateOrder
-from hdps_duck.simulation.scenario import Scenario, load_scenario
+from hdps_duck.simulation.scenario import Scenario
+from hdps_duck.simulation.settings import validated
 from hdps_duck.simulation.study_file import study_text
 from hdps_duck.simulation.truth import true_effects
 
@@ -52,7 +53,7 @@ class Simulation:
 
 def simulate(scenario: Scenario | None = None, **settings: Any) -> Simulation:
     """Simulate in memory. Keywords are settings of `Scenario`, and override those of the one given."""
-    scenario = load_scenario((scenario.model_dump(exclude_unset=True) if scenario else {}) | settings)
+    scenario = validated(Scenario, (scenario.model_dump(exclude_unset=True) if scenario else {}) | settings)
     chunks = defaultdict(list)
     with TemporaryDirectory() as scratch:
         for name, chunk in stream_tables(FORMS[scenario.form](scenario), Path(scratch)):

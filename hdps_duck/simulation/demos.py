@@ -9,7 +9,8 @@ import pandas as pd
 
 from hdps_duck.errors import InputError
 from hdps_duck.simulation.files import write_simulation
-from hdps_duck.simulation.scenario import load_scenario
+from hdps_duck.simulation.scenario import Scenario
+from hdps_duck.simulation.settings import validated
 
 
 @dataclass(frozen=True)
@@ -23,16 +24,18 @@ class Demo:
 
 def _scenario_writer(**settings: Any) -> Callable[[Path, int, int], Path]:
     def write(folder: Path, patients: int, seed: int) -> Path:
-        return write_simulation(load_scenario(settings | {"patients": patients, "seed": seed}), folder)
+        return write_simulation(validated(Scenario, settings | {"patients": patients, "seed": seed}), folder)
 
     return write
 
 
+# About 1,000 covariates, as in the Hong Kong study, and enough events and records for a small cohort.
+CLEAR_CASE = {"risk": 0.15, "codes": 500, "records": 130, "separation": 0.6}
 DEMOS = {
     "hong-kong": Demo(
         "Six antihypertensive classes and dementia, in the shape of the Hong Kong study",
-        80_000,
-        _scenario_writer(risk=0.15),
+        60_000,
+        _scenario_writer(**CLEAR_CASE),
     ),
 }
 

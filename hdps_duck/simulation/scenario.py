@@ -1,11 +1,10 @@
 """The settings of a simulated database."""
 
 from datetime import date
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
-from hdps_duck.errors import InputError
 from hdps_duck.study.base import OneOrMore, Settings
 
 HONG_KONG_ARMS = {
@@ -124,17 +123,3 @@ class Scenario(Settings):
             if used and self.form != "cohort":
                 raise ValueError(f"form {self.form} cannot hold {key}={getattr(self, key)}. Use form cohort.")
         return self
-
-
-def load_scenario(settings: dict[str, Any]) -> Scenario:
-    """A scenario from a user's settings."""
-    try:
-        return Scenario.model_validate(settings)
-    except ValidationError as error:
-        problems = [item for item in error.errors() if item["type"] != "default_factory_not_called"]
-        raise InputError("\n".join(map(_problem, problems))) from None
-
-
-def _problem(item: Any) -> str:
-    message = item["msg"].removeprefix("Value error, ")
-    return f"{'.'.join(map(str, item['loc']))}={item['input']}: {message}." if item["loc"] else message

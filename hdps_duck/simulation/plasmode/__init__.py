@@ -1,0 +1,1 @@
+"""Plasmode simulation: a study's own patients, with simulated treatment and outcome."""

@@ -1,0 +1,110 @@
+"""The simulated world of one comparison and outcome, and the replicates drawn from it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from hdps_duck.arrays import Floats, Ints
+from hdps_duck.errors import NotEstimable
+from hdps_duck.fit import Fit
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import build_design
+from hdps_duck.simulation import marginal
+from hdps_duck.simulation.plasmode import regression
+from hdps_duck.simulation.plasmode.hiding import Hidden
+from hdps_duck.simulation.plasmode.outcomes import (
+    BinaryGenerator,
+    ContinuousGenerator,
+    OutcomeGenerator,
+    Truth,
+)
+from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
+from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.selection import SelectionSettings
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.in_memory import detach, resample
+
+FITTERS: dict[str, Callable[..., OutcomeGenerator]] = {
+    "survival": SurvivalGenerator.fit,
+    "binary": BinaryGenerator.fit,
+    "continuous": ContinuousGenerator.fit,
+}
+
+
+@dataclass(frozen=True)
+class Replicate:
+    sample: Sample
+    rows: Ints  # where each of its patients came from
+
+
+@dataclass(frozen=True)
+class Generator:
+    """Patients are drawn with replacement, and each draw gets a treatment and an outcome of its own."""
+
+    sample: Sample  # in memory, and without the hidden confounders
+    score: Floats  # each patient's true propensity score
+    outcome: OutcomeGenerator
+    _truths: dict[tuple, Truth] = field(default_factory=dict, init=False)
+
+    def draw(self, patients: int, rng: np.random.Generator) -> Replicate:
+        rows = np.sort(rng.integers(0, len(self.sample), patients))
+        treated = rng.random(patients) < self.score[rows]
+        return Replicate(resample(self.sample, rows, treated, self.outcome.draw(rows, treated, rng)), rows)
+
+    def judge(self, replicate: Replicate, fits: Sequence[Fit]) -> Iterator[dict[str, Any]]:
+        """Each estimate beside the truth of its own estimand."""
+        for fit in fits:
+            truth = self.truth(replicate, fit)
+            for effect in fit.effects:
+                known = float(truth.get((effect.measure, effect.horizon_days), np.nan))
+                yield {"analysis": fit.name, "estimand": fit.settings.estimand, "truth": known} | asdict(
+                    effect
+                )
+
+    def truth(self, replicate: Replicate, fit: Fit) -> Truth:
+        """In the whole population or, if an analysis trims or matches, in the patients that it kept."""
+        settings = fit.settings
+        population = marginal.population(self.score, settings.estimand)
+        if fit.adjustment is None or fit.adjustment.weights.all():
+            key = (settings.estimand, settings.stabilize, *settings.horizons)
+            if key not in self._truths:
+                self._truths[key] = self._effects(population, settings)
+            return self._truths[key]
+        counted = replicate.sample.treated if settings.estimand == "att" else population[replicate.rows]
+        kept = np.bincount(replicate.rows, counted * (fit.adjustment.weights > 0), len(population))
+        return self._effects(kept.astype(float), settings)
+
+    def _effects(self, population: Floats, settings: Analysis) -> Truth:
+        keeps_shares = settings.estimand == "ate" and settings.stabilize
+        share = float(np.average(self.score, weights=population)) if keeps_shares else 0.5
+        return self.outcome.effects(population, share, settings.horizons)
+
+
+def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> Generator:
+    """Model treatment and outcome on the predefined, the top empirical and the hidden covariates."""
+    ranking = sample.candidates.ranking(
+        SelectionSettings(top_codes="all", **_candidate_rules(study.analysis))
+    )
+    hidden = Hidden(settings.hide, sample, study.dimensions, ranking)
+    confounders = ranking[(np.arange(len(ranking)) < settings.confounders) | hidden.named(ranking)]
+    x = regression.scaled_columns(build_design(sample, confounders))
+    if not x.shape[1]:
+        raise NotEstimable("there is no covariate to simulate from")
+    if sample.treated.all() or not sample.treated.any() or not np.ptp(sample.outcome.values):
+        raise NotEstimable(
+            "the treatment or the outcome does not vary in the study, so it cannot be modelled"
+        )
+    intercept, coefficients = regression.logistic(x, sample.treated)
+    return Generator(
+        detach(hidden.visible(sample), [study.analysis, *study.sensitivity.values()]),
+        expit(intercept + x @ coefficients),
+        FITTERS[sample.outcome.kind](x, sample.treated, sample.outcome, settings),
+    )
+
+
+def _candidate_rules(analysis: Analysis) -> dict[str, Any]:
+    return {"min_patients": analysis.min_patients, "cutoffs": analysis.cutoffs}

@@ -1,0 +1,72 @@
+"""Running the replicates of one generator, in parallel, keeping each as it finishes."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import threadpool_limits
+
+from hdps_duck.pipeline.study import fit_analyses
+from hdps_duck.progress import log
+from hdps_duck.simulation.checkpoint import Checkpoint, Rows
+from hdps_duck.simulation.plasmode.generator import Generator
+from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
+from hdps_duck.study.study import Study
+
+BATCH = 4  # replicates sent to a worker together, which spreads the cost of sending it the patients
+
+
+@dataclass(frozen=True)
+class Job:
+    """A replicate depends on its number and the seed, and not on which others run, or where."""
+
+    generator: Generator
+    study: Study
+    settings: PlasmodeSettings
+
+    def run(self, numbers: list[int]) -> dict[int, Rows]:
+        with threadpool_limits(1), quiet():
+            return {number: self._replicate(number) for number in numbers}
+
+    def _replicate(self, number: int) -> Rows:
+        sample = self.generator.sample
+        rng = np.random.default_rng(
+            [self.settings.seed, number, *f"{sample.target}\0{sample.outcome.name}".encode()]
+        )
+        replicate = self.generator.draw(self.settings.patients or len(sample), rng)
+        fits = fit_analyses(replicate.sample, self.study)
+        return [{"replicate": number} | row for row in self.generator.judge(replicate, fits)]
+
+
+def run_replicates(job: Job, checkpoint: Checkpoint) -> pd.DataFrame:
+    """The estimates of every replicate, running only those that the checkpoint lacks."""
+    numbers = range(1, job.settings.replicates + 1)
+    done = {number: rows for number in numbers if (rows := checkpoint.load(number))}
+    waiting = [number for number in numbers if number not in done]
+    batches = [waiting[start : start + BATCH] for start in range(0, len(waiting), BATCH)]
+    workers = max(1, min(job.study.resources.threads or cpu_count(), len(batches)))
+    # Without max_nbytes=None, joblib would put the patients' arrays in a shared temporary folder.
+    parallel = Parallel(workers, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+    sample = job.generator.sample
+    for finished in parallel(delayed(job.run)(batch) for batch in batches):
+        for number, rows in finished.items():
+            checkpoint.save(number, rows)
+        done |= finished
+        log.info("Plasmode: %s, %s, %d of %d", sample.target, sample.outcome.name, len(done), len(numbers))
+    table = pd.DataFrame([row for number in numbers for row in done[number]])
+    return table.astype({"horizon_days": float})
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Silence the stages and notes that each replicate would repeat."""
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

@@ -1,0 +1,108 @@
+"""A plasmode simulation of a whole study."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import joblib
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from hdps_duck.api import PathArgument, StudyResult, run_study
+from hdps_duck.errors import InputError, NotEstimable
+from hdps_duck.pipeline.study import Findings
+from hdps_duck.progress import log, stage
+from hdps_duck.results.record import describe_run
+from hdps_duck.sample import Sample
+from hdps_duck.simulation.checkpoint import Checkpoint
+from hdps_duck.simulation.performance import performance
+from hdps_duck.simulation.plasmode.generator import fit_generator
+from hdps_duck.simulation.plasmode.replicates import Job, run_replicates
+from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
+from hdps_duck.simulation.settings import validated
+from hdps_duck.study.loading import StudyLike, load_study
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.build import Warehouse
+
+
+def plasmode(
+    study: StudyLike,
+    out: PathArgument | None = None,
+    *,
+    report: bool = True,
+    blind: bool = False,
+    **settings: Any,
+) -> StudyResult:
+    """Run a study, then test its analyses on its own patients with a simulated treatment and outcome.
+
+    Keywords are those of `PlasmodeSettings`. The result gains the tables `plasmode`, `plasmode_replicates`
+    and `plasmode_settings`. With the same `out`, a later call runs only the replicates that are missing.
+    """
+    study, chosen = load_study(study), validated(PlasmodeSettings, settings)
+    _refuse_unknown("outcome", chosen.outcomes, list(study.outcomes))
+    kinds = {study.outcomes[name].kind for name in chosen.outcomes or study.outcomes}
+    if chosen.ratio != 1 and kinds == {"continuous"}:
+        raise InputError(f"ratio={chosen.ratio:g} has no meaning for a continuous outcome. Set `difference`.")
+    if chosen.difference and "continuous" not in kinds:
+        raise InputError(f"difference={chosen.difference:g} is for continuous outcomes. Set `ratio`.")
+    return run_study(study, out, report=report, blind=blind, further=partial(_tables, study, chosen))
+
+
+def _tables(
+    study: Study, settings: PlasmodeSettings, warehouse: Warehouse, work: Path
+) -> dict[str, pd.DataFrame]:
+    _refuse_unknown("target", settings.targets, warehouse.targets)
+    findings, identity = Findings(), _identity(study, settings, warehouse)
+    for target in dict.fromkeys(settings.targets or warehouse.targets):
+        for outcome in dict.fromkeys(settings.outcomes or study.outcomes):
+            sample = warehouse.sample(target, outcome)
+            folder = work / "plasmode" / joblib.hash((identity, target, outcome), "sha1")
+            try:
+                findings.add(sample, _simulate(sample, study, settings, folder))
+            except NotEstimable as reason:
+                log.warning("No plasmode for %s, %s: %s.", target, outcome, reason)
+    if not findings.parts:
+        raise InputError(
+            "No comparison can be simulated: each needs a covariate, and an outcome that varies."
+        )
+    shown = settings.model_dump(exclude={"targets", "outcomes"}) | {"hide": ", ".join(settings.hide)}
+    return findings.tables() | {"plasmode_settings": pd.DataFrame([shown]).astype({"patients": "Int64"})}
+
+
+def _simulate(
+    sample: Sample, study: Study, settings: PlasmodeSettings, folder: Path
+) -> dict[str, pd.DataFrame]:
+    with (
+        stage("Fitting the plasmode's models", f"{sample.target}, {sample.outcome.name}"),
+        threadpool_limits(1),
+    ):
+        generator = fit_generator(sample, study, settings)
+    with stage("Plasmode", f"{sample.target}, {sample.outcome.name}"):
+        replicates = run_replicates(Job(generator, _without_data(study), settings), Checkpoint(folder))
+    summary = performance(replicates, ["analysis", "estimand", "measure", "horizon_days"])
+    return {"plasmode": summary, "plasmode_replicates": replicates}
+
+
+def _identity(study: Study, settings: PlasmodeSettings, warehouse: Warehouse) -> list[Any]:
+    """All that a replicate depends on, so that a checkpoint is never used for another simulation."""
+    record = describe_run(study, warehouse.fingerprints, {}, blind=False)
+    return [
+        {key: value for key, value in record["settings"].items() if key != "resources"},
+        record["inputs"],
+        record["versions"],
+        [dict(analysis) for analysis in (study.analysis, *study.sensitivity.values())],  # with any classifier
+        settings.model_dump(exclude={"replicates", "targets", "outcomes"}),
+    ]
+
+
+def _without_data(study: Study) -> Study:
+    """The study without its sources, which may be whole tables, and which no worker reads."""
+    dimensions = {name: d.model_copy(update={"from_": None}) for name, d in study.dimensions.items()}
+    cohort = study.cohort.model_copy(update={"from_": None})
+    return study.model_copy(update={"cohort": cohort, "dimensions": dimensions})
+
+
+def _refuse_unknown(kind: str, names: list[str], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(f"The study has no {kind} {name!r}. Choose from {', '.join(known)}.")
