@@ -26,7 +26,7 @@ def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
     planned = {CRUDE: study.analysis}
     if len(sample.predefined.columns):
         planned[PREDEFINED] = study.analysis
-    if study.dimensions:
+    if study.has_candidates:
         planned[PRIMARY] = study.analysis
     return planned | study.sensitivity
 

@@ -1,48 +1,158 @@
 """The `cohort` block: who is studied, from when, and in which arm."""
 
-from typing import Self
+from collections import Counter
+from collections.abc import Iterator
+from datetime import date
+from itertools import pairwise
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
-from hdps_duck.study.source import Source
+from hdps_duck.study.code_list import CodeList, Days, History, ScoreItem, Utilisation
+from hdps_duck.study.follow_up import FollowUp
+from hdps_duck.study.source import FileSettings, Source
+
+_ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
+_ONLY_BUILT = ("first_use", "combination_arm")
 
 
 class Cohort(Source):
-    """The patients of the study."""
+    """The patients of the study: a table in `from`, or the new users of `arms`."""
 
+    from_: Any = Field(None, alias="from", description=Source.model_fields["from_"].description)
     id: str = Field("patient_id", description="The column of patient ids.")
     index_date: OrNone[str] = Field(
         "index_date", description="The column with the day of entry. Not needed when nothing else has dates."
     )
     treatment: str = Field("treatment", description="The column that names each patient's arm.")
+    end_date: OrNone[str] = Field(None, description="The column with the last day of follow-up.")
+    death_date: OrNone[str] = Field(None, description="The column with the day of death, if any.")
     comparator: str = Field(description="The arm that every other is compared with.")
     targets: OneOrMore[str] = Field([], description="The arms to compare. By default, every other arm.")
-    comparator_only: bool = Field(
-        False, description="Build the comparator arm alone, as the historical cohort of a risk score is."
+    comparator_only: bool = Field(False, description="Build the comparator arm alone, as for a risk score.")
+
+    arms: dict[str, CodeList] = Field(
+        {}, max_length=200, description="In place of `from`, the code list of each arm's drug, by name."
     )
+    first_use: Literal["ever", "after_washout"] = Field(
+        "ever",
+        description="Enter at the first record of any arm or not at all; or at the first record that follows "
+        "`washout_days` without any arm's drug and meets every rule.",
+    )
+    washout_days: OrNone[Days] = Field(
+        None, description="Days of enrolment, free of study drugs, before entry: 365, or 0 with `from`."
+    )
+    combination_arm: OrNone[str] = Field(
+        None, description="The name of an arm for those who start several drugs on one day, else excluded."
+    )
+    study_drugs: OrNone[CodeList] = Field(
+        None, description="Codes that leave the candidates, as those of `arms` do unasked."
+    )
+    allowed_gap_days: Days = Field(0, description="Enrolment is continuous across gaps of this many days.")
+    data_start: OrNone[date] = Field(None, description="The first day on which anyone is observed.")
+    first_index_date: OrNone[date] = Field(None, description="The earliest day of entry.")
+    last_index_date: OrNone[date] = Field(None, description="The latest day of entry.")
+    study_end: OrNone[date] = Field(None, description="The last day of follow-up.")
+    min_age: OrNone[Days] = Field(None, description="The lowest age at entry, in completed years.")
+    max_age: OrNone[Days] = Field(None, description="The highest age at entry, in completed years.")
+    include: dict[str, History] = Field({}, description="Histories that a patient must have, by name.")
+    exclude: dict[str, History] = Field({}, description="Histories that a patient must not have, by name.")
+    follow_up: FollowUp = Field(default_factory=FollowUp)
+
     covariates: OneOrMore[str] = Field(
-        [], description="Predefined covariates, always in the model. Text columns are categories."
+        [],
+        description="Predefined covariates, always in the model. Text columns are categories. `patients` or "
+        "`omop` supply `age`, `sex` and `year`, which are then the default.",
     )
     categorical: OneOrMore[str] = Field([], description="Predefined covariates whose numbers are categories.")
+    histories: dict[str, History] = Field({}, description="Predefined covariates of 0 or 1, by name.")
+    scores: dict[str, dict[str, ScoreItem]] = Field(
+        {}, description="Predefined covariates that sum the weights of their items, each by name."
+    )
+    utilisation: dict[str, Utilisation] = Field({}, description="Predefined counts of care, by name.")
+    age_groups: OneOrMore[Days] = Field(
+        [], description="The ages at which a new level of `age_group`, a covariate or subgroup, begins."
+    )
     subgroups: OneOrMore[str] = Field([], description="Columns whose levels each get their own estimate.")
+
+    @model_validator(mode="after")
+    def _refuse_two_designs_or_none(self) -> Self:
+        if (self.from_ is None) != bool(self.arms):
+            raise ValueError("give `from`, a table of patients, or `arms`, their code lists, but not both.")
+        for name in _ONLY_SUPPLIED if self.arms else _ONLY_BUILT:
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"`{name}` goes with {'`from`, not `arms`' if self.arms else '`arms`'}.")
+        if self.combination_arm in self.arms:
+            raise ValueError(f"`combination_arm`: {self.combination_arm!r} is in `arms`. Give a new name.")
+        for arm in (self.comparator, *self.targets) if self.arms else ():
+            if arm not in (*self.arms, self.combination_arm):
+                raise ValueError(f"{arm!r} is not one of the `arms`, which are {', '.join(self.arms)}.")
+        if self.follow_up.design == "as_treated" and not self.arms:
+            raise ValueError("`as_treated` needs `arms`. With `from`, give the last day in `end_date`.")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_limits_out_of_order(self) -> Self:
+        for names in (
+            ("min_age", "max_age"),
+            ("data_start", "last_index_date"),
+            ("data_start", "study_end"),
+            ("first_index_date", "last_index_date", "study_end"),
+        ):
+            for low, high in pairwise(name for name in names if getattr(self, name) is not None):
+                if getattr(self, low) > getattr(self, high):
+                    raise ValueError(
+                        f"`{low}` ({getattr(self, low)}) is past `{high}` ({getattr(self, high)})."
+                    )
+        if self.age_groups != sorted(set(self.age_groups) - {0}):
+            raise ValueError(
+                f"`age_groups` must rise from above 0, as in [65, 75], but is {self.age_groups}."
+            )
+        return self
 
     @model_validator(mode="after")
     def _refuse_mixed_roles(self) -> Self:
         if self.comparator in self.targets:
             raise ValueError(f"{self.comparator!r} is the comparator. Remove it from `targets`.")
-        for column in (*self.covariates, *self.categorical, *self.subgroups):
+        for column in (*self.named, *self.coded):
             if column in (self.id, self.treatment):
                 raise ValueError(
                     f"{column!r} is the id or the treatment, so it cannot be a covariate or subgroup."
                 )
             if column.lower() in ("entry_key", "patient_id"):
                 raise ValueError(f"the name {column!r} is reserved. Rename that column.")
+        names = [*self.coded, *(name for name in self.named if name not in self.coded)]
+        for name, copies in Counter(map(str.lower, names)).items():
+            if copies > 1 or not name.strip():
+                raise ValueError(f"each covariate needs a name of its own, whatever the case: {name!r}.")
         return self
 
-    def columns(self, is_dated: bool) -> dict[str, str]:
-        """The kind of each column that the models read, outcomes apart."""
-        columns = dict.fromkeys((*self.covariates, *self.categorical, *self.subgroups), "auto")
-        if is_dated and self.index_date:
-            columns[self.index_date] = "date"
-        return columns | {self.id: "id", self.treatment: "text"}
+    @model_validator(mode="after")
+    def _refuse_unknown_items(self) -> Self:
+        for score, items in self.scores.items():
+            if not items:
+                raise ValueError(f"scores.{score} has no items. Give each a code list and a `weight`.")
+            for name, item in items.items():
+                for other in set(item.unless) - (items.keys() - {name}):
+                    raise ValueError(f"scores.{score}.{name}: `unless` names {other!r}, not another item.")
+        return self
+
+    @property
+    def named(self) -> list[str]:
+        """The covariates and subgroups that are listed by name."""
+        return list(dict.fromkeys((*self.covariates, *self.categorical, *self.subgroups)))
+
+    @property
+    def coded(self) -> list[str]:
+        """The predefined covariates that code lists define."""
+        return [*self.histories, *self.scores, *self.utilisation]
+
+    def code_lists(self) -> Iterator[tuple[tuple[str, ...], CodeList]]:
+        """Each code list of the block, with the keys that lead to it."""
+        for block in ("arms", "include", "exclude", "histories", "utilisation"):
+            yield from (((block, name), codes) for name, codes in getattr(self, block).items())
+        for score, items in self.scores.items():
+            yield from ((("scores", score, name), item) for name, item in items.items())
+        if self.study_drugs:
+            yield ("study_drugs",), self.study_drugs

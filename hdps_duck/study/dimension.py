@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
+from hdps_duck.study.omop import Records
 from hdps_duck.study.source import Source
 
 
@@ -34,7 +35,7 @@ class Labels(Source):
         return {column: "text" for column in (self.code, self.label, self.chapter) if column}
 
 
-class Dimension(Source):
+class Dimension(Records):
     """A table of coded records from which empirical covariates are made."""
 
     id: OrNone[str] = Field(None, description="The column of patient ids. By default, as in the cohort.")

@@ -8,9 +8,13 @@ from pydantic import Field, field_validator, model_validator
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.base import OrNone, Settings
 from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.design import has_candidates, with_ready_parts
+from hdps_duck.study.design_rules import design_problems
 from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.omop import Omop
 from hdps_duck.study.outcome import OutcomeDefinition
+from hdps_duck.study.people import Deaths, Enrolment, Patients
 from hdps_duck.study.report import ReportSettings
 from hdps_duck.study.resources import Resources
 
@@ -26,6 +30,10 @@ class Study(Settings):
         Path(), description="What paths are relative to. By default, the study file's folder."
     )
     database: OrNone[str] = Field(None, description="A DuckDB file whose tables `from` may name.")
+    omop: OrNone[Omop] = Field(None, description="An OMOP CDM. It supplies the next three, and dimensions.")
+    patients: OrNone[Patients] = Field(None, description="Plain claims: the table of births and sexes.")
+    enrolment: OrNone[Enrolment] = Field(None, description="Plain claims: the table of periods of cover.")
+    deaths: OrNone[Deaths] = Field(None, description="Plain claims: the table of deaths.")
     cohort: Cohort
     outcomes: dict[str, OutcomeDefinition] = Field(min_length=1, description="Each outcome, by name.")
     dimensions: dict[str, Dimension] = Field({}, description="Each dimension, by name.")
@@ -36,6 +44,21 @@ class Study(Settings):
     diagnostics: Limits = Field(default_factory=Limits)
     report: ReportSettings = Field(default_factory=ReportSettings)
     resources: Resources = Field(default_factory=Resources)
+
+    @property
+    def has_candidates(self) -> bool:
+        return has_candidates(self)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _add_ready_parts(cls, given: Any) -> Any:
+        return with_ready_parts(given)
+
+    @model_validator(mode="after")
+    def _refuse_an_incomplete_design(self) -> Self:
+        if problems := list(design_problems(self)):
+            raise ValueError("\n".join(problems))
+        return self
 
     @field_validator("sensitivity", mode="before")
     @classmethod

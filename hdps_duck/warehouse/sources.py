@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hdps_duck.study import design
 from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.duckdb import DuckDB
@@ -53,9 +54,7 @@ class StagedVariables(UserDict[str, Any]):
 def inputs(study: Study) -> Iterator[Input]:
     """Every table that the study reads, the cohort first."""
     cohort = study.cohort
-    is_dated = any(dimension.date for dimension in study.dimensions.values())
-    outcomes = {column: "number" for outcome in study.outcomes.values() for column in outcome.columns()}
-    yield _input(("cohort",), cohort, cohort.columns(is_dated) | outcomes)
+    yield _input(("cohort",), cohort, design.cohort_columns(study))
     for name, dimension in study.dimensions.items():
         yield _input(("dimensions", name), dimension, dimension.columns() | {dimension.id or cohort.id: "id"})
         for key, table in (("map", dimension.map), ("labels", dimension.labels)):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from hdps_duck.errors import InputError
 from hdps_duck.sample import Outcome, Sample
+from hdps_duck.study.design import has_competing_event, outcome_kind
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.candidates import SqlCandidates
 from hdps_duck.warehouse.comparison import Comparison
@@ -37,13 +38,13 @@ class Warehouse:
         comparison = self._comparison(facts["target_key"])
         given = comparison.in_order("outcome", outcome=outcome)
         rows = np.flatnonzero(given["is_at_risk"].to_numpy())
-        definition = self.study.outcomes[outcome]
+        kind = outcome_kind(self.study, outcome)
         whole = Outcome(
             outcome,
-            definition.kind,
+            kind,
             given["outcome_value"].to_numpy(),
-            given["follow_up_days"].to_numpy() if definition.kind == "survival" else None,
-            given["is_competing"].to_numpy() if definition.competing else None,
+            given["follow_up_days"].to_numpy() if kind == "survival" else None,
+            given["is_competing"].to_numpy() if has_competing_event(self.study, outcome) else None,
         )
         return Sample(
             target,

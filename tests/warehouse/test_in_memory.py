@@ -7,6 +7,7 @@ import pytest
 
 from hdps_duck.sample import Outcome
 from hdps_duck.simulation import simulate
+from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.loading import load_study
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse.build import build
@@ -32,7 +33,10 @@ def sample(warehouse):
 )
 def test_all_rows_rank_as_in_the_warehouse_for_every_kind_of_outcome(warehouse, changes):
     settings = SelectionSettings(k=20, **changes)
-    assert {outcome.kind for outcome in warehouse.study.outcomes.values()} >= {"survival", "continuous"}
+    assert {outcome_kind(warehouse.study, name) for name in warehouse.study.outcomes} >= {
+        "survival",
+        "continuous",
+    }
     for outcome in warehouse.study.outcomes:
         sample = warehouse.sample(warehouse.targets[0], outcome)
         again = resample(sample, np.arange(len(sample)))

@@ -22,7 +22,9 @@ from hdps_duck.study.study import Study
 def describe(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
     """The tables of every run."""
     by_bross = study.analysis.model_copy(update={"ranking": "bross"})  # every ranking has these candidates
-    balance = balance_table(sample, fits, sample.candidates.ranking(by_bross) if study.dimensions else None)
+    balance = balance_table(
+        sample, fits, sample.candidates.ranking(by_bross) if study.has_candidates else None
+    )
     return {
         "balance": balance,
         "diagnostics": check_table(sample, fits, balance, study.diagnostics),

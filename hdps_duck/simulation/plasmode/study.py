@@ -20,6 +20,7 @@ from hdps_duck.simulation.plasmode.generator import fit_generator
 from hdps_duck.simulation.plasmode.replicates import Job, run_replicates
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
 from hdps_duck.simulation.settings import validated
+from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.build import Warehouse
@@ -40,7 +41,7 @@ def plasmode(
     """
     study, chosen = load_study(study), validated(PlasmodeSettings, settings)
     _refuse_unknown("outcome", chosen.outcomes, list(study.outcomes))
-    kinds = {study.outcomes[name].kind for name in chosen.outcomes or study.outcomes}
+    kinds = {outcome_kind(study, name) for name in chosen.outcomes or study.outcomes}
     if chosen.ratio != 1 and kinds == {"continuous"}:
         raise InputError(f"ratio={chosen.ratio:g} has no meaning for a continuous outcome. Set `difference`.")
     if chosen.difference and "continuous" not in kinds:

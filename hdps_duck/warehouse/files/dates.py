@@ -1,6 +1,5 @@
 """Which readings of a column of dates are possible."""
 
-
 from hdps_duck.study.source import NAMED_DATE_FORMATS
 from hdps_duck.warehouse.files.survey import Fit, Survey
 

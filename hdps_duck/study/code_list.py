@@ -1,0 +1,132 @@
+"""The code list, `{in: DIMENSION, codes: [...]}`, and the forms that add a window or a weight to it."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from hdps_duck.study.base import OneOrMore, OrNone, Settings
+
+MAX_CODES = 50_000
+Days = Annotated[int, Field(ge=0, le=100_000)]
+Lookback = Days | Literal["all"]
+
+
+class Concept(Settings):
+    """One item of a concept set, with the flags that ATLAS gives it."""
+
+    id: NonNegativeInt = Field(lt=2**63, description="The concept's id.")
+    descendants: bool = Field(True, description="Take its descendants too.")
+    mapped: bool = Field(False, description="Take the source concepts that map to these too.")
+    excluded: bool = Field(False, description="Remove these concepts from the set instead.")
+
+
+class Codes(Settings):
+    """Some codes of a dimension."""
+
+    in_: OneOrMore[str] = Field(
+        [],
+        alias="in",
+        description="The dimension, or several. OMOP also has `visits`, and `cohort` for the table of ATLAS.",
+    )
+    codes: OneOrMore[str] = Field(
+        [], description="Full codes, where a final `*` matches a prefix; or concepts, with their descendants."
+    )
+    except_: OneOrMore[str] = Field([], alias="except", description="Codes to take out of the list again.")
+    concept_set: OrNone[str] = Field(None, description="A concept set's JSON file, as ATLAS exports it.")
+    concepts: list[Concept] = Field([], max_length=MAX_CODES, description="A concept set, written out.")
+    match: Literal["standard", "source"] = Field(
+        "standard", description="Whether concepts are compared with a record's standard or source concept."
+    )
+
+    @field_validator("codes", "except_")
+    @classmethod
+    def _plain_codes(cls, given: list[str]) -> list[str]:
+        if len(given) > MAX_CODES:
+            raise ValueError(
+                f"{len(given):,} codes, and the limit is {MAX_CODES:,}. Use prefixes or ancestors."
+            )
+        for code in given:
+            if not code.strip() or len(code) > 200 or "\0" in code:
+                raise ValueError(f"{code!r:.60} is not a code. Give 1 to 200 characters.")
+            if "*" in code.strip()[:-1] or code.strip().endswith("%"):
+                raise ValueError(f"{code!r}: the only wildcard is a final `*`, as in '250*'.")
+        return [code.strip() for code in given]
+
+    @model_validator(mode="after")
+    def _refuse_half_a_list(self) -> Self:
+        if (self.has_codes or self.except_) and not self.in_:
+            raise ValueError("a code list needs `in`, the dimension that holds the codes.")
+        if self.in_ and not self.has_codes and (self.except_ or self._needs_codes()):
+            raise ValueError("a code list needs `codes` or `concept_set`.")
+        return self
+
+    def _needs_codes(self) -> bool:
+        return True
+
+    @property
+    def has_codes(self) -> bool:
+        return bool(self.codes or self.concept_set or self.concepts)
+
+
+class CodeList(Codes):
+    """The records that have one of some codes."""
+
+    or_: list[Codes] = Field(
+        [], alias="or", max_length=100, description="Further `{in, codes}` whose records count as well."
+    )
+
+    @model_validator(mode="after")
+    def _refuse_an_empty_list(self) -> Self:
+        if not all(part.in_ for part in self.parts()) and (self.or_ or not self._stands_without_codes()):
+            raise ValueError("give `in` and `codes`, as in `{in: drugs, codes: [1118084]}`.")
+        return self
+
+    def _stands_without_codes(self) -> bool:
+        return False
+
+    def parts(self) -> Iterator[Codes]:
+        yield from (self, *self.or_)
+
+
+class Lookup(CodeList):
+    """A code list that is looked for before the index date."""
+
+    lookback_days: Lookback = Field(365, description="Days before the index date.")
+    include_index_day: bool = Field(False, description="Count records of the index day too.")
+
+    @model_validator(mode="after")
+    def _refuse_an_empty_window(self) -> Self:
+        if self.lookback_days == 0 and not self.include_index_day:
+            raise ValueError("`lookback_days: 0` holds no day. For the index day, add `include_index_day`.")
+        return self
+
+
+class History(Lookup):
+    """Whether a patient has a record of a code list before the index date."""
+
+    min_days: PositiveInt = Field(1, le=100_000, description="On at least this many different days.")
+
+
+class ScoreItem(History):
+    """Points for a history, or for an age or a sex. Where several are given, all must hold."""
+
+    weight: float = Field(1, description="The points.")
+    min_age: OrNone[Days] = Field(None, description="The lowest age that gets the points.")
+    max_age: OrNone[Days] = Field(None, description="The highest age that gets the points.")
+    sex: OrNone[str] = Field(None, description="The sex that gets the points, as the data spell it.")
+    unless: OneOrMore[str] = Field([], description="Items of the same score that replace this one.")
+
+    def _stands_without_codes(self) -> bool:
+        return self.min_age is not None or self.max_age is not None or self.sex is not None
+
+
+class Utilisation(Lookup):
+    """A count over a dimension's records before the index date. Without `codes`, over all of them."""
+
+    count: Literal["records", "days", "codes"] = Field(
+        "records", description="Count the records, the days that have one, or the distinct full codes."
+    )
+
+    def _needs_codes(self) -> bool:
+        return False
