@@ -1,17 +1,24 @@
 """Reading a study from a file or a dict."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from functools import reduce
+from operator import getitem
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import ValidationError
 
 from hdps_duck.errors import InputError
+from hdps_duck.study.base import UnknownKeys
+from hdps_duck.study.problems import Problem, describe, locate
 from hdps_duck.study.study import Study
+from hdps_duck.study.yaml_text import MAX_BYTES, MAX_DEPTH, Document, decode, parse
 
 StudyLike = Study | Mapping[str, Any] | str | PathLike[str]
+
+FORMAT_VERSION = 1
+MAX_PROBLEMS = 30
 
 
 def load_study(study: StudyLike) -> Study:
@@ -19,15 +26,93 @@ def load_study(study: StudyLike) -> Study:
     if isinstance(study, Study):
         return study
     if isinstance(study, Mapping):
-        return _validate(dict(study), "study")
+        return validate(Document(study), "study")
+    if not isinstance(study, str | PathLike):
+        raise InputError(f"A study is a path, a dict or a Study, not a {type(study).__name__}.")
     path = Path(study)
-    given = yaml.load(path.read_bytes(), yaml.BaseLoader)
-    return _validate(given | {"folder": path.resolve().parent / given.get("folder", "")}, str(path))
+    return validate(parse(read_text(path), str(path)), str(path), path.absolute().parent)
 
 
-def _validate(given: dict[str, Any], origin: str) -> Study:
+def read_text(path: Path) -> str:
+    """The text of a study file."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder. Give a study file, or draft one with `hdps-duck init`.")
     try:
-        return Study.model_validate(given)
-    except ValidationError as error:
-        problems = [f"{origin}: {'.'.join(map(str, item['loc']))}: {item['msg']}" for item in error.errors()]
-        raise InputError("\n".join(problems)) from None
+        with path.open("rb") as stream:
+            return decode(stream.read(MAX_BYTES + 1), str(path))
+    except OSError as error:
+        raise InputError(
+            f"{path}: the study file cannot be opened ({error.strerror}). Check the path."
+        ) from None
+
+
+def validate(document: Document, origin: str, folder: Path | None = None) -> Study:
+    """The study of a document whose paths are relative to `folder`, or an error with all its problems."""
+    if not isinstance(document.data, Mapping):
+        found = "it is empty" if document.data is None else "it is not a block of `key: value` settings"
+        raise InputError(
+            f"{origin}: {found}. A study needs `cohort` and `outcomes`; `hdps-duck init` drafts one."
+        )
+    given = plain_copy(document.data)
+    _refuse_newer_format(given.get("format_version"), origin)
+    if folder is not None and isinstance(own := given.get("folder") or "", str):
+        given["folder"] = folder / own.replace("\\", "/")
+    study, problems = _attempt(given)
+    if study is not None and not problems:
+        return study
+    problems.sort(key=lambda problem: document.lines.get(problem.at, 0))
+    messages = list(dict.fromkeys(problem.message(origin, document.lines) for problem in problems))
+    more = [f"... and {len(messages) - MAX_PROBLEMS} more."] * (len(messages) > MAX_PROBLEMS)
+    raise InputError("\n".join(messages[:MAX_PROBLEMS] + more))
+
+
+def plain_copy(value: Any, depth: int = 0) -> Any:
+    """Dicts with text keys, lists and Python numbers in place of their look-alikes. Frames are kept."""
+    if depth > MAX_DEPTH:
+        raise InputError(f"study: blocks and lists may nest {MAX_DEPTH} deep. Does one contain itself?")
+    if isinstance(value, Mapping):
+        return {str(key): plain_copy(item, depth + 1) for key, item in value.items()}
+    if getattr(value, "ndim", None) in {0, 1} and hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Set):
+        value = sorted(value, key=str)
+    return (
+        [plain_copy(item, depth + 1) for item in value] if isinstance(value, list | tuple | range) else value
+    )
+
+
+def _attempt(given: dict[str, Any]) -> tuple[Study | None, list[Problem]]:
+    """An unknown key hides its block's other problems, so those are looked for again without it."""
+    problems: list[Problem] = []
+    suggested = set()
+    while True:
+        try:
+            return Study.model_validate(given), problems
+        except ValidationError as failure:
+            errors = failure.errors()
+        found = len(problems)
+        for error in errors:
+            if isinstance(unknown := error.get("ctx", {}).get("error"), UnknownKeys):
+                block = reduce(getitem, at := locate(error, given), given)
+                for key in [key for key in unknown.nearest if isinstance(block, dict) and key in block]:
+                    problems.append(Problem((*at, key), unknown.describe(key)))
+                    suggested.add((*at, unknown.nearest[key]))
+                    del block[key]
+        if len(problems) == found:
+            errors = [error for error in errors if not _follows_from(error, suggested)]
+            return None, problems + describe(errors, given)
+
+
+def _follows_from(error: Mapping[str, Any], suggested: set[tuple[Any, ...]]) -> bool:
+    """Whether an error may only be the absence of a key that was misspelt."""
+    if error["type"] == "missing":
+        return error["loc"] in suggested
+    return error["type"] == "value_error" and any(at[:-1] == error["loc"] for at in suggested)
+
+
+def _refuse_newer_format(version: Any, origin: str) -> None:
+    if str(version).isdecimal() and len(str(version)) < 9 and int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{origin}: format_version: {version} is newer than the {FORMAT_VERSION} that this release "
+            "reads. Upgrade hdps-duck."
+        )

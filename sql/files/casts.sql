@@ -49,6 +49,6 @@
     {% elif cast.shortcut %}
     {{ shortcut(text_of(stored, cast), cast.shortcut, cast) }}
     {% else %}
-    {{ full_reading(tidy(text_of(stored, cast)), cast) }}
+    cast({{ full_reading(tidy(text_of(stored, cast)), cast) }} as {{ cast.type }})
     {% endif %}
 {% endmacro %}

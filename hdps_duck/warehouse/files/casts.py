@@ -12,6 +12,7 @@ SQL_TYPES: dict[Kind, str] = {
     "date": "DATE",
     "number": "DOUBLE",
     "auto": "DOUBLE",
+    "category": "DOUBLE",
 }
 _INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
 _NUMBERS = _INTEGERS | {"UBIGINT", "HUGEINT", "DECIMAL", "FLOAT", "DOUBLE", "BOOLEAN"}
@@ -56,7 +57,7 @@ def is_zoned(sql_type: str) -> bool:
 
 
 def _by_type(kind: Kind, found: str) -> tuple[str, str]:
-    if kind in {"text", "label"} or (kind == "auto" and found == "ENUM"):
+    if kind in {"text", "label"} or (kind in {"auto", "category"} and found == "ENUM"):
         return "as_text", "VARCHAR"
     if kind == "id" and found not in _NUMBERS:
         return "as_text", "VARCHAR"

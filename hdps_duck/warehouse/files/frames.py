@@ -21,7 +21,7 @@ def open_frame(request: Request) -> RawTable:
     request.connection.register(f"{request.name}__frame", table)
     raw = open_relation(request, render("read_table", parts=[f"{request.name}__frame"]), origin)
     categorical = [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-    categories = {name: "ENUM" for name in categorical if request.columns.get(name) == "auto"}
+    categories = {name: "ENUM" for name in categorical if request.columns.get(name) in {"auto", "category"}}
     return replace(raw, types=raw.types | categories, time_zones=time_zones(table.schema))
 
 

@@ -41,6 +41,8 @@ def choose_readings(request: Request, raw: RawTable, casts: list[Cast]) -> list[
 def _readings(survey: Survey) -> list[Fit]:
     if survey.kind == "date":
         return date_readings(survey)
+    if survey.kind == "category" and not (whole := survey.fit("integer")).misfits:
+        return [whole]
     if survey.kind in {"number", "auto"}:
         return _number_readings(survey)
     return [_integer_reading(survey) if survey.kind in {"id", "integer"} else _text_reading(survey)]

@@ -46,7 +46,8 @@ def stage_table(
     | integer, number, date | BIGINT, DOUBLE, DATE | anything else is an error |
     | text | VARCHAR | a code or an arm: trimmed, on one line, and `NA` in a text file must be explained |
     | label | VARCHAR | a name or free text: trimmed, and otherwise as it stands |
-    | auto | DOUBLE or VARCHAR | numbers where every value is one |
+    | auto | DOUBLE or VARCHAR | numbers where every value is one; a few others among many is an error |
+    | category | DOUBLE or VARCHAR | numbers where the source has them, or every value is an integer |
 
     Blank values are NULL, and so are the columns in `optional` where the source lacks them.
     """

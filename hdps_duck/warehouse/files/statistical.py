@@ -55,7 +55,11 @@ def _chunks(request: Request, file: Path, file_format: str, names: dict[str, str
 
 
 def _values(request: Request, column: str, values: Any, labels: dict[Any, str] | None) -> pa.Array:
-    if labels and request.source.value_labels and request.columns.get(column) in {"text", "label", "auto"}:
+    if (
+        labels
+        and request.source.value_labels
+        and request.columns.get(column) in {"text", "label", "auto", "category"}
+    ):
         shown = {
             value: labels.get(value, str(value).removesuffix(".0")) for value in values.dropna().unique()
         }

@@ -116,6 +116,9 @@ def test_a_fault_among_numbers_is_neither_nulled_nor_made_a_category(column, val
 def test_categories_and_flags(column):
     assert column(["0", "1", "2", "3+", "NA", "None"], "auto") == ["0", "1", "2", "3+", None, "None"]
     assert column(["18_44", "45_64"], "auto") == ["18_44", "45_64"]
+    assert column([*range(20), "20+"], "category")[-2:] == ["19", "20+"]
+    assert column(["250.1", "250.10"], "category") == ["250.1", "250.10"]
+    assert column(["1", "NA"], "category") == [1, None]
     assert column(["TRUE", "False"], "auto") == [1, 0]
     assert column(["Yes", "no"], "number") == [1, 0]
 

@@ -1,0 +1,140 @@
+"""Writing a study file, and changing one without losing its comments or layout."""
+
+import io
+import os
+import re
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import BaseModel
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.scalarstring import SingleQuotedScalarString
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.loading import plain_copy, read_text
+from hdps_duck.study.study import Study
+from hdps_duck.study.yaml_slips import mend_slips, without_curly_quotes
+from hdps_duck.study.yaml_text import Location, parse
+
+
+def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> None:
+    """Write the settings that were given. A file already at `path` keeps its comments and layout."""
+    path = Path(path)
+    settings = as_text(study)
+    if isinstance(study, Study):
+        settings.pop("folder", None)
+        if study.folder.resolve() != path.parent.resolve():
+            settings["folder"] = study.folder.resolve().as_posix()
+    write_text(path, study_text(settings, read_text(path) if path.exists() else ""))
+
+
+def study_text(settings: Mapping[str, Any], before: str = "", comments: Mapping[Location, str] = {}) -> str:
+    """YAML for the settings, as close to the text `before` as they allow. `comments` end their lines."""
+    wanted, old = as_text(settings), parse(before, "study").data
+    if wanted == old:
+        return before
+    editor, text = _editor(), io.StringIO()
+    try:
+        tree = _edited(editor.load(mend_slips(before, "study")), old, wanted)
+        for at, comment in comments.items():
+            block = tree.mlget(list(at[:-1])) if at[:-1] else tree
+            block.yaml_add_eol_comment(" ".join(comment.split()), at[-1], column=0)
+        editor.dump(tree, text)
+    except YAMLError as error:
+        raise InputError(f"The study file cannot be changed in place ({error}). Edit it by hand.") from None
+    if parse(text.getvalue(), "study").data != wanted:
+        raise InputError("The study file shares this setting through `&` and `*`. Edit it by hand.")
+    return text.getvalue()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole."""
+    path = path.resolve()
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".hdps-") as folder:
+            (new := Path(folder) / path.name).write_text(text, "utf-8")
+            if path.exists():
+                new.chmod(path.stat().st_mode)
+            new.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be written ({error.strerror}). Choose another place.") from None
+
+
+def as_text(value: Any) -> Any:
+    """Settings as the reader would give them: dicts, lists, text and None."""
+    if isinstance(value, BaseModel):
+        given = [
+            (name, field)
+            for name, field in type(value).model_fields.items()
+            if name in value.model_fields_set
+        ]
+        return {field.alias or name: as_text(getattr(value, name)) for name, field in given}
+    value = plain_copy(value)
+    if isinstance(value, dict):
+        return {key: as_text(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [as_text(item) for item in value]
+    if isinstance(value, str | None):
+        return value
+    if isinstance(value, int | float | PathLike) or hasattr(value, "isoformat"):
+        return os.fspath(value) if isinstance(value, PathLike) else str(value).lower().removesuffix(".0")
+    raise InputError(
+        f"A {type(value).__name__} cannot be saved in a study file. Save it apart, and give its path."
+    )
+
+
+class _TextResolver(VersionedResolver):
+    """Takes no value for a number, flag or date, so that 001 and 250.00 are written back as they were."""
+
+    def add_version_implicit_resolver(self, version: Any, tag: Any, regexp: Any, first: Any) -> None:
+        if str(tag).endswith((":merge", ":null")):
+            super().add_version_implicit_resolver(
+                version, tag, regexp, [mark for mark in first if mark != "N"]
+            )
+
+
+def _editor() -> YAML:
+    editor = YAML()
+    editor.Resolver, editor.preserve_quotes, editor.width = _TextResolver, True, 110
+    editor.indent(mapping=2, sequence=4, offset=2)
+    return editor
+
+
+def _edited(node: Any, old: Any, new: Any) -> Any:
+    """The editor's node, changed only where `new` differs from `old`."""
+    if old == new:
+        return node
+    if isinstance(new, dict):
+        if not (isinstance(node, CommentedMap) and isinstance(old, dict) and old):
+            node, old = CommentedMap(), {}
+        for key in old.keys() - new.keys():
+            node.pop(key, None)
+        for key, item in new.items():
+            if key not in old or old[key] != item:
+                node[key] = _edited(node.get(key), old.get(key), item)
+        return node
+    if isinstance(new, list):
+        return _edited_list(node, old, new)
+    needs_quotes = isinstance(new, str) and not re.fullmatch(r"\w([\w ./*+-]*[\w/*])?", new)
+    return SingleQuotedScalarString(new) if needs_quotes else new
+
+
+def _edited_list(node: Any, old: Any, new: list[Any]) -> CommentedSeq:
+    if not (isinstance(node, CommentedSeq) and isinstance(old, list) and len(node) == len(old)):
+        node, old = CommentedSeq(), []
+        node.fa.set_flow_style()
+    kept = list(old)
+    for at in reversed([at for at, item in enumerate(old) if item not in new]):
+        del node[at], kept[at]
+    for at, item in enumerate(new):
+        if kept[at : at + 1] != [item]:
+            node.insert(at, _edited(None, None, item))
+            kept.insert(at, item)
+    for _ in kept[len(new) :]:
+        node.pop()
+    return node

@@ -1,0 +1,71 @@
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.loading import load_study
+from hdps_duck.study.saving import save_study, study_text
+from hdps_duck.study.yaml_text import parse
+
+STUDY = """\
+# Protocol 7
+cohort:
+  from: cohort.csv   # frozen in May
+  comparator: no
+
+outcomes:
+  death: {event: died}
+dimensions:
+  dx:
+    from: "dx.csv"
+    exclude:
+      - 250.00   # diabetes
+      - 001      # cholera
+      - NULL
+analysis:
+  k: 50   # as registered
+  truncate_percentile: 99
+"""
+
+
+def test_a_change_touches_only_its_own_lines(tmp_path):
+    (path := tmp_path / "study.yml").write_text(STUDY, "utf-8")
+    settings = parse(STUDY, "").data
+    settings["analysis"] = {"k": 25, "stabilize": False}
+    settings["dimensions"]["dx"]["exclude"] = ["001", "NULL", "*"]
+    save_study(settings, path)
+    assert path.read_text("utf-8") == (
+        STUDY.replace("k: 50", "k: 25")
+        .replace("truncate_percentile: 99", "stabilize: false")
+        .replace("      - 250.00   # diabetes\n", "")
+        .replace("NULL\n", "NULL\n      - '*'\n")
+    )
+
+
+def test_a_study_saved_elsewhere_still_finds_its_data(tmp_path):
+    (path := tmp_path / "study.yml").write_text(STUDY + "sensitivity:\n  few: {k: 5}\n", "utf-8")
+    (tmp_path / "copy").mkdir()
+    save_study(load_study(path), tmp_path / "copy/study.yml")
+    assert load_study(tmp_path / "copy/study.yml") == load_study(path)
+
+
+def test_what_cannot_be_saved_leaves_the_file_alone(tmp_path):
+    (path := tmp_path / "study.yml").write_text(text := "a: &shared {k: 1}\nb: *shared\n", "utf-8")
+    with pytest.raises(InputError, match="DataFrame cannot be saved"):
+        save_study({"cohort": {"from": pd.DataFrame()}}, path)
+    with pytest.raises(InputError, match="shares this setting"):
+        save_study({"a": {"k": 2}, "b": {"k": 1}}, path)
+    assert path.read_text("utf-8") == text
+
+
+WORDS = st.text("a0.*: #'\"\\,{“é=-", max_size=5) | st.sampled_from(
+    ["null", "NULL", "no", "~", "\t", "<<", "1e3"]
+)
+
+
+@given(st.lists(WORDS), WORDS)
+def test_any_text_is_read_back(codes, label):
+    settings = parse(STUDY, "").data
+    settings["dimensions"]["dx"]["exclude"], settings["cohort"]["comparator"] = codes, label
+    assert parse(study_text(settings, STUDY), "").data == parse(study_text(settings), "").data == settings
