@@ -18,7 +18,7 @@ from ruamel.yaml.scalarstring import SingleQuotedScalarString
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import plain_copy, read_text
 from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_slips import mend_slips, without_curly_quotes
+from hdps_duck.study.yaml_slips import mend_slips
 from hdps_duck.study.yaml_text import Location, parse
 
 
