@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from hdps_duck.effects.records import Adjustment, Effect
+from hdps_duck.effects.records import Adjustment, Effect, Heterogeneity
 from hdps_duck.scores.records import Propensity
 from hdps_duck.study.analysis import Analysis
 
@@ -19,3 +19,4 @@ class Fit:
     propensity: Propensity | None  # None in the crude analysis too
     adjustment: Adjustment | None
     effects: tuple[Effect, ...]
+    heterogeneity: Heterogeneity | None = None  # from a causal forest or an X-learner

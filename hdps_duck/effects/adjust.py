@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from hdps_duck.arrays import Bools, Floats
+from hdps_duck.effects.doubly_robust.weights import implied_weights
 from hdps_duck.effects.matching import match
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.effects.regression import regress
@@ -10,6 +11,7 @@ from hdps_duck.effects.strata import stratify_score
 from hdps_duck.effects.trimming import survives_trimming
 from hdps_duck.effects.weights import weight
 from hdps_duck.errors import NotEstimable
+from hdps_duck.study.adjustment import DOUBLY_ROBUST
 from hdps_duck.study.analysis import Analysis
 
 ADJUSTERS: dict[str, Callable[[Floats, Bools, Analysis], Adjustment]] = {
@@ -18,6 +20,7 @@ ADJUSTERS: dict[str, Callable[[Floats, Bools, Analysis], Adjustment]] = {
     "strata": stratify_score,
     "fine_strata": stratify_score,
     "regression": regress,
+    **dict.fromkeys(DOUBLY_ROBUST, implied_weights),
 }
 
 

@@ -51,3 +51,12 @@ class Effect:
     std_error: float = float("nan")  # on the log scale for ratios
     status: str = "ok"
     horizon_days: float | None = None  # for risks read off a survival curve
+
+
+@dataclass(frozen=True)
+class Heterogeneity:
+    """Each patient's predicted difference between the arms, and the estimate in each quartile of it."""
+
+    predicted: Floats  # (n,) out of fold
+    groups: Ints  # (n,) from 0, and -1 for those left out
+    effects: tuple[Effect, ...]

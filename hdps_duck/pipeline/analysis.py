@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import pandas as pd
 
+from hdps_duck.arrays import Bools
 from hdps_duck.effects.adjust import adjust
-from hdps_duck.effects.estimate import estimate, measures
-from hdps_duck.effects.records import Effect
+from hdps_duck.effects.estimate import estimate, unanswered
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import build_design
 from hdps_duck.scores.propensity import fit_propensity
-from hdps_duck.scores.records import Propensity
+from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.scores.selection import refuse_leaks, select
+from hdps_duck.study.adjustment import DOUBLY_ROBUST
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+from hdps_duck.warehouse.in_memory import resample
 
 NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
 
@@ -37,20 +39,47 @@ def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit
     try:
         if name not in (CRUDE, PREDEFINED):
             fit = replace(fit, covariates=select(sample, settings))
+        if name != CRUDE and settings.adjustment in DOUBLY_ROBUST:
+            return _doubly_robust(sample, fit)
         if name != CRUDE:
             propensity = _same_model(fit, earlier) or score(sample, fit.covariates, settings)
-            fit = replace(fit, propensity=propensity)
+            fit = _with_score(fit, propensity)
             fit = replace(fit, adjustment=adjust(propensity.score, sample.treated, settings))
         return replace(fit, effects=estimate(sample.outcome, sample.treated, fit.adjustment, settings))
     except NotEstimable as reason:
-        return replace(fit, effects=tuple(Effect(m, status=str(reason)) for m in measures(sample.outcome)))
+        return replace(fit, effects=unanswered(sample.outcome, settings, str(reason)))
 
 
 def score(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
     """The propensity model on the predefined covariates and the given empirical ones."""
+    return fit_propensity(_design(sample, covariates, settings), sample.treated, settings, sample.outcome)
+
+
+def _design(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Design:
     design = build_design(sample, covariates)
     refuse_leaks(design, sample.treated, settings.max_correlation)
-    return fit_propensity(design, sample.treated, settings)
+    return design
+
+
+def _with_score(fit: Fit, propensity: Propensity) -> Fit:
+    """A covariate that the learner left out did not enter the model."""
+    covariates = fit.covariates if propensity.used is None else fit.covariates.loc[propensity.used]
+    return replace(fit, covariates=covariates, propensity=propensity)
+
+
+def _doubly_robust(sample: Sample, fit: Fit) -> Fit:
+    from hdps_duck.effects.doubly_robust.estimate import estimate_doubly_robust
+
+    design = _design(sample, fit.covariates, fit.settings)
+
+    def reselect(rows: Bools) -> Design:
+        if fit.name == PREDEFINED or not len(sample.candidates.ranking(fit.settings)):
+            return design
+        return build_design(sample, select(resample(sample, rows), fit.settings))
+
+    found = estimate_doubly_robust(design, sample.treated, sample.outcome, fit.settings, reselect)
+    fit = _with_score(fit, found.propensity)
+    return replace(fit, adjustment=found.adjustment, effects=found.effects, heterogeneity=found.heterogeneity)
 
 
 def _same_model(fit: Fit, earlier: Sequence[Fit]) -> Propensity | None:
@@ -59,6 +88,7 @@ def _same_model(fit: Fit, earlier: Sequence[Fit]) -> Propensity | None:
     for other in earlier:
         if (
             other.propensity
+            and other.settings.adjustment not in DOUBLY_ROBUST
             and other.settings.propensity == fit.settings.propensity == "logistic"
             and other.settings.max_correlation <= fit.settings.max_correlation
             and other.covariates[key].to_numpy().tolist() == fit.covariates[key].to_numpy().tolist()

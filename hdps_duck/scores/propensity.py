@@ -1,19 +1,40 @@
 """Step 6: the propensity score."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hdps_duck.arrays import Bools
 from hdps_duck.errors import NotEstimable
+from hdps_duck.sample import Outcome
 from hdps_duck.scores.logistic import fit_logistic
 from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.propensity import is_flexible
 
 SMALLER_MODEL = "Use a smaller `k` or a penalty (`propensity: lasso`)"
 
 
-def fit_propensity(design: Design, treated: Bools, settings: Analysis) -> Propensity:
-    """The model of treatment that the settings name."""
-    return _logistic(design, treated)
+def fit_propensity(
+    design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None = None
+) -> Propensity:
+    """The model of treatment that the settings name. Only outcome-aware learners read `outcome`."""
+    if settings.propensity == "logistic":
+        return _logistic(design, treated)
+    from hdps_duck.scores.learners import make_learner
+    from hdps_duck.scores.learners.base import Training
+
+    data = Training(design, treated.astype(np.float64), None, outcome)
+    learner = make_learner(settings.propensity, settings)
+    if not is_flexible(settings.propensity):
+        return learner.fit_to(data).propensity(design)
+    fit = learner.out_of_fold(data)
+    if impossible := np.count_nonzero(fit.score == ~treated):
+        raise NotEstimable(
+            f"the learner gives {impossible:,} patients no chance of the arm they are in. "
+            "Use one with smoother probabilities"
+        )
+    return replace(fit, score=np.clip(fit.score, 1e-15, 1 - 1e-15))
 
 
 def _logistic(design: Design, treated: Bools) -> Propensity:

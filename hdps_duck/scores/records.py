@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+import numpy as np
 from scipy.sparse import csc_array
 
 from hdps_duck.arrays import Bools, Floats, Ints
@@ -20,6 +21,12 @@ class Design:
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, predefined=self.predefined[rows], flags=self.flags[rows])
 
+    def with_flags(self, chosen: Ints | Bools) -> Self:
+        """The predefined columns, and some of the flags in the order given."""
+        first, places = self.predefined.shape[1], np.arange(self.flags.shape[1])[chosen]
+        names = self.names[:first] + tuple(self.names[first + place] for place in places)
+        return replace(self, flags=self.flags[:, places], names=names)
+
 
 @dataclass(frozen=True)
 class Propensity:
@@ -29,3 +36,4 @@ class Propensity:
     coefficients: Mapping[str, float] = field(default_factory=dict)  # by column name, for linear models
     collinear: tuple[str, ...] = ()  # columns that were dropped
     tuning: Mapping[str, float] = field(default_factory=dict)  # what the data chose: a penalty, k, weights
+    used: Bools | None = None  # (p,) the flags that have a part in the score, if the model leaves any out

@@ -12,7 +12,11 @@ from hdps_duck.study.analysis import Analysis
 
 def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
     """Every candidate in rank order, with `selected` marking those that enter the model."""
-    return sample.candidates.ranking(settings)
+    if settings.ranking in ("bross", "exposure", "outcome"):
+        return sample.candidates.ranking(settings)
+    from hdps_duck.scores.selectors import rerank
+
+    return rerank(sample, settings)
 
 
 def select(sample: Sample, settings: Analysis) -> pd.DataFrame:

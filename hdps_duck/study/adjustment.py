@@ -1,7 +1,7 @@
 """The settings of an analysis that turn its score into an estimate."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 from pydantic import Field, PositiveFloat, field_validator, model_validator
 
@@ -16,19 +16,22 @@ class Method(NamedTuple):
 
 
 ANY_ESTIMAND = ("ate", "att", "overlap")
+DoublyRobust = Literal["aipw", "tmle", "dml", "ctmle", "causal_forest", "x_learner"]
+DOUBLY_ROBUST: tuple[str, ...] = get_args(DoublyRobust)
 METHODS = {
     "weighting": Method(ANY_ESTIMAND, {"bootstrap", "stabilize", "truncate_percentile"}),
     "matching": Method(("att",), {"bootstrap", "caliper", "match_ratio", "match_order"}),
     "strata": Method(ANY_ESTIMAND, {"bootstrap", "strata"}),
     "fine_strata": Method(ANY_ESTIMAND, {"bootstrap", "strata", "stabilize", "truncate_percentile"}),
     "regression": Method(("overlap",), {"bootstrap", "score_terms"}),
+    **dict.fromkeys(DOUBLY_ROBUST, Method(ANY_ESTIMAND, set())),
 }
 
 
 class AdjustmentSettings(Settings):
     """Step 7."""
 
-    adjustment: Literal["weighting", "matching", "strata", "fine_strata", "regression"] = Field(
+    adjustment: Literal["weighting", "matching", "strata", "fine_strata", "regression", DoublyRobust] = Field(
         "weighting", description="How the score is used."
     )
     estimand: Literal["ate", "att", "overlap"] = Field(

@@ -1,9 +1,63 @@
 """One analysis is one record of settings."""
 
-from hdps_duck.study.adjustment import AdjustmentSettings
-from hdps_duck.study.propensity import PropensitySettings
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
+from hdps_duck.study.propensity import PropensitySettings, learner_name
 from hdps_duck.study.selection import SelectionSettings
+
+# The learners and estimators that read a setting. Without one of them, the setting is refused.
+READERS = {
+    "l1_ratio": ("elastic_net",),
+    "components": ("principal_components",),
+    "max_basis": ("highly_adaptive_lasso", "outcome_highly_adaptive_lasso"),
+    "learners": ("super_learner",),
+    "learner_k": ("super_learner",),
+    "outcome_screen": ("ctmle", "collaborative_lasso"),
+    "outcome_model": DOUBLY_ROBUST,
+    "cross_fit": DOUBLY_ROBUST,
+    "score_bound": (*DOUBLY_ROBUST, "collaborative_lasso"),
+}
+PENALISED = ("lasso", "ridge", "elastic_net")
 
 
 class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
     """The primary analysis, or a sensitivity analysis with its changes applied."""
+
+    @model_validator(mode="after")
+    def _refuse_what_no_learner_reads(self) -> Self:
+        for name, readers in _unread(vars(self)).items():
+            if getattr(self, name) != type(self).model_fields[name].default:
+                raise ValueError(f"`{name}` has no meaning without {' or '.join(readers)}. Remove it.")
+        if self.adjustment == "ctmle" and self.propensity != "logistic":
+            raise ValueError(
+                "`adjustment: ctmle` builds its own logistic models. Remove `propensity`, "
+                "or use `adjustment: tmle` with `propensity: collaborative_lasso`."
+            )
+        return self
+
+    def with_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """As for adjustments, what only a replaced learner reads is not inherited."""
+        merged = super().with_changes(changes)
+        if changes.get("adjustment") == "ctmle" and "propensity" not in changes:
+            merged["propensity"] = "logistic"
+        unread = _unread(vars(self) | merged).keys() - changes.keys()
+        return {name: value for name, value in merged.items() if name not in unread}
+
+
+def _unread(settings: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
+    """The settings that no chosen method reads, each with the methods that would."""
+    adjustment, propensity = str(settings["adjustment"]), learner_name(settings["propensity"])
+    chosen = {adjustment, propensity}
+    if adjustment in DOUBLY_ROBUST:
+        chosen.add(learner_name(settings["outcome_model"]))
+    if "super_learner" in chosen:
+        library = settings["learners"]
+        chosen.update(map(learner_name, library if isinstance(library, list) else [library]))
+    unread = {name: readers for name, readers in READERS.items() if chosen.isdisjoint(readers)}
+    if propensity not in PENALISED:
+        unread["penalty"] = tuple(f"`propensity: {name}`" for name in PENALISED)
+    return unread

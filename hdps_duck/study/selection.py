@@ -20,8 +20,8 @@ class SelectionSettings(Settings):
     zero_cell: NonNegativeFloat = Field(
         0.1, description="Added to each cell of a 2x2 table with an empty one."
     )
-    ranking: Literal["bross", "exposure", "outcome"] = Field(
-        "bross", description="What orders the candidates."
+    ranking: Literal["bross", "exposure", "outcome", "outcome_lasso", "bross_lasso", "random_forest"] = Field(
+        "bross", description="What orders the candidates. A lasso may select fewer than `k`."
     )
     invert_rr_cd: bool = Field(
         False, description="Use 1 / rr_cd in the Bross formula where rr_cd is below 1."

@@ -60,14 +60,15 @@ def cross_validate(problem: Problem, penalties: Sequence[float] | Floats | None 
         tried.append(step.penalty)
         solutions.append(step.solution[:, 0].copy())
         by_fold.append(np.bincount(folds, deviance * weights))
-        if penalties is None and _past_the_minimum(np.array(by_fold)):
+        if penalties is None and past_the_minimum(np.array(by_fold)):
             break
     path = Path(np.array(tried), problem.columns.original(np.array(solutions).T), np.sum(by_fold, axis=1))
     path.coefficients[:, path.best] = problem.polish(tried[path.best], solutions[path.best])
     return path
 
 
-def _past_the_minimum(by_fold: Floats) -> bool:
+def past_the_minimum(by_fold: Floats) -> bool:
+    """From the held-out deviance (penalties so far, folds), whether smaller penalties can be skipped."""
     best = int(np.argmin(by_fold.sum(axis=1)))
     since, rise = len(by_fold) - 1 - best, by_fold[-1] - by_fold[best]
     clearly_worse = rise.mean() > 3 * rise.std(ddof=1) / np.sqrt(len(rise))

@@ -56,13 +56,14 @@ class Problem:
         self._y_scale = y_spread if family == "gaussian" else 1.0
 
         finite = np.where(np.isfinite(factors), factors, 1.0)
-        rescaled = np.r_[0.0, finite * len(finite) / (finite.sum() or 1)][:, None]
+        self.mean_factor = float(finite.mean()) if finite.any() else 1.0  # the penalty that undoes rescaling
+        rescaled = np.r_[0.0, finite / self.mean_factor][:, None]
         self._spread = self.columns.spread(self.weights)
         self._unit = rescaled * self._spread
         self._barred = NEVER * ((rescaled > 0) & ((self._spread == 0) | np.isinf(np.r_[0, factors])[:, None]))
 
         self._start = np.zeros_like(self._unit)
-        self._start[0] = centre if family == "gaussian" else np.log(centre / (1 - centre))
+        self._start[0] = families.link(family, centre)
         self.null_deviance = self.deviance(np.full(len(self.y), self._start[0, 0]))
 
     def deviance(self, linear: Floats) -> float:

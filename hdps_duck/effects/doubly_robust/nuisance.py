@@ -1,0 +1,78 @@
+"""The propensity and outcome models of an estimator, cross-fitted when either is flexible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hdps_duck.arrays import Bools, Ints
+from hdps_duck.effects.doubly_robust.outcome_model import OutcomeModel
+from hdps_duck.effects.doubly_robust.records import Predictions, Reselect
+from hdps_duck.sample import Outcome
+from hdps_duck.scores.folds import make_folds
+from hdps_duck.scores.learners import make_learner
+from hdps_duck.scores.learners.base import Training, pooled
+from hdps_duck.scores.propensity import fit_propensity
+from hdps_duck.scores.records import Design, Propensity
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.propensity import is_flexible
+
+ALWAYS_CROSS_FITTED = ("dml", "causal_forest", "x_learner")
+
+
+@dataclass(frozen=True)
+class Nuisance:
+    propensity: Propensity  # its tuning has the outcome model's too. Under ctmle its score is still empty
+    models: list[Predictions]
+    folds: Ints | None = None
+    designs: tuple[Design, ...] = ()  # everybody's, on the covariates selected without each fold
+
+
+def fit_nuisance(
+    design: Design,
+    treated: Bools,
+    outcome: Outcome,
+    horizons: Sequence[float],
+    settings: Analysis,
+    reselect: Reselect,
+) -> Nuisance:
+    flexible = is_flexible(settings.propensity) or is_flexible(settings.outcome_model)
+    if flexible or settings.cross_fit or settings.adjustment in ALWAYS_CROSS_FITTED:
+        return _cross_fit(treated, outcome, horizons, settings, reselect)
+    propensity = Propensity(np.zeros(len(treated)))
+    if settings.adjustment != "ctmle":
+        propensity = fit_propensity(design, treated, settings, outcome)
+    everybody = np.ones(len(treated), bool)
+    model = OutcomeModel(design, treated, settings, everybody, everybody)
+    models = model.predictions(outcome, horizons)
+    return Nuisance(replace(propensity, tuning={**propensity.tuning, **model.tuning}), models)
+
+
+def _cross_fit(
+    treated: Bools, outcome: Outcome, horizons: Sequence[float], settings: Analysis, reselect: Reselect
+) -> Nuisance:
+    """Each fold is predicted by models that never saw it, nor did their selection of covariates."""
+    folds = make_folds(treated + 2 * (outcome.values == 1), settings.folds, settings.seed)
+    designs = tuple(reselect(folds != fold) for fold in range(folds.max() + 1))
+    scores, predictions = [], []
+    for fold, design in enumerate(designs):
+        test = folds == fold
+        part = Propensity(np.zeros(test.sum()))
+        if settings.adjustment != "ctmle":
+            learner = make_learner(settings.propensity, settings)
+            learner.fit_to(Training(design, treated.astype(float), None, outcome).take(~test))
+            part = learner.propensity(design.take(test))
+        model = OutcomeModel(design, treated, settings, ~test, test)
+        predictions.append(model.predictions(outcome, horizons))
+        tuning = {**part.tuning, **model.tuning, "cross-fitting folds": len(designs)}
+        scores.append(Propensity(np.clip(part.score, 1e-15, 1 - 1e-15), tuning=tuning))
+    models = [_joined(parts, folds) for parts in zip(*predictions, strict=True)]
+    return Nuisance(pooled(scores, folds), models, folds, designs)
+
+
+def _joined(parts: Sequence[Predictions], folds: Ints) -> Predictions:
+    places = np.argsort(np.argsort(folds, kind="stable"))
+    response = np.concatenate([part.response for part in parts])[places]
+    return replace(
+        parts[0], response=response, expected=np.hstack([part.expected for part in parts])[:, places]
+    )

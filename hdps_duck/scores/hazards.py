@@ -1,0 +1,50 @@
+"""Proportional hazards as a weighted Poisson regression, which any learner can fit.
+
+Given the baseline, a Cox model's likelihood is that of a rate: the event over the baseline hazard that the
+patient lived through, weighted by that hazard. Each arm has its own baseline.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hdps_duck.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Cumulative hazards as step functions: the comparator's, then the target's."""
+
+    times: tuple[Floats, ...]
+    cumulative: tuple[Floats, ...]  # each led by a 0
+
+    @classmethod
+    def of(cls, time: Floats, event: Bools, treated: Bools, relative: Floats | None = None) -> Self:
+        """Breslow's estimator, with steps such that equal relative hazards give Kaplan-Meier."""
+        times, cumulative = [], []
+        for arm in (~treated, treated):
+            distinct, slot = np.unique(time[arm], return_inverse=True)
+            events = np.bincount(slot, event[arm])
+            at_risk, exposed = (
+                np.bincount(slot, weights)[::-1].cumsum()[::-1]
+                for weights in (None, None if relative is None else relative[arm])
+            )
+            steps = -np.log1p(-events / np.maximum(at_risk, events + 0.5)) * at_risk / exposed
+            times.append(distinct[events > 0])
+            cumulative.append(np.r_[0, steps[events > 0].cumsum()])
+        return cls(tuple(times), tuple(cumulative))
+
+    def by(self, time: Floats | float, treated: Bools | bool) -> Floats:
+        """The cumulative hazard up to and including a time."""
+        comparator, target = (
+            cumulative[np.searchsorted(times, time, side="right")]
+            for times, cumulative in zip(self.times, self.cumulative, strict=True)
+        )
+        return np.where(treated, target, comparator)
+
+    def rates(self, time: Floats, event: Bools, treated: Bools) -> tuple[Floats, Floats]:
+        """The response of the Poisson regression, and its weights, which average 1."""
+        exposure = self.by(time, treated)
+        exposure /= exposure.mean() or 1
+        return event / np.where(event, exposure, 1), exposure

@@ -1,0 +1,56 @@
+"""Lasso, ridge and elastic net, with the penalty chosen by deviance or by covariate balance."""
+
+import numpy as np
+
+from hdps_duck.arrays import Floats
+from hdps_duck.scores.learners.base import LinearLearner, Training
+from hdps_duck.scores.penalised import families
+from hdps_duck.scores.penalised.path import PATIENCE, cross_validate, fit_path
+from hdps_duck.scores.penalised.problem import Problem
+from hdps_duck.scores.tilting import imbalance
+
+NEARLY = 1.05  # a sparser model is preferred if its imbalance is within this multiple of the best
+
+
+class ElasticNet(LinearLearner):
+    def _alpha(self) -> float:
+        return self.settings.l1_ratio
+
+    def _fit(self, data: Training) -> None:
+        choice = self.settings.penalty
+        folds = self.folds(data.y, self.settings.penalty_folds) if choice == "deviance" else None
+        problem = Problem(
+            data.design, data.y, self.family, alpha=self._alpha(), folds=folds, weights=data.weights
+        )
+        if choice == "balance":
+            coefficients = self._best_balanced(problem, data)
+        else:
+            path = cross_validate(problem) if choice == "deviance" else fit_path(problem, [choice])
+            coefficients, self.tuning_["penalty"] = path.coefficients[:, path.best], path.penalties[path.best]
+            if choice == "deviance":
+                self.tuning_["cross-validated deviance"] = path.deviance[path.best]
+        self._keep(data.design, coefficients)
+
+    def _best_balanced(self, problem: Problem, data: Training) -> Floats:
+        """By the mean absolute standardised difference of every column, under the estimand's weights."""
+        fits, means = [], []
+        for step in problem.walk():
+            score = families.mean("binomial", step.linear[:, 0])
+            differences = imbalance(data.design, data.y == 1, score, self.settings.estimand)
+            fits.append((step.penalty, step.solution[:, 0]))
+            means.append(differences.sum() / max(len(differences), 1))
+            best = int(np.argmax(np.array(means) <= NEARLY * min(means)))
+            if len(means) - best > 2 * PATIENCE:
+                break
+        self.tuning_ |= {"penalty": fits[best][0], "mean standardised difference": means[best]}
+        return problem.polish(*fits[best])
+
+
+class Lasso(ElasticNet):
+    def _alpha(self) -> float:
+        return 1.0
+
+
+class Ridge(ElasticNet):
+    def _alpha(self) -> float:
+        return 0.0
