@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import hdps_duck
-from hdps_duck.cli.study import Out, StudyFile, Threads, _load
+from hdps_duck.cli.study import Out, StudyFile, Threads, load_with
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,7 +43,7 @@ def plasmode(
 
     with progress():
         result = hdps_duck.plasmode(
-            _load(study, threads=threads),
+            load_with(study, threads=threads),
             out,
             report=report,
             blind=blind,
@@ -64,25 +64,18 @@ def plasmode(
 
 
 def _print_performance(summary: "pd.DataFrame") -> None:
-    from rich import box
-    from rich.table import Table
-    from rich.text import Text
-
-    from hdps_duck.cli.terminal import _by_sample, _measure, _number, make_console
+    from hdps_duck.cli.terminal import by_sample, make_console, measure_text, number_text, titled_table
 
     console = make_console()
     headings = ["Analysis", "Measure", "Truth", "Bias", "RMSE", "Coverage", "Interval width", "Replicates"]
-    for (target, comparator, outcome), rows in _by_sample(summary):
-        title = Text(f"{target} against {comparator}: {outcome}", "bold")
-        table = Table(
-            *headings, title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
-        )
+    for (target, comparator, outcome), rows in by_sample(summary):
+        table = titled_table(f"{target} against {comparator}: {outcome}", headings)
         for row in rows.to_dict("records"):
             bias, rmse, width = (f"{row[m]:.4f} ({row[f'{m}_mcse']:.4f})" for m in ("bias", "rmse", "width"))
             metrics = [bias, rmse, f"{row['coverage']:.1%} ({row['coverage_mcse']:.1%})", width]
             count = f"{row['replicates']}" + (f", {row['failed']} failed" if row["failed"] else "")
             shown = metrics if row["replicates"] > 1 else [""] * len(metrics)
-            table.add_row(row["analysis"], _measure(row), _number(row["truth"]), *shown, count)
+            table.add_row(row["analysis"], measure_text(row), number_text(row["truth"]), *shown, count)
         console.print(table)
         for reason, failed in rows[rows["failed"] > 0].groupby("commonest_failure", sort=False):
             console.print(f"{', '.join(failed['analysis'].unique())}: {reason}\n", style="yellow")

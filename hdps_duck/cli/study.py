@@ -33,7 +33,7 @@ def run(
     """Run a whole study."""
     from hdps_duck.cli.terminal import print_estimates, progress
 
-    settings = _load(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
     with progress():
         result = hdps_duck.run(settings, out, report=report, blind=blind)
     print_estimates(result)
@@ -53,7 +53,7 @@ def select(
     """Rank covariates and write the wide matrix, for R, SAS or Stata."""
     from hdps_duck.cli.terminal import print_selection, progress
 
-    settings = _load(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
     with progress():
         result = hdps_duck.select(settings, out, format=format)
     print_selection(result)
@@ -69,7 +69,7 @@ def report(
     print(f"Open {out}.")
 
 
-def _load(path: Path, **resources: int | str | Path | None) -> "Study":
+def load_with(path: Path, **resources: int | str | Path | None) -> "Study":
     """The study, with the resources that the command line sets."""
     study = hdps_duck.load_study(path)
     changes = {

@@ -69,14 +69,12 @@ def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] 
     """A table for each comparison and outcome. `truth` is keyed by target, outcome and measure."""
     console, headings = make_console(), ["Analysis", "Measure", "Estimate (95% CI)"]
     headings += ["Truth"] * bool(truth) + ["Patients", "Events", "Diagnostics"]
-    for (target, comparator, outcome), rows in _by_sample(result.estimates):
-        title = Text(f"{target} against {comparator}: {outcome}", "bold")
-        columns = [Column(heading, overflow="fold") for heading in headings]
-        table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+    for (target, comparator, outcome), rows in by_sample(result.estimates):
+        table = titled_table(f"{target} against {comparator}: {outcome}", headings)
         for row in rows.to_dict("records"):
-            known = [_number(truth.get((target, outcome, row["measure"]), math.nan))] if truth else []
+            known = [number_text(truth.get((target, outcome, row["measure"]), math.nan))] if truth else []
             counts = _by_arm(row, "n"), _by_arm(row, "events")
-            table.add_row(row["analysis"], _measure(row), _interval(row), *known, *counts, _verdict(row))
+            table.add_row(row["analysis"], measure_text(row), _interval(row), *known, *counts, _verdict(row))
         console.print(table)
         for status, stopped in rows[rows["status"] != "ok"].groupby("status", sort=False):
             console.print(
@@ -87,21 +85,28 @@ def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] 
 
 def print_selection(result: Result) -> None:
     console = make_console()
-    for (target, comparator, outcome), rows in _by_sample(result.covariates):
+    for (target, comparator, outcome), rows in by_sample(result.covariates):
         selected = f"{rows['selected'].sum():,} of {len(rows):,} candidate covariates selected"
         console.print(f"{target} against {comparator}, {outcome}: {selected}.", soft_wrap=True)
 
 
-def _by_sample(table: pd.DataFrame) -> Any:
+def titled_table(title: str, headings: list[str]) -> Table:
+    columns = [Column(heading, overflow="fold") for heading in headings]
+    return Table(
+        *columns, title=Text(title, "bold"), title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True
+    )
+
+
+def by_sample(table: pd.DataFrame) -> Any:
     return table.groupby(["target", "comparator", "outcome"], sort=False)
 
 
-def _measure(row: dict[str, Any]) -> str:
+def measure_text(row: dict[str, Any]) -> str:
     horizon = "" if math.isnan(row["horizon_days"]) else f", day {row['horizon_days']:g}"
     return row["measure"].replace("_", " ") + horizon
 
 
-def _number(value: float) -> str:
+def number_text(value: float) -> str:
     if math.isnan(value):
         return ""
     return f"{value:.4f}" if abs(value) < 0.1 else f"{value:,.3f}"
@@ -110,7 +115,8 @@ def _number(value: float) -> str:
 def _interval(row: dict[str, Any]) -> str:
     if math.isnan(row["estimate"]):
         return "none"
-    return f"{_number(row['estimate'])} ({_number(row['ci_lower'])} to {_number(row['ci_upper'])})"
+    estimate, lower, upper = (number_text(row[key]) for key in ("estimate", "ci_lower", "ci_upper"))
+    return f"{estimate} ({lower} to {upper})"
 
 
 def _by_arm(row: dict[str, Any], count: str) -> str:

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from pyarrow import parquet
@@ -5,6 +7,7 @@ from pyarrow import parquet
 from hdps_duck import cli, load_study
 from hdps_duck.errors import InputError
 from hdps_duck.simulation import Scenario, simulate, write_simulation
+from hdps_duck.simulation.demos import DEMOS
 
 SMALL = Scenario(patients=60)
 
@@ -93,3 +96,9 @@ def test_a_file_in_place_of_the_folder(tmp_path):
     (tmp_path / "out").touch()
     with pytest.raises(InputError, match="Cannot write to"):
         write_simulation(SMALL, tmp_path / "out")
+
+
+def test_the_manual_names_every_setting_and_demo():
+    manual = (Path(__file__).parents[2] / "docs" / "simulation.md").read_text(encoding="utf-8")
+    for name in [*Scenario.model_fields, *DEMOS]:
+        assert f"`{name}`" in manual or f"`--{name}`" in manual
