@@ -40,7 +40,11 @@ class Simulation:
     def study(self, **blocks: Any) -> dict[str, Any]:
         """A study of these tables, for `hdps_duck.run`. A keyword, such as `analysis`, replaces its block."""
         text = study_text(FORMS[self.scenario.form](self.scenario), suffix="")
-        return self._with_tables(yaml.load(text, yaml.BaseLoader)) | blocks
+        study = yaml.load(text, yaml.BaseLoader)
+        if "omop" in study:
+            cdm = {name[4:]: table for name, table in self.tables.items() if name.startswith("cdm/")}
+            study["omop"] = {"tables": cdm, "dimensions": study["omop"]["dimensions"]}
+        return self._with_tables(study) | blocks
 
     def _with_tables(self, block: Any) -> Any:
         if not isinstance(block, dict):

@@ -37,6 +37,11 @@ DEMOS = {
         60_000,
         _scenario_writer(**CLEAR_CASE),
     ),
+    "omop": Demo(
+        "Three of those classes, with the cohort built from an OMOP CDM",
+        30_000,
+        _scenario_writer(**CLEAR_CASE, form="omop", cohort_share=0.8, arms={"ACEI": 1, "BB": 1, "CCB": 2}),
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Raw claims, from which a new-user design builds the ready cohort."""
 
 from enum import IntEnum
+from typing import ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,9 +12,6 @@ from hdps_duck.simulation.forms.cohort import DAYS_SUPPLY, CohortForm, Tables
 from hdps_duck.simulation.people import CONDITIONS, COVARIATES, MEDICINES
 from hdps_duck.simulation.records import Records, as_records, draw_days
 from hdps_duck.simulation.scenario import Scenario
-
-WASHOUT_DAYS = 365
-MARKER_DAYS = {"dx": 365, "rx": 90}  # the windows in which predefined conditions and medicines are recorded
 
 
 class Outsider(IntEnum):
@@ -29,6 +27,8 @@ class ClaimsForm(CohortForm):
     """Patients, enrolment and deaths, with arms, outcomes and predefined covariates as coded records."""
 
     template = "claims.yml.j2"
+    washout_days = 365
+    marker_days: ClassVar = {"dx": 365, "rx": 90}  # when predefined conditions and medicines are recorded
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
@@ -40,6 +40,10 @@ class ClaimsForm(CohortForm):
         }
         self.first_outcome = self.add_codes("dx", _labels(self.outcome_codes))
         self.first_marker = {name: self.add_codes(name, _labels(m)) for name, m in self.markers.items()}
+
+    def code_list(self, dimension: str, code: str) -> str:
+        """The inside of a study file's code list for one code."""
+        return f'in: {dimension}, codes: ["{code}"]'
 
     def people(self, block: Block) -> Tables:
         people, ids = block.people, patient_ids(block.numbers, self.scenario.text_ids)
@@ -65,7 +69,7 @@ class ClaimsForm(CohortForm):
         for dimension, markers in self.markers.items():
             for position, name in enumerate(markers, start=self.first_marker[dimension]):
                 person = np.flatnonzero(block.people.covariates[name])
-                days = draw_days(index - MARKER_DAYS[dimension], index - 1, person, rng)
+                days = draw_days(index - self.marker_days[dimension], index - 1, person, rng)
                 drawn[dimension].append(as_records(person, position, days))
         drawn["rx"] += self._outsiders_drugs(block)
         return drawn
@@ -93,7 +97,7 @@ class ClaimsForm(CohortForm):
 
         prevalent, both = reasons == Outsider.PREVALENT_USER, reasons == Outsider.TWO_DRUGS_AT_ONCE
         return [
-            dispense(prevalent, block.arm, people.index_day - people.days_enrolled + WASHOUT_DAYS // 6),
+            dispense(prevalent, block.arm, people.index_day - people.days_enrolled + self.washout_days // 6),
             dispense(both, block.arm, people.index_day),
             dispense(both, (block.arm + 1) % arms, people.index_day),
         ]

@@ -34,11 +34,12 @@ class Concepts:
 
     def ingredient(self, code: str, labels: dict[str, str]) -> int:
         """An ingredient, under a class for each leading part of its code."""
-        parts, parent = code.split("."), None
-        for level, ordinal in enumerate(("1st", "2nd", "3rd", "4th"), start=1):
-            prefix = ".".join(parts[:level])
-            parent = self._add(f"Drug class {prefix}", "Drug", "ATC", f"ATC {ordinal}", prefix, parent)
-        return self._add(labels[code], "Drug", "RxNorm", "Ingredient", code, parent)
+        return self._add(labels[code], "Drug", "RxNorm", "Ingredient", code, self.drug_class(code))
+
+    def drug_class(self, code: str) -> int:
+        parent = self.drug_class(code.rpartition(".")[0]) if "." in code else None
+        level = ("1st", "2nd", "3rd", "4th")[code.count(".")]
+        return self._add(f"Drug class {code}", "Drug", "ATC", f"ATC {level}", code, parent)
 
     def product(self, code: str, labels: dict[str, str], milligrams: int) -> int:
         name, ingredient = f"{labels[code]} {milligrams} mg tablet", self.ingredient(code, labels)

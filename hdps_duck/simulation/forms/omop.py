@@ -36,6 +36,11 @@ class OmopForm(ClaimsForm):
         }
         self._rows: Counter[str] = Counter()
 
+    def code_list(self, dimension: str, code: str) -> str:
+        if dimension == "rx":
+            return f"in: drugs, codes: [{self.concepts.ingredient(code, self.labels['rx'])}]"
+        return f"in: conditions, codes: [{self.concepts.condition(code, self.labels['dx'])}]"
+
     def lookups(self) -> Tables:
         return self.concepts.tables() | cdm_table(
             "cdm_source",
