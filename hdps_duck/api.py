@@ -52,12 +52,18 @@ def run_study(
     """`run`, with further work on the open warehouse, whose tables join the result as they are."""
     with timings() as seconds, workspace(study, out) as (folder, work):
         with build(study, work) as warehouse:
-            findings = analyse_study(warehouse, study, report=report, blind=blind)
+            findings = analyse_study(warehouse, study, work, report=report, blind=blind)
             added = further(warehouse, work) if further else {}
             record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
         tables = findings.tables()
         tables["estimates"] = with_diagnostics(tables["estimates"], tables["diagnostics"])
-        result = StudyResult(study, (blinded(tables) if blind else tables) | added, record, findings.patients)
+        result = StudyResult(
+            study,
+            (blinded(tables) if blind else tables) | added,
+            record,
+            findings.patients,
+            findings.documents,
+        )
         return _store(result, folder, report=report) if folder else result
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from hdps_duck.arrays import Bools, Floats, Ints
     from hdps_duck.study.selection import SelectionSettings
 
+RISK_SCORE = "(risk score)"  # the column of `Sample.patients` that holds the disease risk score, if any
+
 
 @dataclass(frozen=True)
 class Outcome:

@@ -5,19 +5,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from hdps_duck.arrays import Bools
+from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.estimate import estimate, unanswered
+from hdps_duck.effects.records import Adjustment
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
-from hdps_duck.sample import Sample
+from hdps_duck.sample import RISK_SCORE, Sample
 from hdps_duck.scores.design import build_design
 from hdps_duck.scores.propensity import fit_propensity
 from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.scores.selection import refuse_leaks, select
 from hdps_duck.study.adjustment import DOUBLY_ROBUST
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK, Study
 from hdps_duck.warehouse.in_memory import resample
 
 NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
@@ -30,13 +31,20 @@ def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
         planned[PREDEFINED] = study.analysis
     if study.has_candidates:
         planned[PRIMARY] = study.analysis
+    if study.risk_score and sample.outcome.kind != "continuous":
+        by_decile = {"balance_on": "risk", "adjustment": "strata", "strata": 10, "trim": None}
+        planned[RISK] = Analysis(**study.analysis.with_changes(by_decile))
     return planned | study.sensitivity
 
 
 def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit] = ()) -> Fit:
     """Run an analysis as far as it goes. `earlier` fits of the same sample may lend their score."""
     fit = Fit(name, settings, NO_COVARIATES, None, None, ())
+    balance_on = "propensity" if name in (CRUDE, PREDEFINED) else settings.balance_on
     try:
+        if balance_on == "risk":
+            fit = replace(fit, adjustment=adjust(_risk(sample), sample.treated, settings))
+            return replace(fit, effects=estimate(sample.outcome, sample.treated, fit.adjustment, settings))
         if name not in (CRUDE, PREDEFINED):
             fit = replace(fit, covariates=select(sample, settings))
         if name != CRUDE and settings.adjustment in DOUBLY_ROBUST:
@@ -44,7 +52,7 @@ def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit
         if name != CRUDE:
             propensity = _same_model(fit, earlier) or score(sample, fit.covariates, settings)
             fit = _with_score(fit, propensity)
-            fit = replace(fit, adjustment=adjust(propensity.score, sample.treated, settings))
+            fit = replace(fit, adjustment=_adjust(sample, propensity, settings, balance_on))
         return replace(fit, effects=estimate(sample.outcome, sample.treated, fit.adjustment, settings))
     except NotEstimable as reason:
         return replace(fit, effects=unanswered(sample.outcome, settings, str(reason)))
@@ -53,6 +61,20 @@ def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit
 def score(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
     """The propensity model on the predefined covariates and the given empirical ones."""
     return fit_propensity(_design(sample, covariates, settings), sample.treated, settings, sample.outcome)
+
+
+def _risk(sample: Sample) -> Floats:
+    if RISK_SCORE not in sample.patients:
+        raise NotEstimable("this outcome has no disease risk score; for an event, risk_models says why")
+    return sample.patients[RISK_SCORE].to_numpy()
+
+
+def _adjust(sample: Sample, propensity: Propensity, settings: Analysis, balance_on: str) -> Adjustment:
+    if balance_on == "propensity":
+        return adjust(propensity.score, sample.treated, settings)
+    from hdps_duck.effects.joint import adjust_jointly
+
+    return adjust_jointly(propensity.score, _risk(sample), sample.treated, settings)
 
 
 def _design(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Design:

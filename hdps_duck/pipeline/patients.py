@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from hdps_duck.fit import Fit
 from hdps_duck.names import plain_names
-from hdps_duck.sample import Sample
+from hdps_duck.sample import RISK_SCORE, Sample
 
 
 def column_names(sample: Sample, covariates: pd.DataFrame) -> list[str]:
@@ -21,6 +21,7 @@ def wide_matrix(sample: Sample, covariates: pd.DataFrame, *, blind: bool = False
     """A row for each patient: id, arm, outcome, predefined covariates, then a boolean for each covariate."""
     outcome = sample.outcome
     leading = {"patient_id": sample.patients["patient_id"], "treated": sample.treated}
+    leading["risk_score"] = sample.patients.get(RISK_SCORE)
     if not blind:
         leading |= {"outcome": outcome.values, "time": outcome.time, "competing": outcome.competing}
     leading = {name: values for name, values in leading.items() if values is not None}
@@ -51,13 +52,13 @@ def scores(sample: Sample, fits: Sequence[Fit]) -> pa.Table | None:
                 "analysis": pa.DictionaryArray.from_arrays(np.zeros(len(sample), np.int8), [fit.name]),
                 "patient_id": ids,
                 "treated": sample.treated,
-                "score": fit.propensity.score,
+                "score": fit.propensity.score if fit.propensity else sample.patients[RISK_SCORE].to_numpy(),
                 "weight": used.weights,
                 "matched_set": nothing if used.matched_sets is None else used.matched_sets.astype(np.int64),
                 "stratum": nothing if used.strata is None else used.strata.astype(np.int64),
             }
         )
         for fit in fits
-        if fit.propensity and (used := fit.adjustment)
+        if (used := fit.adjustment)
     ]
     return pa.concat_tables(parts) if parts else None

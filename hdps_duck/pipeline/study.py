@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -11,6 +12,7 @@ from hdps_duck.diagnostics.tables import describe, describe_further
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
+from hdps_duck.pipeline.risk import add_risk_scores
 from hdps_duck.pipeline.tables import fit_tables
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
@@ -32,6 +34,7 @@ class Findings:
 
     parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
     patients: dict[tuple[str, str, str], pa.Table] = field(default_factory=dict)
+    documents: dict[str, str] = field(default_factory=dict)
 
     def add(self, sample: Sample, tables: dict[str, pd.DataFrame]) -> None:
         keys = {"target": sample.target, "comparator": sample.comparator, "outcome": sample.outcome.name}
@@ -59,9 +62,12 @@ def select_study(warehouse: Warehouse, study: Study) -> Findings:
     return findings
 
 
-def analyse_study(warehouse: Warehouse, study: Study, *, report: bool, blind: bool) -> Findings:
+def analyse_study(warehouse: Warehouse, study: Study, work: Path, *, report: bool, blind: bool) -> Findings:
     """Steps 1 to 7, with the diagnostics."""
-    findings = Findings()
+    findings, describers = Findings(), DESCRIBERS + (REPORT_DESCRIBERS if report else ())
+    if scorer := add_risk_scores(warehouse, work):
+        describers += (lambda sample, fits, study: scorer.describe(sample, fits),)
+        findings.documents["risk_score.json"] = scorer.saved().model_dump_json(indent=1)
     findings.parts["attrition"].append(warehouse.attrition())
     for target in warehouse.targets:
         for outcome in study.outcomes:
@@ -71,7 +77,7 @@ def analyse_study(warehouse: Warehouse, study: Study, *, report: bool, blind: bo
             fits = fit_analyses(sample, study)
             findings.add_patients(sample, "scores", patients.scores(sample, fits))
             with stage("Diagnostics", f"{target}, {outcome}"):
-                for describer in DESCRIBERS + (REPORT_DESCRIBERS if report else ()):
+                for describer in describers:
                     findings.add(sample, describer(sample, fits, study))
     return findings
 

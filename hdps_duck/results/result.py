@@ -22,6 +22,7 @@ class Result:
     tables: dict[str, pd.DataFrame]
     run: dict[str, Any]  # the content of run.json
     patients: Mapping[PatientKey, pa.Table | Path] = field(default_factory=dict)
+    documents: Mapping[str, str] = field(default_factory=dict)  # other files by name, such as risk_score.json
 
     @property
     def blind(self) -> bool:

@@ -29,7 +29,9 @@ def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -
         if key[0] == "matrix" and matrix_format != "parquet":
             _write_for_other_software(table, path.with_suffix(f".{matrix_format}"))
         files.append(dict(zip(("kind", "target", "outcome"), key, strict=True), file=path.name))
-    return {"tables": types, "patients": files}
+    for name, text in result.documents.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return {"tables": types, "patients": files, "documents": list(result.documents)}
 
 
 def write_manifest(run: dict[str, Any], folder: Path) -> None:
@@ -49,11 +51,12 @@ def read_result(path: Path) -> Result:
         raise InputError(f"{path} has format version {run['format_version']}. Upgrade hdps-duck to open it.")
     try:
         tables = {name: read_csv(path / f"{name}.csv", types) for name, types in run["tables"].items()}
+        documents = {name: (path / name).read_text(encoding="utf-8") for name in run["documents"]}
     except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"A table in {path} is missing or was changed ({error}). Rerun the study.") from None
     patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
     present: dict[Any, Any] = {key: file for key, file in patients.items() if file.exists()}
-    return Result(Study.model_validate(run["study"]), tables, run, present)
+    return Result(Study.model_validate(run["study"]), tables, run, present, documents)
 
 
 def _write_for_other_software(matrix: pa.Table, path: Path) -> None:

@@ -1,6 +1,6 @@
 """From a sample and its selected covariates to the columns of a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -27,11 +27,14 @@ def covariate_names(covariates: pd.DataFrame) -> tuple[str, ...]:
     return tuple(f"{dimension} {code} ({level})" for dimension, code, level in keys)
 
 
-def encode(predefined: pd.DataFrame, *, every_level: bool = False) -> tuple[Floats, tuple[str, ...]]:
+def encode(
+    predefined: pd.DataFrame, *, every_level: bool = False, medians: Mapping[str, float] | None = None
+) -> tuple[Floats, tuple[str, ...]]:
     """Complete numeric columns, shape (n, q), and their names.
 
     A missing category is a level of its own, and a missing number gets the median and an indicator.
     A model leaves out each category's first level; a balance table asks for `every_level`.
+    `medians` that were taken elsewhere replace the patients' own.
     """
     columns = [
         column
@@ -39,7 +42,7 @@ def encode(predefined: pd.DataFrame, *, every_level: bool = False) -> tuple[Floa
         for column in (
             _indicators(str(name), values, every_level)
             if isinstance(values.dtype, pd.CategoricalDtype)
-            else _completed(str(name), values.to_numpy(float))
+            else _completed(str(name), values.to_numpy(float), (medians or {}).get(str(name)))
         )
     ]
     matrix = np.empty((len(predefined), len(columns)), order="F")
@@ -55,11 +58,11 @@ def _indicators(name: str, values: pd.Series, every_level: bool) -> Iterator[tup
         yield f"{name}: {levels[code]}", codes == code
 
 
-def _completed(name: str, values: Floats) -> Iterator[tuple[str, np.ndarray]]:
+def _completed(name: str, values: Floats, median: float | None) -> Iterator[tuple[str, np.ndarray]]:
     missing = np.isnan(values)
     if not missing.any():
         yield name, values
         return
-    if not missing.all():
-        yield name, np.where(missing, np.median(values[~missing]), values)
+    if median is not None or not missing.all():
+        yield name, np.where(missing, np.median(values[~missing]) if median is None else median, values)
     yield f"{name}: {MISSING}", missing

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hdps_duck.errors import InputError
 from hdps_duck.simulation.files import write_simulation
+from hdps_duck.simulation.new_drug import DABIGATRAN_STUDY, write_new_drug
 from hdps_duck.simulation.scenario import Scenario
 from hdps_duck.simulation.settings import validated
 
@@ -41,6 +42,11 @@ DEMOS = {
         "Three of those classes, with the cohort built from an OMOP CDM",
         30_000,
         _scenario_writer(**CLEAR_CASE, form="omop", cohort_share=0.8, arms={"ACEI": 1, "BB": 1, "CCB": 2}),
+    ),
+    "drs": Demo(
+        "A newly marketed anticoagulant, with disease risk scores from earlier users of the comparator",
+        sum(DABIGATRAN_STUDY),
+        write_new_drug,
     ),
 }
 

@@ -1,9 +1,9 @@
 """One analysis is one record of settings."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
 from hdps_duck.study.propensity import PropensitySettings, learner_name
@@ -26,6 +26,25 @@ PENALISED = ("lasso", "ridge", "elastic_net")
 
 class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
     """The primary analysis, or a sensitivity analysis with its changes applied."""
+
+    balance_on: Literal["propensity", "risk", "both"] = Field(
+        "propensity",
+        description="The score to adjust by: the propensity score, that of `risk_score`, or both.",
+    )
+
+    @model_validator(mode="after")
+    def _refuse_what_a_risk_score_cannot_do(self) -> Self:
+        if self.balance_on == "propensity":
+            return self
+        possible = ["strata", "matching"] + ["regression"] * (self.balance_on == "risk")
+        if self.adjustment not in possible or self.trim:
+            raise ValueError(
+                f"`balance_on: {self.balance_on}` needs `trim: none`, "
+                f"and `adjustment` {' or '.join(possible)}."
+            )
+        if self.balance_on == "both" and self.match_order != "closest":
+            raise ValueError("matching on both scores takes the closest pair first. Remove `match_order`.")
+        return self
 
     @model_validator(mode="after")
     def _refuse_what_no_learner_reads(self) -> Self:

@@ -17,8 +17,9 @@ from hdps_duck.study.outcome import OutcomeDefinition
 from hdps_duck.study.people import Deaths, Enrolment, Patients
 from hdps_duck.study.report import ReportSettings
 from hdps_duck.study.resources import Resources
+from hdps_duck.study.risk_score import RiskScoreSettings
 
-CRUDE, PREDEFINED, PRIMARY = "crude", "predefined", "hdps"
+CRUDE, PREDEFINED, PRIMARY, RISK = "crude", "predefined", "hdps", "drs"
 
 
 class Study(Settings):
@@ -40,6 +41,9 @@ class Study(Settings):
     analysis: Analysis = Field(default_factory=Analysis, description="The primary analysis.")
     sensitivity: dict[str, Analysis] = Field(
         {}, description="Further analyses, by name: each is the primary one with these settings changed."
+    )
+    risk_score: OrNone[RiskScoreSettings] = Field(
+        None, description="A disease risk score from earlier patients."
     )
     diagnostics: Limits = Field(default_factory=Limits)
     report: ReportSettings = Field(default_factory=ReportSettings)
@@ -71,7 +75,24 @@ class Study(Settings):
         }
 
     @model_validator(mode="after")
+    def _refuse_a_missing_risk_score(self) -> Self:
+        for analysis in (self.analysis, *self.sensitivity.values()):
+            if analysis.balance_on != "propensity" and not self.risk_score:
+                raise ValueError(f"`balance_on: {analysis.balance_on}` needs the block `risk_score`.")
+        historical = self.risk_score and self.risk_score.historical
+        for name in historical.dimensions.keys() - self.dimensions.keys() if historical else ():
+            raise ValueError(
+                f"risk_score.historical.dimensions: {name!r} is not one of the study's dimensions."
+            )
+        return self
+
+    @model_validator(mode="after")
     def _refuse_reserved_names(self) -> Self:
-        for name in self.sensitivity.keys() & {CRUDE, PREDEFINED, PRIMARY}:
+        for name in self.sensitivity.keys() & {
+            CRUDE,
+            PREDEFINED,
+            PRIMARY,
+            *([RISK] if self.risk_score else []),
+        }:
             raise ValueError(f"sensitivity: {name!r} is the name of a built-in analysis. Choose another.")
         return self

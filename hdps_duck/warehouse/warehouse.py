@@ -1,6 +1,7 @@
 """A study's built models, and the samples that the statistics take from them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,7 @@ class Warehouse:
         self.fingerprints = dict(fingerprints)
         self._samples = {(row["target"], row["outcome"]): row for row in runner.query("samples").to_pylist()}
         self._latest: dict[int, Comparison] = {}
+        self.extend: Callable[[Sample], Sample] = lambda sample: sample  # adds a disease risk score
 
     @property
     def targets(self) -> list[str]:
@@ -34,7 +36,15 @@ class Warehouse:
         if (target, outcome) not in self._samples:
             known = f"Targets: {', '.join(self.targets)}. Outcomes: {', '.join(self.study.outcomes)}."
             raise InputError(f"There is no target {target!r} with an outcome {outcome!r}. {known}")
-        facts = self._samples[target, outcome]
+        return self.extend(self._sample(self._samples[target, outcome]))
+
+    def comparator_sample(self, outcome: str) -> Sample:
+        """The comparator's patients alone. Their candidates have flags, but no ranking by treatment."""
+        arms = dict.fromkeys(("target", "comparator"), self.study.cohort.comparator)
+        return self._sample(arms | {"outcome": outcome, "target_key": 0, "sample_key": -1})
+
+    def _sample(self, facts: Mapping[str, Any]) -> Sample:
+        target, outcome = facts["target"], facts["outcome"]
         comparison = self._comparison(facts["target_key"])
         given = comparison.in_order("outcome", outcome=outcome)
         rows = np.flatnonzero(given["is_at_risk"].to_numpy())

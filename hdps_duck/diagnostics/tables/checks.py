@@ -29,8 +29,10 @@ def check_table(sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, limi
     largest = balance["smd"].abs().groupby(balance["analysis"]).max()
     rows = []
     for fit in fits:
+        # A risk score alone balances the risk of the outcome, and makes no claim about single covariates.
+        by_risk_alone = fit.adjustment is not None and fit.propensity is None
         values = {
-            "balance": largest.get(fit.name, math.nan),
+            "balance": math.nan if by_risk_alone else largest.get(fit.name, math.nan),
             "equipoise": equipoise(fit.propensity.score, sample.treated) if fit.propensity else math.nan,
             "mdrr": _mdrr(sample, weights.get(fit.name)),
             "ease": math.nan,

@@ -1,0 +1,106 @@
+"""The historical cohort beside the concurrent one: dates, shared patients, characteristics and codes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.diagnostics.balance import binary_moments, standardized_difference
+from hdps_duck.errors import InputError
+from hdps_duck.progress import log
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import encode
+from hdps_duck.study.risk_score import Historical
+from hdps_duck.study.study import Study
+
+
+def period_table(
+    earlier: Study, settings: Historical, past: Sample, then: pd.DataFrame, now: pd.DataFrame
+) -> pd.DataFrame:
+    """One row. Raises InputError if historical follow-up reaches the concurrent period without leave."""
+    entry = pd.to_datetime(then.loc[past.patients["patient_id"], "index_date"])
+    ends, start = _ends(earlier, settings, past, entry), pd.to_datetime(now["index_date"]).min()
+    reaching = None if pd.isna(start) or ends.isna().any() else int((ends >= start).sum())
+    if reaching != 0:
+        _stop_or_warn(past.outcome.name, ends.max(), start, allowed=settings.allow_overlap)
+    in_both = int(entry.index.astype(str).isin(now.index.astype(str)).sum())
+    for name, dimension in earlier.dimensions.items():
+        if in_both and not dimension.date and name not in settings.dimensions:
+            raise InputError(
+                f"dimensions.{name} has no dates, so it cannot give patients in both cohorts a window for "
+                "each entry. Give its `date`, or the earlier records in `risk_score.historical.dimensions`."
+            )
+    days = entry.min(), entry.max(), ends.max(), start
+    names = ("first_entry", "last_entry", "last_follow_up", "concurrent_from")
+    row = {name: None if pd.isna(day) else f"{day:%Y-%m-%d}" for name, day in zip(names, days, strict=True)}
+    counts = {"patients": len(past), "events": past.outcome.values.sum(), "in_both": in_both}
+    return pd.DataFrame([counts | {"reaching_concurrent": reaching}], dtype="Int64").assign(**row)
+
+
+def _ends(earlier: Study, settings: Historical, past: Sample, entry: pd.Series) -> pd.Series:
+    """Each patient's last day of follow-up, or NaT where nothing says."""
+    cohort, is_followed = earlier.cohort, earlier.outcomes[past.outcome.name].is_followed
+    if past.outcome.time is not None:
+        return entry + pd.to_timedelta(past.outcome.time + cohort.follow_up.start_day, unit="D")
+    days = cohort.follow_up.days if is_followed else settings.follow_up_days
+    ends = entry + pd.to_timedelta(np.full(len(entry), days, float), unit="D")
+    return ends.clip(upper=pd.Timestamp(cohort.study_end)) if is_followed and cohort.study_end else ends
+
+
+def _stop_or_warn(outcome: str, end: pd.Timestamp, start: pd.Timestamp, *, allowed: bool) -> None:
+    if pd.isna(start) or pd.isna(end):
+        problem = "nothing shows that it ends before the concurrent period"
+        remedy = "Give index dates and, for an outcome without a time, `follow_up_days`"
+    else:
+        problem = f"it runs to {end:%Y-%m-%d}, and the concurrent cohort enters from {start:%Y-%m-%d}"
+        remedy = "Give an earlier `study_end` or `last_index_date`"
+    if not allowed:
+        raise InputError(
+            f"risk_score.historical: follow-up for {outcome}: {problem}. {remedy}, "
+            "or set `allow_overlap: true`."
+        )
+    log.warning("Historical follow-up for %s: %s.", outcome, problem)
+
+
+def cohort_table(past: Sample | None, sample: Sample) -> pd.DataFrame:
+    """Each predefined covariate, and the outcome, in the historical cohort and in both concurrent arms."""
+    groups = [("historical", past, ~past.treated)] if past else []
+    groups += [("comparator", sample, ~sample.treated), ("target", sample, sample.treated)]
+    rows = [(cohort, *row) for cohort, source, members in groups for row in _characteristics(source, members)]
+    table = pd.DataFrame(rows, columns=["cohort", "characteristic", "patients", "count", "mean", "sd"])
+    return table.astype({"count": "Int64"})
+
+
+def _characteristics(sample: Sample, members: np.ndarray) -> Iterator[tuple]:
+    size, covariates = int(members.sum()), sample.predefined[members]
+    medians = dict.fromkeys(covariates, np.nan)
+    terms, names = encode(covariates, every_level=True, medians=medians)
+    for name, values in (*zip(names, terms.T, strict=True), ("(outcome)", sample.outcome.values[members])):
+        known = pd.Series(values).dropna()
+        if known.isin((0, 1)).all():
+            yield name, size, int(known.sum()), known.mean(), np.nan
+        else:
+            yield name, size, None, known.mean(), known.std()
+
+
+def drift_table(
+    codes: Sequence[pd.DataFrame], sizes: Sequence[int], scored: Mapping[tuple[str, str], float], limit: float
+) -> pd.DataFrame:
+    """The codes of the score, and any other that drifted, among the comparator's patients of each period."""
+    then, now = codes
+    counts = pd.concat({"historical": then["patients"], "concurrent": now["patients"]}, axis=1).fillna(0)
+    before, after = (
+        binary_moments(counts[name].to_numpy(), np.array(size))
+        for name, size in zip(counts, sizes, strict=True)
+    )
+    table = counts.astype(int).add_prefix("patients_")
+    table.insert(0, "label", then["label"].combine_first(now["label"]))
+    table = table.assign(
+        prevalence_historical=before.mean,
+        prevalence_concurrent=after.mean,
+        smd=standardized_difference(after, before),
+        coefficient=[scored.get(key, np.nan) for key in table.index],
+    )
+    table["drifted"] = table["smd"].abs() > limit
+    table = table[table["drifted"] | table["coefficient"].notna()].sort_index().reset_index()
+    return table.sort_values("smd", key=lambda smd: -smd.abs(), kind="stable")

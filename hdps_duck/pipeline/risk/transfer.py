@@ -1,0 +1,99 @@
+"""Tables of how each risk model does in one concurrent sample."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.arrays import Bools, Floats
+from hdps_duck.diagnostics.prediction import calibration_groups
+from hdps_duck.diagnostics.risk_scores import c_statistic_interval, dry_run, hosmer_lemeshow, pseudo_exposures
+from hdps_duck.effects.estimate import estimate
+from hdps_duck.effects.records import Adjustment
+from hdps_duck.effects.strata import quantile_strata, stratify
+from hdps_duck.errors import NotEstimable
+from hdps_duck.fit import Fit
+from hdps_duck.pipeline.risk.fitting import FittedModel
+from hdps_duck.sample import Outcome, Sample
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.study import PREDEFINED, PRIMARY
+
+DECILES = 10
+_STRATIFIED = Analysis(adjustment="strata")
+_INTERVAL = ("", "_lower", "_upper")
+
+
+def transfer_tables(
+    sample: Sample, fits: Sequence[Fit], models: Mapping[str, FittedModel], chosen: str
+) -> dict[str, pd.DataFrame]:
+    """`risk_models`, a row for each model, and `risk_calibration`, a row for each model, arm and decile."""
+    draws, events = _draws(sample, fits), sample.outcome.values > 0
+    crude = _effects(sample, None, "crude_") | _dry_run(sample, np.zeros(len(sample)), draws, "crude_")
+    rows, calibration = [], []
+    for label, fitted in models.items():
+        row: dict[str, Any] = {
+            "model": label,
+            "description": fitted.model.description,
+            "chosen": label == chosen,
+        }
+        row |= {"penalty": fitted.model.penalty} | fitted.figures
+        status = fitted.status
+        if fitted.score:
+            risk = fitted.score.predict(sample)
+            for role, arm in (("comparator", ~sample.treated), ("target", sample.treated)):
+                groups = calibration_groups(risk[arm], events[arm], DECILES)
+                row |= _named(f"c_{role}", c_statistic_interval(risk[arm], events[arm]))
+                row |= dict(zip((f"hl_{role}", f"hl_{role}_p"), hosmer_lemeshow(groups), strict=True))
+                columns = {
+                    "patients": groups.patients,
+                    "events": groups.observed,
+                    "predicted": groups.predicted,
+                }
+                keys = {
+                    "model": label,
+                    "arm": getattr(sample, role),
+                    "group": np.arange(len(groups.patients)) + 1,
+                }
+                calibration.append(pd.DataFrame(keys | columns))
+            try:
+                row |= _effects(sample, stratify(quantile_strata(risk, DECILES), sample.treated, _STRATIFIED))
+            except NotEstimable as reason:
+                status = str(reason)
+            row |= _dry_run(sample, risk, draws)
+        rows.append(row | crude | {"status": status})
+    table = pd.DataFrame(rows)
+    tables = {"risk_models": table[[*table.columns.drop("status"), "status"]]}
+    return tables | ({"risk_calibration": pd.concat(calibration)} if calibration else {})
+
+
+def _effects(sample: Sample, adjustment: Adjustment | None, prefix: str = "") -> dict[str, float]:
+    """The odds ratio of any event during follow-up and, where follow-up has times, the hazard ratio."""
+    outcomes = {sample.outcome.kind: sample.outcome, "binary": Outcome("", "binary", sample.outcome.values)}
+    figures: dict[str, float] = {}
+    for outcome in outcomes.values():
+        for effect in estimate(outcome, sample.treated, adjustment, _STRATIFIED):
+            if effect.measure in ("odds_ratio", "hazard_ratio"):
+                figures |= _named(
+                    prefix + effect.measure, (effect.estimate, effect.ci_lower, effect.ci_upper)
+                )
+    return figures
+
+
+def _draws(sample: Sample, fits: Sequence[Fit]) -> list[Bools]:
+    """Sham treatments follow the primary propensity score or, failing that, the predefined one."""
+    for name in (PRIMARY, PREDEFINED):
+        for fit in fits:
+            if fit.name == name and fit.propensity:
+                return pseudo_exposures(fit.propensity.score, sample.treated, fit.settings.seed)
+    return []
+
+
+def _dry_run(sample: Sample, risk: Floats, draws: Sequence[Bools], prefix: str = "") -> dict[str, float]:
+    untreated = ~sample.treated
+    strata = quantile_strata(risk[untreated], DECILES)
+    return _named(f"{prefix}dry_run", dry_run(sample.outcome.values[untreated] > 0, strata, draws))
+
+
+def _named(name: str, interval: tuple[float, float, float]) -> dict[str, float]:
+    return {name + suffix: value for suffix, value in zip(_INTERVAL, interval, strict=True)}

@@ -1,0 +1,1 @@
+"""Disease risk scores: models of the outcome, fitted in a historical cohort."""
