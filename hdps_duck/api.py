@@ -11,6 +11,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hdps_duck.errors import InputError
+from hdps_duck.pipeline.controls import control_tables
 from hdps_duck.pipeline.study import analyse_study, select_study
 from hdps_duck.progress import stage, timings
 from hdps_duck.results.folder import OutputFolder, claim
@@ -53,9 +54,10 @@ def run_study(
     with timings() as seconds, workspace(study, out) as (folder, work):
         with build(study, work) as warehouse:
             findings = analyse_study(warehouse, study, work, report=report, blind=blind)
+            tables = findings.tables()
+            tables |= control_tables(tables, warehouse, study)
             added = further(warehouse, work) if further else {}
             record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
-        tables = findings.tables()
         tables["estimates"] = with_diagnostics(tables["estimates"], tables["diagnostics"])
         result = StudyResult(
             study,

@@ -12,6 +12,7 @@ KEPT: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("attrition", "covariates", "coefficients", "missing", "tuning"), ()),
     **dict.fromkeys(("balance", "diagnostics", "overall_balance", "positivity"), ()),
     **dict.fromkeys(("calibration", "heaviest_weights", "overlap", "score_fit", "weights"), ()),
+    **dict.fromkeys(("confounder_strengths", "controls", "empirical_null"), ()),
 }
 
 

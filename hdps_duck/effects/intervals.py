@@ -1,5 +1,6 @@
 """From an estimate and its variance to an effect with a 95% interval."""
 
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -30,6 +31,13 @@ def wald(measure: str, value: float, variance: float, quantile: float = Z95) -> 
     with np.errstate(over="ignore"):
         estimate, lower, upper = (np.exp(points) if is_ratio(measure) else points).tolist()
     return Effect(measure, estimate, lower, upper, error)
+
+
+def percentile_interval(effect: Effect, draws: Floats) -> Effect:
+    """The effect with the interval and standard error of some draws, which are logs for a ratio."""
+    bounds = np.quantile(draws, [0.025, 0.975], method="weibull")  # the (draws + 1) * share smallest
+    lower, upper = (np.exp(bounds) if is_ratio(effect.measure) else bounds).tolist()
+    return replace(effect, ci_lower=lower, ci_upper=upper, std_error=float(draws.std(ddof=1)))
 
 
 def sandwich(influence: Floats, clusters: Ints | None = None) -> float:

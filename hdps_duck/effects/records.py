@@ -1,6 +1,6 @@
 """What an adjustment hands to the outcome models, and what they return."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -51,6 +51,21 @@ class Effect:
     std_error: float = float("nan")  # on the log scale for ratios
     status: str = "ok"
     horizon_days: float | None = None  # for risks read off a survival curve
+
+    def emptied(self, status: str) -> "Effect":
+        """The same measure without an answer."""
+        return Effect(self.measure, status=status, horizon_days=self.horizon_days)
+
+    def counterparts(self, reruns: Iterable[Sequence["Effect"]]) -> list["Effect"]:
+        """The same measure in each rerun of an analysis. One that failed before it lends its status."""
+        key = self.measure, self.horizon_days
+        return [
+            next(
+                (effect for effect in effects if (effect.measure, effect.horizon_days) == key),
+                self.emptied(effects[0].status),
+            )
+            for effects in reruns
+        ]
 
 
 @dataclass(frozen=True)

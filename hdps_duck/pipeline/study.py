@@ -9,21 +9,32 @@ import pandas as pd
 import pyarrow as pa
 
 from hdps_duck.diagnostics.tables import describe, describe_further
+from hdps_duck.diagnostics.validity.bias_tables import bias_tables
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
+from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.pipeline.imputation import imputation_tables
 from hdps_duck.pipeline.risk import add_risk_scores
+from hdps_duck.pipeline.subgroups import subgroup_tables
 from hdps_duck.pipeline.tables import fit_tables
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
 from hdps_duck.scores.selection import rank
 from hdps_duck.study.study import Study
+from hdps_duck.study.validity import check_targets
 from hdps_duck.warehouse.build import Warehouse
 
 Describer = Callable[[Sample, Sequence[Fit], Study], dict[str, pd.DataFrame]]
 
 # Each makes tables about one sample and its fits. Tables of the same name are stacked.
-DESCRIBERS: tuple[Describer, ...] = (lambda sample, fits, study: fit_tables(sample, fits), describe)
+DESCRIBERS: tuple[Describer, ...] = (
+    lambda sample, fits, study: fit_tables(sample, fits),
+    describe,
+    subgroup_tables,
+    bias_tables,
+    imputation_tables,
+)
 # These are skipped when no report is asked for.
 REPORT_DESCRIBERS: tuple[Describer, ...] = (describe_further,)
 
@@ -57,20 +68,21 @@ def select_study(warehouse: Warehouse, study: Study) -> Findings:
     findings = Findings()
     findings.parts["attrition"].append(warehouse.attrition())
     for target in warehouse.targets:
-        for outcome in study.outcomes:
+        for outcome in study.outcomes_of_interest:
             _add_selection(findings, warehouse.sample(target, outcome), study, blind=False)
     return findings
 
 
 def analyse_study(warehouse: Warehouse, study: Study, work: Path, *, report: bool, blind: bool) -> Findings:
     """Steps 1 to 7, with the diagnostics."""
+    check_targets(study, warehouse.targets)
     findings, describers = Findings(), DESCRIBERS + (REPORT_DESCRIBERS if report else ())
     if scorer := add_risk_scores(warehouse, work):
         describers += (lambda sample, fits, study: scorer.describe(sample, fits),)
         findings.documents["risk_score.json"] = scorer.saved().model_dump_json(indent=1)
     findings.parts["attrition"].append(warehouse.attrition())
     for target in warehouse.targets:
-        for outcome in study.outcomes:
+        for outcome in study.outcomes_of_interest:
             with stage("Reading the sample", f"{target}, {outcome}"):
                 sample = warehouse.sample(target, outcome)
             _add_selection(findings, sample, study, blind=blind)
@@ -87,7 +99,7 @@ def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
     fits: list[Fit] = []
     for name, settings in planned_analyses(study, sample).items():
         with stage("Fitting", f"{sample.target}, {sample.outcome.name}, {name}"):
-            fits.append(analyse(sample, name, settings, fits))
+            fits.append(bootstrapped(sample, analyse(sample, name, settings, fits)))
     return fits
 
 

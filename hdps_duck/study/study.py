@@ -7,17 +7,21 @@ from pydantic import Field, field_validator, model_validator
 
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.base import OrNone, Settings
+from hdps_duck.study.bias import BiasScenario
 from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.controls import NegativeControls
 from hdps_duck.study.design import has_candidates, with_ready_parts
 from hdps_duck.study.design_rules import design_problems
 from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.imputation import Imputation
 from hdps_duck.study.omop import Omop
 from hdps_duck.study.outcome import OutcomeDefinition
 from hdps_duck.study.people import Deaths, Enrolment, Patients
 from hdps_duck.study.report import ReportSettings
 from hdps_duck.study.resources import Resources
 from hdps_duck.study.risk_score import RiskScoreSettings
+from hdps_duck.study.validity import check_references
 
 CRUDE, PREDEFINED, PRIMARY, RISK = "crude", "predefined", "hdps", "drs"
 
@@ -45,6 +49,13 @@ class Study(Settings):
     risk_score: OrNone[RiskScoreSettings] = Field(
         None, description="A disease risk score from earlier patients."
     )
+    negative_controls: OrNone[NegativeControls] = Field(
+        None, description="The outcomes that treatment cannot affect, which calibrate the estimates."
+    )
+    bias_analysis: dict[str, BiasScenario] = Field(
+        {}, description="Assumed errors that the estimates are corrected for, each by name."
+    )
+    imputation: OrNone[Imputation] = Field(None, description="Impute missing predefined covariates.")
     diagnostics: Limits = Field(default_factory=Limits)
     report: ReportSettings = Field(default_factory=ReportSettings)
     resources: Resources = Field(default_factory=Resources)
@@ -96,3 +107,14 @@ class Study(Settings):
         }:
             raise ValueError(f"sensitivity: {name!r} is the name of a built-in analysis. Choose another.")
         return self
+
+    @model_validator(mode="after")
+    def _refuse_settings_that_nothing_uses(self) -> Self:
+        check_references(self)
+        return self
+
+    @property
+    def outcomes_of_interest(self) -> list[str]:
+        """The outcomes that are not negative controls."""
+        controls = self.negative_controls.among(self.outcomes) if self.negative_controls else []
+        return [name for name in self.outcomes if name not in controls]

@@ -1,0 +1,1 @@
+"""Checks of an estimate that balance cannot give: controls, hidden bias and missing data."""

@@ -1,0 +1,82 @@
+"""Bootstrap intervals for one finished analysis."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from hdps_duck.arrays import Ints
+from hdps_duck.effects.adjust import adjust
+from hdps_duck.effects.estimate import estimate
+from hdps_duck.effects.records import Adjustment, Effect
+from hdps_duck.effects.resampling import bootstrap_interval, resample_sets
+from hdps_duck.errors import NotEstimable
+from hdps_duck.fit import Fit
+from hdps_duck.pipeline.analysis import analyse
+from hdps_duck.progress import stage
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import build_design
+from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.warehouse.in_memory import resample
+
+Replicate = Callable[[np.random.Generator], tuple[Effect, ...]]
+
+
+def bootstrapped(sample: Sample, fit: Fit) -> Fit:
+    """The fit with percentile intervals, if its settings ask for them."""
+    count = fit.settings.bootstrap
+    if not count or all(effect.status != "ok" for effect in fit.effects):
+        return fit
+    with stage("Bootstrap", f"{sample.target}, {sample.outcome.name}, {fit.name}"):
+        replicate, replicates = _replicate_of(sample, fit), []
+        for random in np.random.default_rng(fit.settings.seed).spawn(count):
+            try:
+                replicates.append(replicate(random))
+            except NotEstimable as reason:
+                replicates.append(tuple(effect.emptied(str(reason)) for effect in fit.effects))
+    effects = (bootstrap_interval(effect, effect.counterparts(replicates)) for effect in fit.effects)
+    return replace(fit, effects=tuple(effects))
+
+
+def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
+    """The cheapest way to repeat what this analysis estimated."""
+
+    def draw(random: np.random.Generator) -> Ints:
+        return random.integers(len(sample), size=len(sample))
+
+    def effects(rows: Ints, adjustment: Adjustment | None) -> tuple[Effect, ...]:
+        return estimate(sample.outcome.take(rows), sample.treated[rows], adjustment, fit.settings)
+
+    if (used := fit.adjustment) is None:
+        return lambda random: effects(draw(random), None)
+    if (sets := used.matched_sets) is not None:
+
+        def matched(random: np.random.Generator) -> tuple[Effect, ...]:
+            # Matching a resample again would pair copies with copies, which misjudges the variance.
+            rows, numbers = resample_sets(sets, random)
+            return effects(rows, Adjustment(used.weights[rows], matched_sets=numbers))
+
+        return matched
+    if refit := _logistic_refit(sample, fit):
+        return lambda random: effects(rows := draw(random), refit(rows))
+    return lambda random: analyse(resample(sample, draw(random)), fit.name, fit.settings).effects
+
+
+def _logistic_refit(sample: Sample, fit: Fit) -> Callable[[Ints], Adjustment] | None:
+    """For a plain logistic score: fit the same columns to the distinct rows, from the known coefficients."""
+    if fit.propensity is None or (fit.settings.propensity, fit.settings.balance_on) != (
+        "logistic",
+        "propensity",
+    ):
+        return None
+    design, known = build_design(sample, fit.covariates), fit.propensity.coefficients
+    if not set(design.names) <= {*known, *fit.propensity.collinear}:
+        return None
+    start = np.array([known.get(name, 0.0) for name in design.names])
+
+    def refit(rows: Ints) -> Adjustment:
+        copies = np.bincount(rows, minlength=len(sample)).astype(np.float64)
+        score = fit_logistic(design, sample.treated, copies, start).fitted
+        return adjust(score[rows], sample.treated[rows], fit.settings)
+
+    return refit

@@ -1,0 +1,53 @@
+"""The `subgroups` table: the primary analysis, repeated whole within each level of some columns."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from hdps_duck.diagnostics.tables.balance import balance_table
+from hdps_duck.effects.interaction import interaction_p_value
+from hdps_duck.errors import InputError
+from hdps_duck.fit import Fit
+from hdps_duck.pipeline.analysis import analyse
+from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.pipeline.primary import primary_fit
+from hdps_duck.pipeline.tables import estimates
+from hdps_duck.progress import stage
+from hdps_duck.sample import Sample
+from hdps_duck.scores.design import MISSING
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.in_memory import resample
+
+MAX_LEVELS = 50
+
+
+def subgroup_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    columns = dict.fromkeys(study.cohort.subgroups)
+    parts = [_by_level(sample, column, primary_fit(fits)) for column in columns]
+    return {"subgroups": pd.concat(parts, ignore_index=True)} if parts else {}
+
+
+def _by_level(sample: Sample, column: str, primary: Fit) -> pd.DataFrame:
+    codes, levels = pd.factorize(sample.patients[column], sort=True, use_na_sentinel=False)
+    if len(levels) > MAX_LEVELS:
+        raise InputError(
+            f"cohort.subgroups: {column!r} has {len(levels)} values, and the limit is {MAX_LEVELS}. "
+            "Group them into bands in a new column."
+        )
+    parts, effects = [], []
+    for code, level in enumerate(MISSING if pd.isna(level) else str(level) for level in levels):
+        with stage("Subgroups", f"{sample.target}, {sample.outcome.name}, {column} {level}"):
+            part = resample(sample, codes == code)
+            fit = bootstrapped(part, analyse(part, primary.name, primary.settings))
+        table = estimates(part, [fit]).assign(largest_smd=_largest_smd(part, fit))
+        table.insert(1, "subgroup", column)
+        table.insert(2, "level", level)
+        parts.append(table)
+        effects.append(fit.effects)
+    p_values = [interaction_p_value(effect.counterparts(effects)) for level in effects for effect in level]
+    return pd.concat(parts).assign(p_interaction=p_values)
+
+
+def _largest_smd(sample: Sample, fit: Fit) -> float:
+    """Over the covariates of the subgroup's own model."""
+    return balance_table(sample, [fit], None)["smd"].abs().max() if fit.adjustment else float("nan")
