@@ -26,6 +26,7 @@ class Columns:
         self._basis[np.ix_(free, free)] @= inverse_power(scaled.T @ scaled / len(given), 0.5)
         self._centre = given.mean(axis=0)
         self.dense = np.column_stack([np.ones(len(given)), centred @ self._basis])
+        self._squared = np.square(self.dense)
         self.flags = csr_array(design.flags).astype(np.float64)
         self.first_flag = self.dense.shape[1]
         self.count = self.first_flag + self.flags.shape[1]
@@ -42,7 +43,7 @@ class Columns:
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of X' W X for each column of weights."""
-        return np.vstack([np.square(self.dense).T @ weights, self.flags.T @ weights])
+        return np.vstack([self._squared.T @ weights, self.flags.T @ weights])
 
     def spread(self, weights: Floats) -> Floats:
         """Each column's standard deviation under each column of weights that sum to 1."""
@@ -52,8 +53,10 @@ class Columns:
     def gram(self, weights: Floats, chosen: Ints) -> Floats:
         """X' W X for some columns, given in ascending order. Flag by flag it has single precision."""
         dense = self.dense[:, chosen[chosen < self.first_flag]]
-        flags = self.flags[:, chosen[chosen >= self.first_flag] - self.first_flag]
         weighted = dense * weights[:, None]
+        if chosen[-1] < self.first_flag:
+            return dense.T @ weighted
+        flags = self.flags[:, chosen[chosen >= self.first_flag] - self.first_flag]
         cross = flags.T @ weighted
         return np.block([[dense.T @ weighted, cross.T], [cross, _flag_gram(flags, weights)]])
 
@@ -74,10 +77,9 @@ def inverse_power(matrix: Floats, power: float) -> Floats:
 def _flag_gram(flags: csr_array, weights: Floats) -> Floats:
     rows, width = flags.shape
     upper = np.zeros((width, width), dtype=np.float32, order="F")
-    if width:
-        flags = flags.astype(np.float32)
-        flags.data *= np.repeat(np.sqrt(weights), np.diff(flags.indptr))
-        size = max(BLOCK_CELLS // width, 512)
-        for start in range(0, rows, size):
-            upper = ssyrk(1.0, flags[start : start + size].toarray().T, 1.0, upper, overwrite_c=True)
+    flags = flags.astype(np.float32)
+    flags.data *= np.repeat(np.sqrt(weights), np.diff(flags.indptr))
+    size = max(BLOCK_CELLS // width, 512)
+    for start in range(0, rows, size):
+        upper = ssyrk(1.0, flags[start : start + size].toarray().T, 1.0, upper, overwrite_c=True)
     return (upper + np.triu(upper, 1).T).astype(np.float64)

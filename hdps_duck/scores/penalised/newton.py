@@ -8,10 +8,11 @@ from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.penalised import families
 from hdps_duck.scores.penalised.columns import Columns
-from hdps_duck.scores.penalised.quadratic import Quadratic
+from hdps_duck.scores.penalised.quadratic import Quadratic, floored_inverse
 
 MAX_COLUMNS = 8_000  # in the model at once: their Hessian is dense
 MAX_ITERATIONS = 500
+SHARED_STEPS = 3  # a fit that needs more may have a predefined category without events, unlike the others
 NEVER = 1e100  # the lasso penalty of a column that must stay out
 
 
@@ -56,20 +57,21 @@ class Newton:
         for iteration in range(MAX_ITERATIONS):
             fitted = families.mean(self.family, linear)
             gradient = self.columns.totals((fitted - self.y) * weights)
+            curvature = families.variance(self.family, fitted) * weights
             stale = iteration > 0 and iteration % self._patience() == 0
-            if stale and iteration > self._patience() and len(live) > 1:
+            if stale and start.shape[1] > 1 and iteration > 2 * self._patience():
                 for place, fit in enumerate(live):  # too unlike each other to share a Hessian
                     one = np.s_[:, [place]]
                     alone = self.solve(coefficients[one], weights[one], penalty[one], tolerance)
                     solution[:, [fit]], predictors[:, [fit]] = alone
                 return solution, predictors
             if self._widen(coefficients, gradient, penalty) or stale:
-                curvature = (families.variance(self.family, fitted) * weights).mean(axis=1)
-                hessian = self.columns.gram(curvature, self._working)
+                hessian = self.columns.gram(curvature.mean(axis=1), self._working)
                 self._quadratic = Quadratic(hessian, self.free[self._working])
             if iteration % 2 == 0 or stale:
-                diagonal = self.columns.squares(families.variance(self.family, fitted) * weights)
-            step, length = self._step(coefficients, gradient, diagonal, penalty, tolerance)
+                diagonal = self.columns.squares(curvature)
+            own = curvature if iteration >= SHARED_STEPS else None
+            step, length = self._step(coefficients, gradient, diagonal, own, penalty, tolerance)
             going = length > tolerance
             if not going.all():
                 solution[:, live], predictors[:, live] = coefficients, linear
@@ -106,12 +108,27 @@ class Newton:
         return True
 
     def _step(
-        self, coefficients: Floats, gradient: Floats, diagonal: Floats, penalty: Penalty, tolerance: float
+        self,
+        coefficients: Floats,
+        gradient: Floats,
+        diagonal: Floats,
+        curvature: Floats | None,
+        penalty: Penalty,
+        tolerance: float,
     ) -> tuple[Floats, Floats]:
-        working, step = self._working, np.zeros_like(coefficients)
-        shrink = penalty[working[~self.free[working]]].shrink
-        step[working], length = self._quadratic.step(
-            coefficients[working], gradient[working], diagonal[working], shrink, tolerance
+        """Given each fit's `curvature`, its free columns get a Hessian of their own."""
+        working, quadratic, step = self._working, self._quadratic, np.zeros_like(coefficients)
+        free, penalised = working[quadratic.free], working[~quadratic.free]
+        if curvature is None:
+            alone = quadratic.free_step(gradient[working], diagonal[working])
+        else:
+            inverses = [floored_inverse(self.columns.gram(each, free), 1e-9) for each in curvature.T]
+            alone = -np.einsum("fij,jf->if", inverses, gradient[free])
+        near = np.abs(quadratic.reduce(gradient[working])) > 0.9 * penalty.lasso[penalised]
+        moving = (near | (coefficients[penalised] != 0)).any(axis=1)
+        shrink = penalty[penalised[moving]].shrink
+        step[working], length = quadratic.step(
+            coefficients[working], gradient[working], diagonal[working], alone, moving, shrink, tolerance
         )
         return step, length + (penalty.ridge * step**2).sum(axis=0)
 

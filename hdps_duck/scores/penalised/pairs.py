@@ -11,7 +11,7 @@ from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.penalised import families
 from hdps_duck.scores.penalised.newton import MAX_ITERATIONS
 from hdps_duck.scores.penalised.problem import Problem
-from hdps_duck.scores.penalised.quadratic import Quadratic
+from hdps_duck.scores.penalised.quadratic import Quadratic, floored_inverse
 
 SHARES = np.geomspace(1.001, 1e-3, 20)  # of the penalty at which the first flag enters
 
@@ -67,9 +67,10 @@ class _Pair:
             if iteration % 5 == 0:
                 hessian = self.hessian(solution)
                 quadratic, diagonal = Quadratic(hessian, self.free), np.diag(hessian)[:, None]
-            step, length = quadratic.step(
-                solution[:, None], self.gradient(solution)[:, None], diagonal, shrink, 1e-11
-            )
+                inverse = floored_inverse(hessian[np.ix_(self.free, self.free)], 1e-6)
+            gradient = self.gradient(solution)[:, None]
+            alone, moving = -inverse @ gradient[self.free], np.ones(2 * len(penalties), bool)
+            step, length = quadratic.step(solution[:, None], gradient, diagonal, alone, moving, shrink, 1e-11)
             if length[0] < 1e-11:
                 return solution
             while (lower := self.objective(solution + step[:, 0], penalties)) > reached * (1 + 1e-12):
