@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import plasmode, study, synthetic
+from hdps_duck.cli import init, plasmode, study, synthetic
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(synthetic.demo)
+app.command()(init.init)
 app.command()(study.run)
 app.command()(study.select)
 app.command()(study.report)

@@ -64,10 +64,11 @@ def cohort_columns(study: Study) -> dict[str, str]:
     """The kind of each column that the models read of a supplied cohort."""
     cohort = study.cohort
     dates = (cohort.index_date if is_dated(study) else None, cohort.end_date, cohort.death_date)
-    columns = dict.fromkeys(own_covariates(study), "auto") | {name: "date" for name in dates if name}
+    columns = {name: "category" if name in cohort.categorical else "auto" for name in own_covariates(study)}
+    columns |= {name: "date" for name in dates if name}
     for outcome in study.outcomes.values():
         columns |= outcome.columns()
-    return columns | {cohort.id: "id", cohort.treatment: "text"}
+    return columns | {cohort.id: "id", cohort.treatment: "arm"}
 
 
 def code_lists(study: Study) -> Iterator[tuple[tuple[str, ...], CodeList]]:

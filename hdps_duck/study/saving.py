@@ -19,7 +19,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.loading import plain_copy, read_text
 from hdps_duck.study.study import Study
 from hdps_duck.study.yaml_slips import mend_slips
-from hdps_duck.study.yaml_text import Location, parse
+from hdps_duck.study.yaml_text import parse
 
 
 def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> None:
@@ -33,23 +33,25 @@ def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> N
     write_text(path, study_text(settings, read_text(path) if path.exists() else ""))
 
 
-def study_text(settings: Mapping[str, Any], before: str = "", comments: Mapping[Location, str] = {}) -> str:
-    """YAML for the settings, as close to the text `before` as they allow. `comments` end their lines."""
+def study_text(settings: Mapping[str, Any], before: str = "") -> str:
+    """YAML for the settings, as close to the text `before` as they allow."""
     wanted, old = as_text(settings), parse(before, "study").data
     if wanted == old:
         return before
     editor, text = _editor(), io.StringIO()
     try:
         tree = _edited(editor.load(mend_slips(before, "study")), old, wanted)
-        for at, comment in comments.items():
-            block = tree.mlget(list(at[:-1])) if at[:-1] else tree
-            block.yaml_add_eol_comment(" ".join(comment.split()), at[-1], column=0)
         editor.dump(tree, text)
     except YAMLError as error:
         raise InputError(f"The study file cannot be changed in place ({error}). Edit it by hand.") from None
     if parse(text.getvalue(), "study").data != wanted:
         raise InputError("The study file shares this setting through `&` and `*`. Edit it by hand.")
     return text.getvalue()
+
+
+def needs_quotes(text: str) -> bool:
+    """Whether YAML might take unquoted text for something else."""
+    return text == "null" or not re.fullmatch(r"(\w|\.+/)([\w ./*+-]*[\w/*])?", text)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -120,8 +122,7 @@ def _edited(node: Any, old: Any, new: Any) -> Any:
         return node
     if isinstance(new, list):
         return _edited_list(node, old, new)
-    needs_quotes = isinstance(new, str) and not re.fullmatch(r"\w([\w ./*+-]*[\w/*])?", new)
-    return SingleQuotedScalarString(new) if needs_quotes else new
+    return SingleQuotedScalarString(new) if new is not None and needs_quotes(new) else new
 
 
 def _edited_list(node: Any, old: Any, new: list[Any]) -> CommentedSeq:

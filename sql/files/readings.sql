@@ -37,6 +37,8 @@
     end
 {% elif cast.reading == 'not_rounded' %}
     case when not regexp_full_match({{ text }}, '[0-9]([.,][0-9]+)?[eE]\+[0-9]+') then {{ text }} end
+{% elif cast.reading == 'with_unit' %}
+    case when regexp_full_match({{ text }}, '\p{Sc}?\s*-?[0-9][0-9.,]*\s*([\pL\p{Sc}%][\pL\pN/]*)?') then {{ text }} end
 {% elif cast.reading == 'whole_number' %}
     case when regexp_full_match({{ text }}, '-?[0-9]+') then try_cast({{ text }} as double) end
 {% elif cast.reading == 'decimal_point' %}

@@ -17,7 +17,12 @@
 {% endif %}
 {% endmacro %}
 
-{# Text without the spaces, tabs, line ends and invisible marks around it, and NULL if that is all. #}
+{#
+Text without the differences that cannot be seen: spaces and invisible marks around it, no-break spaces
+within it, and accents stored apart from their letters. NULL if nothing is left.
+#}
 {% macro tidy(value) %}
-    nullif(regexp_replace({{ value }}, '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x{200B}\x{FEFF}]+$', '', 'g'), '')
+    nullif(nfc_normalize(replace(
+        regexp_replace({{ value }}, '^[\s\pZ\x{200B}\x{FEFF}]+|[\s\pZ\x00\x{200B}\x{FEFF}]+$', '', 'g'), chr(160), ' '
+    )), '')
 {% endmacro %}

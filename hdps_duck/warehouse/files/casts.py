@@ -8,6 +8,7 @@ SQL_TYPES: dict[Kind, str] = {
     "id": "BIGINT",
     "integer": "BIGINT",
     "text": "VARCHAR",
+    "arm": "VARCHAR",
     "label": "VARCHAR",
     "date": "DATE",
     "number": "DOUBLE",
@@ -59,6 +60,8 @@ def is_zoned(sql_type: str) -> bool:
 def _by_type(kind: Kind, found: str) -> tuple[str, str]:
     if kind in {"text", "label"} or (kind in {"auto", "category"} and found == "ENUM"):
         return "as_text", "VARCHAR"
+    if kind == "arm":
+        return "unknown" if found in {"VARCHAR", "ENUM"} else "as_text", "VARCHAR"
     if kind == "id" and found not in _NUMBERS:
         return "as_text", "VARCHAR"
     if kind == "date" and is_zoned(found):

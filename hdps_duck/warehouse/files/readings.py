@@ -1,6 +1,7 @@
 """Choosing the reading of each column from its values, and refusing where they leave a doubt."""
 
 from dataclasses import replace
+from unicodedata import normalize
 
 from hdps_duck.errors import InputError
 from hdps_duck.warehouse.files.casts import Cast
@@ -9,7 +10,7 @@ from hdps_duck.warehouse.files.records import RawTable, Request
 from hdps_duck.warehouse.files.survey import Fit, Survey
 
 _MARKS = {".": "decimal_point", ",": "decimal_comma"}
-# A column with more distinct numbers than this, and few other values, is a measurement with faults.
+# A column with more distinct numbers than this, bare or with a unit, is a measurement with faults.
 _MOST_CATEGORIES = 10
 
 
@@ -49,7 +50,11 @@ def _readings(survey: Survey) -> list[Fit]:
 
 
 def _text_reading(survey: Survey) -> Fit:
-    if "NA" in survey.cast.missing and survey.kind == "text" and survey.request.source.missing is None:
+    if (
+        "NA" in survey.cast.missing
+        and survey.kind in {"text", "arm"}
+        and survey.request.source.missing is None
+    ):
         raise survey.problem(
             "NA",
             "which may be a missing value or a code, such as that of sodium. Set `missing: [NA]` "
@@ -62,7 +67,18 @@ def _text_reading(survey: Survey) -> Fit:
             "which runs over several lines, so a stray double quote may have swallowed rows. "
             "Correct the cell, or set `quoted: false` if quotes are ordinary characters in this file.",
         )
+    if survey.kind in {"arm", "auto"}:
+        _refuse_two_spellings(survey)
     return replace(fit, cast=replace(fit.cast, type="VARCHAR"))
+
+
+def _refuse_two_spellings(survey: Survey) -> None:
+    seen: dict[str, str] = {}
+    for value in survey.first_values():
+        other = seen.setdefault(" ".join(normalize("NFKC", value).casefold().split()).rstrip("."), value)
+        if other != value:
+            remedy = " If they differ, list the column under `categorical`." * (survey.kind == "auto")
+            raise survey.problem(value, f"and also {other!r}. Spell each group in one way.{remedy}")
 
 
 def _integer_reading(survey: Survey) -> Fit:
@@ -93,9 +109,11 @@ def _number_readings(survey: Survey) -> list[Fit]:
     remedy = "Correct it, or list it under `missing`."
     if survey.kind == "number":
         raise survey.problem(best.misfit, f"which is not a number written like the others. {remedy}")
-    if best.fitting > max(_MOST_CATEGORIES, best.misfits):
+    if max(best.fitting, survey.fit("with_unit").fitting) > _MOST_CATEGORIES:
         raise survey.problem(
-            best.misfit, f"among numbers. {remedy} If the values are categories, list it under `categorical`."
+            best.misfit,
+            f"which is not a plain number. {remedy} "
+            "If the values are categories, list the column under `categorical`.",
         )
     return [_text_reading(survey)]
 

@@ -12,7 +12,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files.templates import render
 
-Kind = Literal["id", "integer", "text", "label", "date", "number", "auto", "category"]
+Kind = Literal["id", "integer", "text", "arm", "label", "date", "number", "auto", "category"]
 
 
 @dataclass(frozen=True)

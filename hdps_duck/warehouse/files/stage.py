@@ -44,7 +44,8 @@ def stage_table(
     |---|---|---|
     | id | BIGINT or VARCHAR | integers where every value is one, with no leading zero |
     | integer, number, date | BIGINT, DOUBLE, DATE | anything else is an error |
-    | text | VARCHAR | a code or an arm: trimmed, on one line, and `NA` in a text file must be explained |
+    | text | VARCHAR | a code: trimmed, on one line, and `NA` in a text file must be explained |
+    | arm | VARCHAR | as text, and two spellings that differ only in case or a full stop are an error |
     | label | VARCHAR | a name or free text: trimmed, and otherwise as it stands |
     | auto | DOUBLE or VARCHAR | numbers where every value is one; a few others among many is an error |
     | category | DOUBLE or VARCHAR | numbers where the source has them, or every value is an integer |

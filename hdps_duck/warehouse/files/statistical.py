@@ -12,6 +12,7 @@ from hdps_duck.warehouse.files.frames import to_arrow
 from hdps_duck.warehouse.files.records import RawTable, Request
 
 CHUNK_CELLS = 6_000_000
+_NAMED = {"text", "arm", "label", "auto", "category"}  # the kinds of column that take value labels
 _READERS = {
     "sas7bdat": pyreadstat.read_sas7bdat,
     "xpt": pyreadstat.read_xport,
@@ -55,11 +56,7 @@ def _chunks(request: Request, file: Path, file_format: str, names: dict[str, str
 
 
 def _values(request: Request, column: str, values: Any, labels: dict[Any, str] | None) -> pa.Array:
-    if (
-        labels
-        and request.source.value_labels
-        and request.columns.get(column) in {"text", "label", "auto", "category"}
-    ):
+    if labels and request.source.value_labels and request.columns.get(column) in _NAMED:
         shown = {
             value: labels.get(value, str(value).removesuffix(".0")) for value in values.dropna().unique()
         }

@@ -39,7 +39,7 @@ class Survey:
         if (given := request.source.missing) is not None:
             self.cast = replace(cast, missing=tuple(given))
             return
-        is_text = self.kind == "label" or (self.kind in {"id", "text"} and not raw.printed)
+        is_text = self.kind == "label" or (self.kind in {"id", "text", "arm"} and not raw.printed)
         seen = request.run("spellings", name=VALUES_TABLE, spellings=() if is_text else MISSING)
         self.cast = replace(cast, missing=tuple(value for (value,) in seen))
 
@@ -51,6 +51,11 @@ class Survey:
         except duckdb.InvalidInputException as error:
             text = f"`date_format: {pattern}` is not a pattern of strptime ({error})."
             raise self.request.problem(self.raw.origin, text) from None
+
+    def first_values(self) -> list[str]:
+        """The values in order, up to more than any set of categories has."""
+        rows = self.request.run("first_values", name=VALUES_TABLE)
+        return [value for (value,) in rows if value not in self.cast.missing]
 
     def with_shortcut(self, fit: Fit) -> Fit:
         """The fit with the cheapest conversion that agrees with it on every value, if any does."""

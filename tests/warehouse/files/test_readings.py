@@ -123,6 +123,22 @@ def test_categories_and_flags(column):
     assert column(["Yes", "no"], "number") == [1, 0]
 
 
+@pytest.mark.parametrize("form", ["{} kg", "${}", "{}%", "({})"])
+def test_a_measurement_is_not_taken_for_many_categories(column, form):
+    values = [form.format(n) if n % 2 or form[0] != "(" else n for n in range(40)]
+    with pytest.raises(InputError, match="`categorical`"):
+        column(values, "auto")
+
+
+def test_one_group_is_not_split_by_its_spelling(column):
+    assert column(["Côte d'Or", "Co\u0302te\xa0d'Or\0"], "arm") == ["Côte d'Or"] * 2
+    for other in ("acei", "ACEI.", "ＡＣＥＩ"):
+        for kind in ("arm", "auto"):
+            with pytest.raises(InputError, match="and also 'ACEI'"):
+                column(["ACEI", other], kind)
+    assert column(["a", "A"], "category") == column(["a", "A"], "text") == ["a", "A"]
+
+
 def test_missing_spellings_are_reported_or_declared(column, caplog):
     assert column(["1", "NA", ".", "NULL", ""], "number") == [1, None, None, None, None]
     assert "'.' and 'NA' and 'NULL' read as missing in x" in caplog.text

@@ -1,0 +1,115 @@
+"""The blocks of a study of plain claims. A value of None is one that the user must give."""
+
+import re
+from typing import Any
+
+from hdps_duck.drafting import roles
+from hdps_duck.drafting.inventory import Inventory, Table
+
+_MOST_ARMS = _MOST_DOMAINS = 20
+_USUAL_COMPARATORS = {"0", "0.0", "false", "no", "control", "comparator", "placebo", "unexposed", "reference"}
+
+Block = dict[str, Any]
+
+
+def draft_claims(inventory: Inventory) -> Block:
+    """What claims.yml.j2 shows for a folder of claims."""
+    tables = roles.join_parts(inventory.tables)
+    by_patient = [table for table in tables if table.column(*roles.ID)]
+    records = [table for table in by_patient if table.column(*roles.CODE) and table.name != "cohort"]
+    others = [table for table in by_patient if table not in records]
+    cohorts = [table for table in others if table.column(*roles.TREATMENT) or table.name == "cohort"]
+    cohort = min(cohorts, key=lambda table: table.name != "cohort", default=None)
+    people = {} if cohort else _people(others)
+    lookups = [table for table in tables if table not in by_patient]
+    dimensions: Block = {}
+    for table in records:
+        for name, block in _dimensions(inventory, table, lookups).items():
+            dimensions[name if name not in dimensions else f"{table.name}_{name}"] = block
+    blocks = [*people.values(), *dimensions.values(), *(own.get("labels", {}) for own in dimensions.values())]
+    used = {block.get("from") for block in blocks} | {cohort and cohort.source}
+    return {
+        "cohort": cohort and _cohort(inventory, cohort),
+        "people": people,
+        "id": by_patient[0].column(*roles.ID) if by_patient else None,
+        "drugs": _first_named(dimensions, "rx|drug|prescr|dispens|pharm|med|therapy"),
+        "events": _first_named(dimensions, "dx|diag|condition|clinical|hosp"),
+        "dimensions": dimensions,
+        "unused": [table.source for table in tables if table.source not in used],
+    }
+
+
+def _cohort(inventory: Inventory, table: Table) -> Block:
+    treatment = table.column(*roles.TREATMENT)
+    arms = inventory.counts(table, treatment, _MOST_ARMS) if treatment else {}
+    usual = [arm for arm in arms if arm.lower() in _USUAL_COMPARATORS]
+    block: Block = {
+        "from": table.source,
+        "id": table.column(*roles.ID),
+        "index_date": table.column(*roles.INDEX_DATE),
+        "treatment": treatment,
+    }
+    outcome = _outcome(table)
+    left = [column for column in table.columns if column not in {*block.values(), *outcome.values()}]
+    return block | {
+        "arms": arms,
+        "comparator": next(iter([*usual, *arms]), None),
+        "outcome": outcome,
+        "covariates": [column for column in left if roles.is_baseline(column)],
+        "other_columns": [column for column in left if not roles.is_baseline(column)],
+    }
+
+
+def _outcome(table: Table) -> Block:
+    event, time = table.column(*roles.EVENT), table.column(*roles.TIME)
+    if not event:
+        return {"event": None}
+    end_date = None if time or not table.column(*roles.INDEX_DATE) else table.column(*roles.END_DATE)
+    return _given({"event": event, "time": time, "end_date": end_date})
+
+
+def _people(tables: list[Table]) -> dict[str, Block]:
+    found: dict[str, Block] = {}
+    for table in tables:
+        source = {"from": table.source, "id": table.column(*roles.ID)}
+        born, year = table.column(*roles.BIRTH_DATE), table.column(*roles.BIRTH_YEAR)
+        facts = _given({"birth_date": born, "birth_year": not born and year, "sex": table.column(*roles.SEX)})
+        if facts:
+            found.setdefault("patients", source | facts)
+        if (start := table.column(*roles.START)) and (end := table.column(*roles.END)):
+            found.setdefault("enrolment", source | {"start": start, "end": end})
+        if date := table.column(*roles.DEATH_DATE, *(roles.DATE if table.name.startswith("death") else ())):
+            found.setdefault("deaths", source | {"date": date})
+    return found
+
+
+def _dimensions(inventory: Inventory, table: Table, lookups: list[Table]) -> dict[str, Block]:
+    block = _given(
+        {
+            "from": table.source,
+            "id": table.column(*roles.ID),
+            "code": table.column(*roles.CODE),
+            "date": table.column(*roles.DATE),
+            "days_supply": table.column(*roles.DAYS_SUPPLY),
+            "labels": _labels(table, lookups),
+        }
+    )
+    column = table.column(*roles.DOMAIN)
+    domains = inventory.counts(table, column, _MOST_DOMAINS) if column else {}
+    return {name: block | {"filter": {column: name}} for name in sorted(domains)} or {table.name: block}
+
+
+def _labels(records: Table, lookups: list[Table]) -> Block | None:
+    for table in lookups:
+        code, label = table.column(*roles.CODE), table.column(*roles.LABEL)
+        if table.name.startswith(f"{records.name}_") and code and label:
+            return {"from": table.source, "code": code, "label": label}
+    return None
+
+
+def _first_named(dimensions: Block, pattern: str) -> str:
+    return min(dimensions, key=lambda name: not re.search(pattern, name), default=pattern.split("|")[0])
+
+
+def _given(block: Block) -> Block:
+    return {key: value for key, value in block.items() if value}
