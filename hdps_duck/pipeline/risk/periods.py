@@ -13,6 +13,8 @@ from hdps_duck.scores.design import encode
 from hdps_duck.study.risk_score import Historical
 from hdps_duck.study.study import Study
 
+BEYOND_CHANCE = 3.29  # standard errors, which one code in a thousand exceeds without any drift
+
 
 def period_table(
     earlier: Study, settings: Historical, past: Sample, then: pd.DataFrame, now: pd.DataFrame
@@ -101,6 +103,6 @@ def drift_table(
         smd=standardized_difference(after, before),
         coefficient=[scored.get(key, np.nan) for key in table.index],
     )
-    table["drifted"] = table["smd"].abs() > limit
+    table["drifted"] = table["smd"].abs() > max(limit, BEYOND_CHANCE * np.sqrt(1 / sizes[0] + 1 / sizes[1]))
     table = table[table["drifted"] | table["coefficient"].notna()].sort_index().reset_index()
     return table.sort_values("smd", key=lambda smd: -smd.abs(), kind="stable")
