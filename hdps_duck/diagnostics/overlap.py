@@ -3,15 +3,9 @@
 import numpy as np
 
 from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.effects.trimming import preference_score
 
 EQUIPOISE = (0.3, 0.7)
-
-
-def preference_score(score: Floats, treated: Bools) -> Floats:
-    """The propensity score as it would be if the arms were of one size (Walker et al. 2013)."""
-    share = treated.mean()
-    leaning = score * (1 - share)
-    return leaning / (leaning + (1 - score) * share)
 
 
 def equipoise(score: Floats, treated: Bools) -> float:

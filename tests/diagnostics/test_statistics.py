@@ -14,7 +14,7 @@ from hdps_duck.diagnostics.balance import (
     measured_moments,
     standardized_difference,
 )
-from hdps_duck.diagnostics.overlap import equipoise, histogram, outside_common_support, preference_score
+from hdps_duck.diagnostics.overlap import equipoise, histogram, outside_common_support
 from hdps_duck.diagnostics.precision import effective_sample_size, minimum_detectable_relative_risk
 from hdps_duck.diagnostics.prediction import (
     c_statistic,
@@ -22,6 +22,7 @@ from hdps_duck.diagnostics.prediction import (
     calibration_line,
     refitted_c_statistic,
 )
+from hdps_duck.effects.trimming import preference_score
 from hdps_duck.scores.records import Design
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "diagnostics"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from hdps_duck.diagnostics.tables.balance import balance_table
-from hdps_duck.diagnostics.tables.checks import check_table
+from hdps_duck.diagnostics.tables.checks import check_table, imbalance_table
 from hdps_duck.diagnostics.tables.patients import heaviest_table, incidence_table, weight_table
 from hdps_duck.diagnostics.tables.scores import (
     calibration_table,
@@ -14,6 +14,7 @@ from hdps_duck.diagnostics.tables.scores import (
     positivity_table,
     score_table,
 )
+from hdps_duck.diagnostics.tables.survival import curve_table, hazards_table, horizon_table
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.study.study import Study
@@ -28,6 +29,8 @@ def describe(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.
     return {
         "balance": balance,
         "diagnostics": check_table(sample, fits, balance, study.diagnostics),
+        "balance_summary": imbalance_table(balance, study.diagnostics),
+        "horizon_events": horizon_table(sample, fits),
         "positivity": positivity_table(sample, balance),
     }
 
@@ -36,6 +39,8 @@ def describe_further(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[
     """The tables that take longer, and that a run without a report leaves out."""
     return {
         "incidence": incidence_table(sample),
+        "curves": curve_table(sample, fits),
+        "proportional_hazards": hazards_table(sample, fits),
         "weights": weight_table(sample, fits),
         "heaviest_weights": heaviest_table(sample, fits),
         "overlap": overlap_table(sample, fits),

@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Floats
@@ -13,6 +14,7 @@ from hdps_duck.diagnostics.tables.populations import populations
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.study.diagnostics import Limits
+from hdps_duck.study.study import PRIMARY
 
 # Each check, the setting that holds its limit, and how a value passes.
 CHECKS = {
@@ -47,6 +49,15 @@ def judge(check: str, value: float, limits: Limits) -> dict[str, str | float]:
     limit = float(getattr(limits, setting))
     result = "not run" if math.isnan(value) else "pass" if passes(value, limit) else "fail"
     return {"check": check, "value": value, "limit": limit, "result": result}
+
+
+def imbalance_table(balance: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+    """How many covariates exceed the limit: predefined ones, the primary selection, and other candidates."""
+    selected = balance.loc[(balance["analysis"] == PRIMARY) & balance["in_model"], "covariate"]
+    empirical = np.where(balance["covariate"].isin(selected), "selected", "other")
+    groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
+    above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
+    return above.agg(total="size", above_limit="sum").reset_index()
 
 
 def _mdrr(sample: Sample, weights: Floats | None) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
-from hdps_duck.study.study import CRUDE
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 
 
 def populations(sample: Sample, fits: Sequence[Fit]) -> dict[str, Floats]:
@@ -17,6 +17,13 @@ def populations(sample: Sample, fits: Sequence[Fit]) -> dict[str, Floats]:
         for fit in fits
         if fit.adjustment or fit.name == CRUDE
     }
+
+
+def main_fits(fits: Sequence[Fit]) -> list[Fit]:
+    """Those of crude, predefined and hdps that have weights."""
+    return [
+        fit for fit in fits if fit.name == CRUDE or (fit.name in (PREDEFINED, PRIMARY) and fit.adjustment)
+    ]
 
 
 def arms(sample: Sample) -> tuple[tuple[str, Bools], tuple[str, Bools]]:

@@ -7,14 +7,15 @@ import pandas as pd
 
 from hdps_duck.arrays import Floats
 from hdps_duck.diagnostics.balance import general_weighted_difference
-from hdps_duck.diagnostics.overlap import histogram, outside_common_support, preference_score
+from hdps_duck.diagnostics.overlap import histogram, outside_common_support
 from hdps_duck.diagnostics.prediction import (
     c_statistic,
     calibration_groups,
     calibration_line,
     refitted_c_statistic,
 )
-from hdps_duck.diagnostics.tables.populations import arms, populations
+from hdps_duck.diagnostics.tables.populations import arms, main_fits, populations
+from hdps_duck.effects.trimming import preference_score
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import build_design
@@ -88,7 +89,7 @@ def calibration_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
 
 def overall_balance_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     """Two summaries of balance, on the primary model's covariates whichever analysis gave the weights."""
-    main = [fit for fit in fits if fit.name in (CRUDE, PREDEFINED, PRIMARY)]
+    main = main_fits(fits)
     design = build_design(sample, main[-1].covariates.head(REFITTED_FLAGS))
     paired = np.hstack([design.predefined, design.flags[:, :PAIRED_FLAGS].toarray()])
     rows = [

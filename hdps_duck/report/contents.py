@@ -1,0 +1,52 @@
+"""Every section of the report, built for every view that it applies to."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hdps_duck.report.blocks import Block
+from hdps_duck.report.disclosure import shareable
+from hdps_duck.report.sections import SECTIONS
+from hdps_duck.report.view import View, whole_study
+from hdps_duck.results.result import Result
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Blocks that show while the switch is on this outcome and target. An empty one matches any."""
+
+    outcome: str
+    target: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    panels: list[Panel]
+
+
+def view_of(result: Result) -> View:
+    return whole_study(result.study, result.run, shareable(result))
+
+
+def contents(study: View) -> list[Chapter]:
+    """The sections that have anything to show."""
+    chapters = []
+    for title, parts in SECTIONS.items():
+        panels = [
+            Panel(view.outcome, view.target, blocks)
+            for part in parts
+            for view in _views(study, part.scope)
+            if all(len(view[name]) for name in part.needs) and (blocks := list(part.build(view)))
+        ]
+        chapters += [Chapter(title, panels)] if panels else []
+    return chapters
+
+
+def _views(study: View, scope: str) -> Iterator[View]:
+    if scope == "study":
+        yield study
+        return
+    for outcome in study.outcomes:
+        view = study.only("outcome", outcome)
+        yield from [view] if scope == "outcome" else (view.only("target", target) for target in view.targets)

@@ -1,0 +1,69 @@
+"""The tables that may leave, and what of each. docs/report.md says how to add one."""
+
+from hdps_duck.diagnostics.tables.checks import CHECKS
+from hdps_duck.diagnostics.tables.patients import INCIDENCE, SPREAD
+from hdps_duck.report.disclosure import covariates, outcomes, patients
+from hdps_duck.report.disclosure.rules import Rule
+
+_CODE = ("dimension", "code", "level", "min_count")
+_BY_ARM = tuple(
+    f"{figure}_{side}" for figure in ("patients", "mean", "sd") for side in ("target", "comparator")
+)
+
+# A table with a step of its own lists as plain whatever that step has dealt with.
+RULES: dict[str, Rule] = {
+    "estimates": Rule(
+        (
+            *(
+                "measure",
+                *outcomes.ESTIMATE,
+                "n_target",
+                "n_comparator",
+                "events_target",
+                "events_comparator",
+            ),
+            *("status", "horizon_days", *(f"check_{name}" for name in CHECKS)),
+        ),
+        first=outcomes.mask_estimates,
+    ),
+    "covariates": Rule(
+        (
+            *(
+                "rank",
+                "order",
+                *_CODE,
+                "label",
+                "chapter",
+                "patients",
+                "patients_target",
+                "patients_comparator",
+            ),
+            *("pc1", "pc0", "rr_ce", "rr_cd", "bias", "abs_log_bias", "selected", "instrument_like"),
+        ),
+        first=covariates.mask_ranking,
+    ),
+    "attrition": Rule(("step", "patients", "removed"), first=patients.mask_attrition),
+    "balance": Rule(
+        ("kind", "covariate", *_CODE, "in_model", *_BY_ARM, "smd"), first=covariates.mask_balance
+    ),
+    "balance_summary": Rule(("covariates", "total", "above_limit")),
+    "calibration": Rule(
+        ("group", "mean_score", "patients_target", "patients_comparator"), first=patients.mask_calibration
+    ),
+    "coefficients": Rule(("term", "coefficient", "collinear"), first=covariates.mask_coefficients),
+    "curves": Rule(("day", "risk", "ci_lower", "ci_upper", "at_risk"), first=outcomes.mask_curves),
+    "diagnostics": Rule(("check", "value", "limit", "result"), first=patients.mask_checks),
+    "heaviest_weights": Rule(("weights", "heaviest", "mean_weight", "share"), first=patients.mask_heaviest),
+    "incidence": Rule(("patients", *INCIDENCE, "mean", "sd"), first=outcomes.mask_incidence),
+    "missing": Rule(("covariate", "handling")),
+    "overall_balance": Rule(("c_statistic", "general_weighted_difference"), first=patients.mask_summaries),
+    "overlap": Rule(("scale", "lower", "upper", "patients"), first=patients.mask_overlap),
+    "positivity": Rule(("kind", "covariate", *_CODE, "patients"), first=covariates.mask_positivity),
+    "proportional_hazards": Rule(effects=("chi_square", "p_value")),
+    "score_fit": Rule(
+        ("c_statistic", "calibration_intercept", "calibration_slope", "outside_support", "extreme_scores"),
+        first=patients.mask_summaries,
+    ),
+    "tuning": Rule(("parameter", "value")),
+    "weights": Rule(("weights", "patients", "truncated", *SPREAD, "ess"), first=patients.mask_weights),
+}

@@ -1,0 +1,50 @@
+"""How a table is declared. What no rule names never leaves: neither a table nor a column."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from hdps_duck.arrays import Bools
+from hdps_duck.report.disclosure.cells import assess_cells
+from hdps_duck.report.disclosure.populations import assess_populations, flagged
+
+KEYS = ("target", "comparator", "outcome", "analysis", "arm")
+
+
+@dataclass(frozen=True)
+class Risks:
+    """What the unmasked tables say about where small counts lie."""
+
+    tables: Mapping[str, pd.DataFrame]
+    limit: int
+
+    @cached_property
+    def populations(self) -> pd.DataFrame:
+        return assess_populations(self.tables["estimates"], self.limit)
+
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        return assess_cells(self.tables["balance"], self.populations, self.limit)
+
+    def flagged(self, table: pd.DataFrame, flag: str) -> Bools:
+        """Which rows of a table belong to an analysis with a flag of `assess_populations`."""
+        return flagged(table, self.populations, flag)
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The columns of one table that may leave, beside `KEYS`. Numbers keep four significant digits."""
+
+    plain: tuple[str, ...] = ()  # labels, settings, and figures that give no count of patients back
+    counts: tuple[str, ...] = ()  # of patients; if one is small, the row loses these and the next two
+    derived: tuple[str, ...] = ()  # figures that would give a count back
+    effects: tuple[str, ...] = ()  # outcomes by arm; also masked where the analysis has few events
+    wholes: Mapping[str, str] = field(default_factory=dict)  # count: the count that it is a part of
+    split_by: tuple[str, ...] = ()  # rows that agree in these and in `KEYS` add up to a count that is shown
+    first: Callable[[pd.DataFrame, Risks], pd.DataFrame] | None = None  # a step of the table's own
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*KEYS, *self.plain, *self.counts, *self.derived, *self.effects, "masked")

@@ -1,0 +1,91 @@
+"""Estimates as the sections show them: by measure, with their diagnostics, and as forest plots."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.effects.intervals import is_ratio
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import MASKED, Figure, Verdict
+from hdps_duck.report.charts import effects
+
+CHECK_NAMES = {"balance": "balance", "equipoise": "equipoise", "mdrr": "power", "ease": "systematic error"}
+HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
+
+
+def by_measure(estimates: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The rows of each measure and horizon, under a name such as `Risk ratio at day 365`."""
+    horizons = estimates.get("horizon_days", pd.Series(np.nan, estimates.index))
+    names = [formats.measure_name(*key) for key in zip(estimates["measure"], horizons, strict=True)]
+    yield from estimates.groupby(np.array(names, object), sort=False)
+
+
+def estimate_text(row: Any) -> str:
+    """The estimate and its interval, or why there is none."""
+    status = getattr(row, "status", "ok")
+    withheld = "withheld" if status.startswith("withheld") else "not estimable"
+    return formats.effect(row) or (
+        MASKED if getattr(row, "masked", False) and status.startswith(("ok", MASKED)) else withheld
+    )
+
+
+def verdict(row: Any) -> Verdict:
+    """One cell for all the checks of a row of `estimates`."""
+    results = {name: getattr(row, f"check_{check}", "not run") for check, name in CHECK_NAMES.items()}
+    if failed := [name for name, result in results.items() if result == "fail"]:
+        return Verdict("fail", f"fails {formats.listed(failed)}")
+    passed = list(results.values()).count("pass")
+    if not passed:
+        return Verdict("not run")
+    return Verdict("pass", f"{passed} pass, {len(results) - passed} not run" if passed < len(results) else "")
+
+
+def drawable(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that the charts of estimates read. The rows need a `label`."""
+    records = list(rows.itertuples(index=False))
+    verdicts = [verdict(row) for row in records]
+    numbers = rows[["estimate", "ci_lower", "ci_upper"]].astype(float)
+    floor = 0 if is_ratio(records[0].measure) else -np.inf
+    numbers = numbers.where((np.isfinite(numbers) & (numbers > floor)).all(axis=1), axis=0)
+    return numbers.assign(
+        label=rows["label"],
+        text=[estimate_text(row) for row in records],
+        checks=[str(each) for each in verdicts],
+        failed=[each.result == "fail" for each in verdicts],
+    )
+
+
+def ticks(measure: str, rows: pd.DataFrame) -> tuple[float, ...]:
+    """Round values for the log axis of a ratio. A difference needs none."""
+    if not is_ratio(measure):
+        return ()
+    spread = math.log(max(rows["ci_upper"].max(), 1) / min(rows["ci_lower"].min(), 1))
+    if spread < 0.3:
+        return tuple(round(step / 20, 2) for step in range(14, 28))
+    if spread < 1:
+        return (0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.5)
+    if spread < 2.2:
+        return (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 7)
+    return tuple(
+        float(f"{lead}e{power}") for power in range(-4, 5) for lead in ((1, 2, 5) if spread < 6 else (1,))
+    )
+
+
+def forest(name: str, title: str, measure: str, rows: pd.DataFrame, note: str = "") -> Iterator[Figure]:
+    """A forest plot of one measure, unless no row has an estimate.
+
+    The rows are those of `estimates` with a `label`, and optionally a `heading` and a flag `primary`.
+    """
+    drawn = drawable(rows).assign(primary=rows.get("primary", False), heading=False)
+    if drawn["estimate"].isna().all():
+        return
+    lines: list[dict[str, Any]] = []
+    for heading, group in drawn.groupby(rows.get("heading", pd.Series("", rows.index)), sort=False):
+        lines += [{"label": heading, "heading": True, "text": ""}] if heading else []
+        lines += group.to_dict("records")
+    note = " ".join(filter(None, [note, HOLLOW if drawn["failed"].any() else ""]))
+    chart = effects.forest(measure, ticks(rows["measure"].iloc[0], drawn))
+    yield Figure(name, title, chart, pd.DataFrame(lines).reset_index(names="line"), note)

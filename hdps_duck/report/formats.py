@@ -1,0 +1,78 @@
+"""Numbers and names as a journal prints them. A missing number gives None."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from hdps_duck.effects.intervals import is_ratio
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
+
+ANALYSES = {CRUDE: "Crude", PREDEFINED: "Predefined", PRIMARY: "hdPS"}
+MINUS = "\N{MINUS SIGN}"
+
+
+def number(value: Any, decimals: int = 2) -> str | None:
+    if pd.isna(value):
+        return None
+    if abs(value) >= 1e12:
+        return f"{MINUS * (value < 0)}\N{INFINITY}"
+    return f"{value:z,.{decimals}f}".replace("-", MINUS)
+
+
+def count(value: Any) -> str | None:
+    return number(value, 0)
+
+
+def percent(share: Any, decimals: int = 1) -> str | None:
+    return None if pd.isna(share) else f"{number(100 * share, decimals)}%"
+
+
+def pair(first: str | None, second: str | None) -> str | None:
+    """Such as `12 (3.4%)`."""
+    return None if first is None else first if second is None else f"{first} ({second})"
+
+
+def span(lower: str | None, upper: str | None) -> str | None:
+    return None if lower is None or upper is None else f"{lower} to {upper}"
+
+
+def effect_parts(row: Any) -> tuple[str | None, str | None]:
+    """The estimate and the interval of a row with measure, estimate, ci_lower and ci_upper."""
+    width = row.ci_upper - row.ci_lower
+    scale = min(row.estimate, 1) if is_ratio(row.measure) else width / 2
+    decimals = min(max(2, 1 - math.floor(math.log10(scale))), 6) if 0 < scale < math.inf else 2
+    return number(row.estimate, decimals), span(
+        number(row.ci_lower, decimals), number(row.ci_upper, decimals)
+    )
+
+
+def effect(row: Any) -> str | None:
+    """Such as `0.90 (0.82 to 0.98)`."""
+    return pair(*effect_parts(row))
+
+
+def measure_name(measure: str, horizon_days: Any = None) -> str:
+    name = measure.replace("_", " ").capitalize()
+    return name if pd.isna(horizon_days) else f"{name} at day {horizon_days:,g}"
+
+
+def analysis_name(name: str) -> str:
+    return ANALYSES.get(name, name)
+
+
+def listed(items: Any, most: int = 40) -> str:
+    """Such as `a, b and c`."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def several(total: int, noun: str) -> str:
+    return f"{total:,} {noun}{'s' * (total != 1)}"
+
+
+def first_of(shown: int, total: int) -> str:
+    """A sentence for a note, if a table or figure had no room for all its rows."""
+    return f" {shown:,} of {total:,} are shown; the CSV file has all." if shown < total else ""

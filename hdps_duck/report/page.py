@@ -1,0 +1,94 @@
+"""The report: one HTML file that needs nothing else."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import vl_convert
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from hdps_duck.report.blocks import MASKED, Figure, Verdict
+from hdps_duck.report.contents import Chapter, contents, view_of
+from hdps_duck.report.view import View
+from hdps_duck.results.result import Result
+
+NUMERIC = re.compile(r"[-<\d\u2212\u221e\u2013]|$|(masked|withheld|reference|not estimable|not run)\W?$")
+
+
+def write_report(result: Result, path: Path) -> None:
+    """Draw a result from its tables alone, with small counts masked."""
+    view = view_of(result)
+    path.write_text(render_page(view, contents(view)), encoding="utf-8")
+
+
+def render_page(view: View, chapters: list[Chapter]) -> str:
+    charts = _Charts()
+    page = templates().get_template("page.html")
+    return page.render(view=view, chapters=chapters, charts=charts, asset=_asset, vega=_vega)
+
+
+@dataclass
+class _Charts:
+    """The figures that the template has placed. A spec that many figures share is stored once."""
+
+    specs: dict[int, dict[str, Any]] = field(default_factory=dict)
+    figures: list[dict[str, Any]] = field(default_factory=list)
+
+    def add(self, figure: Figure) -> int:
+        self.specs.setdefault(id(figure.chart), figure.chart)
+        spec = list(self.specs).index(id(figure.chart))
+        self.figures.append({"spec": spec, "columns": list(figure.rows.columns), "rows": figure.values()})
+        return len(self.figures) - 1
+
+    def data(self) -> dict[str, Any]:
+        return {"specs": list(self.specs.values()), "figures": self.figures}
+
+
+@cache
+def templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("hdps_duck.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters |= {"kind": lambda block: type(block).__name__, "worded": _worded, "body": _body}
+    return environment
+
+
+def _worded(cells: pd.DataFrame) -> list[bool]:
+    """Which columns hold words, by their first rows; the others are aligned and sorted as numbers."""
+    return [
+        heading in ("Code", "Diagnostics") or not all(NUMERIC.match(text) for text in column)
+        for heading, column in zip(cells.columns, cells.head(50).to_numpy().T, strict=True)
+    ]
+
+
+def _body(cells: pd.DataFrame, worded: list[bool]) -> Markup:
+    """The rows of a table, without the end tags that HTML lets go."""
+    starts = ["<td class=t>" if words else "<td>" for words in worded]
+    rows = ("".join(map(_cell, starts, row)) for row in cells.to_numpy())
+    return Markup("".join(f"\n<tr>{row}" for row in rows))
+
+
+def _cell(start: str, text: str) -> str:
+    if isinstance(text, Verdict):
+        return f'{start}<span class="verdict {escape(text.result.replace(" ", "-"))}">{escape(text)}</span>'
+    return f"<td class=m>{text}" if text == MASKED and start == "<td>" else start + escape(text)
+
+
+def _asset(name: str) -> Markup:
+    return Markup((Path(__file__).parent / "templates" / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _vega() -> Markup:
+    """Vega, Vega-Lite and Vega-Embed, as vl-convert carries them."""
+    return Markup(vl_convert.javascript_bundle())

@@ -1,0 +1,113 @@
+"""The primary estimate, and the main analyses of every comparison."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hdps_duck.effects.intervals import is_ratio
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import Block, Headline, Table, Verdict, tabulate
+from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
+from hdps_duck.report.sections.checks import TITLES, against_limit
+from hdps_duck.report.view import View, part
+from hdps_duck.report.wording import adjustment_phrase
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
+
+
+@part("sample")
+def headline(view: View) -> Iterator[Block]:
+    analysis, estimates = view.main_analyses[-1], view["estimates"]
+    rows = estimates[estimates["analysis"] == analysis]
+    answers = []
+    for row in rows.head(3).itertuples():
+        estimate, interval = formats.effect_parts(row)
+        name = formats.measure_name(row.measure, row.horizon_days)
+        answers.append((name, estimate or estimate_text(row), f"95% CI {interval}" if interval else ""))
+    checks = view["diagnostics"][view["diagnostics"]["analysis"] == analysis]
+    yield Headline(
+        f"{view.target} compared with {view.comparator}: {view.outcome}",
+        tuple(answers),
+        f"{_basis(view, analysis)} {_reading(view, rows, checks)}",
+        tuple((TITLES[row.check], Verdict(row.result), against_limit(row)) for row in checks.itertuples()),
+    )
+
+
+def _basis(view: View, analysis: str) -> str:
+    if analysis == CRUDE:
+        return "Not adjusted for any covariate."
+    covariates = [formats.several(len(view.predefined), "predefined covariate")] if view.predefined else []
+    if analysis == PRIMARY and len(view["covariates"]):
+        chosen, candidates = view["covariates"]["selected"].sum(), len(view["covariates"])
+        covariates.append(f"{chosen:,} of {formats.several(candidates, 'empirical covariate')}")
+    return (
+        f"Adjusted for {formats.listed(covariates) or 'no covariate'} by"
+        f" {adjustment_phrase(view.study.analysis)}."
+    )
+
+
+def _reading(view: View, rows: pd.DataFrame, checks: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    if view.blind:
+        return (
+            "The run was blind: judge the diagnostics, then run it again without --blind for the estimates."
+        )
+    if first["status"] != "ok":
+        return f"No estimate is given ({first['status'].rstrip('.')})."
+    null = int(is_ratio(first["measure"]))
+    side = (
+        "lies below" if first["ci_upper"] < null else "lies above" if first["ci_lower"] > null else "includes"
+    )
+    caution = (
+        " A diagnostic failed, so do not rely on this estimate." * (checks["result"] == "fail").any().item()
+    )
+    return f"The interval of the {first['measure'].replace('_', ' ')} {side} {null}.{caution}"
+
+
+@part("outcome")
+def comparisons(view: View) -> Iterator[Block]:
+    estimates = view["estimates"][view["estimates"]["analysis"].isin(view.main_analyses)]
+    for position, (measure, rows) in enumerate(by_measure(estimates)):
+        title = f"{measure} of {view.outcome} in each arm against {view.comparator}"
+        yield Table(f"main {measure}", title, _side_by_side(view, rows), _note(view))
+        if position == 0:
+            labelled = rows.assign(
+                label=rows["analysis"].map(formats.analysis_name),
+                heading=rows["target"] + f" vs {view.comparator}",
+                primary=rows["analysis"] == view.main_analyses[-1],
+            )
+            yield from forest("main forest", title, measure, labelled)
+
+
+def _side_by_side(view: View, rows: pd.DataFrame) -> pd.DataFrame:
+    found = {(row.target, row.analysis): row for row in rows.itertuples()}
+    crude, primary = rows[rows["analysis"] == CRUDE], view.main_analyses[-1]
+    columns = {"Arm": lambda row: row.target, "Patients": lambda row: formats.count(row.n_target)}
+    columns["Events"] = lambda row: formats.count(row.events_target)
+    columns |= {
+        formats.analysis_name(name): lambda row, name=name: estimate_text(found[row.target, name])  # type: ignore[misc]
+        for name in view.main_analyses
+    }
+    columns["Diagnostics"] = lambda row: verdict(found[row.target, primary])
+    reference = dict.fromkeys(columns, lambda row: "reference") | {
+        "Arm": lambda row: row.comparator,
+        "Patients": lambda row: formats.count(row.n_comparator),
+        "Events": lambda row: formats.count(row.events_comparator),
+        "Diagnostics": lambda row: "",
+    }
+    cells = pd.concat([tabulate(crude.sort_values("masked").head(1), reference), tabulate(crude, columns)])
+    return (
+        cells.drop(columns="Events") if view.blind or rows["measure"].iloc[0] == "mean_difference" else cells
+    )
+
+
+def _note(view: View) -> str:
+    meanings = {
+        PREDEFINED: " Predefined: adjusted for the predefined covariates.",
+        PRIMARY: " hdPS: adjusted for the predefined and the selected empirical covariates.",
+    }
+    analyses = "".join(meanings.get(name, "") for name in view.main_analyses)
+    last = formats.analysis_name(view.main_analyses[-1])
+    return (
+        f"Estimates with 95% intervals; counts before adjustment.{analyses} Diagnostics are those of the"
+        f" {last} column."
+    )

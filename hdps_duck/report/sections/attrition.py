@@ -1,0 +1,81 @@
+"""The flow of patients, from the source to the primary analysis."""
+
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import MASKED, Block, Figure
+from hdps_duck.report.charts import diagrams
+from hdps_duck.report.view import View, part
+from hdps_duck.study.study import CRUDE
+
+BOX, ASIDE, GAP, LINE, PADDING = 330, 250, 16, 16, 14  # pixels
+CHARACTERS = 46  # that fit on a line of a box
+
+
+@part("sample", "attrition")
+def flow_diagram(view: View) -> Iterator[Block]:
+    rows, primary = view["attrition"], view.main_analyses[-1]
+    rows = rows[rows["analysis"].isna() | (rows["analysis"] == primary)]
+    rows = rows[rows["arm"].isna() | rows["arm"].isin([view.target, view.comparator])]
+    shapes: list[dict[str, Any]] = []
+    top = 0
+    for step, arms in rows.groupby("step", sort=False):
+        if shapes:
+            top = _add_removed(shapes, arms, top)
+        top = _add_box(
+            shapes,
+            "box",
+            0,
+            top,
+            [*textwrap.wrap(step[:1].upper() + step[1:], CHARACTERS), *_counts(arms, "patients")],
+        )
+    analysed = view["estimates"][view["estimates"]["analysis"] == primary].iloc[0]
+    ends = pd.DataFrame(
+        {"arm": [view.target, view.comparator], "n": [analysed["n_target"], analysed["n_comparator"]]}
+    )
+    name = "crude" if primary == CRUDE else formats.analysis_name(primary).replace("Pre", "pre")
+    top = _add_box(
+        shapes,
+        "box",
+        0,
+        _add_arrow(shapes, top, top + 2 * GAP),
+        [f"In the {name} analysis", *_counts(ends, "n")],
+    )
+    width = max(shape["x2"] for shape in shapes)
+    yield Figure(
+        "attrition", f"Flow of patients, {view.versus}", diagrams.flow(width, top), pd.DataFrame(shapes)
+    )
+
+
+def _counts(arms: pd.DataFrame, column: str) -> list[str]:
+    return [
+        f"{'All' if pd.isna(arm) else arm[:26]}: {formats.count(value) or MASKED}"
+        for arm, value in zip(arms["arm"], arms[column], strict=True)
+    ]
+
+
+def _add_box(shapes: list[dict[str, Any]], kind: str, left: int, top: int, lines: list[str]) -> int:
+    bottom, width = top + PADDING + LINE * len(lines), BOX if kind == "box" else ASIDE
+    shapes.append(
+        {"part": kind, "x": left, "y": top, "x2": left + width, "y2": bottom, "text": "\n".join(lines)}
+    )
+    return bottom
+
+
+def _add_arrow(shapes: list[dict[str, Any]], top: int, bottom: int) -> int:
+    shapes.append({"part": "arrow", "x": BOX // 2, "y": top, "x2": BOX // 2, "y2": bottom - 4})
+    return bottom
+
+
+def _add_removed(shapes: list[dict[str, Any]], arms: pd.DataFrame, top: int) -> int:
+    """The box of those whom a step removed, beside the arrow that leads to the step."""
+    if (arms["removed"].fillna(1) == 0).all():
+        return _add_arrow(shapes, top, top + 2 * GAP)
+    lines, middle = ["Removed", *_counts(arms, "removed")], top + GAP
+    _add_box(shapes, "aside", BOX + 2 * GAP, middle - (PADDING + LINE * len(lines)) // 2, lines)
+    shapes.append({"part": "arrow", "x": BOX // 2, "y": middle, "x2": BOX + 2 * GAP - 4, "y2": middle})
+    return _add_arrow(shapes, top, middle + GAP + 4)

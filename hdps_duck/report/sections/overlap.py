@@ -1,0 +1,90 @@
+"""The propensity scores: their overlap, their calibration, and where positivity fails."""
+
+from collections.abc import Iterator
+
+from hdps_duck.diagnostics.tables.scores import EXTREME
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report.charts import scores
+from hdps_duck.report.naming import named_balance
+from hdps_duck.report.view import View, part
+
+NOTES = {
+    "propensity": "The chance of being in the target arm, before any trimming.",
+    "preference": (
+        "The propensity score as it would be with arms of one size. Equipoise lies between the lines."
+    ),
+}
+
+
+def _rounding(view: View) -> str:
+    limit = view.study.report.min_count
+    return f" Counts are rounded to a multiple of {limit}." if limit > 1 else ""
+
+
+@part("sample", "overlap")
+def distributions(view: View) -> Iterator[Block]:
+    for scale, rows in view["overlap"].groupby("scale", sort=False):
+        rows = rows[rows["patients"] > 0]
+        share = rows["patients"] / rows.groupby(["analysis", "arm"])["patients"].transform("sum")
+        drawn = rows[["arm", "lower", "upper"]].assign(
+            analysis=rows["analysis"].map(formats.analysis_name), share=share.astype(float).round(5)
+        )
+        title = f"{scale.capitalize()} scores of each model, {view.versus}"
+        if len(drawn):
+            yield Figure(
+                f"{scale} scores", title, scores.overlap(scale), drawn, NOTES[scale] + _rounding(view)
+            )
+
+
+@part("sample", "score_fit")
+def calibration(view: View) -> Iterator[Block]:
+    rows = view["calibration"]
+    if len(rows := rows[rows["patients_target"] + rows["patients_comparator"] > 0]):
+        observed = rows["patients_target"] / (rows["patients_target"] + rows["patients_comparator"])
+        drawn = (
+            rows[["analysis"]]
+            .map(formats.analysis_name)
+            .assign(predicted=rows["mean_score"], observed=observed.astype(float).round(3))
+        )
+        chart = scores.calibration("Mean propensity score", "Share in the target arm")
+        note = f"Patients by tenths of the score. The line is perfect calibration.{_rounding(view)}"
+        yield Figure("calibration", f"Calibration of the propensity score, {view.versus}", chart, drawn, note)
+    columns = {
+        "Model": lambda row: formats.analysis_name(row.analysis),
+        "C-statistic": lambda row: formats.number(row.c_statistic, 3),
+        "Calibration intercept": lambda row: formats.number(row.calibration_intercept),
+        "Calibration slope": lambda row: formats.number(row.calibration_slope),
+        "Patients outside common support": lambda row: formats.count(row.outside_support),
+        f"Scores below {EXTREME} or above {1 - EXTREME}": lambda row: formats.count(row.extreme_scores),
+    }
+    note = (
+        "An unpenalised logistic model has intercept 0 and slope 1 by construction; judge it by the figure."
+    )
+    yield Table(
+        "score fit",
+        f"Fit of the propensity models, {view.versus}",
+        tabulate(view["score_fit"], columns),
+        note,
+    )
+
+
+@part("sample", "score_fit")
+def positivity(view: View) -> Iterator[Block]:
+    rows = view["positivity"]
+    rows = rows[rows["analysis"] == view.main_analyses[-1]]
+    if rows.empty:
+        yield Text("Every covariate of the primary model occurs in both arms.")
+        return
+    columns = {
+        "Covariate": lambda row: row.name,
+        "Occurs only in": lambda row: row.arm,
+        "Patients": lambda row: formats.count(row.patients),
+    }
+    title = f"Covariates of the primary model that occur in one arm only, {view.versus}"
+    note = (
+        "Nobody in the other arm can stand in for these patients. Exclude the code, or trim or match on the"
+        " score."
+    )
+    cells = tabulate(named_balance(view, rows.head(view.room)), columns)
+    yield Table("positivity", title, cells, note + formats.first_of(len(cells), len(rows)), page_size=10)

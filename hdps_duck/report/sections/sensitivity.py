@@ -1,0 +1,71 @@
+"""Whether the answer survives other choices."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import MASKED, NOTHING, Block, Figure, Table, Text
+from hdps_duck.report.charts import effects
+from hdps_duck.report.estimates import by_measure, drawable, estimate_text, forest, ticks, verdict
+from hdps_duck.report.view import View, part
+from hdps_duck.report.wording import changes
+from hdps_duck.study.study import PREDEFINED, PRIMARY
+
+
+@part("outcome")
+def table(view: View) -> Iterator[Block]:
+    if not view.study.sensitivity or view.blind:
+        return
+    for measure, rows in by_measure(view["estimates"]):
+        lines: dict[str, dict[str, str]] = {}
+        for row in rows.itertuples():
+            line = lines.setdefault(row.analysis, {"Analysis": formats.analysis_name(row.analysis)})
+            failed = "\N{DAGGER}" if verdict(row).result == "fail" else "\N{FIGURE SPACE}"
+            line[f"{row.target} vs {row.comparator}"] = estimate_text(row) + failed
+        title = f"{measure} of {view.outcome} in every analysis"
+        note = (
+            "Estimates with 95% intervals. \N{DAGGER} The analysis failed a diagnostic. Methods lists what"
+            " each one changes."
+        )
+        yield Table(f"sensitivity {measure}", title, pd.DataFrame(lines.values()).fillna(NOTHING), note)
+
+
+@part("sample")
+def figures(view: View) -> Iterator[Block]:
+    if not view.study.sensitivity or view.blind:
+        return
+    measure, rows = next(by_measure(view["estimates"]))
+    rows = rows.assign(
+        label=rows["analysis"].map(formats.analysis_name), primary=rows["analysis"] == view.main_analyses[-1]
+    )
+    yield from forest(
+        "forest", f"{measure} of {view.outcome} in every analysis, {view.versus}", measure, rows
+    )
+    yield from _against_k(view, measure, rows)
+    stopped = view["estimates"][~view["estimates"]["status"].str.startswith(("ok", MASKED))]
+    for status, names in stopped.groupby("status", sort=False)["analysis"]:
+        yield Text(
+            f"No estimate from {formats.listed(map(formats.analysis_name, names.unique()))}: {status}",
+            warning=True,
+        )
+
+
+def _against_k(view: View, measure: str, rows: pd.DataFrame) -> Iterator[Figure]:
+    """The analyses that differ from the primary one in `k` alone."""
+    primary, candidates = view.study.analysis, len(view["covariates"])
+    asked = {
+        name: each.k for name, each in view.study.sensitivity.items() if set(changes(primary, each)) == {"k"}
+    }
+    sizes = {
+        name: min(candidates if k == "all" else k, candidates)
+        for name, k in (asked | {PRIMARY: primary.k}).items()
+    }
+    drawn = drawable(rows).assign(k=rows["analysis"].map(sizes | {PREDEFINED: 0})).dropna().sort_values("k")
+    if asked and drawn["k"].nunique() > 1:
+        chart = effects.against_k(
+            measure, ticks(rows["measure"].iloc[0], drawn), tuple(drawn["k"].astype(int).tolist())
+        )
+        title = f"{measure} of {view.outcome} by the number of empirical covariates, {view.versus}"
+        note = "The band is the 95% interval. At 0 the model holds the predefined covariates only."
+        yield Figure("estimate by k", title, chart, drawn, note)

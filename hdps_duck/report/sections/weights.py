@@ -1,0 +1,56 @@
+"""The weights: their spread, and how much rests on a few patients."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import Block, Figure, Table, tabulate
+from hdps_duck.report.charts import scores
+from hdps_duck.report.view import View, part
+
+
+def _stages(rows: pd.DataFrame) -> pd.Series:
+    truncated = (rows["weights"] == "untruncated").any()
+    return rows["weights"].map(
+        {"untruncated": "Before truncation", "used": "After truncation" if truncated else "As used"}
+    )
+
+
+@part("outcome", "weights")
+def spread(view: View) -> Iterator[Block]:
+    rows = view["weights"][view["weights"]["analysis"] == view.main_analyses[-1]]
+    if rows.empty:
+        return
+    columns = {
+        "Comparison": lambda row: f"{row.target} vs {row.comparator}",
+        "Arm": lambda row: row.arm,
+        "Weights": lambda row: row.stage,
+        "Patients": lambda row: formats.count(row.patients),
+        "Minimum": lambda row: formats.number(row.min),
+        "Median": lambda row: formats.number(row.median),
+        "Mean": lambda row: formats.number(row.mean),
+        "Maximum": lambda row: formats.number(row.max),
+        "Truncated": lambda row: formats.count(row.truncated) if row.weights == "used" else "",
+        "Effective size": lambda row: formats.count(row.ess),
+    }
+    if not (rows["weights"] == "untruncated").any():
+        del columns["Weights"], columns["Truncated"]
+    note = "The effective size is the number of equally weighted patients that would be as precise."
+    yield Table(
+        "weights",
+        "Weights of the primary analysis",
+        tabulate(rows.assign(stage=_stages(rows)), columns),
+        note,
+    )
+
+
+@part("sample", "heaviest_weights")
+def influence(view: View) -> Iterator[Block]:
+    rows = view["heaviest_weights"][view["heaviest_weights"]["analysis"] == view.main_analyses[-1]]
+    if rows["mean_weight"].nunique() > 2:
+        drawn = rows[["arm", "heaviest", "mean_weight", "share"]].assign(weights=_stages(rows))
+        note = "An estimate is fragile when a few patients hold much of their arm's weight."
+        yield Figure(
+            "heaviest weights", f"The most influential weights, {view.versus}", scores.heaviest(), drawn, note
+        )

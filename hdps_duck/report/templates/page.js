@@ -1,0 +1,59 @@
+// The switch between comparisons and outcomes, and the figures, which are drawn when first shown.
+const { specs, figures } = JSON.parse(document.getElementById("figures").textContent);
+const switches = ["target", "outcome"].map((id) => document.getElementById(id));
+const drawings = new Map();
+let turn = 0;
+
+function saveButton(view, name, format) {
+  const button = Object.assign(document.createElement("button"), { type: "button", textContent: format.toUpperCase() });
+  button.addEventListener("click", async () => {
+    const href = await view.toImageURL(format, format === "png" ? 3 : 1);
+    Object.assign(document.createElement("a"), { href, download: `${name}.${format}` }).click();
+  });
+  return button;
+}
+
+async function draw(element) {
+  const { spec, columns, rows } = figures[element.dataset.figure];
+  const records = rows.map((row) => Object.fromEntries(row.map((value, index) => [columns[index], value])));
+  const whole = { ...structuredClone(specs[spec]), datasets: { rows: records } };
+  const { view } = await vegaEmbed(element.querySelector(".canvas"), whole, { actions: false, renderer: "svg" });
+  const tools = Object.assign(document.createElement("span"), { className: "tools" });
+  tools.append(...["svg", "png"].map((format) => saveButton(view, element.dataset.name, format)));
+  element.querySelector("figcaption").prepend(tools);
+}
+
+// Shows what belongs to the chosen view, or everything, and resolves once its figures are drawn.
+async function show(everything = false) {
+  const own = ++turn;
+  document.body.dataset.ready = "false";
+  document.body.classList.toggle("everything", everything);
+  for (const panel of document.querySelectorAll(".panel")) {
+    panel.hidden = !everything && switches.some(({ id, selectedIndex }) => ![String(selectedIndex), ""].includes(panel.dataset[id]));
+  }
+  document.querySelectorAll("section").forEach((section, index) => {
+    section.hidden = !section.querySelector(".panel:not([hidden])");
+    document.querySelectorAll("nav li")[index].hidden = section.hidden;
+  });
+  for (const element of document.querySelectorAll(".panel:not([hidden]) .chart")) {
+    if (!drawings.has(element)) drawings.set(element, draw(element).catch(console.error));
+    await drawings.get(element);
+    await new Promise((resume) => setTimeout(resume));
+    if (own !== turn) return;
+  }
+  document.body.dataset.ready = "true";
+}
+
+// Keeps the reader in the section that they were reading.
+async function change() {
+  const section = [...document.querySelectorAll("section")].findLast((each) => !each.hidden && each.getBoundingClientRect().top < 120);
+  const top = section?.getBoundingClientRect().top;
+  await show();
+  if (section && !section.hidden) scrollBy(0, section.getBoundingClientRect().top - top);
+}
+
+switches.forEach((element) => element.addEventListener("change", change));
+document.getElementById("print").addEventListener("click", () => show().then(() => print()));
+document.getElementById("print-all").addEventListener("click", () => show(true).then(() => print()));
+addEventListener("afterprint", () => show());
+show();

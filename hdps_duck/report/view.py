@@ -1,0 +1,90 @@
+"""What a section may read: the masked tables of the whole study, of one outcome, or of one sample."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import pandas as pd
+
+from hdps_duck.report.blocks import Block
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+
+ROWS_IN_ALL, MOST_ROWS, LEAST_ROWS = 8000, 2000, 20
+
+
+@dataclass(frozen=True)
+class View:
+    study: Study
+    run: dict[str, Any]
+    tables: dict[str, pd.DataFrame]
+    room: int  # the most covariates that one table or figure may embed
+    outcome: str = ""  # empty in a view of the whole study
+    target: str = ""  # empty in a view of every comparison
+    _parts: dict[tuple[str, str], "View"] = field(default_factory=dict, init=False)
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        """The rows of a table that bear on this view. A table that the run did not make is empty."""
+        return self.tables.get(name, pd.DataFrame())
+
+    @property
+    def blind(self) -> bool:
+        return bool(self.run["blind"])
+
+    @cached_property
+    def comparator(self) -> str:
+        return self["estimates"]["comparator"].iloc[0]
+
+    @cached_property
+    def targets(self) -> list[str]:
+        return list(self["estimates"]["target"].unique())
+
+    @cached_property
+    def outcomes(self) -> list[str]:
+        return list(self["estimates"]["outcome"].unique())
+
+    @cached_property
+    def main_analyses(self) -> list[str]:
+        """Those of crude, predefined and hdps that the study has. The last gives the answer."""
+        return [
+            name for name in (CRUDE, PREDEFINED, PRIMARY) if (self["estimates"]["analysis"] == name).any()
+        ]
+
+    @property
+    def versus(self) -> str:
+        return f"{self.target} against {self.comparator}"
+
+    @cached_property
+    def predefined(self) -> list[str]:
+        """The names of the predefined covariates."""
+        return list(self["balance"].loc[self["balance"]["kind"] != "empirical", "covariate"].unique())
+
+    def only(self, column: str, value: str) -> "View":
+        """The view of one outcome, or of one target."""
+        if (column, value) not in self._parts:
+            tables = {
+                name: table[(table[column] == value) | table[column].isna()] if column in table else table
+                for name, table in self.tables.items()
+            }
+            keys = {"outcome": self.outcome, "target": self.target} | {column: value}
+            self._parts[column, value] = View(self.study, self.run, tables, self.room, **keys)
+        return self._parts[column, value]
+
+
+@dataclass(frozen=True)
+class Part:
+    """A piece of a section, built for the study, for each outcome, or for each comparison and outcome."""
+
+    build: Callable[[View], Iterable[Block]]
+    scope: Literal["study", "outcome", "sample"]
+    needs: tuple[str, ...]
+
+
+def part(scope: Literal["study", "outcome", "sample"], *needs: str) -> Callable[[Callable], Part]:
+    """Declare a function that yields blocks. It is skipped where a table that it `needs` has no rows."""
+    return lambda build: Part(build, scope, needs)
+
+
+def whole_study(study: Study, run: dict[str, Any], tables: dict[str, pd.DataFrame]) -> View:
+    samples = len(tables["estimates"].drop_duplicates(["target", "outcome"]))
+    return View(study, run, tables, max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)))
