@@ -64,10 +64,11 @@ class Headline:
     checks: tuple[tuple[str, Verdict, str], ...]  # name, result, value against limit
 
 
+Columns = dict[str, Callable[..., str | None]]  # each heading, and what it shows of a row
 Block = Text | Table | Figure | Headline
 
 
-def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[[Any], str | None]]) -> pd.DataFrame:
+def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[..., str | None]]) -> pd.DataFrame:
     """A column for each heading, from a function of a row. Its None shows as masked, or as a dash."""
     cells = [
         [cell(row, show(row)) for show in columns.values()]

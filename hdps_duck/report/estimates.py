@@ -11,6 +11,7 @@ from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import MASKED, Figure, Verdict
 from hdps_duck.report.charts import effects
+from hdps_duck.study.study import PRIMARY
 
 CHECK_NAMES = {"balance": "balance", "equipoise": "equipoise", "mdrr": "power", "ease": "systematic error"}
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
@@ -20,7 +21,13 @@ def by_measure(estimates: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """The rows of each measure and horizon, under a name such as `Risk ratio at day 365`."""
     horizons = estimates.get("horizon_days", pd.Series(np.nan, estimates.index))
     names = [formats.measure_name(*key) for key in zip(estimates["measure"], horizons, strict=True)]
-    yield from estimates.groupby(np.array(names, object), sort=False)
+    groups = estimates.groupby(np.array(names, object), sort=False)
+    yield from sorted(groups, key=lambda group: _lacks_the_primary_estimate(group[1]))
+
+
+def _lacks_the_primary_estimate(rows: pd.DataFrame) -> bool:
+    """As the hazard ratio does under a doubly robust estimator."""
+    return "analysis" in rows and rows.loc[rows["analysis"] == PRIMARY, "estimate"].isna().all()
 
 
 def estimate_text(row: Any) -> str:

@@ -20,12 +20,13 @@ BAND = {"risk": "Risk", "ci_lower": "Lower limit", "ci_upper": "Upper limit"}
 DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnostics"}
 
 
-def _scale(ratio: bool) -> alt.Scale:
-    return alt.Scale(type="log" if ratio else "linear", nice=False, zero=False, padding=14)
-
-
-def _axis(ticks: tuple[float, ...]) -> alt.Axis:
-    return alt.Axis(values=list(ticks), format="~g", labelOverlap=True) if ticks else alt.Axis(tickCount=6)
+def _estimate_axis(measure: str, ticks: tuple[float, ...]) -> dict[str, Any]:
+    if ticks:
+        scale = alt.Scale(type="log", nice=False, padding=14)
+        axis = alt.Axis(values=list(ticks), format="~g", labelOverlap="greedy", labelSeparation=6)
+    else:
+        scale, axis = alt.Scale(nice=False, zero=False, padding=14), alt.Axis(tickCount=6)
+    return {"title": f"{measure} (95% CI)", "scale": scale, "axis": axis}
 
 
 @chart
@@ -38,11 +39,12 @@ def forest(measure: str, ticks: tuple[float, ...]) -> Any:
     base = alt.Chart(ROWS).encode(y=alt.Y("line:O", axis=None))
     colour = alt.when("datum.primary").then(alt.value(BLUE)).otherwise(alt.value(INK))
     drawn = base.transform_filter("isValid(datum.estimate)").encode(tooltip=hover(**DETAILS))
-    x = {"title": f"{measure} (95% CI)", "scale": _scale(bool(ticks)), "axis": _axis(ticks)}
     label = base.encode(text="label:N")
     return alt.layer(
         reference(x=1 if ticks else 0),
-        drawn.mark_rule(strokeWidth=1.5).encode(x=alt.X("ci_lower:Q", **x), x2="ci_upper:Q", color=colour),
+        drawn.mark_rule(strokeWidth=1.5).encode(
+            x=alt.X("ci_lower:Q", **_estimate_axis(measure, ticks)), x2="ci_upper:Q", color=colour
+        ),
         drawn.mark_point(shape="square", size=60, opacity=1).encode(
             x="estimate:Q",
             stroke=colour,
@@ -63,9 +65,10 @@ def against_k(measure: str, ticks: tuple[float, ...], sizes: tuple[int, ...]) ->
     """Rows: k, label, estimate, ci_lower, ci_upper, text, checks."""
     x = alt.X("k:Q", title="Empirical covariates in the model", scale=alt.Scale(nice=False, padding=16))
     base = alt.Chart(ROWS).encode(x=x.axis(values=list(sizes), labelOverlap="greedy", grid=False))
-    y = {"title": f"{measure} (95% CI)", "scale": _scale(bool(ticks)), "axis": _axis(ticks)}
     return alt.layer(
-        base.mark_area(color=BLUE, opacity=0.12).encode(y=alt.Y("ci_lower:Q", **y), y2="ci_upper:Q"),
+        base.mark_area(color=BLUE, opacity=0.12).encode(
+            y=alt.Y("ci_lower:Q", **_estimate_axis(measure, ticks)), y2="ci_upper:Q"
+        ),
         reference(y=1 if ticks else 0),
         base.mark_line(color=BLUE).encode(y="estimate:Q"),
         base.mark_point(filled=True, size=70, opacity=1).encode(

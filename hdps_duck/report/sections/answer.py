@@ -6,7 +6,7 @@ import pandas as pd
 
 from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Headline, Table, Verdict, tabulate
+from hdps_duck.report.blocks import Block, Columns, Headline, Table, Verdict, tabulate
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
 from hdps_duck.report.sections.checks import TITLES, against_limit
 from hdps_duck.report.view import View, part
@@ -17,7 +17,7 @@ from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 @part("sample")
 def headline(view: View) -> Iterator[Block]:
     analysis, estimates = view.main_analyses[-1], view["estimates"]
-    rows = estimates[estimates["analysis"] == analysis]
+    rows = estimates[estimates["analysis"] == analysis].sort_values("estimate", key=pd.isna, kind="stable")
     answers = []
     for row in rows.head(3).itertuples():
         estimate, interval = formats.effect_parts(row)
@@ -81,10 +81,10 @@ def comparisons(view: View) -> Iterator[Block]:
 def _side_by_side(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     found = {(row.target, row.analysis): row for row in rows.itertuples()}
     crude, primary = rows[rows["analysis"] == CRUDE], view.main_analyses[-1]
-    columns = {"Arm": lambda row: row.target, "Patients": lambda row: formats.count(row.n_target)}
+    columns: Columns = {"Arm": lambda row: row.target, "Patients": lambda row: formats.count(row.n_target)}
     columns["Events"] = lambda row: formats.count(row.events_target)
     columns |= {
-        formats.analysis_name(name): lambda row, name=name: estimate_text(found[row.target, name])  # type: ignore[misc]
+        formats.analysis_name(name): lambda row, name=name: estimate_text(found[row.target, name])
         for name in view.main_analyses
     }
     columns["Diagnostics"] = lambda row: verdict(found[row.target, primary])

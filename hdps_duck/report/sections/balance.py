@@ -7,7 +7,7 @@ import pandas as pd
 
 from hdps_duck.diagnostics.tables.scores import PAIRED_FLAGS
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Figure, Table, tabulate
+from hdps_duck.report.blocks import Block, Columns, Figure, Table, tabulate
 from hdps_duck.report.charts import balance as charts
 from hdps_duck.report.naming import named_balance
 from hdps_duck.report.view import View, part
@@ -25,8 +25,8 @@ def summary(view: View) -> Iterator[Block]:
         (row.analysis, row.covariates): f"{row.above_limit:,} of {row.total:,}" for row in counts.itertuples()
     }
     limit, rows = view.study.diagnostics.max_smd, counts[["analysis"]].drop_duplicates()
-    columns = {"Analysis": lambda row: formats.analysis_name(row.analysis)} | {
-        f"{name} above {limit:g}": lambda row, group=group: found.get((row.analysis, group))  # type: ignore[misc]
+    columns: Columns = {"Analysis": lambda row: formats.analysis_name(row.analysis)} | {
+        f"{name} above {limit:g}": lambda row, group=group: found.get((row.analysis, group))
         for group, name in GROUPS.items()
         if (CRUDE, group) in found
     }

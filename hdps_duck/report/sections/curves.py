@@ -9,6 +9,7 @@ from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Figure, Table, tabulate
 from hdps_duck.report.charts import effects
 from hdps_duck.report.view import View, part
+from hdps_duck.study.design import has_competing_event
 from hdps_duck.study.study import CRUDE
 
 MARK_STEPS = (0.5, 1, 2, 5, 10, 20, 30, 50, 100, 200)
@@ -16,7 +17,7 @@ MARK_STEPS = (0.5, 1, 2, 5, 10, 20, 30, 50, 100, 200)
 
 @part("sample", "curves")
 def risk(view: View) -> Iterator[Block]:
-    competing = getattr(view.study.outcomes[view.outcome], "competing", None)
+    competing = has_competing_event(view.study, view.outcome)
     method = (
         "Aalen-Johansen estimate, with competing events"
         if competing

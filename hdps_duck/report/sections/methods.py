@@ -10,6 +10,7 @@ from hdps_duck.report.charts import diagrams
 from hdps_duck.report.disclosure.names import secret_dimensions
 from hdps_duck.report.view import View, part
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.study import PRIMARY
 
@@ -31,7 +32,7 @@ def prose(view: View) -> Iterator[Block]:
         )
         yield Text(f"Empirical covariates came from {sources}. {wording.selection_sentences(study.analysis)}")
     adjustment = wording.adjustment_sentences(study.analysis) if len(view.main_analyses) > 1 else ""
-    kinds = {study.outcomes[name].kind for name in view.outcomes}
+    kinds = {outcome_kind(study, name) for name in view.outcomes}
     yield Text(f"{adjustment} {wording.outcome_sentences(kinds, study.analysis)}".strip())
     yield Text(
         "An analysis passed its diagnostics if no absolute standardised difference exceeded"

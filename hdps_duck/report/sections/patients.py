@@ -9,6 +9,7 @@ from hdps_duck.report import formats
 from hdps_duck.report.blocks import MASKED, Block, Table, cell, tabulate
 from hdps_duck.report.naming import predefined_names
 from hdps_duck.report.view import View, part
+from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.study import CRUDE
 
 MOST_ROWS = 500
@@ -90,7 +91,7 @@ def incidence(view: View) -> Iterator[Block]:
     rows = rows.sort_values("masked", kind="stable").drop_duplicates("arm").set_index("arm", drop=False)
     rows = rows.loc[[view.comparator, *view.targets]]
     columns = {"Arm": lambda row: row.arm, "Patients": lambda row: formats.count(row.patients)}
-    kind = view.study.outcomes[view.outcome].kind
+    kind = outcome_kind(view.study, view.outcome)
     if kind == "continuous":
         columns["Mean (SD)"] = lambda row: formats.pair(formats.number(row.mean), formats.number(row.sd))
     else:
