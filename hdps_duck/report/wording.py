@@ -1,5 +1,6 @@
 """The settings of an analysis, in the words of a methods section."""
 
+from collections.abc import Collection
 from typing import Any
 
 from pydantic import BaseModel
@@ -141,7 +142,7 @@ def _trimming(settings: Analysis) -> str:
     return f"Patients with a {scale} score below {limit:g} or above {1 - limit:g} were removed."
 
 
-def outcome_sentences(kinds: set[str], settings: Analysis) -> str:
+def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
     models = {
         "survival": "Hazard ratios came from Cox regression with Efron's handling of ties.",
         "binary": "Binary outcomes were compared by the risk difference, risk ratio and odds ratio.",
