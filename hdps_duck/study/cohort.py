@@ -88,6 +88,8 @@ class Cohort(Source):
         for arm in (self.comparator, *self.targets) if self.arms else ():
             if arm not in (*self.arms, self.combination_arm):
                 raise ValueError(f"{arm!r} is not one of the `arms`, which are {', '.join(self.arms)}.")
+        if len(self.arms) == 1 and not self.comparator_only:
+            raise ValueError("`arms` needs a target beside the comparator.")
         if self.follow_up.design == "as_treated" and not self.arms:
             raise ValueError("`as_treated` needs `arms`. With `from`, give the last day in `end_date`.")
         return self

@@ -17,7 +17,11 @@ if TYPE_CHECKING:
 
 def with_ready_parts(given: Any) -> Any:
     """A study as written, with the covariates and dimensions that `omop` or `patients` supply."""
-    if not isinstance(given, dict) or not isinstance(cohort := given.get("cohort"), dict):
+    cohort = given.get("cohort") if isinstance(given, dict) else None
+    if isinstance(cohort, BaseModel):
+        fields = type(cohort).model_fields
+        cohort = {fields[name].alias or name: getattr(cohort, name) for name in cohort.model_fields_set}
+    if not isinstance(cohort, dict):
         return given
     has_omop, patients = _is_given(given.get("omop")), given.get("patients")
     patients = vars(patients) if isinstance(patients, BaseModel) else patients
@@ -54,18 +58,18 @@ def derived_covariates(study: Study) -> list[str]:
     return facts + (["race", "ethnicity"] if study.omop else [])
 
 
-def own_covariates(study: Study) -> list[str]:
-    """The covariates and subgroups that are columns of the supplied cohort, or else of `patients`."""
+def own_covariates(study: Study) -> dict[str, str]:
+    """The kind of each covariate or subgroup that is a column of the cohort, or else of `patients`."""
     made = (*derived_covariates(study), *study.cohort.coded)
-    return [name for name in study.cohort.named if name not in made]
+    own = [name for name in study.cohort.named if name not in made]
+    return {name: "category" if name in study.cohort.categorical else "auto" for name in own}
 
 
 def cohort_columns(study: Study) -> dict[str, str]:
     """The kind of each column that the models read of a supplied cohort."""
     cohort = study.cohort
     dates = (cohort.index_date if is_dated(study) else None, cohort.end_date, cohort.death_date)
-    columns = {name: "category" if name in cohort.categorical else "auto" for name in own_covariates(study)}
-    columns |= {name: "date" for name in dates if name}
+    columns = own_covariates(study) | {name: "date" for name in dates if name}
     for outcome in study.outcomes.values():
         columns |= outcome.columns()
     return columns | {cohort.id: "id", cohort.treatment: "arm"}

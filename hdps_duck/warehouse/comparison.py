@@ -79,7 +79,7 @@ def _as_table(wanted: Sequence[Flag]) -> pa.Table:
 def _predefined(given: pa.Table, cohort: Cohort) -> pd.DataFrame:
     columns = {}
     for name in given.column_names:
-        if name in cohort.subgroups and name not in (*cohort.covariates, *cohort.categorical):
+        if name in cohort.subgroups and name not in (*cohort.covariates, *cohort.categorical, *cohort.coded):
             continue
         kind = given[name].type
         is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)

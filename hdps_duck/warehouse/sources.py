@@ -1,42 +1,36 @@
 """The user's tables: staged in DuckDB, and named in the vars that the models read."""
 
 from collections import UserDict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import getitem
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from hdps_duck.errors import InputError
 from hdps_duck.study import design
-from hdps_duck.study.source import Source
+from hdps_duck.study.concept_sets import read_concept_set
+from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
+from hdps_duck.study.source import FileSettings, Source
 from hdps_duck.study.study import Study
+from hdps_duck.warehouse import omop
 from hdps_duck.warehouse.engines.duckdb import DuckDB
-from hdps_duck.warehouse.files.database import attach
-from hdps_duck.warehouse.files.stage import Kind, fingerprint, stage_table
+from hdps_duck.warehouse.files.database import attach, list_tables
+from hdps_duck.warehouse.files.locate import resolve
+from hdps_duck.warehouse.files.stage import fingerprint, stage_table
+from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
 from hdps_duck.warehouse.ranking import score_settings
 
-_TEXT = "VARCHAR"
 
-
-@dataclass(frozen=True)
-class Input:
-    """One block of the study with a `from`, and the columns that the models read of it."""
+class _Ids(NamedTuple):
+    """The column of ids of one staged input."""
 
     path: tuple[str, ...]
-    source: Source
-    columns: Mapping[str, Kind]
-
-    @property
-    def key(self) -> str:
-        return ".".join(self.path)
-
-    @property
-    def origin(self) -> str:
-        """How a message names it."""
-        return f"{self.key} ({self.source.from_})" if isinstance(self.source.from_, str | Path) else self.key
+    table: str
+    name: str
+    is_text: bool
 
 
 class StagedVariables(UserDict[str, Any]):
@@ -51,17 +45,6 @@ class StagedVariables(UserDict[str, Any]):
         return stage(self._study, self._engine)
 
 
-def inputs(study: Study) -> Iterator[Input]:
-    """Every table that the study reads, the cohort first."""
-    cohort = study.cohort
-    yield _input(("cohort",), cohort, design.cohort_columns(study))
-    for name, dimension in study.dimensions.items():
-        yield _input(("dimensions", name), dimension, dimension.columns() | {dimension.id or cohort.id: "id"})
-        for key, table in (("map", dimension.map), ("labels", dimension.labels)):
-            if table is not None:
-                yield _input(("dimensions", name, key), table, table.columns())
-
-
 def origins(study: Study) -> dict[str, str]:
     """How a message names each input, by its key."""
     return {item.key: item.origin for item in inputs(study)}
@@ -70,47 +53,114 @@ def origins(study: Study) -> dict[str, str]:
 def fingerprints(study: Study) -> dict[str, str]:
     """A digest of each input, which changes whenever its data may have."""
     sources = {item.key: item.source for item in inputs(study)}
-    if study.database:
-        sources["database"] = Source.model_validate({"from": study.database})
+    sources |= dict(omop.file_sources(study.omop, study.folder) if study.omop else ())
+    files = {"database": study.database} | {
+        f"{'.'.join(path)}: {part.concept_set}": part.concept_set
+        for path, codes in design.code_lists(study)
+        for part in codes.parts()
+    }
+    sources |= {key: Source.model_validate({"from": file}) for key, file in files.items() if file}
     return {key: fingerprint(source, study.folder) for key, source in sources.items()}
 
 
 def variables(study: Study) -> dict[str, Any]:
     """The study as dbt vars: the blocks that the models read, as plain dicts and lists."""
     blocks = _plain(study)
+    _write_out_concept_sets(study, blocks)
     return blocks | {"analysis": blocks["analysis"] | score_settings(study.analysis)}
 
 
 def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
-    if study.database:
-        attach(engine.connection, study.database, study.folder)
+    if database := omop.database_file(study) or study.database:
+        attach(engine.connection, database, study.folder)
     staged = variables(study)
-    id_types = {}
-    for number, item in enumerate(inputs(study)):
-        block = reduce(getitem, item.path, staged)
-        block["from"] = name = f"hdps_input_{number}"
-        types = stage_table(
-            engine.connection, item.source, item.columns, folder=study.folder, key=item.key, name=name
+    cdm = list(omop_inputs(study, staged, list_tables(engine.connection) if database else []))
+    if cdm:
+        staged["omop"] |= {"from": None, "vocabulary": None, "tables": {}}
+    ids, problems = [], []
+    for number, (whole, items) in enumerate(_by_table([*inputs(study), *cdm])):
+        name = f"hdps_input_{number}"
+        try:
+            types = _stage_one(whole, name, study, engine)
+            ids += [column for item in items for column in _point_at(name, types, item, staged)]
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+    has_integers = bool(cdm) or not all(column.is_text for column in ids)
+    return staged | {"id_type": "integer" if has_integers and _are_whole(study, ids, engine) else "text"}
+
+
+def _stage_one(item: Input, name: str, study: Study, engine: DuckDB) -> dict[str, str]:
+    connection, folder = engine.connection, study.folder
+    return stage_table(
+        connection, item.source, item.columns, folder=folder, key=item.key, name=name, optional=item.optional
+    )
+
+
+def _point_at(table: str, types: Mapping[str, str], item: Input, staged: dict[str, Any]) -> list[_Ids]:
+    """Make the input's block name its staged table, and return its column of ids if it has one."""
+    if item.path[0] == "omop":
+        staged["omop"]["tables"][item.path[-1]] = table
+        return []
+    block = reduce(getitem, item.path, staged)
+    ids = [
+        _Ids(item.path, table, name, types[name] == "VARCHAR")
+        for name, kind in item.columns.items()
+        if kind == "id"
+    ]
+    block["from"] = table
+    if ids:
+        block["id_type"] = "text" if ids[0].is_text else "integer"
+    return ids
+
+
+def _by_table(items: Iterable[Input]) -> list[tuple[Input, list[Input]]]:
+    """Inputs that read one table in one way are staged once, as a whole that has the columns of all."""
+    groups: list[tuple[Input, list[Input]]] = []
+    for item in items:
+        at = next((at for at, (whole, _) in enumerate(groups) if _can_share(whole, item)), len(groups))
+        whole, members = groups[at] if at < len(groups) else (item, [])
+        groups[at : at + 1] = [(replace(whole, columns={**whole.columns, **item.columns}), [*members, item])]
+    return groups
+
+
+def _can_share(whole: Input, item: Input) -> bool:
+    first, second = whole.source.from_, item.source.from_
+    spelt = {column.lower(): (column, kind) for column, kind in whole.columns.items()}
+    return (
+        (first is second or (isinstance(first, str) and isinstance(second, str) and first == second))
+        and whole.optional == item.optional
+        and all(
+            getattr(whole.source, name) == getattr(item.source, name) for name in FileSettings.model_fields
         )
-        for column in (column for column, kind in item.columns.items() if kind == "id"):
-            id_types[name, column] = block["id_type"] = "text" if types[column] == _TEXT else "integer"
-    return staged | {"id_type": _shared_id_type(id_types, engine)}
+        and all(spelt.get(column[0].lower(), column) == column for column in item.columns.items())
+    )
 
 
-def _shared_id_type(id_types: Mapping[tuple[str, str], str], engine: DuckDB) -> str:
-    """Integers if any table has them and the cohort's ids can be read so, which lets `007` join 7."""
-    if "integer" not in id_types.values():
-        return "text"
-    (table, column), cohort_type = next(iter(id_types.items()))
-    if cohort_type == "text" and engine.run("text_ids", "cohort", table=table, column=column):
-        return "text"
-    return "integer"
+def _are_whole(study: Study, ids: Iterable[_Ids], engine: DuckDB) -> bool:
+    """Whether the ids of all who may enter can be read as integers, which lets `007` join 7."""
+    arms = [name for arm in study.cohort.arms.values() for part in arm.parts() for name in part.in_]
+    paths = [("cohort",), *(("dimensions", name) for name in arms)]
+    tables = {(column.table, column.name) for column in ids if column.is_text and column.path in paths}
+    return not any(engine.run("text_ids", "cohort", table=table, column=column) for table, column in tables)
 
 
-def _input(path: tuple[str, ...], source: Source, columns: Mapping[str, Any]) -> Input:
-    filtered: dict[str, Kind] = dict.fromkeys(source.filter, "text")
-    return Input(path, source, {**filtered, **columns})
+def _write_out_concept_sets(study: Study, blocks: dict[str, Any]) -> None:
+    """SQL reads no JSON, so each file's items become the `concepts` of its list."""
+    room = MAX_CODES_IN_ALL
+    for path, _ in design.code_lists(study):
+        block, key = reduce(getitem, path, blocks), ".".join(path)
+        for part in (block, *block["or"]):
+            if part["concept_set"]:
+                items = read_concept_set(resolve(part["concept_set"], study.folder), key)
+                part |= {"concept_set": None, "concepts": part["concepts"] + items}
+                if (room := room - len(items) * len(part["in"])) < 0:
+                    limit = f"more than {MAX_CODES_IN_ALL:,} items in all"
+                    raise InputError(
+                        f"{key}: the concept sets have {limit}. Use ancestors, or split the study."
+                    )
 
 
 def _plain(value: Any) -> Any:

@@ -20,28 +20,11 @@
 {% endmacro %}
 
 
-{% macro hdps_cohort_settings() %}
-    {{ return(hdps_with_defaults(var('cohort'), {
-        'id': 'patient_id', 'index_date': 'index_date', 'treatment': 'treatment', 'targets': [],
-        'comparator_only': false, 'covariates': [], 'categorical': [], 'subgroups': [],
-    })) }}
-{% endmacro %}
-
-
-{% macro hdps_outcome_settings() %}
-    {% set outcomes = {} %}
-    {% for name, given in var('outcomes').items() %}
-        {% do outcomes.update({name: hdps_with_defaults(given, {
-            'event': none, 'time': none, 'competing': none, 'value': none,
-        })}) %}
-    {% endfor %}
-    {{ return(outcomes) }}
-{% endmacro %}
-
-
-{% macro hdps_dimensions() %}
+{% macro hdps_dimensions(with_list_sources=false) %}
+    {#- The dimensions that yield candidates, and on request those that only serve code lists. #}
     {% set dimensions = {} %}
-    {% for name, given in var('dimensions', {}).items() %}
+    {% set blocks = hdps_omop_sources() if var('omop', none) else var('dimensions', {}) %}
+    {% for name, given in blocks.items() if with_list_sources or given.get('candidates', true) %}
         {% do dimensions.update({name: hdps_with_defaults(given, {
             'id': none, 'code': 'code', 'date': none, 'lookback_days': 365, 'include_index_day': false,
             'exclude': [], 'coding': none, 'system': none, 'case_sensitive': none,

@@ -4,7 +4,7 @@ select
     coalesce(outcomes.is_at_risk, true) as is_at_risk,
     coalesce(outcomes.outcome_value, 0) as outcome_value,
     coalesce(outcomes.follow_up_days, follow_up.follow_up_days) as follow_up_days,
-    coalesce(outcomes.is_competing, false) as is_competing
+    coalesce(outcomes.is_competing, follow_up.ends_in_death) as is_competing
 from {{ ref('hdps_cohort') }} as cohort
 inner join {{ ref('hdps_follow_up') }} as follow_up on cohort.entry_key = follow_up.entry_key
 left join {{ ref('hdps_outcomes') }} as outcomes

@@ -1,5 +1,5 @@
 -- The comparator and every target have patients, and there is something to compare.
-{{ config(meta={'after': 'hdps_arms'}) }}
+{{ config(enabled=not hdps_cohort_settings().arms, meta={'after': 'hdps_arms'}) }}
 {% set column = hdps_cohort_settings().treatment %}
 
 with found as (

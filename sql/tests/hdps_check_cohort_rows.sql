@@ -1,6 +1,6 @@
 -- Every row of a supplied cohort has an id and a treatment, and no id comes twice.
-{{ config(meta={'after': 'hdps_treatments'}) }}
 {% set cohort = hdps_cohort_settings() %}
+{{ config(enabled=not cohort.arms, meta={'after': 'hdps_treatments'}) }}
 
 with ids as (
     select

@@ -1,24 +1,25 @@
 -- The comparator, with the key 0, and the targets: as the study lists them, or else every other arm.
 {% set cohort = hdps_cohort_settings() %}
-{% set comparator = hdps_arm_label(hdps_literal(cohort.comparator)) %}
+{% set listed = [cohort.comparator] + (
+    [] if cohort.comparator_only
+    else hdps_list(cohort.targets) or cohort.arms | list + hdps_list(cohort.combination_arm)
+) %}
 
 with named as (
-    select
-        {{ comparator }} as arm,
-        0 as place
-    {% for target in hdps_list(cohort.targets) %}
-        union all
+    {% for arm in listed %}
+        {{ 'union all' if not loop.first }}
         select
-            {{ hdps_arm_label(hdps_literal(target)) }} as arm,
-            {{ loop.index }} as place
-    {% else %}
+            {{ hdps_cast(hdps_literal(arm), 'text') if cohort.arms else hdps_arm_label(hdps_literal(arm)) }} as arm,
+            {{ loop.index0 }} as place
+    {% endfor %}
+    {% if listed | length == 1 and not (cohort.comparator_only or cohort.arms) %}
         union all
         select
             arm,
             1 as place
         from {{ ref('hdps_treatments') }}
-        where arm != {{ comparator }}
-    {% endfor %}
+        where arm is not null
+    {% endif %}
 )
 
 select
@@ -26,7 +27,4 @@ select
     {{ hdps_cast('row_number() over (order by min(place), ' ~ hdps_bytewise('arm') ~ ') - 1', 'integer') }} as arm_key,
     min(place) = 0 as is_comparator
 from named
-{% if cohort.comparator_only %}
-    where place = 0
-{% endif %}
 group by arm

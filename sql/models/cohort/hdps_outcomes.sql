@@ -1,20 +1,18 @@
 -- Outcomes, stored sparsely. An entry without a row is at risk, has no event, and has its whole follow-up.
-{% for name, outcome in hdps_outcome_settings().items() %}
-    {% set value = hdps_outcome_column(outcome.event or outcome.value) %}
-    {% set days = hdps_outcome_column(outcome.time) %}
-    {% set competing = hdps_outcome_column(outcome.competing) %}
-    {{ 'union all' if not loop.first }}
+{% set is_followed, names = hdps_design().is_followed, hdps_outcome_names() %}
+{% if is_followed %}
+    select
+        outcome,
+        entry_key,
+        is_at_risk,
+        {{ hdps_cast('case when is_at_risk then 1 else 0 end', 'double') }} as outcome_value,
+        {{ hdps_cast('case when is_at_risk then event_days end', 'double') }} as follow_up_days,
+        false as is_competing
+    from {{ ref('hdps_events') }}
+{% endif %}
+{% for name, outcome in hdps_outcome_settings().items() if not outcome.is_followed %}
+    {{ 'union all' if is_followed or not loop.first }}
     select
         {{ hdps_literal(name) }} as outcome,
-        cohort.entry_key,
-        true as is_at_risk,
-        {{ value }} as outcome_value,
-        {{ days }} as follow_up_days,
-        coalesce({{ competing }} = 1, false) as is_competing
-    from {{ ref('hdps_cohort') }} as cohort
-    inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
-    inner join {{ ref('hdps_follow_up') }} as follow_up on cohort.entry_key = follow_up.entry_key
-    {% if outcome.value is none %}
-        where {{ value }} = 1 or {{ competing }} = 1 or {{ days }} != follow_up.follow_up_days
-    {% endif %}
+        {{ hdps_supplied_outcome(outcome, names) }}
 {% endfor %}

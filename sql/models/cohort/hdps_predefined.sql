@@ -1,11 +1,36 @@
--- The predefined covariates and subgroups of each entry, under the user's own names and types.
-{% set settings = hdps_cohort_settings() %}
-{% set columns = hdps_list(settings.covariates) + hdps_list(settings.categorical) + hdps_list(settings.subgroups) %}
+-- The predefined covariates and subgroups of each entry, under the user's own names. One that the models do not
+-- work out is a column of the supplied cohort, or else of `patients`, and keeps its type.
+{% set cohort, is_screened = hdps_cohort_settings(), hdps_design().is_screened %}
+{% set derived = hdps_derived_covariates() if is_screened else {} %}
+{% set coded = hdps_coded_covariates() if is_screened else {} %}
+{% set covariates = ['age', 'sex', 'year'] | select('in', derived) | list if cohort.covariates is none else cohort.covariates %}
+{% set columns = (
+    hdps_list(covariates) + hdps_list(cohort.categorical) + coded | list + hdps_list(cohort.subgroups)
+) | unique(true) | list %}
+{% set counts = hdps_code_lists(['utilisation']) if cohort.utilisation else [] %}
 
 select
-    {% for column in columns | unique(true) %}
-        given.{{ hdps_quote(column) }},
+    {% for column in columns %}
+        {{ coded.get(column) or derived.get(column) or 'given.' ~ hdps_quote(column) }} as {{ hdps_quote(column) }},
     {% endfor %}
     cohort.entry_key
-from (select * from {{ hdps_rows_of(settings) }}) as given
-inner join {{ ref('hdps_cohort') }} as cohort on {{ hdps_id(settings) }} = cohort.patient_id
+from {{ ref('hdps_cohort') }} as cohort
+{% if columns | reject('in', derived) | reject('in', coded) | list %}
+    {% set own = hdps_people('patients') if cohort.arms else cohort %}
+    inner join (select * from {{ hdps_rows_of(own) }}) as given on {{ hdps_id(own) }} = cohort.patient_id
+{% endif %}
+{% if is_screened %}
+    inner join {{ ref('hdps_entry_facts') }} as facts on cohort.start_key = facts.start_key
+    {{ hdps_join_flags(hdps_code_lists(['histories', 'scores'])) }}
+{% endif %}
+{% if counts %}
+    left join (
+        select
+            {% for list in counts %}
+                max(case when list_key = {{ list.key }} then amount end) as amount_{{ list.key }},
+            {% endfor %}
+            entry_key
+        from {{ ref('hdps_utilisation') }}
+        group by entry_key
+    ) as utilisation on cohort.entry_key = utilisation.entry_key
+{% endif %}

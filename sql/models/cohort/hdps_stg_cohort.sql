@@ -1,13 +1,22 @@
 -- The supplied cohort under standard names and types. Nobody is removed and nothing is checked yet.
-{{ config(materialized='view') }}
 {% set cohort = hdps_cohort_settings() %}
-{% set is_dated = hdps_dimensions().values() | selectattr('date') | list %}
+{{ config(materialized='view', enabled=not cohort.arms) }}
+{% if not cohort.arms %}
+    {% set index_date = hdps_column(cohort.index_date if hdps_design().is_dated else none, 'date') %}
+    {% set dates = hdps_outcome_columns(['end_date', 'event_date']) %}
 
-select
-    {% for column in hdps_outcome_columns(['event', 'time', 'competing', 'value']) %}
-        {{ hdps_column(column, 'double') }} as outcome_{{ loop.index }},
-    {% endfor %}
-    {{ hdps_id(cohort) }} as patient_id,
-    {{ hdps_column(cohort.index_date if is_dated else none, 'date') }} as index_date,
-    {{ hdps_column(cohort.treatment, 'text') }} as treatment
-from {{ hdps_rows_of(cohort) }}
+    select
+        {% for column, name in hdps_outcome_names().items() if column is not none %}
+            {% if column in dates %}
+                {{ hdps_cast(hdps_days_between(index_date, hdps_column(column, 'date')), 'double') }}
+            {% else %}
+                {{ hdps_column(column, 'double') }}
+            {% endif %} as {{ name.split('.')[1] }},
+        {% endfor %}
+        {{ hdps_id(cohort) }} as patient_id,
+        {{ index_date }} as index_date,
+        {{ hdps_column(cohort.end_date, 'date') }} as end_date,
+        {{ hdps_column(cohort.death_date, 'date') }} as death_date,
+        {{ hdps_column(cohort.treatment, 'text') }} as treatment
+    from {{ hdps_rows_of(cohort) }}
+{% endif %}

@@ -4,11 +4,13 @@
     dimension='text', code_system='text', raw_code='text', full_code='text', code='text', comparable_code='text',
     is_excluded='boolean', is_unmapped='boolean'
 ) }}
+{% set left_out = hdps_left_out_parts() %}
 {% for name, dimension in hdps_dimensions().items() %}
     {% set drops = dimension.map and dimension.map.get('unmapped', 'keep') == 'drop' %}
     {% set own = 'null' if drops else hdps_shorten(dimension, 'cleaned.full_code', 'cleaned.code_system') %}
     {% set prefix = "coalesce(nullif(" ~ hdps_trim('cleaned.code_system') ~ ", '') || ':', '')" %}
     {% set excluded = hdps_matches(dimension, 'cleaned.full_code', dimension.exclude, 'cleaned.code_system') %}
+    {% set excluded = excluded ~ ' or left_out.raw_code is not null' if name in left_out else excluded %}
     union all
     select
         cleaned.dimension,
@@ -33,4 +35,8 @@
         on
             cleaned.dimension = mapped.dimension
             and {{ hdps_comparable(dimension, 'cleaned.full_code') }} = mapped.comparable_code
+    {% if name in left_out %}
+        left join {{ ref('hdps_left_out') }} as left_out
+            on cleaned.dimension = left_out.dimension and {{ hdps_same_raw_code(dimension, 'cleaned', 'left_out') }}
+    {% endif %}
 {% endfor %}

@@ -1,0 +1,66 @@
+"""The tables that a study reads, and the columns that the models need of each."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdps_duck.study import design
+from hdps_duck.study.source import Source
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse import omop
+from hdps_duck.warehouse.files.stage import Kind
+
+
+@dataclass(frozen=True)
+class Input:
+    """One block of the study with a `from`, or one table of its CDM."""
+
+    path: tuple[str, ...]
+    source: Source
+    columns: Mapping[str, Kind]
+    optional: Collection[str] = ()
+
+    @property
+    def key(self) -> str:
+        return ".".join(self.path)
+
+    @property
+    def origin(self) -> str:
+        """How a message names it."""
+        return f"{self.key} ({self.source.from_})" if isinstance(self.source.from_, str | Path) else self.key
+
+
+def inputs(study: Study) -> Iterator[Input]:
+    """Every table that the study names with a `from`, a supplied cohort first."""
+    cohort = study.cohort
+    if not cohort.arms:
+        yield _input(("cohort",), cohort, design.cohort_columns(study))
+    for key in ("patients", "enrolment", "deaths"):
+        if people := getattr(study, key):
+            own = design.own_covariates(study) if key == "patients" and cohort.arms else {}
+            yield _input((key,), people, own | people.columns() | {people.id or cohort.id: "id"})
+    for name, dimension in study.dimensions.items():
+        if not dimension.domain:
+            columns = dimension.supply_columns() | dimension.columns() | {dimension.id or cohort.id: "id"}
+            yield _input(("dimensions", name), dimension, columns)
+        for key, table in (("map", dimension.map), ("labels", dimension.labels)):
+            if table is not None:
+                yield _input(("dimensions", name, key), table, table.columns())
+
+
+def omop_inputs(study: Study, variables: Mapping[str, Any], listing: omop.Listing) -> Iterator[Input]:
+    """The tables of the CDM that the study reads and that exist. `listing` is of the study's database."""
+    if study.omop:
+        tables, required = omop.layout(study, variables)
+        for table, source in omop.find_tables(
+            study.omop, study.folder, listing, list(tables), required
+        ).items():
+            yield _input(("omop", "tables", table), source, tables[table], omop.OPTIONAL_COLUMNS)
+
+
+def _input(
+    path: tuple[str, ...], source: Source, columns: Mapping[str, Any], optional: Collection[str] = ()
+) -> Input:
+    filtered: dict[str, Kind] = dict.fromkeys(source.filter, "text")
+    return Input(path, source, {**filtered, **columns}, optional)

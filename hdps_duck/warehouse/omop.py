@@ -1,0 +1,135 @@
+"""Finding the tables of an OMOP CDM, and which of their columns a study reads."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hdps_duck.errors import InputError
+from hdps_duck.study import design
+from hdps_duck.study.omop import Omop
+from hdps_duck.study.source import FileSettings, Source
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse import project
+from hdps_duck.warehouse.files import locate
+
+# The specification lets these be null, and extracts often leave them out.
+OPTIONAL_COLUMNS = (
+    *("month_of_birth", "day_of_birth", "race_concept_id", "ethnicity_concept_id"),
+    *("days_supply", "drug_exposure_end_date", "invalid_reason"),
+)
+_KINDS = {"bigint": "integer", "double": "number", "date": "date", "text": "label"}
+Listing = Sequence[tuple[str, str]]  # the schema and name of each table of a database
+
+
+def database_file(study: Study) -> str | None:
+    """The DuckDB file that `omop` names, if it names one."""
+    given = study.omop and study.omop.from_
+    if not given or not locate.resolve(given, study.folder).is_file():
+        return None
+    if study.database:
+        raise InputError(f"omop: {given} is a file, but there is also a `database`. Name a schema of that.")
+    return given
+
+
+def layout(study: Study, variables: Mapping[str, Any]) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
+    """The kind of each column that the models read, by table; and for a table that must exist, why."""
+    asked = project.render(project.files("queries")["omop_layout"], variables).config
+    domains = asked["domains"]
+    tables = {
+        table: {column: _KINDS[type_name] for column, type_name in columns.items()}
+        for table, columns in asked["tables"].items()
+    }
+    required = dict.fromkeys(("person", "observation_period"), "every study reads it")
+    required |= {"concept_relationship": "a concept set includes mapped concepts"}
+    required |= {"visit_occurrence": "the study reads visits"}
+    sources = design.record_sources(study)
+    for path, codes in design.code_lists(study):
+        for name in (name for part in codes.parts() for name in part.in_):
+            if domain := (source.domain if (source := sources[name]) else name):
+                required[domains[domain]["table"]] = f"{'.'.join(path)} reads it"
+    for name, dimension in study.dimensions.items():
+        if dimension.domain and (table := domains[dimension.domain]["table"]) in tables:
+            required[table] = f"dimensions.{name} reads it"
+            for column, kind in (dict.fromkeys(dimension.filter, "label") | dimension.columns()).items():
+                if column not in domains[dimension.domain]["names"]:
+                    tables[table].setdefault(column, "integer" if column.endswith("concept_id") else kind)
+    if any(outcome.death for outcome in study.outcomes.values()):
+        required["death"] = "an outcome is death"
+    return tables, required
+
+
+def find_tables(
+    omop: Omop, folder: Path, listing: Listing, wanted: Sequence[str], required: Mapping[str, str]
+) -> dict[str, Source]:
+    """Where each wanted table is. One that is absent, and need not exist, is left out."""
+    places = _tables_at("omop", omop.from_, folder, listing) if omop.from_ else {}
+    if omop.vocabulary:
+        apart = _tables_at("omop.vocabulary", omop.vocabulary, folder, listing)
+        if "concept" not in apart:
+            raise InputError(f"omop.vocabulary: {omop.vocabulary} has no table concept. {_holding(apart)}")
+        places |= {table: found for table, found in apart.items() if table.startswith("concept")}
+    places |= {table: [] if place is None else [place] for table, place in omop.tables.items()}
+    settings = {name: getattr(omop, name) for name in FileSettings.model_fields}
+    sources = {}
+    for table in wanted:
+        found = places.get(table, [])
+        remedy = f"Name the one to read as `omop.tables.{table}`."
+        if len(found) > 1:
+            raise InputError(
+                f"omop: the table {table} is there twice, as {found[0]} and {found[1]}. {remedy}"
+            )
+        if found:
+            sources[table] = Source.model_validate(settings | {"from": found[0]})
+        elif table in required:
+            raise InputError(
+                f"omop: there is no table {table}, but {required[table]}. {_holding(places)} {remedy}"
+            )
+    return sources
+
+
+def file_sources(omop: Omop, folder: Path) -> Iterator[tuple[str, Source]]:
+    """Whatever files or frames the CDM may be read from, by their key in the study."""
+    places = {"omop": omop.from_, "omop.vocabulary": omop.vocabulary}
+    for key, place in (places | {f"omop.tables.{name}": at for name, at in omop.tables.items()}).items():
+        if isinstance(place, str) and key in places and (path := locate.resolve(place, folder)).is_dir():
+            for table, found in locate.tables_in(path).items():
+                yield from (
+                    (f"{key}: {each.name}", _source(Path(place, each.name)))
+                    for each in found
+                    if _is_cdm(table)
+                )
+        elif place is not None:
+            yield key, _source(place)
+
+
+def _is_cdm(table: str) -> bool:
+    """Whether a name is of the CDM, in a folder that may also hold a study's own results."""
+    starts = ("person", "observation", "death", "visit_", "condition_", "drug_", "procedure_", "device_")
+    return table.startswith((*starts, "measurement", "concept", "cohort"))
+
+
+def _source(place: Any) -> Source:
+    return Source.model_validate({"from": place})
+
+
+def _tables_at(key: str, place: str, folder: Path, listing: Listing) -> dict[str, list[Any]]:
+    """The tables of a schema, a folder or a DuckDB file, each as the `from` that reads it."""
+    path = locate.resolve(place, folder)
+    schemas = sorted({schema for schema, _ in listing})
+    chosen = [schema for schema in schemas if schema.lower() == place.lower()]
+    if not chosen and path.is_dir():
+        files = locate.tables_in(path).items()
+        return {table: [str(Path(place, each.name)) for each in found] for table, found in files}
+    if not chosen and path.is_file() and key == "omop":
+        chosen = [schema for schema, table in listing if table.lower() == "person"] or schemas[:1]
+    if len(chosen) > 1:
+        remedy = f"Write `database: {place}` and `omop: {chosen[0]}`."
+        raise InputError(f"{key}: {place} has a CDM in each of the schemas {', '.join(chosen)}. {remedy}")
+    if not chosen:
+        others = f" The database has the schemas {', '.join(schemas)}." if schemas else ""
+        raise InputError(f"{key}: {place}: {locate.not_found(place, folder)}{others}")
+    return {table.lower(): [f"{schema}.{table}"] for schema, table in listing if schema == chosen[0]}
+
+
+def _holding(places: Mapping[str, Sequence[Any]]) -> str:
+    return f"The tables there are: {', '.join([name for name in places if places[name]][:50]) or 'none'}."

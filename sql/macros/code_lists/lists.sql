@@ -1,0 +1,95 @@
+{# The study's code lists. Each has a key, a role, a window in days after the index date, and its parts. #}
+
+{% macro hdps_code_lists(roles=none) %}
+    {% set cohort = hdps_cohort_settings() %}
+    {% set found = [] %}
+    {% for role in ('arms', 'include', 'exclude', 'histories', 'utilisation') %}
+        {% for name, given in cohort[role].items() %}{% do found.append((role, 'cohort.' ~ role, name, given, none)) %}{% endfor %}
+    {% endfor %}
+    {% for score, items in cohort.scores.items() %}
+        {% for name, given in items.items() %}{% do found.append(('scores', 'cohort.scores.' ~ score, name, given, score)) %}{% endfor %}
+    {% endfor %}
+    {% for name, given in var('outcomes').items() %}{% do found.append(('outcomes', 'outcomes', name, given, none)) %}{% endfor %}
+    {% do found.append(('study_drugs', 'cohort', 'study_drugs', cohort.study_drugs or {}, none)) %}
+    {% for name, given in (hdps_omop_exclusions() if var('omop', none) else {}).items() %}
+        {% do found.append(('left_out', 'dimensions.' ~ name, 'exclude', given, none)) %}
+    {% endfor %}
+
+    {% set lists = [] %}
+    {% for role, block, name, given, score in found if given.get('in') %}
+        {% if roles is none or role in roles %}
+            {% do lists.append(dict(
+                hdps_list_window(role, given), key=loop.index, role=role, name=name, score=score,
+                study_key=block ~ '.' ~ name, parts=hdps_list_parts(given),
+                min_days=given.get('min_days', 1) | int, count=given.get('count', 'records')
+            )) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(lists) }}
+{% endmacro %}
+
+
+{% macro hdps_list_window(role, given) %}
+    {#- An outcome's window is that of prior outcomes, which ends where follow-up begins. #}
+    {% if role == 'outcomes' %}
+        {% set days, last_day = given.get('exclude_prior_days', 'all'), hdps_follow_up_settings().start_day | int - 1 %}
+    {% else %}
+        {% set days, last_day = given.get('lookback_days', 365), 0 if given.get('include_index_day') else -1 %}
+    {% endif %}
+    {{ return({'first_day': -(hdps_never() if days == 'all' else days | int), 'last_day': last_day}) }}
+{% endmacro %}
+
+
+{% macro hdps_list_parts(given) %}
+    {#- One part for each dimension of each `{in, codes}`. Parts with the same `scan` are read together. #}
+    {% set parts = [] %}
+    {% for part in [given] + (given.get('or') or []) %}
+        {% if part.get('concept_set') and not part.get('concepts') %}
+            {{ exceptions.raise_compiler_error('SQL cannot read ' ~ part.concept_set ~ '. Give its items as `concepts`.') }}
+        {% endif %}
+        {% for source in hdps_list(part['in']) %}
+            {% set match = part.get('match', 'standard') %}
+            {% do parts.append({
+                'source': source, 'match': match, 'scan': match ~ ' ' ~ source, 'codes': hdps_list(part.get('codes')),
+                'except': hdps_list(part.get('except')), 'concepts': part.get('concepts') or [],
+                'has_codes': true if hdps_list(part.get('codes')) or part.get('concepts') else false,
+            }) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(parts) }}
+{% endmacro %}
+
+
+{% macro hdps_scans(lists) %}
+    {#- The distinct scans that these lists' codes need, each with its dimension and the lists that read it. #}
+    {% set dimensions, scans = hdps_dimensions(with_list_sources=true), {} %}
+    {% for list in lists %}
+        {% for part in list.parts if part.has_codes %}
+            {% set dimension = hdps_choice(list.study_key ~ '.in', part.source, dimensions) %}
+            {% set scan = scans.setdefault(part.scan, {'dimension': dimension, 'match': part.match, 'parts': []}) %}
+            {% do scan.parts.append(dict(part, key=list.key, number=loop.index)) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(scans) }}
+{% endmacro %}
+
+
+{% macro hdps_keys(lists) %}
+    {{ return(lists | map(attribute='key') | unique | join(', ') or 'null') }}
+{% endmacro %}
+
+
+{% macro hdps_arm_of(list_key) -%}
+    case {{ list_key }}
+        {%- for arm in hdps_code_lists(['arms']) %} when {{ arm.key }} then {{ hdps_literal(arm.name) }}{% endfor %}
+    end
+{%- endmacro %}
+
+
+{% macro hdps_list_rows(lists) -%}
+    {{ hdps_no_rows(list_key='integer', study_key='text') }}
+    {%- for list in lists %}
+        union all
+        select {{ list.key }} as list_key, {{ hdps_literal(list.study_key) }} as study_key
+    {%- endfor %}
+{%- endmacro %}

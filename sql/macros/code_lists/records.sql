@@ -1,0 +1,81 @@
+{# Reading the records of code lists. #}
+
+{% macro hdps_source_records(dimension, match='standard') -%}
+    {#- A dimension's records as code lists see them: by concept on OMOP, and otherwise by the code as written. -#}
+    {%- set is_omop = dimension.get('domain') -%}
+    {%- set supply = hdps_with_defaults(dimension, {'days_supply': none, 'end_date': none}) -%}
+    {%- set date = hdps_column(dimension.date, 'date') -%}
+    select
+        {{ hdps_id(dimension) }} as patient_id,
+        coalesce({{ hdps_column(none if is_omop else dimension.system, 'text') }}, '') as code_system,
+        {{ hdps_column(none if is_omop else dimension.code, 'text') }} as raw_code,
+        {{ hdps_column(('source_concept_id' if match == 'source' else 'concept_id') if is_omop else none, 'bigint') }}
+            as concept_id,
+        {{ date }} as event_date,
+        case
+            when {{ hdps_column(supply.end_date, 'date') }} >= {{ date }}
+                then {{ hdps_days_between(date, hdps_column(supply.end_date, 'date')) }} + 1
+            when {{ hdps_column(supply.days_supply, 'double') }} > 0 and {{ hdps_column(supply.days_supply, 'double') }} < 100000
+                then {{ hdps_cast('ceil(' ~ hdps_column(supply.days_supply, 'double') ~ ')', 'integer') }}
+        end as supply_days
+    from {{ hdps_rows_of(dimension) }}
+{%- endmacro %}
+
+
+{% macro hdps_listed_records(lists) -%}
+    {#- Each record once for each of these lists that holds its code. A dimension is scanned once for them all. -#}
+    {%- for name, scan in hdps_scans(lists).items() %}
+        {{ 'union all' if not loop.first }}
+        select
+            members.list_key,
+            members.first_day,
+            members.last_day,
+            members.code,
+            records.patient_id,
+            {{ 'true' if scan.dimension.date else 'false' }} as is_dated,
+            records.event_date,
+            records.supply_days
+        from ({{ hdps_source_records(scan.dimension, scan.match) }}) as records
+        inner join {{ ref('hdps_list_members') }} as members
+            on {{ 'records.concept_id = members.concept_id' if scan.dimension.get('domain') else hdps_same_raw_code(scan.dimension, 'records', 'members') }}
+        where members.scan = {{ hdps_literal(name) }} and members.list_key in ({{ hdps_keys(scan.parts) }})
+    {%- endfor %}
+{%- endmacro %}
+
+
+{% macro hdps_in_part(dimension, part, code, code_system) -%}
+    {#- Whether a clean code of plain claims is in one part of a list. -#}
+    (
+        {{ hdps_matches(dimension, code, part.codes, code_system) }}
+        and not coalesce({{ hdps_matches(dimension, code, part['except'], code_system) }}, false)
+    )
+{%- endmacro %}
+
+
+{% macro hdps_whole_code(dimension, alias) %}
+    {#- What makes two records have the same code, whatever its spelling. #}
+    {% if dimension.get('domain') %}{{ return(hdps_cast(alias ~ '.concept_id', 'text')) }}{% endif %}
+    {{ return(alias ~ ".code_system || ':' || " ~ hdps_comparable(dimension, hdps_clean_code(dimension, alias ~ '.raw_code'))) }}
+{% endmacro %}
+
+
+{% macro hdps_join_flags(lists) -%}
+    {#- A join to `facts` that lets hdps_flag say whether each of these histories holds. -#}
+    {%- if lists -%}
+        left join (
+            select
+                {%- for list in lists %}
+                    max(case when list_key = {{ list.key }} and days_before >= {{ list.min_days }} then 1 end) as has_{{ list.key }},
+                {%- endfor %}
+                start_key
+            from {{ ref('hdps_list_hits') }}
+            where list_key in ({{ hdps_keys(lists) }})
+            group by start_key
+        ) as flags on facts.start_key = flags.start_key
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro hdps_flag(list) %}
+    {{ return('coalesce(flags.has_' ~ list.key ~ ', 0)') }}
+{% endmacro %}

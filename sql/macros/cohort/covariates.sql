@@ -1,0 +1,61 @@
+{# Predefined covariates that the models work out, as expressions over hdps_entry_facts and its flags. #}
+
+{% macro hdps_derived_covariates() %}
+    {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
+    {% set patients = hdps_people('patients') if design.has_patients else {} %}
+    {% set derived = {} %}
+    {% if patients.get('birth_date') or patients.get('birth_year') %}
+        {% do derived.update({'age': 'facts.age'}) %}
+        {% if cohort.age_groups %}{% do derived.update({'age_group': hdps_age_group(cohort.age_groups)}) %}{% endif %}
+    {% endif %}
+    {% if patients.get('sex') %}{% do derived.update({'sex': 'facts.sex'}) %}{% endif %}
+    {% if patients or cohort.arms %}{% do derived.update({'year': hdps_date_part('year', 'facts.index_date')}) %}{% endif %}
+    {% if var('omop', none) %}{% do derived.update({'race': 'facts.race', 'ethnicity': 'facts.ethnicity'}) %}{% endif %}
+    {{ return(derived) }}
+{% endmacro %}
+
+
+{% macro hdps_age_group(limits) -%}
+    {%- set limits = hdps_list(limits) | map('int') | list -%}
+    case
+    {%- for limit in limits %}
+        when facts.age < {{ limit }} then '{{ 0 if loop.first else loop.previtem }} to {{ limit - 1 }}'
+    {%- endfor %}
+        when facts.age >= {{ limits[-1] }} then '{{ limits[-1] }} and over'
+    end
+{%- endmacro %}
+
+
+{% macro hdps_coded_covariates() %}
+    {% set coded = {} %}
+    {% for list in hdps_code_lists(['histories']) %}{% do coded.update({list.name: hdps_flag(list)}) %}{% endfor %}
+    {% for name, items in hdps_cohort_settings().scores.items() %}{% do coded.update({name: hdps_score(name, items)}) %}{% endfor %}
+    {% for list in hdps_code_lists(['utilisation']) %}
+        {% do coded.update({list.name: 'coalesce(utilisation.amount_' ~ list.key ~ ', 0)'}) %}
+    {% endfor %}
+    {{ return(coded) }}
+{% endmacro %}
+
+
+{% macro hdps_score(score, items) -%}
+    {#- The sum of the weights of the items that hold. It is missing where an age or sex that it needs is. -#}
+    {%- set lists = hdps_code_lists(['scores']) | selectattr('score', 'eq', score) | list -%}
+    {%- set holds = {} -%}
+    {%- for name, given in items.items() -%}
+        {%- set item = hdps_with_defaults(given, {'min_age': none, 'max_age': none, 'sex': none}) -%}
+        {%- set list = lists | selectattr('name', 'eq', name) | list -%}
+        {%- do holds.update({name: '(' ~ [
+            hdps_flag(list[0]) ~ ' = 1' if list else '',
+            'facts.age >= ' ~ item.min_age | int if item.min_age is not none else '',
+            'facts.age <= ' ~ item.max_age | int if item.max_age is not none else '',
+            'lower(facts.sex) = lower(' ~ hdps_literal(item.sex) ~ ')' if item.sex is not none else '',
+        ] | select | join(' and ') ~ ')'}) -%}
+    {%- endfor -%}
+    {%- for name, item in items.items() %}
+        {{ '+' if not loop.first }} {{ hdps_number(item.get('weight', 1)) }} * case
+            {%- for other in hdps_list(item.get('unless')) %} when {{ holds[other] }} then 0{% endfor %}
+            when {{ holds[name] }} then 1
+            when not {{ holds[name] }} then 0
+        end
+    {%- endfor -%}
+{%- endmacro %}

@@ -1,0 +1,37 @@
+{# Inside these models a date is a number of days after the index date, so no engine need add to a date. #}
+
+{% macro hdps_never() %}
+    {#- A day after every other, which stands for no limit because engines disagree on `least` of a null. #}
+    {{ return(10000000) }}
+{% endmacro %}
+
+
+{% macro hdps_date(value) %}
+    {{ return(hdps_cast(hdps_literal(value), 'date')) }}
+{% endmacro %}
+
+
+{% macro hdps_last_real_date() %}
+    {#- Later dates, such as 2099-12-31 and 9999-12-31, stand for a period that has not ended. #}
+    {{ return(hdps_date('2098-12-31')) }}
+{% endmacro %}
+
+
+{% macro hdps_day(event_date, index_date='entries.index_date') %}
+    {{ return(hdps_days_between(index_date, event_date)) }}
+{% endmacro %}
+
+
+{% macro hdps_earliest(days) %}
+    {#- The least of the days that are given and not null. #}
+    {% set limits = [hdps_never()] %}
+    {% for day in days if day not in (none, '') %}
+        {% do limits.append('coalesce(' ~ day ~ ', ' ~ hdps_never() ~ ')') %}
+    {% endfor %}
+    {{ return('least(' ~ limits | join(', ') ~ ')' if limits | length > 1 else limits[0]) }}
+{% endmacro %}
+
+
+{% macro hdps_date_part(part, date) %}
+    {{ return(hdps_cast('extract(' ~ part ~ ' from ' ~ date ~ ')', 'integer')) }}
+{% endmacro %}

@@ -1,0 +1,53 @@
+{# The columns of a supplied cohort that hold outcomes. #}
+
+{% macro hdps_outcome_columns(roles) %}
+    {#- The distinct columns that any outcome names in one of these roles. #}
+    {% set columns = [] %}
+    {% for outcome in hdps_outcome_settings().values() %}
+        {% for role in roles if outcome[role] is not none %}{% do columns.append(outcome[role]) %}{% endfor %}
+    {% endfor %}
+    {{ return(columns | unique(true) | list) }}
+{% endmacro %}
+
+
+{% macro hdps_outcome_names() %}
+    {#- What hdps_stg_cohort calls each such column. It turns dates into days after the index date. #}
+    {% set names = {none: hdps_cast('null', 'double')} %}
+    {% for column in hdps_outcome_columns(['event', 'time', 'end_date', 'competing', 'event_date', 'value']) %}
+        {% do names.update({column: 'supplied.outcome_' ~ loop.index}) %}
+    {% endfor %}
+    {{ return(names) }}
+{% endmacro %}
+
+
+{% macro hdps_supplied_limit() %}
+    {#- The last day to which a supplied time may run, or none. #}
+    {% set days, study_end = hdps_follow_up_settings().days, hdps_cohort_settings().study_end %}
+    {% if days is none and study_end is none %}{{ return(none) }}{% endif %}
+    {{ return(hdps_earliest([
+        days | int if days is not none, hdps_day(hdps_date(study_end), 'supplied.index_date') if study_end,
+    ] | select('defined'))) }}
+{% endmacro %}
+
+
+{% macro hdps_supplied_outcome(outcome, names) -%}
+    {#- The rows of hdps_outcomes for columns that state an outcome. A time past the limit is censored there. -#}
+    {%- set time = names[outcome.time or outcome.end_date] -%}
+    {%- set limit = hdps_supplied_limit() if outcome.time or outcome.end_date else none -%}
+    {%- set counts = ' and ' ~ time ~ ' <= ' ~ limit if limit else '' -%}
+    {%- set days = 'least(' ~ time ~ ', ' ~ limit ~ ')' if limit else time -%}
+    {%- set is_event = names[outcome.event] ~ ' = 1' ~ counts -%}
+    {%- set is_competing = names[outcome.competing] ~ ' = 1' ~ counts -%}
+    cohort.entry_key,
+    true as is_at_risk,
+    {{ names[outcome.value] if outcome.value else hdps_cast('case when ' ~ is_event ~ ' then 1 else 0 end', 'double') }}
+        as outcome_value,
+    {{ days }} as follow_up_days,
+    coalesce({{ is_competing }}, false) as is_competing
+    from {{ ref('hdps_cohort') }} as cohort
+    inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
+    inner join {{ ref('hdps_follow_up') }} as follow_up on cohort.entry_key = follow_up.entry_key
+    {% if not outcome.value -%}
+        where ({{ is_event }}) or ({{ is_competing }}) or {{ days }} != follow_up.follow_up_days or follow_up.ends_in_death
+    {%- endif -%}
+{%- endmacro %}

@@ -1,0 +1,69 @@
+{# The vars that define the cohort, with the study file's defaults filled in. #}
+
+{% macro hdps_cohort_settings() %}
+    {% set cohort = hdps_with_defaults(var('cohort'), {
+        'id': 'patient_id', 'index_date': 'index_date', 'treatment': 'treatment', 'end_date': none, 'death_date': none,
+        'targets': [], 'comparator_only': false, 'arms': {}, 'first_use': 'ever', 'washout_days': none,
+        'combination_arm': none, 'study_drugs': none, 'allowed_gap_days': 0, 'data_start': none,
+        'first_index_date': none, 'last_index_date': none, 'study_end': none, 'min_age': none, 'max_age': none,
+        'include': {}, 'exclude': {}, 'follow_up': {}, 'covariates': none, 'categorical': [], 'histories': {},
+        'scores': {}, 'utilisation': {}, 'age_groups': [], 'subgroups': [],
+    }) %}
+    {% if cohort.washout_days is none %}{% do cohort.update({'washout_days': 365 if cohort.arms else 0}) %}{% endif %}
+    {{ return(cohort) }}
+{% endmacro %}
+
+
+{% macro hdps_follow_up_settings() %}
+    {% set given = hdps_cohort_settings().follow_up %}
+    {{ return(hdps_with_defaults({'design': given} if given is string else given, {
+        'design': 'intention_to_treat', 'days': none, 'start_day': 0, 'early_leavers': 'censor', 'grace_days': 30,
+        'default_supply_days': none, 'stockpile': false, 'switching': 'censor',
+    })) }}
+{% endmacro %}
+
+
+{% macro hdps_outcome_settings() %}
+    {#- A followed outcome is a date, which counts if it is inside the follow-up that the models work out. #}
+    {% set outcomes = {} %}
+    {% for name, given in var('outcomes').items() %}
+        {% set outcome = hdps_with_defaults(given, {
+            'event': none, 'time': none, 'end_date': none, 'competing': none, 'event_date': none, 'value': none,
+            'in': [], 'death': false, 'exclude_prior_days': 'all',
+        }) %}
+        {% do outcome.update({'is_followed': not (outcome.event or outcome.value)}) %}
+        {% do outcomes.update({name: outcome}) %}
+    {% endfor %}
+    {{ return(outcomes) }}
+{% endmacro %}
+
+
+{% macro hdps_design() %}
+    {#- What the study knows and does. A cohort that is not screened is a supplied table, taken as it stands. #}
+    {% set cohort = hdps_cohort_settings() %}
+    {% set outcomes = hdps_outcome_settings().values() %}
+    {% set design = {'is_followed': outcomes | selectattr('is_followed') | list | length > 0} %}
+    {% for table in ('patients', 'enrolment', 'deaths') %}
+        {% do design.update({'has_' ~ table: true if var('omop', none) or var(table, none) else false}) %}
+    {% endfor %}
+    {% set screens_by_date = design.values() | select | list or cohort.arms or cohort.end_date or cohort.death_date
+        or cohort.data_start or cohort.first_index_date or cohort.last_index_date or cohort.study_end %}
+    {% set has_rules = cohort.include or cohort.exclude or cohort.histories or cohort.scores or cohort.utilisation %}
+    {% set reads_dates = outcomes | selectattr('end_date') | list
+        or (var('dimensions', none) or {}).values() | select | selectattr('date', 'string') | rejectattr('date', 'eq', 'none') | list %}
+    {% do design.update({
+        'is_screened': true if screens_by_date or has_rules else false,
+        'is_dated': true if screens_by_date or reads_dates else false,
+    }) %}
+    {{ return(design) }}
+{% endmacro %}
+
+
+{% macro hdps_people(table) %}
+    {#- The block `patients`, `enrolment` or `deaths`, with its columns named. #}
+    {% set of_omop = {'from': {'ref': 'hdps_omop_' ~ table}, 'id': 'person_id', 'birth_year': 'birth_year', 'sex': 'sex'} %}
+    {{ return(hdps_with_defaults(of_omop if var('omop', none) else var(table), {
+        'birth_date': none, 'birth_year': none, 'sex': none, 'start': 'start_date', 'end': 'end_date',
+        'date': 'death_date',
+    })) }}
+{% endmacro %}

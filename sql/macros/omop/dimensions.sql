@@ -1,0 +1,64 @@
+{# The CDM's domains as dimensions. #}
+
+{% macro hdps_omop_settings() %}
+    {% set given = var('omop') %}
+    {{ return(hdps_with_defaults({'from': given} if given is string or 'source' in given else given, {
+        'from': none, 'vocabulary': none, 'tables': {},
+        'dimensions': ['conditions', 'drugs', 'procedures', 'measurements', 'observations', 'devices'],
+    })) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_sources() %}
+    {#- The study's own dimensions, and each domain that yields candidates or that a code list names. #}
+    {% set domains, ready = hdps_omop_domains(), hdps_list(hdps_omop_settings().dimensions) %}
+    {% set given = {} %}
+    {% for name in domains %}{% do given.update({name: {'candidates': name in ready}}) %}{% endfor %}
+    {% do given.update(var('dimensions', none) or {}) %}
+    {% set sources = {} %}
+    {% for name, block in given.items() %}
+        {% set block = block or {} %}
+        {% if block.get('from') is not none %}
+            {% do sources.update({name: block}) %}
+        {% else %}
+            {% set domain = block.get('domain') or name %}
+            {% set halves = ['inpatient', 'outpatient'] if block.get('visit') == 'split' else [] %}
+            {% set whole = dict(block, visit=none, candidates=false) if halves else block %}
+            {% do sources.update({name: hdps_omop_source(name, domain, hdps_choice('dimensions.' ~ name, domain, domains), whole)}) %}
+            {% for half in halves %}
+                {% set own = name ~ '_' ~ half %}
+                {% do sources.update({own: hdps_omop_source(own, domain, domains[domain], dict(block, visit=half))}) %}
+            {% endfor %}
+        {% endif %}
+    {% endfor %}
+    {{ return(sources) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_source(name, domain, layout, block) %}
+    {#- One domain as a plain dimension, whose map and labels come from the vocabulary. #}
+    {% set source = dict({'code': 'concept_id', 'date': 'event_date', 'min_matched': 0, 'candidates': true}, **block) %}
+    {% set own_rows = {'filter': {'dimension': name}} %}
+    {% set is_concept = source.code.endswith('concept_id') %}
+    {% set default = 'ingredient' if domain == 'drugs' and source.code == 'concept_id' and not block.get('map') else 'none' %}
+    {% do source.update(dict(layout.supply, **{
+        'from': {'ref': 'hdps_omop_' ~ domain}, 'domain': domain, 'id': layout.id, 'is_concept': is_concept,
+        'code_type': 'integer' if is_concept else 'text', 'roll_up': block.get('roll_up') or default,
+        'filter': dict(block.get('filter') or {}, **({'visit': block.visit} if block.get('visit') else {})),
+        'labels': block.get('labels') or dict(own_rows, chapter='chapter', **{'from': {'ref': 'hdps_omop_labels'}}),
+    })) %}
+    {% if source.roll_up != 'none' %}
+        {% do source.update({'map': dict(own_rows, group='code_group', **{'from': {'ref': 'hdps_omop_groups'}})}) %}
+    {% endif %}
+    {{ return(source) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_exclusions() %}
+    {#- The `exclude` of each dimension of concepts as a code list, so that it takes descendants too. #}
+    {% set lists = {} %}
+    {% for name, source in hdps_omop_sources().items() if source.get('is_concept') and source.candidates and source.get('exclude') %}
+        {% do lists.update({name: {'in': name, 'codes': source.exclude, 'match': 'source' if 'source' in source.code else 'standard'}}) %}
+    {% endfor %}
+    {{ return(lists) }}
+{% endmacro %}

@@ -1,0 +1,52 @@
+{# A domain's table under the names that all domains share. #}
+
+{% macro hdps_omop_reads(domain) %}
+    {{ return(true if var('omop', none) and domain in hdps_omop_read_domains() else false) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_reads_visits() %}
+    {% for domain in hdps_omop_read_domains() if 'visit' in hdps_omop_names(domain) %}{{ return(true) }}{% endfor %}
+    {{ return(false) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_events(domain) -%}
+    {#- The CDM's own columns stay, for filters. Concept 0 means unmapped, and becomes null. -#}
+    {%- if hdps_omop_reads(domain) -%}
+        {%- set names = hdps_omop_names(domain) -%}
+        {%- set joined = {
+            'visit': "case when inpatient.visit_occurrence_id is null then 'outpatient' else 'inpatient' end",
+            'source_vocabulary': 'sources.vocabulary_id',
+        } -%}
+        select
+            {%- for name, column in names.items() %}
+                {{ joined.get(name) or ('nullif(events.' ~ column ~ ', 0)' if 'concept' in column else 'events.' ~ column) }}
+                    as {{ name }},
+            {%- endfor %}
+            events.*
+        from {{ hdps_cdm(hdps_omop_domains()[domain].table) }} as events
+        {%- if 'visit' in names %}
+            left join {{ ref('hdps_omop_inpatient_visits') }} as inpatient
+                on events.visit_occurrence_id = inpatient.visit_occurrence_id
+        {%- endif %}
+        {%- if 'source_vocabulary' in names %}
+            left join (
+                select concept_id, min(vocabulary_id) as vocabulary_id
+                from {{ hdps_cdm('concept') }} as concept
+                where concept_id != 0
+                group by concept_id
+            ) as sources on events.{{ names.source_vocabulary }} = sources.concept_id
+        {%- endif -%}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro hdps_omop_reads_mappings() %}
+    {% for list in hdps_code_lists() %}
+        {% for part in list.parts %}
+            {% for concept in part.concepts if concept.get('mapped') %}{{ return(true) }}{% endfor %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(false) }}
+{% endmacro %}

@@ -1,0 +1,41 @@
+-- The written codes that never become candidates: study drugs, and on OMOP excluded concepts with their
+-- descendants. They go before codes are grouped, so they do not come back through a parent.
+{% set dimensions = hdps_dimensions() %}
+{{ hdps_no_rows(dimension='text', code_system='text', raw_code='text') }}
+{% for name, parts in hdps_left_out_parts().items() %}
+    {% set dimension = dimensions[name] %}
+    {% if not dimension.get('domain') %}
+        union distinct
+        select
+            codes.dimension,
+            codes.code_system,
+            codes.raw_code
+        from {{ ref('hdps_raw_codes') }} as codes
+        where codes.dimension = {{ hdps_literal(name) }} and (
+            {% for part in parts %}
+                {{ 'or' if not loop.first }}
+                {{ hdps_in_part(dimension, part, hdps_clean_code(dimension, 'codes.raw_code'), 'codes.code_system') }}
+            {% endfor %}
+        )
+    {% endif %}
+    {% for scan, same in parts | groupby('scan', case_sensitive=true) if dimension.get('domain') %}
+        {% set column = 'source_concept_id' if same[0].match == 'source' else 'concept_id' %}
+        {% set concepts %}
+            select members.concept_id
+            from {{ ref('hdps_list_members') }} as members
+            where members.scan = {{ hdps_literal(scan) }} and members.list_key in ({{ hdps_keys(same) }})
+        {% endset %}
+        union distinct
+        select
+            {{ hdps_literal(name) }} as dimension,
+            {% if dimension.code == column %}
+                '' as code_system,
+                {{ hdps_cast('listed.concept_id', 'text') }} as raw_code
+                from ({{ concepts }}) as listed
+            {% else %}
+                coalesce({{ hdps_column(dimension.system, 'text') }}, '') as code_system,
+                {{ hdps_column(dimension.code, 'text') }} as raw_code
+                from {{ hdps_rows_of(dimension) }} and given.{{ column }} in ({{ concepts }})
+            {% endif %}
+    {% endfor %}
+{% endfor %}

@@ -1,0 +1,55 @@
+-- The concepts in each part of a list, as ATLAS resolves a concept set: each item, its descendants if asked,
+-- and what maps to any of those if asked; less the same of the excluded items.
+{{ config(enabled=true if var('omop', none) else false) }}
+{% if var('omop', none) %}
+    with descended as (
+        select
+            list_key,
+            part_number,
+            concept_id,
+            takes_mapped,
+            is_excluded
+        from {{ ref('hdps_list_items') }}
+        union all
+        select
+            items.list_key,
+            items.part_number,
+            {{ hdps_cast('ancestry.descendant_concept_id', 'bigint') }} as concept_id,
+            items.takes_mapped,
+            items.is_excluded
+        from {{ ref('hdps_list_items') }} as items
+        inner join {{ hdps_cdm('concept_ancestor') }} as ancestry on items.concept_id = ancestry.ancestor_concept_id
+        where items.takes_descendants
+    ),
+
+    reached as (
+        select
+            list_key,
+            part_number,
+            concept_id,
+            is_excluded
+        from descended
+        {% if hdps_omop_reads_mappings() %}
+            union all
+            select
+                descended.list_key,
+                descended.part_number,
+                {{ hdps_cast('mappings.concept_id_1', 'bigint') }} as concept_id,
+                descended.is_excluded
+            from descended
+            inner join {{ hdps_cdm('concept_relationship') }} as mappings on descended.concept_id = mappings.concept_id_2
+            where
+                descended.takes_mapped
+                and mappings.relationship_id = 'Maps to'
+                and coalesce(mappings.invalid_reason, '') not in ('D', 'U')
+        {% endif %}
+    )
+
+    select
+        list_key,
+        part_number,
+        concept_id
+    from reached
+    group by list_key, part_number, concept_id
+    having {{ hdps_count_if('is_excluded') }} = 0
+{% endif %}

@@ -1,0 +1,56 @@
+-- For each outcome that is a date: those who had it before follow-up, and so are not at risk, and those who
+-- have it during follow-up, with the first such day. The index day and the last day count.
+{% set start_day = hdps_follow_up_settings().start_day | int %}
+{% set lists = hdps_code_lists(['outcomes']) %}
+{{ config(enabled=hdps_design().is_followed) }}
+
+with dated as (
+    {{ hdps_no_rows(outcome='text', start_key='integer', is_prior='integer', event_day='integer') }}
+    {% if lists %}
+        union all
+        select
+            case list_key
+                {% for list in lists %}when {{ list.key }} then {{ hdps_literal(list.name) }} {% endfor %}
+            end as outcome,
+            start_key,
+            case when days_before > 0 then 1 else 0 end as is_prior,
+            first_day_after as event_day
+        from {{ ref('hdps_list_hits') }}
+        where list_key in ({{ hdps_keys(lists) }})
+    {% endif %}
+    {% for name, outcome in hdps_outcome_settings().items() %}
+        {% if outcome.event_date %}
+            {% set day = hdps_outcome_names()[outcome.event_date] %}
+            union all
+            select
+                {{ hdps_literal(name) }} as outcome,
+                cohort.start_key,
+                case when {{ day }} < {{ start_day }} then 1 else 0 end as is_prior,
+                {{ hdps_cast(day, 'integer') }} as event_day
+            from {{ ref('hdps_cohort') }} as cohort
+            inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
+            where {{ day }} is not null
+        {% endif %}
+        {% if outcome.death %}
+            union all
+            select
+                {{ hdps_literal(name) }} as outcome,
+                start_key,
+                0 as is_prior,
+                death_day as event_day
+            from {{ ref('hdps_entry_facts') }}
+            where death_day is not null
+        {% endif %}
+    {% endfor %}
+)
+
+select
+    dated.outcome,
+    cohort.entry_key,
+    max(dated.is_prior) = 0 as is_at_risk,
+    min(dated.event_day) - {{ start_day }} as event_days
+from dated
+inner join {{ ref('hdps_cohort') }} as cohort on dated.start_key = cohort.start_key
+inner join {{ ref('hdps_entry_facts') }} as facts on dated.start_key = facts.start_key
+where dated.is_prior = 1 or dated.event_day <= facts.last_day
+group by dated.outcome, cohort.entry_key

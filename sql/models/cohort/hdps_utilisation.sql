@@ -1,0 +1,33 @@
+-- Counts of care inside each one's window: records, days with a record, or distinct full codes.
+{% set lists = hdps_code_lists(['utilisation']) %}
+{% set dimensions = hdps_dimensions(with_list_sources=true) %}
+{{ hdps_no_rows(list_key='integer', entry_key='integer', amount='bigint') }}
+{% for list in lists %}
+    {% set is_listed = list.parts | selectattr('has_codes') | list %}
+    union all
+    select
+        {{ list.key }} as list_key,
+        entries.entry_key,
+        count({{ hdps_choice('count', list['count'], {
+            'records': '*', 'days': 'distinct used.event_date', 'codes': 'distinct used.code',
+        }) }}) as amount
+    from (
+        {% if is_listed %}
+            select listed.patient_id, listed.is_dated, listed.event_date, listed.code
+            from ({{ hdps_listed_records([list]) }}) as listed
+        {% endif %}
+        {% for part in list.parts if not part.has_codes %}
+            {% set dimension = hdps_choice(list.study_key ~ '.in', part.source, dimensions) %}
+            {{ 'union all' if is_listed or not loop.first }}
+            select
+                records.patient_id,
+                {{ 'true' if dimension.date else 'false' }} as is_dated,
+                records.event_date,
+                {{ hdps_whole_code(dimension, 'records') if list['count'] == 'codes' else "''" }} as code
+            from ({{ hdps_source_records(dimension, part.match) }}) as records
+        {% endfor %}
+    ) as used
+    inner join {{ ref('hdps_cohort') }} as entries on used.patient_id = entries.patient_id
+    where not used.is_dated or {{ hdps_day('used.event_date') }} between {{ list.first_day }} and {{ list.last_day }}
+    group by entries.entry_key
+{% endfor %}

@@ -1,0 +1,53 @@
+-- Concept names for each dimension's codes. A drug's chapter is the first of its ATC main groups.
+-- Source codes are named where the dimension's `coding` says which vocabulary they are from.
+{{ config(enabled=true if var('omop', none) else false) }}
+{% set vocabularies = {
+    'conditions': {'icd9': ['ICD9CM'], 'icd10': ['ICD10', 'ICD10CM']},
+    'procedures': {'icd9': ['ICD9Proc'], 'icd10': ['ICD10PCS']},
+    'drugs': {'atc': ['ATC']},
+} %}
+{% if var('omop', none) %}
+    with named as (
+        select
+            lineage.ancestor_id as concept_id,
+            min({{ hdps_bytewise('concept.concept_name') }}) as label
+        from (select distinct ancestor_id from {{ ref('hdps_omop_lineage') }}) as lineage
+        inner join {{ hdps_cdm('concept') }} as concept on lineage.ancestor_id = concept.concept_id
+        group by lineage.ancestor_id
+    ),
+
+    chapters as (
+        select
+            ancestry.descendant_concept_id as concept_id,
+            min({{ hdps_bytewise('concept.concept_name') }}) as chapter
+        from {{ hdps_cdm('concept_ancestor') }} as ancestry
+        inner join {{ hdps_cdm('concept') }} as concept on ancestry.ancestor_concept_id = concept.concept_id
+        inner join named on ancestry.descendant_concept_id = named.concept_id
+        where concept.concept_class_id = 'ATC 1st'
+        group by ancestry.descendant_concept_id
+    )
+
+    {{ hdps_no_rows(dimension='text', code='text', label='text', chapter='text') }}
+{% endif %}
+{% for name, dimension in hdps_dimensions().items() if dimension.get('domain') %}
+    {% if dimension.is_concept %}
+        union all
+        select
+            {{ hdps_literal(name) }} as dimension,
+            {{ hdps_cast('named.concept_id', 'text') }} as code,
+            named.label,
+            chapters.chapter
+        from named
+        left join chapters on named.concept_id = chapters.concept_id
+    {% elif dimension.coding in vocabularies.get(dimension.domain, {}) %}
+        union all
+        select
+            {{ hdps_literal(name) }} as dimension,
+            concept_code as code,
+            min({{ hdps_bytewise('concept_name') }}) as label,
+            {{ hdps_cast('null', 'text') }} as chapter
+        from {{ hdps_cdm('concept') }} as concept
+        where vocabulary_id in ({{ hdps_literals(vocabularies[dimension.domain][dimension.coding]) }})
+        group by concept_code
+    {% endif %}
+{% endfor %}

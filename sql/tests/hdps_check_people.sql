@@ -1,0 +1,39 @@
+-- Whoever may enter is in the table of patients at most once, and has periods of enrolment that make sense.
+{% set design, is_omop = hdps_design(), var('omop', none) %}
+{{ config(enabled=design.has_patients or design.has_enrolment, meta={'after': 'hdps_entries'}) }}
+{% set may_enter %}patient_id in (select entries.patient_id from {{ ref('hdps_entries') }} as entries){% endset %}
+
+{{ hdps_no_rows(study_key='text', problem='text') }}
+{% if design.has_patients %}
+    union all
+    select
+        '{{ 'omop: person' if is_omop else 'patients' }}' as study_key,
+        {{ hdps_words(
+            'the id ', 'min(patient_id)', ' is in more than one row (ids that repeat: ', 'count(*)', '). Keep one row for each.'
+        ) }} as problem
+    from (
+        select patient_id
+        from {{ ref('hdps_stg_patients') }}
+        where {{ may_enter }}
+        group by patient_id
+        having count(*) > 1
+    ) as repeated
+    having count(*) > 0
+{% endif %}
+{% for applies, condition, mistake, remedy in [
+    (true, 'start_date is null or end_date < start_date', 'have no start, or end before it', 'Correct or remove them.'),
+    (
+        design.is_followed and not hdps_cohort_settings().study_end,
+        'end_date is null or end_date > ' ~ hdps_last_real_date(), 'are open-ended',
+        'Give the last day that the data cover as `cohort.study_end`.'
+    ),
+] if applies and design.has_enrolment %}
+    union all
+    select
+        '{{ 'omop: observation_period' if is_omop else 'enrolment' }}' as study_key,
+        {{ hdps_words('periods ' ~ mistake ~ ' (', 'count(*)', ' of them, such as one of the id ', 'min(patient_id)', '). ' ~ remedy) }}
+            as problem
+    from {{ ref('hdps_stg_enrolment') }}
+    where ({{ condition }}) and {{ may_enter }}
+    having count(*) > 0
+{% endfor %}
