@@ -10,9 +10,9 @@ from hdps_duck.effects.mantel_haenszel import common_odds_ratio
 from hdps_duck.effects.population import Population
 from hdps_duck.effects.records import Adjustment, Effect
 from hdps_duck.effects.regression import regression_effect
-from hdps_duck.errors import NotEstimable
+from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.sample import Outcome
-from hdps_duck.study.adjustment import AdjustmentSettings
+from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
 
 MEASURES = {
     "survival": ("hazard_ratio",),
@@ -39,6 +39,11 @@ def estimate(
     outcome: Outcome, treated: Bools, adjustment: Adjustment | None, settings: AdjustmentSettings
 ) -> tuple[Effect, ...]:
     """The effects, crude without an adjustment. One that has no answer says why, and the others stand."""
+    if adjustment is not None and settings.adjustment in DOUBLY_ROBUST:
+        raise InputError(
+            f"`adjustment: {settings.adjustment}` needs the covariates as well as the weights. "
+            "Run the whole analysis, or estimate with `adjustment: weighting`."
+        )
     population = Population.of(outcome, treated, adjustment)
     return tuple(_answer(wanted, population) for wanted in unanswered(outcome, settings, ""))
 

@@ -105,7 +105,7 @@ class AdjustmentSettings(Settings):
 
     def with_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The settings of a sensitivity analysis: these, less what only a replaced method reads."""
-        adjustment, dropped = str(changes.get("adjustment", self.adjustment)), set()
+        adjustment, dropped = str(changes.get("adjustment", self.adjustment)).lower(), set()
         if adjustment in METHODS:
             dropped = _unread_by(adjustment)
             if self.estimand not in METHODS[adjustment].estimands:

@@ -3,7 +3,7 @@ import pytest
 
 from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.strata import quantile_strata, stratify
-from hdps_duck.errors import NotEstimable
+from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.study.analysis import Analysis
 from tests.effects.cases import OUTCOMES, SCORE, TREATED, answers, assert_as_in_r, effects
 
@@ -82,3 +82,8 @@ def test_any_labels_serve_as_strata_and_those_of_one_arm_are_removed():
 def test_arms_without_overlap_have_no_adjustment(settings, cause):
     with pytest.raises(NotEstimable, match=cause):
         adjust(np.array([0.1, 0.2, 0.8, 0.9]), np.array([0, 0, 1, 1], bool), Analysis(**settings))
+
+
+def test_weights_alone_are_not_passed_off_as_a_doubly_robust_estimate():
+    with pytest.raises(InputError, match="needs the covariates"):
+        effects(OUTCOMES["kg"], TREATED, SCORE, adjustment="aipw")
