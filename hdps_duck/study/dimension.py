@@ -1,38 +1,31 @@
 """One entry of the `dimensions` block."""
 
-from typing import Literal, Self
+from itertools import combinations
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
+from hdps_duck.study.dimension_tables import CodeMap, Labels, LabResult
 from hdps_duck.study.omop import Records
-from hdps_duck.study.source import Source
 
+MAX_WIDE_COLUMNS = 5_000
 
-class CodeMap(Source):
-    """A table that puts full codes into groups. A code in several groups counts once in each."""
+Day = Annotated[int, Field(ge=1, le=100_000)]
+Days = Day | Literal["all"]
+Length = Annotated[int, Field(ge=1, le=100)]
 
-    code: str = Field("code", description="The column of full codes.")
-    group: str = Field("group", description="The column of the groups that they count as.")
-    unmapped: Literal["keep", "drop"] = Field(
-        "keep", description="Whether a code without a group counts as itself or is left out."
-    )
-
-    def columns(self) -> dict[str, str]:
-        return {self.code: "text", self.group: "text"}
-
-
-class Labels(Source):
-    """A table of readable names for the codes, as they are after shortening or mapping."""
-
-    code: str = Field("code", description="The column of codes.")
-    label: str = Field("label", description="The column of their names.")
-    chapter: OrNone[str] = Field(
-        None, description="The column of chapters, by which the report groups codes."
-    )
-
-    def columns(self) -> dict[str, str]:
-        return {column: "text" for column in (self.code, self.label, self.chapter) if column}
+# In each group, any one setting leaves no room for another.
+_ALTERNATIVES = (
+    ("truncate", "segments", "map"),
+    ("lookback_days", "windows"),
+    ("count", "distinct_days"),
+    ("code", "wide", "text"),
+    ("other_codes", "wide", "text", "result"),
+    ("count", "wide", "text"),
+    *((name, "text") for name in ("system", "coding", "case_sensitive", "segments", "code_type")),
+    *((name, "code_type") for name in ("wide", "other_codes")),
+)
 
 
 class Dimension(Records):
@@ -40,8 +33,30 @@ class Dimension(Records):
 
     id: OrNone[str] = Field(None, description="The column of patient ids. By default, as in the cohort.")
     code: str = Field("code", description="The column of codes.")
+    other_codes: OneOrMore[str] = Field(
+        [], max_length=200, description="Further columns of codes in the same row, such as `dx2` and `dx3`."
+    )
+    code_type: Literal["text", "integer"] = Field(
+        "text", description="`integer` reads codes as whole numbers, which is faster for concept ids."
+    )
+    count: OrNone[str] = Field(None, description="The column that says how many records a row stands for.")
+    wide: OneOrMore[str] = Field(
+        [],
+        max_length=MAX_WIDE_COLUMNS,
+        description="Columns that each hold the count of one code, and are named after it. "
+        "A final `*` matches a prefix.",
+    )
+    text: OrNone[str] = Field(None, description="The column of free-text notes, whose words are the codes.")
+    word_pairs: bool = Field(True, description="With `text`, count pairs of adjacent words too.")
     date: OrNone[str] = Field(None, description="The column of dates. Without one, every record counts.")
-    lookback_days: PositiveInt | Literal["all"] = Field(365, description="Days before the index date.")
+    lookback_days: Days = Field(365, description="Days before the index date.")
+    windows: dict[str, Days | tuple[Day, Days]] = Field(
+        {},
+        max_length=20,
+        description="In place of `lookback_days`, several windows by name, each the dimension NAME_WINDOW: "
+        "days before the index date, or the nearest and the furthest day, such as `[31, 365]`.",
+    )
+    ever: bool = Field(False, description="Add the dimension NAME_ever: a flag for each code in all history.")
     include_index_day: bool = Field(False, description="Count records of the index day too.")
     exclude: OneOrMore[str] = Field([], description="Full codes to leave out. A final `*` matches a prefix.")
     coding: OrNone[Literal["icd9", "icd10", "icd", "atc", "read"]] = Field(
@@ -53,13 +68,19 @@ class Dimension(Records):
     case_sensitive: OrNone[bool] = Field(
         None, description="Whether `a` and `A` are different codes. By default, as `coding` implies."
     )
-    truncate: OrNone[PositiveInt] = Field(None, description="Keep this many leading characters of a code.")
-    segments: OrNone[PositiveInt] = Field(
-        None, le=100, description="Keep this many leading segments of a dotted code, such as BNF 2.5.5."
+    truncate: OrNone[Length] = Field(None, description="Keep this many leading characters of a code.")
+    segments: OrNone[Length] = Field(
+        None, description="Keep this many leading segments of a dotted code, such as BNF 2.5.5."
     )
     map: OrNone[CodeMap] = Field(None, description="A table that puts codes into groups.")
     labels: OrNone[Labels] = Field(None, description="A table of names and chapters for the codes.")
+    result: OrNone[LabResult] = Field(
+        None, description="Count a test as low, normal or high, or by quantile."
+    )
     distinct_days: bool = Field(False, description="Count the days with a code, not its records.")
+    intensity: bool = Field(
+        False, description="Add candidates for the quartiles of a patient's records and distinct codes."
+    )
     min_matched: float = Field(
         0.01,
         ge=0,
@@ -70,22 +91,58 @@ class Dimension(Records):
 
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
-        given = [name for name in ("truncate", "segments", "map") if getattr(self, name)]
-        if len(given) > 1:
-            raise ValueError(f"`{given[0]}` and `{given[1]}` both set the granularity. Keep one.")
-        for name in ("lookback_days", "include_index_day", "distinct_days"):
-            if self.date is None and getattr(self, name) not in (
-                "all",
-                type(self).model_fields[name].default,
-            ):
+        for group in _ALTERNATIVES:
+            for first, second in combinations(filter(self._is_changed, group), 2):
+                raise ValueError(f"`{first}` and `{second}` do not go together. Keep one.")
+        dated = ["windows", "ever", "include_index_day", "distinct_days"]
+        for name in filter(self._is_changed, dated + ["lookback_days"] * (self.lookback_days != "all")):
+            if self.date is None:
                 raise ValueError(f"`{name}` needs `date`, the column of dates.")
+        if self.ever and self.lookback_days == "all":
+            raise ValueError("`ever` adds nothing to `lookback_days: all`. Shorten the lookback.")
+        if not (self.word_pairs or self.text):
+            raise ValueError("`word_pairs` needs `text`, the column of notes.")
+        for name, days in self.windows.items():
+            if isinstance(days, tuple) and days[1] != "all" and days[0] > days[1]:
+                raise ValueError(
+                    f"windows: {name}: the nearest day comes first, as in [{days[1]}, {days[0]}]."
+                )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_codes_that_would_mix(self) -> Self:
         if self.coding == "icd" and self.system is None:
             raise ValueError("`coding: icd` needs `system`. For one revision alone, write `icd9` or `icd10`.")
         if self.segments and (self.coding or "").startswith("icd"):
             raise ValueError("ICD codes lose their dots, so they have no `segments`. Use `truncate`.")
+        if self.map and bool(self.map.system) != bool(self.system):
+            raise ValueError("give `system` in both the dimension and its `map`, or in neither.")
+        if self.labels and self.labels.system and (self.map or not self.system):
+            raise ValueError("`labels` can have a `system` only where the dimension has one, and no `map`.")
         return self
+
+    def _is_changed(self, name: str) -> bool:
+        if name == "lookback_days":
+            return name in self.model_fields_set
+        return getattr(self, name) != type(self).model_fields[name].default
+
+    def reported_names(self, name: str) -> list[str]:
+        """The values of `dimension` in a ranking that come from this table, when it is called `name`."""
+        tables = [f"{name}_inpatient", f"{name}_outpatient"] if self.visit == "split" else [name]
+        suffixes = ([f"_{window}" for window in self.windows] or [""]) + ["_ever"] * self.ever
+        return [table + suffix for table in tables for suffix in suffixes]
 
     def columns(self) -> dict[str, str]:
         """The kind of each column that the models read, the id apart."""
-        kinds = ((self.code, "text"), (self.system, "text"), (self.date, "date"))
-        return {column: kind for column, kind in kinds if column}
+        if self.text:
+            codes = {self.text: "label"}
+        else:
+            codes = dict.fromkeys(self.wide, "number") or dict.fromkeys(
+                (self.code, *self.other_codes), self.code_type
+            )
+        kinds = ((self.system, "text"), (self.count, "number"), (self.date, "date"))
+        return (
+            codes
+            | {column: kind for column, kind in kinds if column}
+            | (self.result.columns() if self.result else {})
+        )

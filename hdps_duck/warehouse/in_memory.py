@@ -28,7 +28,7 @@ class MatrixCandidates:
     def __init__(self, pool: FlagPool, rows: Ints, treated: Bools, outcome: Outcome) -> None:
         self.pool = pool
         self.rows = rows
-        self._margins = np.column_stack([np.ones(len(rows)), treated, _cases(outcome, treated)])
+        self._margins = np.column_stack([np.ones(len(rows)), treated, cases(outcome, treated)])
         self._rankings: dict[tuple, pd.DataFrame] = {}
 
     @classmethod
@@ -92,7 +92,7 @@ def _pool_of(sample: Sample) -> tuple[FlagPool, Ints]:
     return shared.reading(candidates), np.arange(len(sample))
 
 
-def _cases(outcome: Outcome, treated: Bools) -> Bools:
+def cases(outcome: Outcome, treated: Bools) -> Bools:
     """Who counts as having the event, by the rule of the model hdps_cases."""
     values = outcome.values
     if outcome.kind != "continuous" or treated.all():

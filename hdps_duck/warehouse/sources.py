@@ -22,6 +22,7 @@ from hdps_duck.warehouse.files.locate import resolve
 from hdps_duck.warehouse.files.stage import fingerprint, stage_table
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
 from hdps_duck.warehouse.ranking import score_settings
+from hdps_duck.warehouse.wide import with_wide_columns
 
 
 class _Ids(NamedTuple):
@@ -74,6 +75,7 @@ def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
     if database := omop.database_file(study) or study.database:
         attach(engine.connection, database, study.folder)
+    study = with_wide_columns(study, engine.connection)
     staged = variables(study)
     cdm = list(omop_inputs(study, staged, list_tables(engine.connection) if database else []))
     if cdm:

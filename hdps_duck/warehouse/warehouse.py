@@ -70,6 +70,13 @@ class Warehouse:
         """Who remains after each step: outcome (blank for all), step, arm, patients and removed."""
         return self.runner.query("attrition").to_pandas()
 
+    def record_counts(self) -> pd.DataFrame:
+        """For each dimension and arm, records matched, undated, in_window, excluded and unmapped.
+
+        `read` is of the whole dimension. Excluded and unmapped records are among those in the window.
+        """
+        return self.runner.query("record_counts").to_pandas()
+
     def table(self, model: str) -> pd.DataFrame:
         """Any model, in no order, under the primary analysis's settings."""
         return self.runner.query("table", model=model).to_pandas()

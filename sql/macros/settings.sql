@@ -25,12 +25,7 @@
     {% set dimensions = {} %}
     {% set blocks = hdps_omop_sources() if var('omop', none) else var('dimensions', {}) %}
     {% for name, given in blocks.items() if with_list_sources or given.get('candidates', true) %}
-        {% do dimensions.update({name: hdps_with_defaults(given, {
-            'id': none, 'code': 'code', 'date': none, 'lookback_days': 365, 'include_index_day': false,
-            'exclude': [], 'coding': none, 'system': none, 'case_sensitive': none,
-            'truncate': none, 'segments': none, 'map': none, 'labels': none,
-            'distinct_days': false, 'min_matched': 0.01,
-        })}) %}
+        {% do dimensions.update({name: hdps_dimension(given)}) %}
     {% endfor %}
     {{ return(dimensions) }}
 {% endmacro %}

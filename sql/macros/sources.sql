@@ -15,8 +15,16 @@
 
 {% macro hdps_rows_of(block) -%}
     {#- What follows `from`: the table under the alias `given`, and a `where` with its filter. -#}
-    {{ hdps_relation(block['from']) }} as given
-    where 1 = 1
+    {%- if block.get('stacked') -%}
+        ({% for code, count in block.stacked %}
+            {{ 'union all' if not loop.first }}
+            select given.*, {{ code }} as {{ hdps_quote(block.code) }}, {{ count }} as {{ hdps_quote(block.count) }}
+            from {{ hdps_relation(block['from']) }} as given
+        {%- endfor %}) as given
+    {%- else -%}
+        {{ hdps_relation(block['from']) }} as given
+    {%- endif %}
+    where {{ 'coalesce(' ~ hdps_column(block.count, 'double') ~ ', 1) != 0' if block.get('count') else '1 = 1' }}
     {%- for column, values in block.get('filter', {}).items() %}
         and {{ hdps_column(column, 'text') }} in ({{ hdps_literals(hdps_spellings(values)) }})
     {%- endfor %}

@@ -16,11 +16,12 @@
 {%- endmacro %}
 
 
-{% macro hdps_quartile(quarters, value, running, total) -%}
-    {#- An aggregate over a histogram: R's type 7 quantile. `running` is the count up to and including `value`. -#}
+{% macro hdps_quartile(quarters, value, running, total, zeros) -%}
+    {#- An aggregate over a histogram: R's type 7 quantile. `running` is the count up to and including
+        `value`. It and `total` include `zeros`, the count at 0, which has no row. -#}
     {%- set steps = '(' ~ total ~ ' - 1) * ' ~ quarters -%}
-    {%- set below = 'min(case when 4 * ' ~ running ~ ' > ' ~ steps ~ ' then ' ~ value ~ ' end)' -%}
-    {%- set above = 'min(case when 4 * (' ~ running ~ ' - 1) >= ' ~ steps ~ ' then ' ~ value ~ ' end)' -%}
+    {%- set below = 'min(case when 4 * ' ~ zeros ~ ' > ' ~ steps ~ ' then 0 when 4 * ' ~ running ~ ' > ' ~ steps ~ ' then ' ~ value ~ ' end)' -%}
+    {%- set above = 'min(case when 4 * (' ~ zeros ~ ' - 1) >= ' ~ steps ~ ' then 0 when 4 * (' ~ running ~ ' - 1) >= ' ~ steps ~ ' then ' ~ value ~ ' end)' -%}
     {{ below }}
     + ({{ above }} - {{ below }})
     * {{ hdps_cast('min(' ~ steps ~ ') % 4', 'double') }} / 4

@@ -1,5 +1,6 @@
 -- The prevalence filter. Of the codes seen in `min_patients`, each dimension keeps the `top_codes` whose
--- prevalence is nearest to a half. Ties go by code, which is the order of the keys.
+-- prevalence is nearest to a half. Ties go by code, which is the order of the keys. Service intensity
+-- takes none of those places.
 {% set analysis = hdps_analysis() %}
 
 with seen as (
@@ -16,9 +17,11 @@ ordered as (
     select
         seen.sample_key,
         seen.code_key,
+        codes.kind,
         seen.patients,
+        case when codes.kind = 'intensity' then samples.all_patients - seen.patients else 0 end as zeros,
         row_number() over (
-            partition by seen.sample_key, codes.dimension
+            partition by seen.sample_key, codes.dimension, codes.kind
             order by least(seen.patients, samples.all_patients - seen.patients) desc, seen.code_key asc
         ) as prevalence_rank
     from seen
@@ -29,9 +32,11 @@ ordered as (
 select
     sample_key,
     code_key,
+    kind,
     patients,
+    zeros,
     prevalence_rank
 from ordered
 {% if analysis.top_codes != 'all' %}
-    where prevalence_rank <= {{ analysis.top_codes | int }}
+    where prevalence_rank <= {{ analysis.top_codes | int }} or kind = 'intensity'
 {% endif %}

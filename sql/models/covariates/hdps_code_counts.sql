@@ -1,22 +1,54 @@
 -- The one scan of the events: how often each entry has each code inside its window.
-{{ hdps_no_rows(entry_key='integer', code_key='integer', records='integer') }}
-{% for name, dimension in hdps_dimensions().items() %}
-    union all
-    select
-        records.entry_key,
-        lookup.code_key,
-        {{ hdps_cast('count(distinct records.event_date)' if dimension.distinct_days else 'count(*)', 'integer') }}
-            as records
-    from ({{ hdps_window_records(dimension) }}) as records
-    inner join (
+{% set dimensions = hdps_dimensions() %}
+
+with
+{% for name, dimension in dimensions.items() %}
+    counts_{{ loop.index }} as (
         select
-            code_map.code_system,
-            code_map.raw_code,
-            codes.code_key
-        from {{ ref('hdps_code_map') }} as code_map
-        inner join {{ ref('hdps_codes') }} as codes
-            on code_map.dimension = codes.dimension and code_map.code = codes.code
-        where code_map.dimension = {{ hdps_literal(name) }}
-    ) as lookup on {{ hdps_same_raw_code(dimension, 'records', 'lookup') }}
-    group by records.entry_key, lookup.code_key
+            records.entry_key,
+            lookup.code_key,
+            {{ hdps_tally(dimension) }} as records
+        {% if dimension.text %}
+            from (select * from {{ ref('hdps_note_terms') }} where dimension = {{ hdps_literal(name) }}) as records
+        {% else %}
+            from ({{ hdps_window_records(dimension) }}) as records
+        {% endif %}
+        {% if dimension.result and dimension.result.quantiles %}
+            left join {{ ref('hdps_result_limits') }} as limits
+                on limits.dimension = {{ hdps_literal(name) }} and {{ hdps_has_code(dimension, 'limits') }}
+        {% endif %}
+        inner join {{ ref('hdps_code_lookup') }} as lookup on {{ hdps_has_code(dimension, 'lookup') }}
+        where
+            lookup.source_dimension = {{ hdps_literal(name) }}
+            {% if dimension.result %}
+                and lookup.result_key = {{ hdps_result_key(dimension) }}
+            {% endif %}
+            {% if hdps_windows(name, dimension) | length > 1 %}
+                and records.days_before between lookup.nearest_day and lookup.furthest_day
+            {% endif %}
+        group by records.entry_key, lookup.code_key
+    ),
+{% endfor %}
+
+no_counts as (
+    {{ hdps_no_rows(entry_key='integer', code_key='integer', records='integer') }}
+)
+
+select * from no_counts
+{% for dimension in dimensions.values() %}
+    union all
+    select * from counts_{{ loop.index }}
+    {% if dimension.intensity %}
+        union all
+        select
+            counts.entry_key,
+            measures.code_key,
+            {{ hdps_cast("sum(case when measures.code = '(records)' then counts.records else 1 end)", 'integer') }}
+                as records
+        from counts_{{ loop.index }} as counts
+        inner join {{ ref('hdps_codes') }} as codes on counts.code_key = codes.code_key
+        inner join {{ ref('hdps_codes') }} as measures on codes.dimension = measures.dimension
+        where measures.kind = 'intensity'
+        group by counts.entry_key, measures.code_key
+    {% endif %}
 {% endfor %}

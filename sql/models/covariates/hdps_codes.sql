@@ -1,23 +1,47 @@
--- The codes that can become covariates, numbered in byte order of dimension and code.
-with codes as (
+-- The codes that can become covariates, numbered in byte order of dimension and code. Service intensity
+-- appears as two codes of its dimension.
+with mapped as (
     select
         dimension,
         code,
-        min(comparable_code) as comparable_code
+        min(label_code) as label_code
     from {{ ref('hdps_code_map') }}
     where code is not null
     group by dimension, code
+),
+
+codes as (
+    select
+        variants.dimension,
+        mapped.code || variants.suffix as code,
+        variants.kind,
+        min(labels.label || case when variants.suffix = '' then '' else ',' end || variants.suffix) as label,
+        min(labels.chapter) as chapter
+    from mapped
+    inner join {{ ref('hdps_variants') }} as variants on mapped.dimension = variants.source_dimension
+    left join {{ ref('hdps_code_labels') }} as labels
+        on mapped.dimension = labels.dimension and mapped.label_code = labels.comparable_code
+    group by variants.dimension, mapped.code || variants.suffix, variants.kind
+    {% for counted in ['records', 'distinct codes'] %}
+        union all
+        select distinct
+            dimension,
+            '({{ counted }})' as code,
+            'intensity' as kind,
+            'Number of {{ counted }}' as label,
+            'Service intensity' as chapter
+        from {{ ref('hdps_variants') }}
+        where has_intensity
+    {% endfor %}
 )
 
 select
     {{ hdps_cast(
-        'row_number() over (order by ' ~ hdps_bytewise('codes.dimension') ~ ', ' ~ hdps_bytewise('codes.code') ~ ')',
-        'integer'
+        'row_number() over (order by ' ~ hdps_bytewise('dimension') ~ ', ' ~ hdps_bytewise('code') ~ ', kind)', 'integer'
     ) }} as code_key,
-    codes.dimension,
-    codes.code,
-    labels.label,
-    labels.chapter
+    dimension,
+    code,
+    kind,
+    label,
+    chapter
 from codes
-left join {{ ref('hdps_code_labels') }} as labels
-    on codes.dimension = labels.dimension and codes.comparable_code = labels.comparable_code

@@ -1,8 +1,8 @@
 -- The label files. Where several rows spell one code, the first label and chapter in byte order stand.
 {{ hdps_no_rows(dimension='text', comparable_code='text', label='text', chapter='text') }}
 {% for name, dimension in hdps_dimensions().items() if dimension.labels %}
-    {% set labels = hdps_with_defaults(dimension.labels, {'code': 'code', 'label': 'label', 'chapter': none}) %}
-    {% set code = hdps_comparable(dimension, hdps_clean_code(dimension, hdps_column(labels.code, 'text'))) %}
+    {% set labels = hdps_with_defaults(dimension.labels, {'label': 'label', 'chapter': none}) %}
+    {% set code = hdps_listed_code(dimension, labels) %}
     union all
     select
         {{ hdps_literal(name) }} as dimension,

@@ -1,7 +1,12 @@
 {% test hdps_key(model, columns) %}
-    -- The columns are never null, and together they pick out one row.
-    select {{ columns | join(', ') }}
-    from {{ model }}
-    group by {{ columns | join(', ') }}
-    having count(*) > 1{% for column in columns %} or {{ column }} is null{% endfor %}
+    -- These columns or expressions are never null, and together they pick out one row.
+    {% set parts = [] %}
+    {% for _ in columns %}{% do parts.append('part_' ~ loop.index) %}{% endfor %}
+    select {{ parts | join(', ') }}
+    from (
+        select {% for column in columns %}{{ column }} as part_{{ loop.index }}{{ ', ' if not loop.last }}{% endfor %}
+        from {{ model }}
+    ) as keyed
+    group by {{ parts | join(', ') }}
+    having count(*) > 1{% for part in parts %} or {{ part }} is null{% endfor %}
 {% endtest %}

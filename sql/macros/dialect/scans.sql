@@ -1,0 +1,45 @@
+{# What an engine needs to scan the events well, and to split notes into words. #}
+
+{% macro hdps_join_first() %}
+    {#- Ends a subquery whose join is faster without the conditions of the query around it. #}
+    {{ return(adapter.dispatch('hdps_join_first', 'hdps_duck')()) }}
+{% endmacro %}
+
+{% macro default__hdps_join_first() %}
+    {{ return('') }}
+{% endmacro %}
+
+{% macro duckdb__hdps_join_first() %}
+    {#- DuckDB looks dense ids up in an array, but only where a join has no other condition. #}
+    {{ return('offset 0') }}
+{% endmacro %}
+
+
+{% macro hdps_terms(notes, with_pairs) %}
+    {#- A query of entry_key, days_before and raw_code from one of entry_key, days_before and note: each
+        distinct word of each note in small letters and, if asked, each pair of adjacent words. A word starts
+        with a letter. No pair reaches across a number, a line end or the marks . ! ? ; : #}
+    {{ return(adapter.dispatch('hdps_terms', 'hdps_duck')(notes, with_pairs)) }}
+{% endmacro %}
+
+{% macro default__hdps_terms(notes, with_pairs) -%}
+    select
+        entry_key,
+        days_before,
+        unnest(list_distinct(
+            {%- if with_pairs %}
+            list_transform(words, lambda word, place: word || ' ' || words[place + 1]) ||
+            {%- endif %}
+            words
+        )) as raw_code
+    from (
+        select
+            entry_key,
+            days_before,
+            list_transform(
+                regexp_extract_all(lower(note), '(\pL[\pL\pM\pN]*)|\pN[\pL\pM\pN]*|[.!?;:\n]', 1),
+                lambda word: nullif(word, '')
+            ) as words
+        from ({{ notes }}) as notes
+    ) as split_notes
+{%- endmacro %}

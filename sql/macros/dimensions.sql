@@ -1,0 +1,79 @@
+{# What follows from a dimension's settings. `dimension` is one of the values of hdps_dimensions(). #}
+
+{% macro hdps_dimension(given) %}
+    {#- The settings with their defaults. Several code columns are read as one, under names of our own. #}
+    {% set dimension = hdps_with_defaults(given, {
+        'id': none, 'code': 'code', 'other_codes': [], 'code_type': 'text', 'count': none, 'wide': [],
+        'date': none, 'lookback_days': 365, 'include_index_day': false, 'windows': {}, 'ever': false,
+        'exclude': [], 'coding': none, 'system': none, 'case_sensitive': none,
+        'truncate': none, 'segments': none, 'map': none, 'labels': none,
+        'distinct_days': false, 'intensity': false, 'result': none, 'text': none, 'word_pairs': true,
+        'min_matched': 0.01,
+    }) %}
+    {% set stacked = [] %}
+    {% for column in hdps_list(dimension.wide) %}
+        {% do stacked.append((hdps_literal(column), 'coalesce(' ~ hdps_column(column, 'double') ~ ', 0)')) %}
+    {% endfor %}
+    {% for column in [dimension.code] + hdps_list(dimension.other_codes) if dimension.other_codes %}
+        {% set code = hdps_column(column, 'text') %}
+        {% set count = hdps_column(dimension.count, 'double') if dimension.count else '1' %}
+        {% do stacked.append((code, count if loop.first else 'case when ' ~ code ~ " != '' then " ~ count ~ ' else 0 end')) %}
+    {% endfor %}
+    {% if stacked %}
+        {% do dimension.update({'stacked': stacked, 'code': 'hdps_code', 'count': 'hdps_count'}) %}
+    {% elif dimension.text %}
+        {% do dimension.update({'code': none}) %}
+    {% endif %}
+    {% if dimension.result %}
+        {% do dimension.update({'result': hdps_with_defaults(dimension.result, {'low': none, 'high': none, 'quantiles': none})}) %}
+    {% endif %}
+    {{ return(dimension) }}
+{% endmacro %}
+
+
+{% macro hdps_windows(name, dimension) %}
+    {#- The dimensions that one table yields: each has a name, and its nearest and furthest day before entry. #}
+    {% set first = 0 if dimension.include_index_day else 1 %}
+    {% set windows = [] %}
+    {% for suffix, days in (dimension.windows or {none: dimension.lookback_days}).items() %}
+        {% set nearest, furthest = days if hdps_list(days) | length == 2 else (first, days) %}
+        {% do windows.append({
+            'name': name if suffix is none else name ~ '_' ~ suffix, 'kind': 'code',
+            'nearest': nearest | int, 'furthest': none if furthest == 'all' else furthest | int,
+        }) %}
+    {% endfor %}
+    {% if dimension.ever %}
+        {% do windows.append({'name': name ~ '_ever', 'kind': 'ever', 'nearest': first, 'furthest': none}) %}
+    {% endif %}
+    {{ return(windows) }}
+{% endmacro %}
+
+
+{% macro hdps_result_names(dimension) %}
+    {#- What follows a test's code for each `result_key`. The key 0 is a test without a usable result. #}
+    {% if not dimension.result %}{{ return(['']) }}{% endif %}
+    {% set names = [''] if dimension.result.quantiles else ['', ' low', ' normal', ' high'] %}
+    {% for number in range(dimension.result.quantiles or 0) %}
+        {% do names.append(' quantile ' ~ (number + 1) ~ ' of ' ~ dimension.result.quantiles) %}
+    {% endfor %}
+    {{ return(names) }}
+{% endmacro %}
+
+
+{% macro hdps_result_key(dimension) -%}
+    {#- The place in hdps_result_names of a record's result. Quantiles read the alias `limits`. -#}
+    case
+        when records.result_value is null then 0
+    {%- if dimension.result.quantiles %}
+        {%- for number in range(1, dimension.result.quantiles) %}
+        when records.result_value <= limits.limit_{{ number }} then {{ number }}
+        {%- endfor %}
+        else {{ dimension.result.quantiles | int }}
+    {%- else %}
+        when records.result_value < records.range_low then 1
+        when records.result_value > records.range_high then 3
+        when coalesce(records.range_low, records.range_high) is not null then 2
+        else 0
+    {%- endif %}
+    end
+{%- endmacro %}

@@ -1,0 +1,37 @@
+-- The dimensions whose records need a second look: some have no date, or no code is as common as
+-- `min_matched`. Any other dimension passes the checks on ids and windows without another scan.
+with dimensions as (
+    {{ hdps_no_rows(dimension='text', min_matched='double') }}
+    {% for name, dimension in hdps_dimensions().items() %}
+        union all
+        select
+            {{ hdps_literal(name) }} as dimension,
+            {{ hdps_number(dimension.min_matched) }} as min_matched
+    {% endfor %}
+),
+
+commonest as (
+    select
+        variants.source_dimension as dimension,
+        max(seen.patients) as patients
+    from (
+        select
+            code_key,
+            sum(patients) as patients
+        from {{ ref('hdps_histogram') }}
+        group by code_key
+    ) as seen
+    inner join {{ ref('hdps_codes') }} as codes on seen.code_key = codes.code_key
+    inner join {{ ref('hdps_variants') }} as variants on codes.dimension = variants.dimension
+    group by variants.source_dimension
+)
+
+select
+    dimensions.dimension,
+    dimensions.min_matched,
+    commonest.patients is null as is_empty
+from dimensions
+left join commonest on dimensions.dimension = commonest.dimension
+where
+    coalesce(commonest.patients, 0) < dimensions.min_matched * (select count(*) from {{ ref('hdps_cohort') }})
+    or dimensions.dimension in (select codes.dimension from {{ ref('hdps_raw_codes') }} as codes where codes.undated > 0)

@@ -1,0 +1,39 @@
+-- No two codes inside the windows differ in letter case alone, unless the dimension says what that means.
+{{ config(meta={'after': 'hdps_code_map', 'only_if': 'hdps_case_clashes'}) }}
+
+with seen as (
+    select
+        dimension,
+        spelling
+    from {{ ref('hdps_case_clashes') }}
+    where 1 = 0
+    {% for name, dimension in hdps_dimensions().items() if hdps_coding(dimension).case_sensitive is none %}
+        union
+        select
+            clashes.dimension,
+            clashes.spelling
+        from ({{ hdps_window_records(dimension) }}) as records
+        inner join {{ ref('hdps_case_clashes') }} as clashes on {{ hdps_same_raw_code(dimension, 'records', 'clashes') }}
+        where clashes.dimension = {{ hdps_literal(name) }}
+    {% endfor %}
+),
+
+pairs as (
+    select
+        dimension,
+        min({{ hdps_bytewise('spelling') }}) as one_code,
+        max({{ hdps_bytewise('spelling') }}) as other_code,
+        row_number() over (partition by dimension order by max(length(spelling)) desc, upper(spelling) asc) as place
+    from seen
+    group by dimension, upper(spelling)
+    having count(*) > 1
+)
+
+select
+    'dimensions.' || dimension as study_key,
+    {{ hdps_words(
+        'the codes ', 'one_code', ' and ', 'other_code', ' differ only in letter case. Set `case_sensitive: false` '
+        ~ 'if they are one code, as in ICD and ATC, or `case_sensitive: true` if they are two, as in Read codes.'
+    ) }} as problem
+from pairs
+where place = 1
