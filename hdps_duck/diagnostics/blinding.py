@@ -10,6 +10,7 @@ KEPT: dict[str, tuple[str, ...]] = {
         *("follow_up_q1", "follow_up_median", "follow_up_q3"),
     ),
     **dict.fromkeys(("attrition", "covariates", "coefficients", "missing", "tuning"), ()),
+    **dict.fromkeys(("plasmode", "plasmode_replicates", "plasmode_settings"), ()),
     **dict.fromkeys(("balance", "balance_summary", "diagnostics", "overall_balance", "positivity"), ()),
     **dict.fromkeys(("calibration", "heaviest_weights", "overlap", "score_fit", "weights"), ()),
     **dict.fromkeys(("confounder_strengths", "controls", "empirical_null"), ()),

@@ -31,7 +31,7 @@ def _scenario_writer(**settings: Any) -> Callable[[Path, int, int], Path]:
 
 
 # About 1,000 covariates, as in the Hong Kong study, and enough events and records for a small cohort.
-CLEAR_CASE = {"risk": 0.15, "codes": 500, "records": 130, "separation": 0.6}
+CLEAR_CASE = {"risk": 0.15, "codes": 500, "records": 130, "separation": 0.6, "outcome_name": "dementia"}
 DEMOS = {
     "hong-kong": Demo(
         "Six antihypertensive classes and dementia, in the shape of the Hong Kong study",

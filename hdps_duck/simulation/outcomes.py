@@ -75,8 +75,9 @@ def _model(scenario: Scenario, stem: str, kind: Kind, number: int) -> OutcomeMod
     covariates[AGE], covariates[YEAR] = 0.45, 0.0
     control = stem == "control"
     effects = np.pad(np.log(np.resize(scenario.effects, len(scenario.targets))), (1, 0))
+    name = stem if number == 1 and not control else f"{stem}_{number}"
     return OutcomeModel(
-        name=stem if number == 1 and not control else f"{stem}_{number}",
+        name=scenario.outcome_name if name == "outcome" else name,
         kind=kind,
         control=control,
         intercept=0.0,

@@ -59,6 +59,7 @@ class Scenario(Settings):
         0.05, ge=0.0001, le=0.5, description="The share with an event if everyone took the comparator."
     )
     outcomes: int = Field(1, ge=0, le=200, description="Time-to-event outcomes.")
+    outcome_name: Literal["outcome", "dementia"] = Field("outcome", description="The name of the first.")
     binary_outcomes: int = Field(0, ge=0, le=200, description="Outcomes with an event and no time.")
     continuous_outcomes: int = Field(0, ge=0, le=200, description="Outcomes with a measured value.")
     negative_controls: int = Field(

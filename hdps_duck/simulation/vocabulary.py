@@ -99,3 +99,10 @@ def _vocabulary(
 def study_drug(arm: int) -> str:
     """The prescription code of an arm, from its position in the scenario."""
     return f"2.5.{arm + 1}.1"
+
+
+def chapter(dimension: str, code: str) -> str:
+    """The group of codes that a report shows together."""
+    if dimension == "dx":
+        return f"Diagnoses {code[0]}00 to {code[0]}99"
+    return f"Drug chapter {code.partition('.')[0]}" if dimension == "rx" else "Laboratory tests"

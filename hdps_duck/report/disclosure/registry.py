@@ -58,6 +58,25 @@ RULES: dict[str, Rule] = {
     "missing": Rule(("covariate", "handling")),
     "overall_balance": Rule(("c_statistic", "general_weighted_difference"), first=patients.mask_summaries),
     "overlap": Rule(("scale", "lower", "upper", "patients"), first=patients.mask_overlap),
+    "plasmode": Rule(
+        (
+            *(
+                "estimand",
+                "measure",
+                "horizon_days",
+                "scale",
+                "replicates",
+                "failed",
+                "coverage",
+                "coverage_mcse",
+            ),
+            *("bias", "bias_mcse", "rmse", "rmse_mcse", "width", "width_mcse", "empirical_se", "mean_se"),
+        ),
+        derived=("truth",),
+    ),
+    "plasmode_settings": Rule(
+        ("replicates", "patients", "ratio", "difference", "confounders", "confounding", "hide")
+    ),
     "positivity": Rule(("kind", "covariate", *_CODE, "patients"), first=covariates.mask_positivity),
     "proportional_hazards": Rule(effects=("chi_square", "p_value")),
     "score_fit": Rule(

@@ -9,6 +9,7 @@ from hdps_duck.report.sections import (
     methods,
     overlap,
     patients,
+    plasmode,
     sensitivity,
     weights,
 )
@@ -25,5 +26,6 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
     "Weights": (weights.spread, weights.influence),
     "Empirical covariates": (covariates.leading, covariates.figures, covariates.every_candidate),
     "Sensitivity analyses": (sensitivity.table, sensitivity.figures),
+    "Plasmode simulation": (plasmode.design, plasmode.performance),
     "Methods": (methods.prose, methods.dimensions, methods.variations, methods.disclosure),
 }

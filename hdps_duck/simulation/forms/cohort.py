@@ -8,7 +8,7 @@ import pyarrow as pa
 from hdps_duck.simulation.blocks import Block, dates, patient_ids
 from hdps_duck.simulation.records import Records, as_records, draw_records
 from hdps_duck.simulation.scenario import Scenario
-from hdps_duck.simulation.vocabulary import study_drug
+from hdps_duck.simulation.vocabulary import chapter, study_drug
 from hdps_duck.simulation.world import world_of
 
 Tables = dict[str, pa.Table]
@@ -38,7 +38,13 @@ class CohortForm:
     def lookups(self) -> Tables:
         """The tables that do not depend on the people."""
         return {
-            f"{name}_labels": pa.table({"code": list(labels), "label": list(labels.values())})
+            f"{name}_labels": pa.table(
+                {
+                    "code": list(labels),
+                    "label": list(labels.values()),
+                    "chapter": [chapter(name, code) for code in labels],
+                }
+            )
             for name, labels in self.labels.items()
         }
 

@@ -10,7 +10,7 @@ from scipy.sparse import csc_array
 
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.errors import InputError
-from hdps_duck.sample import Candidates, Sample
+from hdps_duck.sample import RISK_SCORE, Candidates, Sample
 from hdps_duck.study.selection import SelectionSettings
 
 
@@ -47,7 +47,7 @@ class Hidden:
         """The sample as the analyses get it."""
         return replace(
             sample,
-            patients=sample.patients.iloc[:, :0],
+            patients=sample.patients.filter([RISK_SCORE]),
             predefined=sample.predefined.drop(columns=self.columns),
             candidates=_Remaining(sample.candidates, self),
         )

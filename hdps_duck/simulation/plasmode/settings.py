@@ -27,4 +27,6 @@ class PlasmodeSettings(Settings):
         "dimensions, or codes such as `dx:250` and `dx:29*`.",
     )
     targets: OneOrMore[str] = Field([], description="The target arms to simulate. By default, all.")
-    outcomes: OneOrMore[str] = Field([], description="The outcomes to simulate. By default, all.")
+    outcomes: OneOrMore[str] = Field(
+        [], description="The outcomes to simulate. By default, all but controls."
+    )

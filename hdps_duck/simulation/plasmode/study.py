@@ -41,11 +41,16 @@ def plasmode(
     """
     study, chosen = load_study(study), validated(PlasmodeSettings, settings)
     _refuse_unknown("outcome", chosen.outcomes, list(study.outcomes))
-    kinds = {outcome_kind(study, name) for name in chosen.outcomes or study.outcomes}
+    kinds = {outcome_kind(study, name) for name in chosen.outcomes or study.outcomes_of_interest}
     if chosen.ratio != 1 and kinds == {"continuous"}:
         raise InputError(f"ratio={chosen.ratio:g} has no meaning for a continuous outcome. Set `difference`.")
     if chosen.difference and "continuous" not in kinds:
         raise InputError(f"difference={chosen.difference:g} is for continuous outcomes. Set `ratio`.")
+    if chosen.hide and study.risk_score:
+        raise InputError(
+            "`hide` cannot keep a confounder from a disease risk score, which is fitted to real outcomes. "
+            "Remove `risk_score` from the study, or hide nothing."
+        )
     return run_study(study, out, report=report, blind=blind, further=partial(_tables, study, chosen))
 
 
@@ -55,7 +60,7 @@ def _tables(
     _refuse_unknown("target", settings.targets, warehouse.targets)
     findings, identity = Findings(), _identity(study, settings, warehouse)
     for target in dict.fromkeys(settings.targets or warehouse.targets):
-        for outcome in dict.fromkeys(settings.outcomes or study.outcomes):
+        for outcome in dict.fromkeys(settings.outcomes or study.outcomes_of_interest):
             sample = warehouse.sample(target, outcome)
             folder = work / "plasmode" / joblib.hash((identity, target, outcome), "sha1")
             try:

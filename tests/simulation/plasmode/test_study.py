@@ -1,12 +1,14 @@
 import json
 import stat
 
+import altair
 import pandas as pd
 import pytest
 
 import hdps_duck
 from hdps_duck import cli
 from hdps_duck.errors import InputError
+from hdps_duck.report.contents import contents, view_of
 from hdps_duck.simulation import Scenario, simulate, write_simulation
 from hdps_duck.simulation.plasmode import replicates
 
@@ -135,3 +137,19 @@ def test_the_command_writes_and_prints_the_table_and_can_stay_blind(tmp_path, ca
     summary = pd.read_csv(tmp_path / "out" / "plasmode.csv").iloc[-1]
     assert f"{summary['bias']:.4f} ({summary['bias_mcse']:.4f})" in capsys.readouterr().out
     assert pd.read_csv(tmp_path / "out" / "estimates.csv")["estimate"].isna().all()
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_the_report_of_a_stored_result_shows_the_table(data, tmp_path, blind):
+    hdps_duck.plasmode(study(data), tmp_path, blind=blind, hide="age", ratio=0.8, **SMALL)
+    result = hdps_duck.open_result(tmp_path)
+    [chapter] = [chapter for chapter in contents(view_of(result)) if chapter.title == "Plasmode simulation"]
+    text, table, figure = (block for panel in chapter.panels for block in panel.blocks)
+    assert "5 replicates drew 400 patients" in text.text
+    assert "ratio of 0.8. Hidden from the analyses: age." in text.text
+    summary = result.tables["plasmode"]
+    assert [float(cell.split()[0]) for cell in table.cells["RMSE"]] == pytest.approx(
+        summary["rmse"], abs=6e-4
+    )
+    assert figure.rows["bias"].tolist() == pytest.approx(summary["bias"], rel=1e-3)
+    altair.HConcatChart.from_dict(figure.spec())
