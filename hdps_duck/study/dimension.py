@@ -59,6 +59,10 @@ class Dimension(Records):
     ever: bool = Field(False, description="Add the dimension NAME_ever: a flag for each code in all history.")
     include_index_day: bool = Field(False, description="Count records of the index day too.")
     exclude: OneOrMore[str] = Field([], description="Full codes to leave out. A final `*` matches a prefix.")
+    exclude_groups: OneOrMore[str] = Field(
+        [],
+        description="Codes to leave out after shortening or mapping, exactly as covariates.csv spells them.",
+    )
     coding: OrNone[Literal["icd9", "icd10", "icd", "atc", "read"]] = Field(
         None,
         description="The kind of code. ICD codes lose their dots, and case matters in Read codes alone. "

@@ -11,7 +11,7 @@ from hdps_duck.warehouse import ranking
 from hdps_duck.warehouse.comparison import Comparison, Flag
 from hdps_duck.warehouse.runner import Runner
 
-_TAIL = (*ranking.CANDIDATE_MODELS, *ranking.SCORE_MODELS, "hdps_ranking")
+_TAIL = ("hdps_sample_histogram", *ranking.SELECTION_MODELS)
 
 
 class SqlCandidates:
@@ -26,7 +26,7 @@ class SqlCandidates:
         self._code_keys: dict[tuple[str, str], int] = {}
 
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
-        analysis = ranking.candidate_settings(settings) | ranking.score_settings(settings)
+        analysis = ranking.sql_settings(settings)
         key = tuple(analysis.values())
         if key not in self._rankings:
             with stage("Ranking covariates"):
@@ -48,6 +48,11 @@ class SqlCandidates:
             self._flags_of(covariates), self._rows, weights.reshape(len(weights), -1)
         )
         return totals.reshape(len(covariates), *weights.shape[1:])
+
+    def counts(self) -> tuple[pd.DataFrame, csc_array]:
+        """Every code, and the (n, codes) matrix of its counts."""
+        codes = self._runner.query("table", model="hdps_codes").sort_by("code_key").to_pandas()
+        return codes, self._comparison.counts(len(codes))[self._rows].tocsc()
 
     def _flags_of(self, covariates: pd.DataFrame) -> list[Flag]:
         wanted = ranking.identities(covariates)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import coo_array, csc_array
+from scipy.sparse import coo_array, csc_array, csr_array
 
 from hdps_duck.arrays import Floats, Ints
 from hdps_duck.study.cohort import Cohort
@@ -58,6 +58,12 @@ class Comparison:
         totals = np.zeros((len(wanted), len(named)))
         totals[sums["place"].to_numpy()] = np.column_stack([sums[name].to_numpy() for name in named])
         return np.ldexp(totals, exponents - 62)
+
+    def counts(self, codes: int) -> csr_array:
+        """The count of every code, in the order of the code keys."""
+        cells = self._runner.query("counts", target_key=self._target_key)
+        places = self._row_of[cells["entry_key"].to_numpy()], cells["code_key"].to_numpy() - 1
+        return csr_array((cells["records"].to_numpy(), places), shape=(len(self.entry_keys), codes))
 
     def _fetch(self, wanted: Sequence[Flag]) -> None:
         with self._runner.engine.lend("hdps_wanted", _as_table(wanted)) as flags:

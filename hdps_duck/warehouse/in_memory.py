@@ -28,7 +28,7 @@ class MatrixCandidates:
     def __init__(self, pool: FlagPool, rows: Ints, treated: Bools, outcome: Outcome) -> None:
         self.pool = pool
         self.rows = rows
-        self._margins = np.column_stack([np.ones(len(rows)), treated, cases(outcome, treated)])
+        self._margins = margins_of(treated, outcome)
         self._rankings: dict[tuple, pd.DataFrame] = {}
 
     @classmethod
@@ -39,10 +39,10 @@ class MatrixCandidates:
         return cls(FlagPool.of(covariates, flags), np.arange(len(treated)), treated, outcome)
 
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
-        key = (*ranking.candidate_settings(settings).values(), *ranking.score_settings(settings).values())
+        key = tuple(ranking.sql_settings(settings).values())
         if key not in self._rankings:
             covariates, matrix = self.pool.candidates(settings)
-            cells = matrix.T @ self._by_pool_row(self._margins)
+            cells = matrix.T @ by_pool_row(self._margins, self.rows, self.pool.patients)
             self._rankings[key] = rank_cells(covariates, cells, self._margins.sum(axis=0), settings)
         return ranking.with_top_k(self._rankings[key], settings)
 
@@ -50,11 +50,7 @@ class MatrixCandidates:
         return self.pool.flags(covariates).tocsr()[self.rows].tocsc()
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        totals = self.pool.flags(covariates).T @ self._by_pool_row(weights.reshape(len(weights), -1))
-        return totals.reshape(len(covariates), *weights.shape[1:])
-
-    def _by_pool_row(self, weights: Floats) -> Floats:
-        return np.column_stack([np.bincount(self.rows, column, self.pool.patients) for column in weights.T])
+        return self.pool.flags(covariates).T @ by_pool_row(weights, self.rows, self.pool.patients)
 
 
 def resample(
@@ -90,6 +86,17 @@ def _pool_of(sample: Sample) -> tuple[FlagPool, Ints]:
         return candidates.pool, candidates.rows
     shared = _pools.setdefault(candidates, FlagPool(len(sample)))
     return shared.reading(candidates), np.arange(len(sample))
+
+
+def by_pool_row(weights: Floats, rows: Ints, patients: int) -> Floats:
+    """Weights of `rows`, which may repeat, added up for each of the rows that they were drawn from."""
+    sums = [np.bincount(rows, column, patients) for column in weights.reshape(len(weights), -1).T]
+    return np.column_stack(sums).astype(float, copy=False).reshape(patients, *weights.shape[1:])
+
+
+def margins_of(treated: Bools, outcome: Outcome) -> Floats:
+    """The (n, 3) weights whose sums are patients, exposed patients and events."""
+    return np.column_stack([np.ones(len(treated)), treated, cases(outcome, treated)])
 
 
 def cases(outcome: Outcome, treated: Bools) -> Bools:

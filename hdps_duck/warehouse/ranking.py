@@ -1,4 +1,4 @@
-"""What the two kinds of `Candidates` share: which settings reach which models, and the ranking's columns."""
+"""What the kinds of `Candidates` share: which settings reach which models, and the ranking's columns."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -10,8 +10,8 @@ from scipy.sparse import csc_array
 from hdps_duck.study.selection import SelectionSettings
 
 # The models that read `analysis`, in order. All that come before them are the same for every analysis.
-CANDIDATE_MODELS = ("hdps_sample_histogram", "hdps_candidates", "hdps_recurrence", "hdps_cells")
 SCORE_MODELS = ("hdps_scores", "hdps_ranks")
+SELECTION_MODELS = ("hdps_candidates", "hdps_recurrence", "hdps_cells", *SCORE_MODELS, "hdps_ranking")
 
 COLUMNS = [
     *("rank", "dimension", "code", "level", "min_count", "patients"),
@@ -31,6 +31,11 @@ def score_settings(settings: SelectionSettings) -> dict[str, Any]:
     names = ("zero_cell", "invert_rr_cd", "drop_instruments", "instrument_exposure", "instrument_outcome")
     ranking = settings.ranking if settings.ranking in ("exposure", "outcome") else "bross"
     return {name: getattr(settings, name) for name in names} | {"ranking": ranking}
+
+
+def sql_settings(settings: SelectionSettings) -> dict[str, Any]:
+    """All that a ranking's query depends on. `k` is not among them."""
+    return candidate_settings(settings) | score_settings(settings)
 
 
 def with_top_k(ranks: pd.DataFrame, settings: SelectionSettings) -> pd.DataFrame:

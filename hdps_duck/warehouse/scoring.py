@@ -1,21 +1,23 @@
-"""Ranking 2x2 tables that were counted in memory, with the warehouse's own SQL models."""
+"""Ranking what was counted in memory, with the warehouse's own SQL models."""
 
 import os
 import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hdps_duck.arrays import Floats
+from hdps_duck.arrays import Floats, Ints
 from hdps_duck.study.resources import Resources
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse import project, ranking
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.runner import with_models
 
-_MARGINS = ("patients", "exposed", "events")
+_COUNTS = ("patients", "exposed", "events")
 _local = threading.local()
 
 
@@ -24,20 +26,44 @@ def rank_cells(
 ) -> pd.DataFrame:
     """Rank covariates that are in byte order, from patients, exposed and events as (p, 3) and (3,)."""
     kept = np.flatnonzero((cells[:, 0] > 0) & (cells[:, 0] < margins[0]))
-    counts = np.rint(np.hstack([cells[kept], np.tile(margins, (len(kept), 1))])).astype(np.int64)
-    columns = dict(zip([*_MARGINS, *(f"all_{name}" for name in _MARGINS)], counts.T, strict=True))
     # A covariate's position stands in for its code, and alone breaks ties.
-    constant = np.zeros(len(kept), np.int8)
-    table = pa.table(
-        columns | {"code_key": kept} | dict.fromkeys(("sample_key", "level", "min_count"), constant)
-    )
-    engine = _engine()
-    with engine.lend("hdps_cells", table):
-        ranks = engine.fetch("hdps_ranks", _sql(*ranking.score_settings(settings).items()))
+    keys = {"code_key": kept} | dict.fromkeys(("level", "min_count"), np.zeros(len(kept), np.int8))
+    table = pa.table(keys | _counted(cells[kept]) | _counted(np.tile(margins, (len(kept), 1)), "all_"))
+    ranks = _run("scores", ranking.SCORE_MODELS, ranking.score_settings(settings), hdps_cells=table)
     order = np.argsort(ranks["rank"].to_numpy())
     scores = {name: ranks[name].to_numpy()[order] for name in ranks.column_names}
     described = {name: column.array.take(scores["code_key"]) for name, column in covariates.items()}
     return pd.DataFrame(scores | described, copy=False)
+
+
+def rank_histogram(
+    codes: pa.Table, bins: Mapping[str, Ints], cells: Floats, margins: Floats, settings: SelectionSettings
+) -> pd.DataFrame:
+    """Steps 3 to 5, from the `cells` (b, 3) of each bin's code_key and records. `codes` is as hdps_codes."""
+    names = {name: [""] for name in ("target", "comparator", "outcome")}
+    return _run(
+        "ranking",
+        ranking.SELECTION_MODELS,
+        ranking.sql_settings(settings),
+        hdps_codes=codes,
+        hdps_samples=pa.table(names | _counted(margins[np.newaxis], "all_")),
+        hdps_sample_histogram=pa.table({**bins, **_counted(cells)}),
+    ).to_pandas()
+
+
+def _counted(counts: Floats, prefix: str = "") -> dict[str, Ints]:
+    columns = zip(_COUNTS, np.rint(counts.T).astype(np.int64), strict=True)
+    return {prefix + name: column for name, column in columns} | {
+        "sample_key": np.ones(len(counts), np.int64)
+    }
+
+
+def _run(query: str, models: tuple[str, ...], analysis: Mapping[str, object], **tables: pa.Table) -> pa.Table:
+    engine = _engine()
+    with ExitStack() as stack:
+        for name, table in tables.items():
+            stack.enter_context(engine.lend(name, table))
+        return engine.fetch(", ".join(models), _sql(query, models, *analysis.items()))
 
 
 def _engine() -> DuckDB:
@@ -50,6 +76,5 @@ def _engine() -> DuckDB:
 
 
 @cache
-def _sql(*analysis: tuple[str, object]) -> str:
-    query = project.files("queries")["scores"]
-    return with_models(query, ranking.SCORE_MODELS, {"analysis": dict(analysis)}, _engine()).sql
+def _sql(query: str, models: tuple[str, ...], *analysis: tuple[str, object]) -> str:
+    return with_models(project.files("queries")[query], models, {"analysis": dict(analysis)}, _engine()).sql

@@ -5,7 +5,7 @@
     {% set dimension = hdps_with_defaults(given, {
         'id': none, 'code': 'code', 'other_codes': [], 'code_type': 'text', 'count': none, 'wide': [],
         'date': none, 'lookback_days': 365, 'include_index_day': false, 'windows': {}, 'ever': false,
-        'exclude': [], 'coding': none, 'system': none, 'case_sensitive': none,
+        'exclude': [], 'exclude_groups': [], 'coding': none, 'system': none, 'case_sensitive': none,
         'truncate': none, 'segments': none, 'map': none, 'labels': none,
         'distinct_days': false, 'intensity': false, 'result': none, 'text': none, 'word_pairs': true,
         'min_matched': 0.01,

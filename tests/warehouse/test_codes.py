@@ -42,6 +42,7 @@ def codes_of(written, systems=None, **dimension):
         (["a_%", "abc", "c10"], {"exclude": ["a_%*", "C10"]}, {"abc": 1}),
         (["G30z.", "G30Z."], {"coding": "read", "exclude": "G30Z."}, {"G30z.": 1}),
         (["c10", "C10"], {"case_sensitive": False}, {"C10": 2}),
+        (["250.1", "251.0", "2"], {"truncate": 3, "exclude_groups": ["250", "25"]}, {"251": 1, "2": 1}),
         ([7, 7, 1234], {"code_type": "integer", "truncate": 2}, {"7": 2, "12": 1}),
     ],
 )

@@ -11,7 +11,9 @@ from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.loading import load_study
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.counted import CountCandidates
 from hdps_duck.warehouse.in_memory import MatrixCandidates, detach, resample
+from tests.warehouse.inline import cohort_of, ranking_of, records_of
 
 SETTINGS = SelectionSettings(k=20)
 
@@ -84,3 +86,29 @@ def test_a_plain_matrix_gets_the_bross_formula():
 
     assert list(ranking.code) == ["a"]
     assert ranking.bias[0] == pytest.approx((3 / 4 * (2 - 1) + 1) / (1 / 4 * (2 - 1) + 1))
+
+
+def test_counts_in_memory_select_as_the_warehouse_does_on_the_drawn_patients(sample):
+    random = np.random.default_rng(2)
+    rows, treated, events = (
+        random.integers(len(sample), size=80),
+        np.arange(80) < 30,
+        random.integers(2, size=80),
+    )
+    whole = pickle.loads(pickle.dumps(CountCandidates.of(sample)))
+    hidden = (whole.codes.dimension != "dx").to_numpy(bool)
+    drawn = whole.without(hidden).take(rows, treated, Outcome("y", "binary", events * 1.0))
+    settings = {"top_codes": 12, "min_patients": 3, "k": 5}
+
+    codes, counts = sample.candidates.counts()
+    cells = counts.tocsr()[rows][:, ~hidden].tocoo()
+    records = records_of(
+        *zip(cells.row + 1, codes.code[~hidden].to_numpy()[cells.col], strict=True), n=cells.data
+    )
+    expected = ranking_of(records, cohort_of("T" * 30 + "C" * 50, list(events)), {"count": "n"}, **settings)
+
+    ranking = drawn.ranking(SelectionSettings(**settings))
+    columns = ["code", "level", "min_count", "patients", "bias", "selected"]
+    pd.testing.assert_frame_equal(ranking[columns], expected[columns], check_dtype=False)
+    assert list(drawn.flags(ranking).sum(axis=0)) == list(ranking.patients)
+    assert list(drawn.totals(ranking, treated * 1.0)) == list(ranking.patients_target)

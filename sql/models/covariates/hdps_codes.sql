@@ -12,6 +12,7 @@ with mapped as (
 
 codes as (
     select
+        variants.source_dimension,
         variants.dimension,
         mapped.code || variants.suffix as code,
         variants.kind,
@@ -21,10 +22,11 @@ codes as (
     inner join {{ ref('hdps_variants') }} as variants on mapped.dimension = variants.source_dimension
     left join {{ ref('hdps_code_labels') }} as labels
         on mapped.dimension = labels.dimension and mapped.label_code = labels.comparable_code
-    group by variants.dimension, mapped.code || variants.suffix, variants.kind
+    group by variants.source_dimension, variants.dimension, mapped.code || variants.suffix, variants.kind
     {% for counted in ['records', 'distinct codes'] %}
         union all
         select distinct
+            source_dimension,
             dimension,
             '({{ counted }})' as code,
             'intensity' as kind,
@@ -45,3 +47,8 @@ select
     label,
     chapter
 from codes
+where
+    1 = 1
+    {% for name, dimension in hdps_dimensions().items() if dimension.exclude_groups %}
+        and not (source_dimension = {{ hdps_literal(name) }} and code in ({{ hdps_literals(hdps_list(dimension.exclude_groups)) }}))
+    {% endfor %}
