@@ -12,14 +12,15 @@ from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.estimate import estimate
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.errors import InputError
-from hdps_duck.pipeline.analysis import NO_COVARIATES, score
+from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, score
 from hdps_duck.pipeline.patients import wide_matrix
 from hdps_duck.sample import Sample
 from hdps_duck.scores.records import Propensity
 from hdps_duck.scores.selection import rank, select
+from hdps_duck.study.adjustment import DOUBLY_ROBUST
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.loading import StudyLike, load_study
-from hdps_duck.study.study import Study
+from hdps_duck.study.study import PRIMARY, Study
 from hdps_duck.warehouse.build import Warehouse, build
 
 
@@ -55,8 +56,15 @@ class Steps:
 
     def estimate(self, adjustment: Adjustment | None = None, **changes: Any) -> pd.DataFrame:
         """Step 7: a row for each measure of effect. Without an adjustment, the crude one."""
-        effects = estimate(self.sample.outcome, self.sample.treated, adjustment, self._settings(changes))
+        settings = self._settings(changes)
+        if adjustment is not None and settings.adjustment in DOUBLY_ROBUST:
+            raise InputError(f"adjustment: {settings.adjustment} needs more than weights. Call `analyse`.")
+        effects = estimate(self.sample.outcome, self.sample.treated, adjustment, settings)
         return pd.DataFrame(map(asdict, effects))
+
+    def analyse(self, **changes: Any) -> pd.DataFrame:
+        """Steps 5 to 7 at once, as a doubly robust estimator needs them."""
+        return pd.DataFrame(map(asdict, analyse(self.sample, PRIMARY, self._settings(changes)).effects))
 
     def _settings(self, changes: dict[str, Any]) -> Analysis:
         given = {key: getattr(self.study, key) for key in self.study.model_fields_set}

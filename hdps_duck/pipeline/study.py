@@ -14,6 +14,7 @@ from hdps_duck.fit import Fit
 from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
 from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.pipeline.heterogeneity import heterogeneity_tables, predicted_effects
 from hdps_duck.pipeline.imputation import imputation_tables
 from hdps_duck.pipeline.risk import add_risk_scores
 from hdps_duck.pipeline.subgroups import subgroup_tables
@@ -21,7 +22,7 @@ from hdps_duck.pipeline.tables import fit_tables
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
 from hdps_duck.scores.selection import rank
-from hdps_duck.study.study import Study
+from hdps_duck.study.study import PRIMARY, Study
 from hdps_duck.study.validity import check_targets
 from hdps_duck.warehouse.build import Warehouse
 
@@ -34,6 +35,7 @@ DESCRIBERS: tuple[Describer, ...] = (
     subgroup_tables,
     bias_tables,
     imputation_tables,
+    heterogeneity_tables,
 )
 # These are skipped when no report is asked for.
 REPORT_DESCRIBERS: tuple[Describer, ...] = (describe_further,)
@@ -69,7 +71,7 @@ def select_study(warehouse: Warehouse, study: Study) -> Findings:
     findings.parts["attrition"].append(warehouse.attrition())
     for target in warehouse.targets:
         for outcome in study.outcomes_of_interest:
-            _add_selection(findings, warehouse.sample(target, outcome), study, blind=False)
+            _add_selection(findings, warehouse.sample(target, outcome), study, (), blind=False)
     return findings
 
 
@@ -85,8 +87,9 @@ def analyse_study(warehouse: Warehouse, study: Study, work: Path, *, report: boo
         for outcome in study.outcomes_of_interest:
             with stage("Reading the sample", f"{target}, {outcome}"):
                 sample = warehouse.sample(target, outcome)
-            _add_selection(findings, sample, study, blind=blind)
             fits = fit_analyses(sample, study)
+            _add_selection(findings, sample, study, fits, blind=blind)
+            findings.add_patients(sample, "effects", None if blind else predicted_effects(sample, fits))
             findings.add_patients(sample, "scores", patients.scores(sample, fits))
             with stage("Diagnostics", f"{target}, {outcome}"):
                 for describer in describers:
@@ -103,10 +106,17 @@ def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
     return fits
 
 
-def _add_selection(findings: Findings, sample: Sample, study: Study, *, blind: bool) -> None:
+def _add_selection(
+    findings: Findings, sample: Sample, study: Study, fits: Sequence[Fit], *, blind: bool
+) -> None:
     with stage("Selecting covariates", f"{sample.target}, {sample.outcome.name}"):
         ranking = rank(sample, study.analysis)
         selected = ranking[ranking["selected"]] if len(ranking) else NO_COVARIATES
         names = pd.Series(patients.column_names(sample, selected), selected.index, dtype=object)
+        for fit in fits:
+            if fit.name == PRIMARY:  # a lasso or ctmle may leave some of the selected ones out
+                ranking = ranking.assign(
+                    in_model=ranking.index.isin(fit.covariates.index) & bool(fit.propensity)
+                )
         findings.add(sample, {"covariates": ranking.assign(column=names)})
         findings.add_patients(sample, "matrix", patients.wide_matrix(sample, selected, blind=blind))

@@ -5,13 +5,25 @@ import pandas as pd
 
 from hdps_duck.arrays import Bools
 from hdps_duck.errors import NotEstimable
+from hdps_duck.progress import log
 from hdps_duck.sample import Sample
 from hdps_duck.scores.records import Design
 from hdps_duck.study.analysis import Analysis
 
 
 def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
-    """Every candidate in rank order, with `selected` marking those that enter the model."""
+    """Every candidate in rank order, with `selected` marking those that are offered to the model.
+
+    If a selector cannot be fitted, this is the Bross table with nothing selected, and `select` says why.
+    """
+    try:
+        return _ranked(sample, settings)
+    except NotEstimable as reason:
+        log.warning("%s selects nothing for %s: %s", settings.ranking, sample.outcome.name, reason)
+        return sample.candidates.ranking(settings).assign(selected=False)
+
+
+def _ranked(sample: Sample, settings: Analysis) -> pd.DataFrame:
     if settings.ranking in ("bross", "exposure", "outcome"):
         return sample.candidates.ranking(settings)
     from hdps_duck.scores.selectors import rerank
@@ -21,7 +33,7 @@ def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
 
 def select(sample: Sample, settings: Analysis) -> pd.DataFrame:
     """The selected rows of the ranking."""
-    ranking = rank(sample, settings)
+    ranking = _ranked(sample, settings)
     return ranking[ranking["selected"]]
 
 

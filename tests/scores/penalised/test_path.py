@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from scipy.sparse import csc_array, hstack
 from scipy.special import expit
+from sklearn.linear_model import PoissonRegressor
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.penalised import newton
@@ -116,3 +117,13 @@ def test_a_model_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(newton, "MAX_COLUMNS", 20)
     with pytest.raises(NotEstimable, match="limit is 20"):
         fit_path(Problem(DESIGN, TREATED, alpha=0))
+
+
+def test_a_poisson_ridge_is_scikit_learns():
+    exposure = PATIENTS["weight"].to_numpy()
+    rate, columns = TREATED / exposure, np.hstack([DESIGN.predefined, DESIGN.flags.toarray()])
+    scaled = columns / np.sqrt(np.diag(np.cov(columns.T, aweights=exposure, bias=True)))
+    expected = PoissonRegressor(alpha=0.1, solver="newton-cholesky", tol=1e-12).fit(scaled, rate, exposure)
+    problem = Problem(DESIGN, rate, "poisson", alpha=0, factors=np.ones(33), weights=exposure)
+    found = np.exp(linear_predictor(DESIGN, fit_path(problem, [0.1]).coefficients[:, 0]))
+    np.testing.assert_allclose(found, expected.predict(scaled), rtol=1e-5)
