@@ -8,7 +8,6 @@ from pydantic import (
     NonNegativeInt,
     PlainSerializer,
     PositiveFloat,
-    PositiveInt,
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
@@ -77,7 +76,7 @@ class PropensitySettings(Settings):
         "cross-validated deviance or by covariate balance, or a number on the scale of glmnet's lambda.",
     )
     l1_ratio: float = Field(0.5, gt=0, lt=1, description="elastic_net: the lasso's share, glmnet's alpha.")
-    components: PositiveInt = Field(30, description="principal_components: how many enter the model.")
+    components: int = Field(30, ge=1, le=500, description="principal_components: how many enter the model.")
     max_basis: int = Field(
         1000, ge=10, le=8000, description="Highly adaptive lassos: the most basis functions that are tried."
     )

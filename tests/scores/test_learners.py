@@ -23,6 +23,7 @@ from hdps_duck.scores.propensity import fit_propensity
 from hdps_duck.scores.selection import rank
 from hdps_duck.scores.tilting import imbalance
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.propensity import is_flexible
 from hdps_duck.warehouse.in_memory import resample
 from tests.scores.planted import COVARIATES, fit, planted
 
@@ -31,13 +32,18 @@ DESIGN, TREATED = build_design(SAMPLE, COVARIATES), SAMPLE.treated
 QUICK = {"folds": 2, "penalty_folds": 3}
 CAUSES = {"x1", "confounder0", "confounder1", "confounder2", "confounder3"}
 INSTRUMENTS = {"x2", "instrument0", "instrument1"}
+EVERY_LEARNER = [
+    pytest.param(name, marks=[pytest.mark.slow] if is_flexible(name) else [])
+    for name in LEARNERS
+    if name != "linear"
+]
 
 
 def propensity(design=DESIGN, treated=TREATED, outcome=None, **settings):
     return fit_propensity(design, treated, Analysis(**QUICK | settings), outcome)
 
 
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "linear"])
+@pytest.mark.parametrize("name", EVERY_LEARNER)
 def test_every_learner_predicts_treatment_the_same_on_any_number_of_threads(name):
     settings = {"learner_k": []} if name == "super_learner" else {}
     sample, scores = planted(1, count=700), []
@@ -48,7 +54,7 @@ def test_every_learner_predicts_treatment_the_same_on_any_number_of_threads(name
     assert log_loss(sample.treated, scores[0]) < 0.68
 
 
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "linear"])
+@pytest.mark.parametrize("name", EVERY_LEARNER)
 def test_every_learner_takes_the_predefined_covariates_alone(name):
     sample = planted(1, count=400)
     result = analyse(sample, "predefined", Analysis(propensity=name, **QUICK))
@@ -90,11 +96,13 @@ def test_without_the_screen_the_collaborative_lasso_only_lowers_the_penalty():
     assert chosen.tuning["penalty"] <= chosen.tuning["cross-validated penalty"] == plain.tuning["penalty"]
 
 
-def test_principal_components_are_scikit_learns():
-    components = PCA(5, svd_solver="full").fit_transform(scale(DESIGN.flags.toarray().astype(float)))
+@pytest.mark.parametrize("wide", [10, 1000])
+def test_principal_components_are_scikit_learns(monkeypatch, wide):
+    monkeypatch.setattr("hdps_duck.scores.components.WIDE", wide)
+    components = PCA(3, svd_solver="full").fit_transform(scale(DESIGN.flags.toarray().astype(float)))
     columns = np.hstack([DESIGN.predefined, components])
     expected = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(columns, TREATED)
-    found = propensity(propensity="principal_components", components=5)
+    found = propensity(propensity="principal_components", components=3)
     np.testing.assert_allclose(found.score, expected.predict_proba(columns)[:, 1], atol=1e-6)
 
 
@@ -103,7 +111,9 @@ def test_flexible_learners_find_a_bend_and_an_interaction(name):
     age, (first, second) = DESIGN.predefined[:, 0], DESIGN.flags[:, 5:7].toarray().T
     score = expit(1 - 2 * (np.abs(age) > 1) + 1.5 * first + 1.5 * second - 5 * first * second)
     treated, design = np.random.default_rng(0).random(2000) < score, DESIGN.with_flags(np.arange(8))
-    flexible, linear = (propensity(design, treated, propensity=each).score for each in (name, "logistic"))
+    flexible, linear = (
+        propensity(design, treated, propensity=each, folds=4).score for each in (name, "logistic")
+    )
     assert np.abs(flexible - score).mean() < np.abs(linear - score).mean() / 2
 
 
@@ -160,7 +170,9 @@ def test_the_super_learner_goes_on_without_a_member_that_cannot_be_fitted():
     assert np.isnan(found.tuning["weight: logistic, all selected"])
 
 
-@pytest.mark.parametrize("ranking", ["outcome_lasso", "bross_lasso", "random_forest"])
+@pytest.mark.parametrize(
+    "ranking", ["outcome_lasso", "bross_lasso", pytest.param("random_forest", marks=pytest.mark.slow)]
+)
 def test_a_selector_reorders_the_whole_table(ranking):
     table = rank(SAMPLE, Analysis(ranking=ranking, k=12, **QUICK))
     selected = table[table["selected"]]

@@ -33,8 +33,7 @@ def collaborative_scores(
 
     def candidates() -> Iterator[Floats]:
         for k in sizes:
-            problem = Problem(design.with_flags(order[:k]), treated.astype(float), alpha=0, folds=folds)
-            fitted = families.mean("binomial", next(problem.walk([RIDGE * problem.mean_factor])).linear)
+            fitted = logistic_scores(design.with_flags(order[:k]), treated, folds)
             scores.append(fitted[:, 0].copy())
             yield fitted
 
@@ -46,6 +45,12 @@ def collaborative_scores(
     tuning = {"k": k, "smallest k tried": least, "largest k tried": int(sizes[len(scores) - 1])}
     used = np.isin(np.arange(len(order)), order[:k])
     return Propensity(scores[chain[-1]], tuning=tuning, used=used), [scores[index] for index in chain]
+
+
+def logistic_scores(design: Design, treated: Bools, folds: Ints | None = None) -> Floats:
+    """(n, 1 + folds): fitted on everybody, then without each fold."""
+    problem = Problem(design, treated.astype(float), alpha=0, folds=folds)
+    return families.mean("binomial", next(problem.walk([RIDGE * problem.mean_factor])).linear)
 
 
 def _sizes(least: int, most: int) -> Ints:

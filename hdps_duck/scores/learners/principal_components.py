@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.components import principal_components
 from hdps_duck.scores.learners.base import LinearLearner, Training
 from hdps_duck.scores.learners.regression import Regression
-from hdps_duck.scores.penalised.newton import MAX_COLUMNS
 from hdps_duck.scores.records import Design
 
 
@@ -15,8 +13,6 @@ class PrincipalComponents(LinearLearner):
 
     def _fit(self, data: Training) -> None:
         design, first = data.design, data.design.predefined.shape[1]
-        if design.flags.shape[1] > MAX_COLUMNS:
-            raise NotEstimable(f"principal components take at most {MAX_COLUMNS:,} covariates: lower `k`")
         found = principal_components(design.flags, self.settings.components)
         count, columns = len(found.variances), np.hstack([design.predefined, design.flags @ found.rotation])
         names = design.names[:first] + tuple(f"component {place + 1}" for place in range(count))

@@ -8,6 +8,7 @@ from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.scores.records import Design
 
 BLOCK_CELLS = 2**21
+SPARSE_COST = 400  # how many products BLAS makes in the time of one between sparse matrices
 
 
 class Columns:
@@ -28,22 +29,25 @@ class Columns:
         self.dense = np.column_stack([np.ones(len(given)), centred @ self._basis])
         self._squared = np.square(self.dense)
         self.flags = csr_array(design.flags).astype(np.float64)
+        small_and_full = np.prod(self.flags.shape) < min(BLOCK_CELLS, 8 * self.flags.nnz)
+        self._flags = self.flags.toarray() if small_and_full else self.flags
+        self._transposed = self._flags.T
         self.first_flag = self.dense.shape[1]
         self.count = self.first_flag + self.flags.shape[1]
 
     def times(self, coefficients: Floats) -> Floats:
         """X B: (columns, fits) to (n, fits)."""
-        product = self.flags @ coefficients[self.first_flag :]
+        product = self._flags @ coefficients[self.first_flag :]
         product += self.dense @ coefficients[: self.first_flag]
         return product
 
     def totals(self, values: Floats) -> Floats:
         """X' V: (n, fits) to (columns, fits)."""
-        return np.vstack([self.dense.T @ values, self.flags.T @ values])
+        return np.vstack([self.dense.T @ values, self._transposed @ values])
 
     def squares(self, weights: Floats) -> Floats:
         """The diagonal of X' W X for each column of weights."""
-        return np.vstack([self._squared.T @ weights, self.flags.T @ weights])
+        return np.vstack([self._squared.T @ weights, self._transposed @ weights])
 
     def spread(self, weights: Floats) -> Floats:
         """Each column's standard deviation under each column of weights that sum to 1."""
@@ -76,9 +80,11 @@ def inverse_power(matrix: Floats, power: float) -> Floats:
 
 def _flag_gram(flags: csr_array, weights: Floats) -> Floats:
     rows, width = flags.shape
+    flags, lengths = flags.astype(np.float32), np.diff(flags.indptr)
+    flags.data *= np.repeat(np.sqrt(weights), lengths)
+    if np.square(lengths, dtype=float).mean() * SPARSE_COST < width**2:
+        return (flags.T @ flags).toarray().astype(np.float64)
     upper = np.zeros((width, width), dtype=np.float32, order="F")
-    flags = flags.astype(np.float32)
-    flags.data *= np.repeat(np.sqrt(weights), np.diff(flags.indptr))
     size = max(BLOCK_CELLS // width, 512)
     for start in range(0, rows, size):
         upper = ssyrk(1.0, flags[start : start + size].toarray().T, 1.0, upper, overwrite_c=True)

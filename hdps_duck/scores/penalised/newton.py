@@ -94,15 +94,15 @@ class Newton:
         """If a column outside the working set wants in, take it and plenty of the next in line."""
         urge = (np.abs(gradient) / np.maximum(penalty.lasso, 1e-100)).max(axis=1)
         urge[self.free | coefficients.any(axis=1)] = np.inf
-        needed = np.flatnonzero(urge > 1)
-        if np.isin(needed, self._working).all():
+        needed = int(np.count_nonzero(urge > 1))
+        if needed == np.count_nonzero(urge[self._working] > 1):
             return False
-        if len(needed) > MAX_COLUMNS:
+        if needed > MAX_COLUMNS:
             raise NotEstimable(
-                f"the penalised model needs {len(needed):,} columns at once and the limit is "
+                f"the penalised model needs {needed:,} columns at once and the limit is "
                 f"{MAX_COLUMNS:,}: lower k, or use the lasso"
             )
-        size = max(3 * len(needed) + 200, 2 * len(self._working))
+        size = max(3 * needed + 200, len(self._working) * 3 // 2)
         size = min(size if 1.5 * size < len(urge) else len(urge), MAX_COLUMNS)
         self._working = np.sort(np.argsort(-urge, kind="stable")[:size])
         return True

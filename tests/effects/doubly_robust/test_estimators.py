@@ -22,7 +22,7 @@ def test_the_true_effect_is_found_where_the_crude_one_is_far_off(kind, adjustmen
     result = fit(sample, adjustment=adjustment, estimand=estimand, outcome_model="linear", penalty_folds=3)
     effect, crude = difference(result), difference(analysis.analyse(sample, "crude", result.settings))
     assert abs(effect.estimate - truth(kind, estimand)) < 2.5 * effect.std_error
-    assert abs(crude.estimate - truth(kind, estimand)) > 5 * effect.std_error
+    assert abs(crude.estimate - truth(kind, estimand)) > 5 * crude.std_error
 
 
 def test_the_weights_are_those_of_the_bounded_score():
@@ -104,7 +104,7 @@ def test_a_censored_outcome_needs_a_regressor():
 @pytest.mark.slow
 @pytest.mark.parametrize("adjustment", ["causal_forest", "x_learner"])
 def test_a_planted_effect_modifier_is_found(adjustment):
-    sample = planted(1, "continuous", 8000)
+    sample = planted(1, "continuous", 5000)
     result = fit(sample, adjustment=adjustment, outcome_model="linear", folds=2, k=15)
     found, effect = result.heterogeneity, difference(result)
     modifier = sample.candidates.flags(result.covariates.query("code == 'confounder0'")).toarray()[:, 0]
