@@ -14,7 +14,9 @@ TREES: dict[str, Any] = {
     "max_leaf_nodes": 8,
     "min_samples_leaf": 20,
     "l2_regularization": 5.0,
+    "max_features": 0.3,
     "early_stopping": True,
+    "n_iter_no_change": 20,
     "validation_fraction": 0.15,
 }
 
