@@ -78,7 +78,7 @@ def steps(study: StudyLike, target: str | None = None, outcome: str | None = Non
     with workspace(study, None) as (_, work), build(study, work) as warehouse:
         chosen = (
             _one("target", target, list(warehouse.targets)),
-            _one("outcome", outcome, list(study.outcomes)),
+            _one("outcome", outcome, list(study.outcomes) if outcome else study.outcomes_of_interest),
         )
         yield Steps(study, warehouse, warehouse.sample(*chosen))
 

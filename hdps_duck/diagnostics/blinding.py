@@ -9,6 +9,21 @@ KEPT: dict[str, tuple[str, ...]] = {
         *("events", "person_years", "rate_per_1000_years", "mean", "sd"),
         *("follow_up_q1", "follow_up_median", "follow_up_q3"),
     ),
+    "risk_models": tuple(
+        f"{name}{end}"
+        for name in (
+            "c_comparator",
+            "c_target",
+            "hl_comparator",
+            "hl_target",
+            "dry_run",
+            "odds_ratio",
+            "hazard_ratio",
+        )
+        for name in (name, f"crude_{name}")
+        for end in ("", "_lower", "_upper", "_p")
+    ),
+    **dict.fromkeys(("risk_codes", "risk_drift", "risk_optimism", "risk_periods"), ()),
     **dict.fromkeys(("attrition", "covariates", "coefficients", "missing", "tuning"), ()),
     **dict.fromkeys(("plasmode", "plasmode_replicates", "plasmode_settings"), ()),
     **dict.fromkeys(("balance", "balance_summary", "diagnostics", "overall_balance", "positivity"), ()),

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck.effects.intervals import is_ratio
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK
 
-ANALYSES = {CRUDE: "Crude", PREDEFINED: "Predefined", PRIMARY: "hdPS"}
+ANALYSES = {CRUDE: "Crude", PREDEFINED: "Predefined", PRIMARY: "hdPS", RISK: "Risk score"}
 MINUS = "\N{MINUS SIGN}"
 
 

@@ -35,7 +35,10 @@ def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
         ),
     )
     columns = [pc.replace_substring_regex(c, "^'", "") if c.type == pa.string() else c for c in table.columns]
-    return pa.table(columns, names=list(types)).to_pandas()
+    gaps = {
+        name: "Int64" for name in types if pa.types.is_integer(table[name].type) and table[name].null_count
+    }
+    return pa.table(columns, names=list(types)).to_pandas().astype(gaps)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

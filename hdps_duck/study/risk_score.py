@@ -46,7 +46,8 @@ class RiskModel(Settings):
     def description(self) -> str:
         codes = f"{self.components} components" if self.components else "codes"
         blocks = " + ".join(codes if block == "codes" else block for block in _ALL if block in self.blocks)
-        return blocks if self.penalty == "none" else f"{self.penalty}: {blocks}"
+        blocks = blocks.replace("demographics + established + predefined", "all covariates")
+        return blocks if self.penalty == "none" else f"{blocks}, {self.penalty}"
 
 
 def _numbered(given: Any) -> Any:

@@ -94,7 +94,7 @@ def test_a_blind_run_leaves_no_estimate_anywhere(command, study, tmp_path):
     [
         ("k: 12", "kk: 12", "Did you mean 'k'"),
         ("from: rx.csv", "from: rxx.csv", "rxx.csv"),
-        ("comparator: A", "comparator: Z", "'Z'"),
+        ("comparator: A", "comparator: Z", "arm Z"),
         ("event: outcome", "event: age", "0 or 1"),
     ],
 )

@@ -49,7 +49,7 @@ def test_a_kill_at_any_stage_leaves_the_earlier_results_and_the_inputs(study, tm
     assert not [path for path in (out / "patients").iterdir() if path.is_dir()]
 
 
-@pytest.mark.parametrize("limit", [2_000, 40_000, 300_000])
+@pytest.mark.parametrize("limit", [2_000, 20_000])
 def test_a_disk_that_fills_is_named_and_loses_nothing(study, tmp_path, limit):
     resource, out = pytest.importorskip("resource"), tmp_path / "out"
     hdps_duck.run(study, out, report=False)

@@ -115,6 +115,17 @@ def test_a_model_that_does_not_converge_says_so(tables):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("blind", [False, True])
+def test_the_report_shows_the_models_and_a_blind_one_no_effect(tables, tmp_path, blind):
+    result = hdps_duck.run(study_of(tables), tmp_path, blind=blind)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "Risk models in the historical cohort" in page
+    assert ("Estimates stratified by decile" in page) != blind
+    assert result.risk_models.filter(regex="odds_ratio|_target|dry_run").isna().all(axis=None) == blind
+    assert hdps_duck.open_result(tmp_path).documents == result.documents
+
+
+@pytest.mark.slow
 def test_the_same_cohort_definition_over_earlier_dates_and_stratified_cox():
     simulation = simulate(
         patients=3000, form="claims", arms={"A": 2, "B": 1}, risk=0.4, covariates=6, codes=100

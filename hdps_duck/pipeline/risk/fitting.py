@@ -102,6 +102,7 @@ def _figures(fit: RiskFit, history: History) -> dict[str, float | None]:
     return {
         "lambda": fit.penalty,
         "variables": fit.variables,
+        "historical_events": history.events.sum(),
         "events_per_variable": history.events.sum() / fit.variables,
         "c_apparent": apparent,
         "c_apparent_lower": lower,

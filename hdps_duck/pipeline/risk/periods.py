@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from hdps_duck.arrays import Bools
 from hdps_duck.diagnostics.balance import binary_moments, standardized_difference
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.sample import Sample
-from hdps_duck.scores.design import encode
 from hdps_duck.study.risk_score import Historical
 from hdps_duck.study.study import Study
 
@@ -69,20 +69,20 @@ def cohort_table(past: Sample | None, sample: Sample) -> pd.DataFrame:
     groups = [("historical", past, ~past.treated)] if past else []
     groups += [("comparator", sample, ~sample.treated), ("target", sample, sample.treated)]
     rows = [(cohort, *row) for cohort, source, members in groups for row in _characteristics(source, members)]
-    table = pd.DataFrame(rows, columns=["cohort", "characteristic", "patients", "count", "mean", "sd"])
+    table = pd.DataFrame(rows, columns=["cohort", "covariate", "level", "patients", "count", "mean", "sd"])
     return table.astype({"count": "Int64"})
 
 
-def _characteristics(sample: Sample, members: np.ndarray) -> Iterator[tuple]:
-    size, covariates = int(members.sum()), sample.predefined[members]
-    medians = dict.fromkeys(covariates, np.nan)
-    terms, names = encode(covariates, every_level=True, medians=medians)
-    for name, values in (*zip(names, terms.T, strict=True), ("(outcome)", sample.outcome.values[members])):
-        known = pd.Series(values).dropna()
-        if known.isin((0, 1)).all():
-            yield name, size, int(known.sum()), known.mean(), np.nan
+def _characteristics(sample: Sample, members: Bools) -> Iterator[tuple]:
+    size = int(members.sum())
+    for name, values in sample.predefined.assign(**{"(outcome)": sample.outcome.values})[members].items():
+        if values.dtype == "category":
+            for level, count in values.value_counts(sort=False).items():
+                yield name, level, size, count, count / size, np.nan
+        elif values.dropna().isin((0, 1)).all():
+            yield name, "", size, int(values.sum()), values.mean(), np.nan
         else:
-            yield name, size, None, known.mean(), known.std()
+            yield name, "", size, None, values.mean(), values.std()
 
 
 def drift_table(

@@ -81,6 +81,8 @@ class Scorer:
             raise InputError(f"{key} was fitted in {saved.comparator!r}. Make that the study's comparator.")
         for name in scored_outcomes(self.study):
             if name not in saved.outcomes:
+                if name not in self.study.outcomes_of_interest:
+                    continue
                 raise InputError(
                     f"{key} has no outcome {name!r}. Use its names: {', '.join(saved.outcomes)}."
                 )
@@ -123,13 +125,14 @@ class Scorer:
             raise InputError(
                 f"risk_score: {name!r} is not a predefined covariate. Add it to cohort.covariates."
             )
+        settings = self.settings
+        if past.outcome.name not in self.study.outcomes_of_interest:  # a control needs the chosen model alone
+            settings = settings.model_copy(update={"compare": {settings.chosen: settings.model}})
         try:
-            models, ranking = fit_models(history, past, self.settings, self.study.analysis.seed)
+            models, ranking = fit_models(history, past, settings, self.study.analysis.seed)
             tables |= {"risk_codes": ranking, "risk_optimism": _optimism(models)}
         except NotEstimable as reason:
-            models = {
-                name: FittedModel(m, None, {}, str(reason)) for name, m in self.settings.models().items()
-            }
+            models = {name: FittedModel(m, None, {}, str(reason)) for name, m in settings.models().items()}
         if (status := models[self.settings.chosen].status) != "ok":
             log.warning("The risk score of %s: %s.", past.outcome.name, status)
         return _OutcomeScores(models, past, tables)

@@ -26,6 +26,9 @@ def name_masker(
     codes = _stand_ins(
         balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret_dimensions(study)
     )
+    for table in (table for table in tables.values() if {"dimension", "code"} <= set(table)):
+        words = table.loc[table["dimension"].isin(secret_dimensions(study)), ["dimension", "code"]]
+        codes = dict.fromkeys(words.itertuples(index=False, name=None), "[masked]") | codes
     categories = balance[(balance["kind"] == "category") & (balance["level"] != MISSING)]
     levels = _stand_ins(categories, ["covariate", "level"], limit, set())
     terms = {f"{covariate}: {level}": f"{covariate}: {name}" for (covariate, level), name in levels.items()}
@@ -49,7 +52,7 @@ def name_masker(
             )
         return table
 
-    return masked if terms else lambda table: table
+    return masked if terms or codes else lambda table: table
 
 
 def _stand_ins(

@@ -3,6 +3,7 @@
 from hdps_duck.diagnostics.tables.checks import CHECKS
 from hdps_duck.diagnostics.tables.patients import INCIDENCE, SPREAD
 from hdps_duck.report.disclosure import covariates, outcomes, patients
+from hdps_duck.report.disclosure.risk_scores import RISK_RULES
 from hdps_duck.report.disclosure.rules import Rule
 
 _CODE = ("dimension", "code", "level", "min_count")
@@ -83,6 +84,7 @@ RULES: dict[str, Rule] = {
         ("c_statistic", "calibration_intercept", "calibration_slope", "outside_support", "extreme_scores"),
         first=patients.mask_summaries,
     ),
+    **RISK_RULES,
     "tuning": Rule(("parameter", "value")),
     "weights": Rule(("weights", "patients", "truncated", *SPREAD, "ess"), first=patients.mask_weights),
 }

@@ -10,6 +10,7 @@ from hdps_duck.report.sections import (
     overlap,
     patients,
     plasmode,
+    risk_scores,
     sensitivity,
     weights,
 )
@@ -25,7 +26,19 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
     "Balance": (balance.summary, balance.figures),
     "Weights": (weights.spread, weights.influence),
     "Empirical covariates": (covariates.leading, covariates.figures, covariates.every_candidate),
+    "Disease risk score": (
+        risk_scores.cohorts,
+        risk_scores.models,
+        risk_scores.calibration_plots,
+        risk_scores.drift,
+    ),
     "Sensitivity analyses": (sensitivity.table, sensitivity.figures),
     "Plasmode simulation": (plasmode.design, plasmode.performance),
-    "Methods": (methods.prose, methods.dimensions, methods.variations, methods.disclosure),
+    "Methods": (
+        methods.prose,
+        risk_scores.method,
+        methods.dimensions,
+        methods.variations,
+        methods.disclosure,
+    ),
 }
