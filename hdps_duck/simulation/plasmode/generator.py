@@ -1,7 +1,7 @@
 """The simulated world of one comparison and outcome, and the replicates drawn from it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,8 @@ from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.in_memory import detach, resample
+from hdps_duck.warehouse.counted import CountCandidates
+from hdps_duck.warehouse.in_memory import resample
 
 FITTERS: dict[str, Callable[..., OutcomeGenerator]] = {
     "survival": SurvivalGenerator.fit,
@@ -53,7 +54,11 @@ class Generator:
     def draw(self, patients: int, rng: np.random.Generator) -> Replicate:
         rows = np.sort(rng.integers(0, len(self.sample), patients))
         treated = rng.random(patients) < self.score[rows]
-        return Replicate(resample(self.sample, rows, treated, self.outcome.draw(rows, treated, rng)), rows)
+        outcome, codes = self.outcome.draw(rows, treated, rng), self.sample.candidates
+        sample = resample(self.sample, rows, treated, outcome)
+        if isinstance(codes, CountCandidates):  # with counts, even the prevalence filter is redone
+            sample = replace(sample, candidates=codes.take(rows, treated, outcome))
+        return Replicate(sample, rows)
 
     def judge(self, replicate: Replicate, fits: Sequence[Fit]) -> Iterator[dict[str, Any]]:
         """Each estimate beside the truth of its own estimand."""
@@ -100,7 +105,7 @@ def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> G
         )
     intercept, coefficients = regression.logistic(x, sample.treated)
     return Generator(
-        detach(hidden.visible(sample), [study.analysis, *study.sensitivity.values()]),
+        hidden.visible(sample),
         expit(intercept + x @ coefficients),
         FITTERS[sample.outcome.kind](x, sample.treated, sample.outcome, settings),
     )

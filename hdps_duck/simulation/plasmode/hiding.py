@@ -6,12 +6,11 @@ from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
-from hdps_duck.arrays import Bools, Floats
+from hdps_duck.arrays import Bools
 from hdps_duck.errors import InputError
-from hdps_duck.sample import RISK_SCORE, Candidates, Sample
-from hdps_duck.study.selection import SelectionSettings
+from hdps_duck.sample import RISK_SCORE, Sample
+from hdps_duck.warehouse.counted import CountCandidates
 
 
 class Hidden:
@@ -40,34 +39,16 @@ class Hidden:
             [np.zeros(len(ranking), bool), *(_matches(name, ranking) for name in self.codes)], axis=0
         )
 
-    def covers(self, ranking: pd.DataFrame) -> Bools:
-        return self.named(ranking) | ranking["dimension"].isin(self.dimensions).to_numpy()
-
     def visible(self, sample: Sample) -> Sample:
-        """The sample as the analyses get it."""
+        """The sample as the analyses get it: in memory, and without ids, subgroups or hidden confounders."""
+        counts = CountCandidates.of(sample)
+        hidden = self.named(counts.codes) | counts.codes["dimension"].isin(self.dimensions).to_numpy()
         return replace(
             sample,
             patients=sample.patients.filter([RISK_SCORE]),
             predefined=sample.predefined.drop(columns=self.columns),
-            candidates=_Remaining(sample.candidates, self),
+            candidates=counts.without(hidden),
         )
-
-
-class _Remaining:
-    """Candidates less the hidden ones. Only for `detach`, whose result ranks and selects anew."""
-
-    def __init__(self, candidates: Candidates, hidden: Hidden) -> None:
-        self._candidates, self._hidden = candidates, hidden
-
-    def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
-        ranking = self._candidates.ranking(settings)
-        return ranking[~self._hidden.covers(ranking)]
-
-    def flags(self, covariates: pd.DataFrame) -> csc_array:
-        return self._candidates.flags(covariates)
-
-    def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        return self._candidates.totals(covariates, weights)
 
 
 def _matches(name: str, ranking: pd.DataFrame) -> Bools:

@@ -153,3 +153,25 @@ def test_the_report_of_a_stored_result_shows_the_table(data, tmp_path, blind):
     )
     assert figure.rows["bias"].tolist() == pytest.approx(summary["bias"], rel=1e-3)
     altair.HConcatChart.from_dict(figure.spec())
+
+
+def test_the_prevalence_filter_is_applied_to_each_replicate(data, seen):
+    hdps_duck.plasmode(study(data, analysis={"k": "all", "min_patients": 150}), **SMALL)
+    for _, fits in seen:
+        assert fits[2].covariates.query("level == 'once'")["patients"].min() >= 150
+
+
+def test_a_study_without_dimensions_and_with_missing_categories(data):
+    cohort = data.tables["cohort"].to_pandas()
+    cohort["region"] = cohort["age"].map(lambda age: [None, "north", "south"][age % 3])
+    given = study(
+        data, dimensions={}, cohort={"from": cohort, "comparator": "A", "covariates": ["age", "region"]}
+    )
+    summary = hdps_duck.plasmode(given, hide="region", **SMALL).tables["plasmode"]
+    assert summary[["analysis", "replicates"]].to_numpy().tolist() == [["crude", 5], ["predefined", 5]]
+
+
+def test_an_outcome_without_events_cannot_be_simulated(data):
+    cohort = {"from": data.tables["cohort"].to_pandas().assign(outcome=0), "comparator": "A"}
+    with pytest.raises(InputError, match="an outcome that varies"):
+        hdps_duck.plasmode(study(data, cohort=cohort), **SMALL)
