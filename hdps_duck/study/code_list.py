@@ -1,5 +1,6 @@
 """The code list, `{in: DIMENSION, codes: [...]}`, and the forms that add a window or a weight to it."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
@@ -8,6 +9,8 @@ from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_
 from hdps_duck.study.base import OneOrMore, OrNone, Settings
 
 MAX_CODES = 50_000
+# Two ICD codes around a dash, as papers print them. NDC and LOINC codes have dashes too, but not this shape.
+_RANGE = re.compile(r"([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)? ?[-\u2013] ?([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)?\*?")
 Days = Annotated[int, Field(ge=0, le=100_000)]
 Lookback = Days | Literal["all"]
 
@@ -51,6 +54,10 @@ class Codes(Settings):
                 raise ValueError(f"{code!r:.60} is not a code. Give 1 to 200 characters.")
             if "*" in code.strip()[:-1] or code.strip().endswith("%"):
                 raise ValueError(f"{code!r}: the only wildcard is a final `*`, as in '250*'.")
+            if _RANGE.fullmatch(code.strip()):
+                raise ValueError(
+                    f"{code!r} looks like a range. List its codes or prefixes, as in [I60*, I61*]."
+                )
         return [code.strip() for code in given]
 
     @model_validator(mode="after")

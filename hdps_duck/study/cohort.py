@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import date
 from itertools import pairwise
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
 from hdps_duck.study.code_list import CodeList, Days, History, ScoreItem, Utilisation
@@ -15,6 +15,17 @@ from hdps_duck.study.source import FileSettings, Source
 
 _ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
 _ONLY_BUILT = ("first_use", "combination_arm")
+
+
+def _year_first(given: Any) -> Any:
+    """pydantic alone would read a number as seconds since 1970."""
+    try:
+        return given if isinstance(given, date) else date.fromisoformat(str(given).replace("/", "-"))
+    except ValueError:
+        raise ValueError(f"{given!r:.40} is not a date in the form YYYY-MM-DD.") from None
+
+
+Day = Annotated[date, BeforeValidator(_year_first)]
 
 
 class Cohort(Source):
@@ -50,10 +61,10 @@ class Cohort(Source):
         None, description="Codes that leave the candidates, as those of `arms` do unasked."
     )
     allowed_gap_days: Days = Field(0, description="Enrolment is continuous across gaps of this many days.")
-    data_start: OrNone[date] = Field(None, description="The first day on which anyone is observed.")
-    first_index_date: OrNone[date] = Field(None, description="The earliest day of entry.")
-    last_index_date: OrNone[date] = Field(None, description="The latest day of entry.")
-    study_end: OrNone[date] = Field(None, description="The last day of follow-up.")
+    data_start: OrNone[Day] = Field(None, description="The first day on which anyone is observed.")
+    first_index_date: OrNone[Day] = Field(None, description="The earliest day of entry.")
+    last_index_date: OrNone[Day] = Field(None, description="The latest day of entry.")
+    study_end: OrNone[Day] = Field(None, description="The last day of follow-up.")
     min_age: OrNone[Days] = Field(None, description="The lowest age at entry, in completed years.")
     max_age: OrNone[Days] = Field(None, description="The highest age at entry, in completed years.")
     include: dict[str, History] = Field({}, description="Histories that a patient must have, by name.")

@@ -1,6 +1,7 @@
 """The `omop` block, and the settings by which a dimension reads a CDM or serves code lists."""
 
 import os
+from difflib import get_close_matches
 from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
@@ -12,6 +13,11 @@ from hdps_duck.study.source import FileSettings, Source
 ReadyDimension = Literal["conditions", "drugs", "procedures", "measurements", "observations", "devices"]
 Domain = Literal[ReadyDimension, "visits", "cohort"]
 DOMAINS: tuple[str, ...] = get_args(Domain)
+TABLES = (
+    *("person", "observation_period", "death", "visit_occurrence", "cohort"),
+    *("condition_occurrence", "drug_exposure", "procedure_occurrence", "measurement", "observation"),
+    *("device_exposure", "concept", "concept_ancestor", "concept_relationship"),
+)
 RollUp = Literal["none", "ingredient", "atc1", "atc2", "atc3", "atc4", "atc5"]
 
 
@@ -49,6 +55,9 @@ class Omop(FileSettings):
     @classmethod
     def _sources_or_none(cls, given: dict[str, Any]) -> dict[str, Any]:
         places = {name.lower(): Source.model_validate({"from": place}).from_ for name, place in given.items()}
+        for name in places.keys() - set(TABLES):
+            nearest = get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+            raise ValueError(f"{name!r} is not a table that a study reads. Did you mean {nearest!r}?")
         return {name: None if isinstance(at, str) and at == "none" else at for name, at in places.items()}
 
     @model_validator(mode="after")

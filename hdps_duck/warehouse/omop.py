@@ -6,7 +6,7 @@ from typing import Any
 
 from hdps_duck.errors import InputError
 from hdps_duck.study import design
-from hdps_duck.study.omop import Omop
+from hdps_duck.study.omop import TABLES, Omop
 from hdps_duck.study.source import FileSettings, Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse import project
@@ -88,28 +88,15 @@ def find_tables(
 
 
 def file_sources(omop: Omop, folder: Path) -> Iterator[tuple[str, Source]]:
-    """Whatever files or frames the CDM may be read from, by their key in the study."""
-    places = {"omop": omop.from_, "omop.vocabulary": omop.vocabulary}
-    for key, place in (places | {f"omop.tables.{name}": at for name, at in omop.tables.items()}).items():
-        if isinstance(place, str) and key in places and (path := locate.resolve(place, folder)).is_dir():
-            for table, found in locate.tables_in(path).items():
-                yield from (
-                    (f"{key}: {each.name}", _source(Path(place, each.name)))
-                    for each in found
-                    if _is_cdm(table)
-                )
-        elif place is not None:
-            yield key, _source(place)
-
-
-def _is_cdm(table: str) -> bool:
-    """Whether a name is of the CDM, in a folder that may also hold a study's own results."""
-    starts = ("person", "observation", "death", "visit_", "condition_", "drug_", "procedure_", "device_")
-    return table.startswith((*starts, "measurement", "concept", "cohort"))
-
-
-def _source(place: Any) -> Source:
-    return Source.model_validate({"from": place})
+    """Whatever files or frames the CDM may be read from, each under a name of its own."""
+    places = {f"omop.tables.{table}": place for table, place in omop.tables.items()}
+    for key, place in (("omop", omop.from_), ("omop.vocabulary", omop.vocabulary)):
+        if place and locate.resolve(place, folder).is_dir():
+            tables = _tables_at(key, place, folder, [])
+            places |= {f"{key}: {file}": file for table in TABLES for file in tables.get(table, [])}
+        else:
+            places[key] = place
+    yield from ((key, Source.model_validate({"from": at})) for key, at in places.items() if at is not None)
 
 
 def _tables_at(key: str, place: str, folder: Path, listing: Listing) -> dict[str, list[Any]]:

@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+from tests.warehouse.cohorts.claims import building, claims_study, predefined_of, read, table
+
+RX = [(patient, "T", 0) for patient in (1, 2, 3)]
+
+
+def dx_list(*codes, **settings):
+    return {"in": "dx", "codes": list(codes)} | settings
+
+
+def test_age_sex_and_year_are_the_default_and_other_names_are_columns_of_the_patients():
+    people = [(1, -23_742, "F", "north"), (2, -23_741, "M", "south"), (3, None, None, None)]
+    study = claims_study([(1, "T", 0), (2, "C", 0), (3, "T", -200)], bare=True)
+    study["patients"]["from"] = table(people, patient_id="int64", born="date", sex="string", region="string")
+    found = read(study, predefined_of)
+    assert found.astype(object).fillna("?").to_dict("list") == {
+        "age": [65, 64, "?"],
+        "sex": ["F", "M", "?"],
+        "year": [2020, 2020, 2019],
+    }
+
+    study["cohort"] |= {"covariates": ["region"], "age_groups": [65], "subgroups": ["age_group"]}
+    with building(study) as warehouse:
+        sample = warehouse.sample("T", "y")
+    assert list(sample.predefined) == ["region"]
+    assert list(sample.patients.age_group.astype(object).fillna("?")) == ["65 and over", "0 to 64", "?"]
+
+
+def test_histories_scores_and_utilisation():
+    dx = [(1, "250.1", -365), (1, "250.1", -365), (1, "250.4", -1), (2, "250.1", -5), (2, "250.2", -5)]
+    dx += [(3, "250.1", -366), (3, "250.1", 0), (3, "401", -2)]
+    cohort = {
+        "covariates": [],
+        "subgroups": ["diabetes"],
+        "histories": {
+            "diabetes": dx_list("250*"),
+            "twice": dx_list("250*", min_days=2),
+            "treated": dx_list("250.4") | {"or": [{"in": "rx", "codes": "insulin"}]},
+        },
+        "scores": {
+            "risk": {
+                "mild": dx_list("250*", unless="severe"),
+                "severe": dx_list("250.4", weight=2),
+                "hypertension": dx_list("401", weight=-0.5),
+                "old": {"min_age": 65, "weight": 10},
+                "woman": {"sex": "f", "weight": 100},
+            }
+        },
+        "utilisation": {
+            "records": {"in": "dx"},
+            "days": {"in": ["dx", "rx"], "count": "days"},
+            "codes": {"in": "dx", "count": "codes", "lookback_days": "all", "include_index_day": True},
+            "of_diabetes": dx_list("250*", count="codes"),
+        },
+    }
+    people = [(1, -30_000, "F"), (2, -9000, "M"), (3, None, "M")]
+    found = read(claims_study([*RX, (3, "insulin", -9)], dx, patients=people, cohort=cohort), predefined_of)
+    assert list(found.pop("risk")) == pytest.approx([2 + 10 + 100, 1, np.nan], nan_ok=True)
+    assert found.to_dict("list") == {
+        "diabetes": [1, 1, 0],
+        "twice": [1, 0, 0],
+        "treated": [1, 0, 1],
+        "records": [3, 2, 1],
+        "days": [2, 1, 2],
+        "codes": [2, 2, 2],
+        "of_diabetes": [2, 2, 0],
+    }
+
+
+def test_a_list_reads_codes_as_its_dimension_does_and_an_undated_one_has_no_window():
+    rows = [(1, " e11.9 ", "ICD10"), (2, "E119", "ICD9"), (3, "E1", "ICD10")]
+    codes = table(rows, patient_id="int64", code="string", system="string")
+    study = claims_study(RX, cohort={"histories": {"diabetes": {"in": "icd", "codes": "ICD10:E11.*"}}})
+    study["dimensions"]["icd"] = {"from": codes, "coding": "icd", "system": "system", "candidates": False}
+    assert list(read(study, predefined_of).diabetes) == [1, 0, 0]
+
+
+def test_names_and_codes_stay_text():
+    name = 'it\'s "{{ 1 + 1 }}"; -- %s'
+    rule = dx_list(name, lookback_days=9)
+    arms = {name: {"in": "rx", "codes": "T"}, "C": {"in": "rx", "codes": "C"}}
+    cohort = {"arms": arms, "histories": {name: rule}, "exclude": {name: rule | {"min_days": 2}}}
+    study = claims_study(
+        RX, [(2, name, -1), (3, "bleed", 1)], cohort=cohort, outcomes={name: dx_list("bleed")}
+    )
+    with building(study) as warehouse:
+        assert list(predefined_of(warehouse, name, name)[name]) == [0, 1, 0]
+        assert f"Without {name}" in set(warehouse.attrition().step)
+
+
+def test_a_list_that_finds_nobody_or_has_undated_records_gets_a_note(caplog):
+    read(claims_study(RX, [(1, "bleed", None)], cohort={"exclude": {"typo": dx_list("bled")}}), predefined_of)
+    assert "cohort.exclude.typo: no patient has a record of this list" in caplog.text
+    assert "outcomes.y: records of this list have no date, and do not count (patients: 1)" in caplog.text
