@@ -24,7 +24,7 @@ KEPT: dict[str, tuple[str, ...]] = {
         for end in ("", "_lower", "_upper", "_p")
     ),
     **dict.fromkeys(("risk_codes", "risk_drift", "risk_optimism", "risk_periods"), ()),
-    **dict.fromkeys(("attrition", "covariates", "coefficients", "missing", "tuning"), ()),
+    **dict.fromkeys(("attrition", "covariates", "coefficients", "missing", "tuning", "unmapped"), ()),
     **dict.fromkeys(("plasmode", "plasmode_replicates", "plasmode_settings"), ()),
     **dict.fromkeys(("balance", "balance_summary", "diagnostics", "overall_balance", "positivity"), ()),
     **dict.fromkeys(("calibration", "heaviest_weights", "overlap", "score_fit", "weights"), ()),

@@ -54,6 +54,10 @@ class Findings:
         for name, table in tables.items():
             self.parts[name].append(table.assign(**keys)[[*keys, *table.columns]])
 
+    def add_whole(self, tables: dict[str, pd.DataFrame]) -> None:
+        for name, table in tables.items():
+            self.parts[name].append(table)
+
     def add_patients(self, sample: Sample, kind: str, table: pa.Table | None) -> None:
         if table is not None:
             self.patients[kind, sample.target, sample.outcome.name] = table
@@ -68,7 +72,7 @@ class Findings:
 def select_study(warehouse: Warehouse, study: Study) -> Findings:
     """Steps 1 to 5."""
     findings = Findings()
-    findings.parts["attrition"].append(warehouse.attrition())
+    findings.add_whole(warehouse.study_tables())
     for target in warehouse.targets:
         for outcome in study.outcomes_of_interest:
             _add_selection(findings, warehouse.sample(target, outcome), study, (), blind=False)
@@ -82,7 +86,7 @@ def analyse_study(warehouse: Warehouse, study: Study, work: Path, *, report: boo
     if scorer := add_risk_scores(warehouse, work):
         describers += (lambda sample, fits, study: scorer.describe(sample, fits),)
         findings.documents["risk_score.json"] = scorer.saved().model_dump_json(indent=1)
-    findings.parts["attrition"].append(warehouse.attrition())
+    findings.add_whole(warehouse.study_tables())
     for target in warehouse.targets:
         for outcome in study.outcomes_of_interest:
             with stage("Reading the sample", f"{target}, {outcome}"):

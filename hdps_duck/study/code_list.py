@@ -10,7 +10,7 @@ from hdps_duck.study.base import OneOrMore, OrNone, Settings
 
 MAX_CODES = 50_000
 # Two ICD codes around a dash, as papers print them. NDC and LOINC codes have dashes too, but not this shape.
-_RANGE = re.compile(r"([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)? ?[-\u2013] ?([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)?\*?")
+_RANGE = re.compile(r"([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)? ?[-\u2013] ?([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)?")
 Days = Annotated[int, Field(ge=0, le=100_000)]
 Lookback = Days | Literal["all"]
 

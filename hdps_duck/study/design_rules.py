@@ -44,6 +44,8 @@ def _sizes(study: Study) -> Iterator[str]:
 def _mismatch(part: Codes, dimension: Dimension | None) -> str | None:
     if dimension is None or dimension.domain:
         return _not_concepts([*part.codes, *part.except_])
+    if dimension.text:
+        return "the records are free text, which has no codes."
     if part.concept_set or part.concepts or part.match != "standard":
         return "the codes are not OMOP concepts. List them under `codes`."
     return None

@@ -52,4 +52,4 @@ def build_models(runner: Runner) -> None:
     with stage("Building the cohort"):
         runner.build(*COHORT_MODELS)
     with stage("Counting codes"):
-        runner.build(*COUNT_MODELS)
+        runner.build(*COUNT_MODELS, *(["hdps_omop_unmapped"] if runner.variables.get("omop") else []))

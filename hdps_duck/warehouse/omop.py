@@ -106,7 +106,10 @@ def _tables_at(key: str, place: str, folder: Path, listing: Listing) -> dict[str
     chosen = [schema for schema in schemas if schema.lower() == place.lower()]
     if not chosen and path.is_dir():
         files = locate.tables_in(path).items()
-        return {table: [str(Path(place, each.name)) for each in found] for table, found in files}
+        return {
+            table: [str(Path(place, each.name)) for each in found if _has_content(each)]
+            for table, found in files
+        }
     if not chosen and path.is_file() and key == "omop":
         chosen = [schema for schema, table in listing if table.lower() == "person"] or schemas[:1]
     if len(chosen) > 1:
@@ -116,6 +119,11 @@ def _tables_at(key: str, place: str, folder: Path, listing: Listing) -> dict[str
         others = f" The database has the schemas {', '.join(schemas)}." if schemas else ""
         raise InputError(f"{key}: {place}: {locate.not_found(place, folder)}{others}")
     return {table.lower(): [f"{schema}.{table}"] for schema, table in listing if schema == chosen[0]}
+
+
+def _has_content(path: Path) -> bool:
+    """Some exports write an empty table as a file of no bytes."""
+    return path.is_dir() or path.stat().st_size > 0
 
 
 def _holding(places: Mapping[str, Sequence[Any]]) -> str:

@@ -77,6 +77,11 @@ class Warehouse:
         """
         return self.runner.query("record_counts").to_pandas()
 
+    def study_tables(self) -> dict[str, pd.DataFrame]:
+        """The result tables that are of the whole study: attrition, and on OMOP the share of concept 0."""
+        unmapped = {"unmapped": self.runner.query("unmapped").to_pandas()} if self.study.omop else {}
+        return {"attrition": self.attrition()} | unmapped
+
     def table(self, model: str) -> pd.DataFrame:
         """Any model, in no order, under the primary analysis's settings."""
         return self.runner.query("table", model=model).to_pandas()

@@ -4,7 +4,7 @@
     {% set settings = {} %}
     {% do settings.update(defaults) %}
     {% for key, value in (given or {}).items() %}
-        {% set is_unset = value == 'none' and defaults.get(key, '') is none %}
+        {% set is_unset = value is string and value == 'none' and defaults.get(key, '') is none %}
         {% do settings.update({key: none if is_unset else value}) %}
     {% endfor %}
     {{ return(settings) }}

@@ -61,6 +61,7 @@ def dimension(**settings):
             "in lab, the records have no dates",
         ),
         ({"exclude": {"x": {"in": "dx", "concept_set": "x.json"}}}, {}, "not OMOP concepts"),
+        ({}, {"dimensions": CLAIMS["dimensions"] | {"dx": {"from": "x.csv", "text": "note"}}}, "free text"),
         ({"scores": {"s": {"a": BLEED | {"unless": "b"}}}}, {}, "`unless` names 'b'"),
         ({"follow_up": "fixed"}, {}, "needs `days`"),
         ({"follow_up": {"grace_days": 60}}, {}, "`grace_days` needs `design: as_treated`"),

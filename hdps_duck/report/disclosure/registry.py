@@ -86,5 +86,6 @@ RULES: dict[str, Rule] = {
     ),
     **RISK_RULES,
     "tuning": Rule(("parameter", "value")),
+    "unmapped": Rule(("dimension",), ("records", "unmapped"), ("share",), wholes={"unmapped": "records"}),
     "weights": Rule(("weights", "patients", "truncated", *SPREAD, "ess"), first=patients.mask_weights),
 }

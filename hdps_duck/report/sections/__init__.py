@@ -12,6 +12,7 @@ from hdps_duck.report.sections import (
     plasmode,
     risk_scores,
     sensitivity,
+    unmapped,
     weights,
 )
 from hdps_duck.report.sections.attrition import flow_diagram
@@ -25,7 +26,12 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
     "Overlap and calibration": (overlap.distributions, overlap.calibration, overlap.positivity),
     "Balance": (balance.summary, balance.figures),
     "Weights": (weights.spread, weights.influence),
-    "Empirical covariates": (covariates.leading, covariates.figures, covariates.every_candidate),
+    "Empirical covariates": (
+        covariates.leading,
+        covariates.figures,
+        covariates.every_candidate,
+        unmapped.shares,
+    ),
     "Disease risk score": (
         risk_scores.cohorts,
         risk_scores.models,

@@ -27,5 +27,5 @@
             {{ return(false) }}
         {% endif %}
     {% endfor %}
-    {{ return(first.code == second.code) }}
+    {{ return(first.code == second.code and first.get('stacked') == second.get('stacked')) }}
 {% endmacro %}

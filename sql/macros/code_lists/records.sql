@@ -12,6 +12,7 @@
         {{ hdps_column(('source_concept_id' if match == 'source' else 'concept_id') if is_omop else none, 'bigint') }}
             as concept_id,
         {{ date }} as event_date,
+        {{ hdps_column(dimension.count, 'double') if dimension.count else 1 }} as copies,
         case
             when {{ hdps_column(supply.end_date, 'date') }} >= {{ date }}
                 then {{ hdps_days_between(date, hdps_column(supply.end_date, 'date')) }} + 1
@@ -34,6 +35,7 @@
             records.patient_id,
             {{ 'true' if scan.dimension.date else 'false' }} as is_dated,
             records.event_date,
+            records.copies,
             records.supply_days
         from ({{ hdps_source_records(scan.dimension, scan.match) }}) as records
         inner join {{ ref('hdps_list_members') }} as members
@@ -55,7 +57,7 @@
 {% macro hdps_whole_code(dimension, alias) %}
     {#- What makes two records have the same code, whatever its spelling. #}
     {% if dimension.get('domain') %}{{ return(hdps_cast(alias ~ '.concept_id', 'text')) }}{% endif %}
-    {{ return(alias ~ ".code_system || ':' || " ~ hdps_comparable(dimension, hdps_clean_code(dimension, alias ~ '.raw_code'))) }}
+    {{ return(hdps_system_prefix(dimension, alias ~ '.code_system') ~ ' || ' ~ hdps_comparable(dimension, hdps_clean_code(dimension, alias ~ '.raw_code'))) }}
 {% endmacro %}
 
 

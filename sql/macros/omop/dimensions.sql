@@ -57,7 +57,8 @@
 {% macro hdps_omop_exclusions() %}
     {#- The `exclude` of each dimension of concepts as a code list, so that it takes descendants too. #}
     {% set lists = {} %}
-    {% for name, source in hdps_omop_sources().items() if source.get('is_concept') and source.candidates and source.get('exclude') %}
+    {% set has_any = (var('dimensions', none) or {}).values() | select | selectattr('exclude', 'defined') | selectattr('exclude') | list %}
+    {% for name, source in (hdps_omop_sources() if has_any else {}).items() if source.get('is_concept') and source.candidates and source.get('exclude') %}
         {% do lists.update({name: {'in': name, 'codes': source.exclude, 'match': 'source' if 'source' in source.code else 'standard'}}) %}
     {% endfor %}
     {{ return(lists) }}

@@ -41,11 +41,11 @@
 {% macro hdps_omop_names(domain) %}
     {#- The names that the study reads of a domain, each with the CDM's column behind it. #}
     {% set read = ['concept_id', 'event_date'] %}
-    {% for name, dimension in hdps_omop_sources().items() if dimension.get('domain') == domain %}
-        {% do read.extend([dimension.code, dimension.get('system')] + dimension.filter | list) %}
+    {% for name, block in (var('dimensions', none) or {}).items() if block and (block.get('domain') or name) == domain %}
+        {% do read.extend([block.get('code'), block.get('system'), 'visit' if block.get('visit') else none] + (block.get('filter') or {}) | list) %}
     {% endfor %}
-    {% for list in hdps_code_lists() %}
-        {% if list.parts | selectattr('match', 'eq', 'source') | list %}{% do read.append('source_concept_id') %}{% endif %}
+    {% for list in hdps_code_lists() if list.parts | selectattr('match', 'eq', 'source') | list %}
+        {% do read.append('source_concept_id') %}
     {% endfor %}
     {% set names = {} %}
     {% for name, column in hdps_omop_domains()[domain].names.items() if name in read %}{% do names.update({name: column}) %}{% endfor %}

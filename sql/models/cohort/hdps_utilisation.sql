@@ -8,12 +8,12 @@
     select
         {{ list.key }} as list_key,
         entries.entry_key,
-        count({{ hdps_choice('count', list['count'], {
-            'records': '*', 'days': 'distinct used.event_date', 'codes': 'distinct used.code',
-        }) }}) as amount
+        {{ hdps_choice('count', list['count'], {
+            'records': hdps_sum('used.copies'), 'days': 'count(distinct used.event_date)', 'codes': 'count(distinct used.code)',
+        }) }} as amount
     from (
         {% if is_listed %}
-            select listed.patient_id, listed.is_dated, listed.event_date, listed.code
+            select listed.patient_id, listed.is_dated, listed.event_date, listed.copies, listed.code
             from ({{ hdps_listed_records([list]) }}) as listed
         {% endif %}
         {% for part in list.parts if not part.has_codes %}
@@ -23,6 +23,7 @@
                 records.patient_id,
                 {{ 'true' if dimension.date else 'false' }} as is_dated,
                 records.event_date,
+                records.copies,
                 {{ hdps_whole_code(dimension, 'records') if list['count'] == 'codes' else "''" }} as code
             from ({{ hdps_source_records(dimension, part.match) }}) as records
         {% endfor %}

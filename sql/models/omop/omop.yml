@@ -69,3 +69,10 @@ models:
       The vocabulary's names for codes. Grain: one row for each dimension and code.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code]}}
+
+  - name: hdps_omop_unmapped
+    description: >-
+      Records inside the window, and those of them with concept 0. Grain: one row for each arm and each
+      dimension that has any record with concept 0.
+    data_tests:
+      - hdps_key: {arguments: {columns: [dimension, arm]}}

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tests.warehouse.cohorts.claims import building, claims_study, predefined_of, read, table
@@ -15,7 +16,7 @@ def test_age_sex_and_year_are_the_default_and_other_names_are_columns_of_the_pat
     study = claims_study([(1, "T", 0), (2, "C", 0), (3, "T", -200)], bare=True)
     study["patients"]["from"] = table(people, patient_id="int64", born="date", sex="string", region="string")
     found = read(study, predefined_of)
-    assert found.astype(object).fillna("?").to_dict("list") == {
+    assert found.astype(object).where(pd.notna, "?").to_dict("list") == {
         "age": [65, 64, "?"],
         "sex": ["F", "M", "?"],
         "year": [2020, 2020, 2019],

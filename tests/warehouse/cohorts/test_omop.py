@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 from tests.warehouse.cohorts import cdm
@@ -36,7 +37,7 @@ def test_a_cdm_supplies_enrolment_death_age_sex_and_year_and_a_concept_brings_it
             3: ("none", 100),
             4: ("none", 100),
         }
-        assert predefined_of(warehouse).astype(object).fillna("?").to_dict("list") == {
+        assert predefined_of(warehouse).astype(object).where(pd.notna, "?").to_dict("list") == {
             "age": [69, 70, 70, 60],
             "sex": ["female", "male", "?", "female"],
             "year": [2020] * 4,
@@ -71,6 +72,32 @@ def test_drugs_roll_up_and_count_once_in_each_group_while_study_drugs_stay_out()
     ]
 
 
+def test_concept_0_is_left_out_and_its_share_is_reported_by_arm():
+    drugs = [(1, 0, -1), (1, 31, -1), (2, 31, -1), (2, cdm.ORPHAN, -1), (2, 0, -366), (4, 31, -1)]
+    with building(omop_study(cdm_of(drugs, [(1, cdm.TYPE_2, -1)]))) as warehouse:
+        assert 0 not in codes_by_dimension(warehouse)["drugs"]
+        shares = warehouse.study_tables()["unmapped"].to_numpy().tolist()
+    assert shares == [["drugs", "C", 1, 0, 0], ["drugs", "T", 4, 1, 1 / 4]]
+
+
+def test_lab_results_and_filters_name_the_columns_of_the_cdm():
+    rows = [(1, 7, -1, 3.0, 4.0, 9.0, 1), (1, 7, -1, 12.0, 4.0, 9.0, 1), (1, 7, -1, 12.0, 4.0, 9.0, 2)]
+    numbers = dict.fromkeys(("value_as_number", "range_low", "range_high"), "float64")
+    ids = dict.fromkeys(("person_id", "measurement_concept_id"), "int64")
+    measurement = table(rows, **ids, measurement_date="date", **numbers, measurement_type_concept_id="int64")
+    settings = {
+        "result": {"value": "value_as_number", "low": "range_low", "high": "range_high"},
+        "filter": {"measurement_type_concept_id": 1},
+    }
+    counts = read(
+        omop_study(cdm_of(measurement=measurement), dimensions={"measurements": settings}), counts_of
+    )
+    assert sorted((code.split()[-1].strip("()"), n) for (_, _, code), n in counts.items() if code != "7") == [
+        ("high", 1),
+        ("low", 1),
+    ]
+
+
 def test_source_codes_are_truncated_named_and_kept_apart_by_vocabulary():
     conditions = [(1, 0, -1, "531.0", cdm.ICD_ULCER), (1, cdm.TYPE_2, -1, "5319", cdm.ICD_ULCER)]
     conditions += [(2, 0, -1, "V58.1", cdm.ICD9_V58), (2, 0, -1, "V58.1", cdm.ICD10_V58)]
@@ -83,7 +110,7 @@ def test_source_codes_are_truncated_named_and_kept_apart_by_vocabulary():
     with building(omop_study(cdm_of([(1, 31, -1, "S5")], conditions), dimensions=dimensions)) as warehouse:
         assert codes_by_dimension(warehouse) == {
             "conditions": {531: 2},
-            "mixed": {"ICD9CM:531": 2, "ICD9CM:V58": 1, "ICD10CM:V58": 1},
+            "mixed": {"ICD9:531": 2, "ICD9:V58": 1, "ICD10:V58": 1},
             "drugs": {"S": 1},
         }
         assert warehouse.table("hdps_codes").query("dimension == 'conditions'").label.tolist() == [

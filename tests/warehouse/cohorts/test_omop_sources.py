@@ -109,6 +109,6 @@ def test_a_changed_table_or_concept_set_changes_the_fingerprints_and_other_files
     study = load_study(omop_study(**as_parquet(tmp_path), folder=tmp_path, outcomes=outcomes))
     seen = []
     for path in ("set.json", "cdm/death.csv", "cdm/Person/1.parquet", "set.json", "cdm/estimates.csv"):
-        (tmp_path / path).write_text("x" * len(seen))
+        (tmp_path / path).write_text("x" * (len(seen) + 1))
         seen.append(str(sources.fingerprints(study)))
     assert (len(set(seen)), seen[-1]) == (4, seen[-2])
