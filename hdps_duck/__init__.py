@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from hdps_duck.simulation.plasmode.study import plasmode
     from hdps_duck.stepwise import steps
     from hdps_duck.study.loading import load_study
+    from hdps_duck.study.saving import save_study
     from hdps_duck.study.study import Study
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "open_result",
     "plasmode",
     "run",
+    "save_study",
     "select",
     "steps",
 ]
@@ -34,6 +36,7 @@ _MODULES = {
     "open_result": "api",
     "plasmode": "simulation.plasmode.study",
     "run": "api",
+    "save_study": "study.saving",
     "select": "api",
     "steps": "stepwise",
 }

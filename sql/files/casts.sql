@@ -15,7 +15,7 @@
 {% endmacro %}
 
 {% macro full_reading(tidy_text, cast) %}
-    {{ unless_missing(tidy_text, cast, read(tidy_text, cast)) }}
+    cast({{ unless_missing(tidy_text, cast, read(tidy_text, cast)) }} as {{ cast.type }})
 {% endmacro %}
 
 {# Cheap conversions that check nothing. One is used only where it agrees with the full reading throughout. #}
@@ -49,6 +49,6 @@
     {% elif cast.shortcut %}
     {{ shortcut(text_of(stored, cast), cast.shortcut, cast) }}
     {% else %}
-    cast({{ full_reading(tidy(text_of(stored, cast)), cast) }} as {{ cast.type }})
+    {{ full_reading(tidy(text_of(stored, cast)), cast) }}
     {% endif %}
 {% endmacro %}

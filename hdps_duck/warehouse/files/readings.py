@@ -44,6 +44,8 @@ def _readings(survey: Survey) -> list[Fit]:
         return date_readings(survey)
     if survey.kind == "category" and not (whole := survey.fit("integer")).misfits:
         return [whole]
+    if survey.kind == "arm" and not (fit := survey.fit("dressed_integer")).misfits and "," in fit.example:
+        return [fit]  # 1,0 is the arm 1
     if survey.kind in {"number", "auto"}:
         return _number_readings(survey)
     return [_integer_reading(survey) if survey.kind in {"id", "integer"} else _text_reading(survey)]

@@ -1,6 +1,8 @@
+import shutil
 import subprocess
 import sys
 from datetime import date, datetime
+from pathlib import Path
 
 import duckdb
 import openpyxl
@@ -29,6 +31,7 @@ FRAME = pd.DataFrame(
 WRITERS = {
     "parquet": FRAME.to_parquet,
     "xlsx": lambda path: FRAME.to_excel(path, startrow=2, startcol=1, index=False),
+    "sas7bdat": lambda path: shutil.copy(Path(__file__).parents[2] / "reference/files/claims.sas7bdat", path),
     "xpt": lambda path: pyreadstat.write_xport(FRAME, str(path)),
     "dta": lambda path: pyreadstat.write_dta(FRAME, str(path)),
     "sav": lambda path: pyreadstat.write_sav(FRAME, str(path)),
