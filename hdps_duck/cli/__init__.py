@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import init, plasmode, study, synthetic
+from hdps_duck.cli import check, init, local_app, plasmode, study, synthetic
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -18,9 +18,11 @@ app = typer.Typer(
 )
 app.command()(synthetic.demo)
 app.command()(init.init)
+app.command()(check.check)
 app.command()(study.run)
 app.command()(study.select)
 app.command()(study.report)
+app.command()(local_app.app)
 app.command()(synthetic.simulate)
 app.command()(plasmode.plasmode)
 

@@ -1,0 +1,1 @@
+"""The local app: a study's settings and results in a browser."""

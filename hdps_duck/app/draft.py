@@ -1,0 +1,91 @@
+"""A study file that is being changed."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.loading import plain_copy, read_text, validate
+from hdps_duck.study.saving import study_text, write_text
+from hdps_duck.study.study import Study
+from hdps_duck.study.yaml_text import Location, parse
+
+STUDY_SUFFIXES = (".yml", ".yaml")
+
+
+class Draft:
+    """The text of a study file, with changes that reach the disk only when it is saved."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self.saved = self.text = _with_plain_line_ends(read_text(self.path))
+
+    @property
+    def is_saved(self) -> bool:
+        return self.text == self.saved
+
+    @property
+    def version(self) -> str:
+        """What a page says it was drawn from, so that an old one cannot undo later changes."""
+        return sha256(f"{self.path}{self.text}".encode(errors="replace")).hexdigest()
+
+    def settings(self) -> Any:
+        """The file's keys and values, as text."""
+        return parse(self.text, self.path.name).data
+
+    def study(self, text: str | None = None) -> Study:
+        """The study, or an error with its problems."""
+        return validate(
+            parse(self.text if text is None else text, self.path.name), self.path.name, self.path.parent
+        )
+
+    def rewrite(self, text: str) -> None:
+        """Take the whole text from the user, whatever it holds."""
+        self.text = _with_plain_line_ends(text)
+
+    def change(self, changes: Mapping[Location, Any]) -> None:
+        """Set some keys, and remove those whose value is None. A change that spoils the study is not made."""
+        settings = plain_copy(self.settings())
+        for at, value in changes.items():
+            _put(settings, at, value)
+        text = study_text(settings, self.text)
+        self.study(text)
+        self.text = text
+
+    def save(self) -> None:
+        """Write over the file, unless someone else has changed it."""
+        self.study()
+        if self.path.exists() and _with_plain_line_ends(read_text(self.path)) != self.saved:
+            raise InputError(
+                f"{self.path.name} has changed on disk since it was opened. Save a copy under another name, "
+                "or discard your changes."
+            )
+        write_text(self.path, self.text)
+        self.saved = self.text
+
+    def save_as(self, name: str) -> None:
+        """Write a new file beside this one, where its paths still hold, and go on with that."""
+        self.study()
+        if not name or not name.isprintable() or any(mark in name for mark in "/\\:") or len(name) > 200:
+            raise InputError(f"{name!r} is not a file name. Give one without a folder, such as study-2.yml.")
+        path = self.path.with_name(name if name.lower().endswith(STUDY_SUFFIXES) else f"{name}.yml")
+        if path.exists():
+            raise InputError(f"{path.name} exists already. Choose another name.")
+        write_text(path, self.text)
+        self.path, self.saved = path, self.text
+
+
+def _put(block: dict[str, Any], at: Location, value: Any) -> None:
+    key, *rest = at
+    if rest and (value is not None or block.get(key)):
+        block[key] = block.get(key) or {}
+        _put(block[key], tuple(rest), value)
+    elif value is None:
+        block.pop(key, None)
+    else:
+        block[key] = value
+
+
+def _with_plain_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n")

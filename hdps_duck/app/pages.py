@@ -1,0 +1,125 @@
+"""The app's addresses. Every action is a form that is posted, and answered with a page."""
+
+import json
+from collections.abc import Mapping
+from threading import Lock
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Flask, Response, abort, redirect, render_template, request, send_file, url_for
+
+from hdps_duck.app.desk import Desk, set_excluded
+from hdps_duck.app.draft import Draft
+from hdps_duck.app.fields import changes_in, groups_of
+from hdps_duck.app.views import page_values
+from hdps_duck.errors import InputError
+from hdps_duck.study.yaml_text import MAX_BYTES
+
+_OWN_PAGES = (
+    "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+)
+# The report is a page of its own, with inline scripts. It can reach nothing, this app included.
+_REPORT = (
+    "sandbox allow-scripts allow-downloads allow-modals; default-src 'none'; img-src data: blob:; "
+    "font-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline' 'unsafe-eval'"
+)
+
+
+def create_app(desk: Desk, secret: str) -> Flask:
+    """The app, all of which is under /SECRET/."""
+    app = Flask(__name__, static_url_path=f"/{secret}/static")
+    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=5 * MAX_BYTES)
+    app.config.update(MAX_FORM_MEMORY_SIZE=5 * MAX_BYTES)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    pages = Pages(desk)
+    app.add_url_rule(f"/{secret}/", "home", pages.home, methods=["GET", "POST"])
+    app.add_url_rule(f"/{secret}/open", "choose", pages.choose, methods=["GET", "POST"])
+    app.add_url_rule(f"/{secret}/status", "status", pages.status)
+    app.add_url_rule(f"/{secret}/report", "report", pages.report)
+    app.after_request(_keep_private)
+    return app
+
+
+class Pages:
+    """The views of one desk, which take turns at it."""
+
+    def __init__(self, desk: Desk) -> None:
+        self.desk, self.lock = desk, Lock()
+
+    def home(self) -> Any:
+        """The open study. A post applies the form's edits, and then does what its button says."""
+        with self.lock:
+            if (draft := self.desk.draft) is None:
+                return redirect(url_for("choose"))
+            if request.method == "GET":
+                return render_template("study.html", **page_values(self.desk, draft, request.args))
+            action, *arguments = json.loads(request.form.get("do", '["apply"]'))
+            view = {key: request.form[key] for key in ("tab", "sample", "search") if request.form.get(key)}
+            try:
+                if action not in {"discard", "stop"}:
+                    _apply(draft, request.form)
+                view |= self._do(draft, action, *arguments)
+            except InputError as error:
+                typed = request.form if request.form.get("version") == draft.version else {}
+                values = page_values(self.desk, draft, view) | {"problem": str(error), "typed": typed}
+                return render_template("study.html", **values)
+            return redirect(url_for("choose" if action == "choose" else "home") + "?" + urlencode(view), 303)
+
+    def choose(self) -> Any:
+        """The study files that can be opened."""
+        problem = None
+        with self.lock:
+            if request.method == "POST":
+                try:
+                    self.desk.open(request.form["path"])
+                    return redirect(url_for("home"), 303)
+                except InputError as error:
+                    problem = str(error)
+            return render_template("open.html", desk=self.desk, problem=problem)
+
+    def status(self) -> dict[str, Any]:
+        """How far the run has come."""
+        return {"running": self.desk.is_running, "stage": self.desk.runs[-1].stage if self.desk.runs else ""}
+
+    def report(self) -> Response:
+        """The report of the last run that finished."""
+        if not self.desk.finished or not (path := self.desk.finished[-1].out / "report.html").exists():
+            abort(404)
+        response = send_file(path)
+        response.headers["Content-Security-Policy"] = _REPORT
+        return response
+
+    def _do(self, draft: Draft, action: str, *arguments: str) -> dict[str, str]:
+        """Act, and give what changes in the view."""
+        if action == "run":
+            self.desk.run(draft)
+        elif action == "stop":
+            self.desk.stop()
+        elif action == "save":
+            draft.save()
+        elif action == "save_as":
+            draft.save_as(request.form["copy"].strip())
+        elif action == "discard":
+            self.desk.draft = Draft(draft.path)
+        elif action in {"exclude", "include"}:
+            set_excluded(draft, *arguments, excluded=action == "exclude")
+        return {"tab": arguments[0]} if action == "tab" else {}
+
+
+def _apply(draft: Draft, form: Mapping[str, str]) -> None:
+    if form.get("version") != draft.version:
+        raise InputError(
+            "The study has changed since this page was drawn, perhaps in another tab. Try again."
+        )
+    if "text" in form:
+        draft.rewrite(form["text"])
+    elif changes := changes_in(form, groups_of(draft.study(), draft.settings())):
+        draft.change(changes)
+
+
+def _keep_private(response: Response) -> Response:
+    response.headers.setdefault("Content-Security-Policy", _OWN_PAGES)
+    response.headers.update(
+        {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Content-Type-Options": "nosniff"}
+    )
+    return response

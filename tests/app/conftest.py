@@ -1,0 +1,51 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+HOSTILE = "<img src=x onerror=alert(1)>\"'{{ 7*7 }}"
+STUDY = """\
+# Protocol 7
+name: <script>alert(1)</script> study
+cohort:
+  from: cohort.csv   # frozen in May
+  comparator: no
+  covariates: [age]
+outcomes:
+  death: {event: died, time: days}
+dimensions:
+  dx:
+    from: dx.csv
+    map: {from: groups.csv}
+    exclude: [250.00, "a, b"]
+analysis:
+  k: 4   # as registered
+"""
+
+
+@pytest.fixture
+def hostile():
+    return HOSTILE
+
+
+@pytest.fixture
+def study_file(tmp_path):
+    """A small study in which the group named HOSTILE is the only confounder."""
+    generator, ids = np.random.default_rng(1), np.arange(800)
+    frail = generator.random(800) < 0.4
+    cohort = {
+        "patient_id": ids,
+        "treatment": np.where(generator.random(800) < 0.3 + 0.35 * frail, f"yes {HOSTILE}", "no"),
+        "died": (generator.random(800) < 0.1 + 0.5 * frail).astype(int),
+        "days": generator.integers(1, 900, 800),
+        "age": generator.integers(40, 90, 800),
+    }
+    noise = {
+        "patient_id": generator.choice(ids, 900),
+        "code": generator.choice(["001", "250.00", "401", "a, b"], 900),
+    }
+    pd.DataFrame(cohort).to_csv(tmp_path / "cohort.csv", index=False)
+    records = [pd.DataFrame(noise), pd.DataFrame({"patient_id": ids[frail], "code": "R54"})]
+    pd.concat(records).to_csv(tmp_path / "dx.csv", index=False)
+    pd.DataFrame({"code": ["R54"], "group": [HOSTILE]}).to_csv(tmp_path / "groups.csv", index=False)
+    (tmp_path / "study.yml").write_text(STUDY, "utf-8")
+    return tmp_path / "study.yml"

@@ -1,0 +1,114 @@
+import json
+import socket
+import sys
+from urllib.parse import urlsplit
+
+import pytest
+
+from hdps_duck import InputError, load_study
+from hdps_duck.app.desk import Desk
+from hdps_duck.app.fields import groups_of
+from hdps_duck.app.server import serving
+
+pytest.importorskip("flask")
+K = '["analysis", "k"]'
+
+
+@pytest.fixture
+def desk(study_file):
+    desk = Desk(study_file.parent)
+    desk.open("study.yml")
+    yield desk
+    desk.stop()
+
+
+@pytest.fixture
+def client(desk):
+    from hdps_duck.app.pages import create_app
+
+    return create_app(desk, "secret").test_client()
+
+
+@pytest.fixture
+def press(client, desk):
+    def press(*action, **form):
+        data = {"do": json.dumps(action), "version": desk.draft.version} | form
+        response = client.post("/secret/", data=data, follow_redirects=True)
+        assert response.status_code == 200
+        return response.text
+
+    return press
+
+
+def test_saving_an_untouched_form_changes_nothing(press, desk, study_file):
+    before = study_file.read_bytes()
+    groups = groups_of(desk.draft.study(), desk.draft.settings())
+    press("save", **{field.name: field.value for group in groups for field in group.fields})
+    assert study_file.read_bytes() == before
+
+
+def test_changes_reach_the_file_on_saving_and_keep_its_comments(press, study_file):
+    before = study_file.read_text("utf-8")
+    lists = {'["dimensions", "dx", "exclude"]': '250.00, "a, b"\r\n001', '["cohort", "covariates"]': ""}
+    assert "Unsaved changes" in press("apply", **{K: "2"}, **lists)
+    assert study_file.read_text("utf-8") == before
+    press("save")
+    expected = before.replace("k: 4", "k: 2").replace('b"]', 'b", 001]').replace("  covariates: [age]\n", "")
+    assert study_file.read_text("utf-8") == expected
+
+
+def test_a_wrong_value_is_explained_and_kept_in_its_field(press, desk):
+    page = press("run", **{K: "many"})
+    assert "analysis.k: &#39;many&#39; is not allowed" in page and 'value="many"' in page
+    assert desk.draft.is_saved and not desk.runs
+
+
+def test_a_broken_text_is_kept_but_not_saved(press, desk, study_file):
+    assert "cannot be read as YAML" in press("save", text="cohort: [")
+    assert desk.draft.text == "cohort: [" and load_study(study_file).analysis.k == 4
+    press("discard")
+    assert desk.draft.is_saved
+
+
+def test_nobody_elses_work_is_overwritten(press, desk, study_file):
+    old_page = desk.draft.version
+    press("apply", **{K: "2"})
+    assert "another tab" in press("apply", version=old_page, **{K: "4"})
+    study_file.write_text("# edited elsewhere", "utf-8")
+    assert "changed on disk" in press("save")
+    assert "exists already" in press("save_as", copy="study")
+    assert "not a file name" in press("save_as", copy="../other.yml")
+    press("save_as", copy="mine")
+    assert study_file.read_text("utf-8") == "# edited elsewhere"
+    assert load_study(study_file.with_name("mine.yml")).analysis.k == 2
+
+
+def test_a_run_can_be_stopped(press, desk):
+    press("run")
+    assert "under way" in press("run")
+    assert "The run was stopped" in press("stop")
+    assert not desk.is_running
+
+
+def test_only_study_files_are_opened(client, desk):
+    assert "not a study file" in client.post("/secret/open", data={"path": "cohort.csv"}).text
+    assert desk.draft.path.name == "study.yml"
+
+
+def test_the_app_answers_only_at_its_own_address(client):
+    assert [client.get(path).status_code for path in ("/", "/guess/", "/static/app.js")] == [404] * 3
+    assert client.get("/secret/", headers={"Host": "example.org"}).status_code == 400
+    assert "default-src 'self'" in client.get("/secret/").headers["Content-Security-Policy"]
+
+
+def test_the_server_binds_the_loopback_and_names_a_busy_port(desk):
+    with serving(desk) as address:
+        assert urlsplit(address).hostname == "127.0.0.1" and len(urlsplit(address).path) > 30
+    with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(InputError, match="--port"):
+        serving(desk, busy.getsockname()[1]).__enter__()
+
+
+def test_a_missing_extra_names_its_install_command(desk, monkeypatch):
+    monkeypatch.setitem(sys.modules, "werkzeug.serving", None)
+    with pytest.raises(InputError, match=r"pip install .*\[app\]"):
+        serving(desk).__enter__()
