@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from hdps_duck.fit import Fit
+from hdps_duck.pipeline.tables import arm_counts
 from hdps_duck.sample import Sample
 from hdps_duck.study.study import Study
 
@@ -15,15 +15,16 @@ from hdps_duck.study.study import Study
 def heterogeneity_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
     """A row for each quartile of predicted effect, with the doubly robust estimate among its patients."""
     rows = [
-        {"analysis": fit.name, "quartile": group + 1, "patients": len(predicted)}
-        | {"predicted": predicted.mean() if len(predicted) else np.nan}
+        {"analysis": fit.name, "quartile": group + 1, "predicted": pd.Series(found.predicted[members]).mean()}
         | asdict(effect)
+        | arm_counts(sample, members)
         for fit in fits
         if (found := fit.heterogeneity)
         for group, effect in enumerate(found.effects)
-        for predicted in [found.predicted[found.groups == group]]
+        for members in [found.groups == group]
     ]
-    return {"heterogeneity": pd.DataFrame(rows).astype({"horizon_days": float})} if rows else {}
+    types = {"horizon_days": float, "events_target": "Int64", "events_comparator": "Int64"}
+    return {"heterogeneity": pd.DataFrame(rows).astype(types)} if rows else {}
 
 
 def predicted_effects(sample: Sample, fits: Sequence[Fit]) -> pa.Table | None:

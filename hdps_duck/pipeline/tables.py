@@ -6,6 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
+from hdps_duck.arrays import Bools
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 
@@ -25,7 +26,7 @@ def estimates(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     table = pd.DataFrame(
         {"analysis": fit.name} | asdict(effect) | counts
         for fit in fits
-        for counts in [_counts(sample, fit)]
+        for counts in [arm_counts(sample, fit.adjustment.weights > 0 if fit.adjustment else True)]
         for effect in fit.effects
     )
     last = ["status", "horizon_days"]
@@ -33,8 +34,7 @@ def estimates(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     return table.astype({"events_target": "Int64", "events_comparator": "Int64", "horizon_days": float})
 
 
-def _counts(sample: Sample, fit: Fit) -> dict[str, int | None]:
-    used = fit.adjustment.weights > 0 if fit.adjustment else True
+def arm_counts(sample: Sample, used: Bools | bool) -> dict[str, int | None]:
     arms = {"target": used & sample.treated, "comparator": used & ~sample.treated}
     has_events = sample.outcome.kind != "continuous"
     return {f"n_{arm}": int(rows.sum()) for arm, rows in arms.items()} | {

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
-from hdps_duck.study.propensity import PropensitySettings, learner_name
+from hdps_duck.study.propensity import PropensitySettings, is_flexible, learner_name
 from hdps_duck.study.selection import SelectionSettings
 
 # The learners and estimators that read a setting. Without one of them, the setting is refused.
@@ -57,6 +57,12 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
                 "or use `adjustment: tmle` with `propensity: collaborative_lasso`."
             )
         return self
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        """Of a doubly robust estimator."""
+        flexible = is_flexible(self.propensity) or is_flexible(self.outcome_model)
+        return flexible or self.cross_fit or self.adjustment in ("dml", "causal_forest", "x_learner")
 
     def with_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         """As for adjustments, what only a replaced learner reads is not inherited."""

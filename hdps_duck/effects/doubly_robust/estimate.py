@@ -61,7 +61,8 @@ def estimate_doubly_robust(
         else estimator.effect(wanted, by_horizon[wanted.horizon_days], estimator.kept)
         for wanted in unanswered(outcome, settings, "")
     )
-    propensity = replace(propensity, tuning={**propensity.tuning, **estimator.bounds()})
+    if settings.estimand != "overlap":  # whose weights are at most 1
+        propensity = replace(propensity, tuning={**propensity.tuning, "score bound": estimator.bound})
     return DoublyRobustFit(propensity, adjustment, effects, estimator.by_quartile(models[-1], nuisance.folds))
 
 

@@ -64,10 +64,3 @@ class Estimator:
         wanted = Effect("risk_difference" if model.is_risk else "mean_difference", horizon_days=model.horizon)
         effects = (self.effect(wanted, model, groups == group) for group in range(heterogeneity.GROUPS))
         return Heterogeneity(predicted, groups, tuple(effects))
-
-    def bounds(self) -> dict[str, float]:
-        if self.settings.estimand == "overlap":
-            return {}  # its weights are at most 1
-        score = self.score[self.kept]
-        bounded = (score > 1 - self.bound) | ((score < self.bound) & (self.settings.estimand == "ate"))
-        return {"score bound": self.bound, "share of scores bounded": float(bounded.mean())}

@@ -15,9 +15,6 @@ from hdps_duck.scores.learners.base import Training, pooled
 from hdps_duck.scores.propensity import fit_propensity
 from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.propensity import is_flexible
-
-ALWAYS_CROSS_FITTED = ("dml", "causal_forest", "x_learner")
 
 
 @dataclass(frozen=True)
@@ -37,8 +34,7 @@ def fit_nuisance(
     settings: Analysis,
     reselect: Reselect,
 ) -> Nuisance:
-    flexible = is_flexible(settings.propensity) or is_flexible(settings.outcome_model)
-    if flexible or settings.cross_fit or settings.adjustment in ALWAYS_CROSS_FITTED:
+    if settings.is_cross_fitted:
         return _cross_fit(design, treated, outcome, horizons, settings, reselect)
     propensity = Propensity(np.zeros(len(treated)))
     if settings.adjustment != "ctmle":

@@ -55,6 +55,13 @@ RULES: dict[str, Rule] = {
     "curves": Rule(("day", "risk", "ci_lower", "ci_upper", "at_risk"), first=outcomes.mask_curves),
     "diagnostics": Rule(("check", "value", "limit", "result"), first=patients.mask_checks),
     "heaviest_weights": Rule(("weights", "heaviest", "mean_weight", "share"), first=patients.mask_heaviest),
+    "heterogeneity": Rule(
+        ("quartile", "measure", "horizon_days"),
+        counts=("n_target", "n_comparator", "events_target", "events_comparator"),
+        effects=(*outcomes.ESTIMATE, "predicted"),
+        wholes={"events_target": "n_target", "events_comparator": "n_comparator"},
+        split_by=("measure",),
+    ),
     "incidence": Rule(("patients", *INCIDENCE, "mean", "sd"), first=outcomes.mask_incidence),
     "missing": Rule(("covariate", "handling")),
     "overall_balance": Rule(("c_statistic", "general_weighted_difference"), first=patients.mask_summaries),

@@ -6,6 +6,7 @@ from hdps_duck.report.sections import (
     checks,
     covariates,
     curves,
+    heterogeneity,
     methods,
     overlap,
     patients,
@@ -38,6 +39,7 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
         risk_scores.calibration_plots,
         risk_scores.drift,
     ),
+    "Differences in effect": (heterogeneity.quartiles,),
     "Sensitivity analyses": (sensitivity.table, sensitivity.figures),
     "Plasmode simulation": (plasmode.design, plasmode.performance),
     "Methods": (

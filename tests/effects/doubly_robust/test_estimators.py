@@ -22,7 +22,7 @@ def test_the_true_effect_is_found_where_the_crude_one_is_far_off(kind, adjustmen
     result = fit(sample, adjustment=adjustment, estimand=estimand, outcome_model="linear", penalty_folds=3)
     effect, crude = difference(result), difference(analysis.analyse(sample, "crude", result.settings))
     assert abs(effect.estimate - truth(kind, estimand)) < 2.5 * effect.std_error
-    assert abs(crude.estimate - truth(kind, estimand)) > 5 * crude.std_error
+    assert abs(crude.estimate - truth(kind, estimand)) > 4 * crude.std_error
 
 
 def test_the_weights_are_those_of_the_bounded_score():

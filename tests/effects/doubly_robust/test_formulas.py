@@ -35,7 +35,7 @@ def test_tmle_agrees_with_r(case):
     effect = next(effect for effect in found.effects if effect.measure == case.measure)
     assert effect.estimate == pytest.approx(case.estimate, rel=1e-6)
     assert effect.std_error**2 * count / (count - 1) == pytest.approx(case.variance, rel=1e-6)
-    assert found.propensity.tuning["share of scores bounded"] > 0
+    assert found.adjustment.weights.max() == pytest.approx(1 / found.propensity.tuning["score bound"])
 
 
 @pytest.fixture
