@@ -22,9 +22,9 @@ def workload(bench: Bench, patients: int = HONG_KONG, format: str = "parquet", *
 
 
 def variant(study: Path, name: str, **blocks: Any) -> Path:
-    """A copy of a study file beside it, with the given keys of each block changed."""
+    """A copy of a study file beside it, with the given keys of each block changed. None empties a block."""
     given = yaml.safe_load(study.read_bytes())
-    changed = given | {key: given.get(key, {}) | block for key, block in blocks.items()}
+    changed = given | {key: {} if new is None else given.get(key, {}) | new for key, new in blocks.items()}
     path = study.with_name(f"{name}.yml")
     path.write_text(yaml.safe_dump(changed, sort_keys=False), encoding="utf-8")
     return path

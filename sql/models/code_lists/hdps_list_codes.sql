@@ -9,11 +9,19 @@
         {{ hdps_clean_code(scan.dimension, 'written.raw_code') }} as full_code,
         {{ hdps_whole_code(scan.dimension, 'written') }} as whole_code
     from (
-        select
-            {{ 'records.code_system' if scan.dimension.system else "''" }} as code_system,
-            records.raw_code
-        from ({{ hdps_source_records(scan.dimension) }}) as records
-        group by {{ 'records.code_system,' if scan.dimension.system }} records.raw_code
+        {% if scan.dimension.get('candidates', true) and scan.dimension.code_type == 'text' %}
+            select
+                code_system,
+                raw_code
+            from {{ ref('hdps_raw_codes') }}
+            where dimension = {{ hdps_literal(scan.parts[0].source) }}
+        {% else %}
+            select
+                {{ 'records.code_system' if scan.dimension.system else "''" }} as code_system,
+                records.raw_code
+            from ({{ hdps_source_records(scan.dimension) }}) as records
+            group by {{ 'records.code_system,' if scan.dimension.system }} records.raw_code
+        {% endif %}
     ) as written
     where written.raw_code is not null
 {% endfor %}
