@@ -1,11 +1,12 @@
 """Running a whole study, or its selection, from Python."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -35,6 +36,23 @@ class StudyResult(Result):
         from hdps_duck.report.page import write_report
 
         write_report(self, Path(path))
+
+    def export(self, path: PathArgument, *, figures: Sequence[str] = ("svg", "png", "pdf")) -> None:
+        """Write the report, the masked tables and the figures into a new folder or .zip file."""
+        from hdps_duck.report.export import write_bundle
+
+        write_bundle(self, Path(path), figures)
+
+    def figures(self) -> dict[str, Any]:
+        """The report's figures as Altair charts, by the names of their exported files."""
+        from hdps_duck.report.notebook import charts
+
+        return charts(self)
+
+    def _repr_html_(self) -> str | None:
+        from hdps_duck.report.notebook import summary_html
+
+        return summary_html(self) if "estimates" in self.tables else None
 
 
 def run(

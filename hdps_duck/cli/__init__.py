@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import check, init, local_app, plasmode, study, synthetic
+from hdps_duck.cli import check, export, init, local_app, plasmode, study, synthetic
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ app.command()(study.run)
 app.command()(study.select)
 app.command()(study.report)
 app.command()(local_app.app)
+app.command()(export.export)
 app.command()(synthetic.simulate)
 app.command()(plasmode.plasmode)
 

@@ -40,7 +40,10 @@ def refitted_c_statistic(design: Design, treated: Bools, weights: Floats) -> flo
 def calibration_line(score: Floats, response: Bools) -> tuple[float, float]:
     """Intercept and slope of the logistic regression of the response on the logit of the score."""
     bounded = np.clip(score, 1e-15, 1 - 1e-15)
-    design = Design(np.log(bounded / (1 - bounded))[:, None], csc_array((len(score), 0), dtype=bool), ("",))
+    logit, residuals = np.log(bounded / (1 - bounded)), response - score
+    if np.ptp(logit) > 0 and max(abs(residuals.mean()), abs(np.mean(residuals * logit))) < 1e-8:
+        return 0.0, 1.0  # the score equations hold already, as they do for any logistic model
+    design = Design(logit[:, None], csc_array((len(score), 0), dtype=bool), ("",))
     try:
         fit = fit_logistic(design, response, start=np.ones(1))
     except NotEstimable:

@@ -7,6 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from hdps_duck.report.formats import significant
+
 MASKED, NOTHING = "masked", "\N{EN DASH}"
 
 
@@ -34,8 +36,9 @@ class Figure:
     note: str = ""
 
     def values(self) -> list[list[Any]]:
-        """The rows as JSON can hold them: a number that is missing or infinite is None."""
-        return json.loads(self.rows.to_json(orient="values", double_precision=8))
+        """The rows, to four significant digits. A number that is missing or infinite is None."""
+        short = {name: significant(self.rows[name], 4) for name in self.rows.select_dtypes("floating")}
+        return json.loads(self.rows.assign(**short).to_json(orient="values", double_precision=12))
 
     def spec(self) -> dict[str, Any]:
         """The whole Vega-Lite spec, data included."""

@@ -1,13 +1,17 @@
 """Every section of the report, built for every view that it applies to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
-from hdps_duck.report.blocks import Block
+from hdps_duck.names import plain_names
+from hdps_duck.report.blocks import Block, Figure, Table
 from hdps_duck.report.disclosure import shareable
 from hdps_duck.report.sections import SECTIONS
-from hdps_duck.report.view import View, whole_study
+from hdps_duck.report.view import Part, View, whole_study
 from hdps_duck.results.result import Result
+
+Named = TypeVar("Named", Table, Figure)
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,10 @@ def view_of(result: Result) -> View:
     return whole_study(result.study, result.run, shareable(result))
 
 
-def contents(study: View) -> list[Chapter]:
+def contents(study: View, sections: Mapping[str, tuple[Part, ...]] = SECTIONS) -> list[Chapter]:
     """The sections that have anything to show."""
     chapters = []
-    for title, parts in SECTIONS.items():
+    for title, parts in sections.items():
         panels = [
             Panel(view.outcome, view.target, blocks)
             for part in parts
@@ -41,6 +45,19 @@ def contents(study: View) -> list[Chapter]:
         ]
         chapters += [Chapter(title, panels)] if panels else []
     return chapters
+
+
+def named_blocks(chapters: list[Chapter], kind: type[Named]) -> dict[str, Named]:
+    """The tables or the figures, each under a distinct name that is safe for a file."""
+    found = [
+        (" ".join(filter(None, [panel.outcome, panel.target, block.name])), block)
+        for chapter in chapters
+        for panel in chapter.panels
+        for block in panel.blocks
+        if isinstance(block, kind)
+    ]
+    names = plain_names((name for name, _ in found), limit=120)
+    return {name: block for name, (_, block) in zip(names, found, strict=True)}
 
 
 def _views(study: View, scope: str) -> Iterator[View]:

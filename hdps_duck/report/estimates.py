@@ -13,7 +13,13 @@ from hdps_duck.report.blocks import MASKED, Figure, Verdict
 from hdps_duck.report.charts import effects
 from hdps_duck.study.study import PRIMARY
 
-CHECK_NAMES = {"balance": "balance", "equipoise": "equipoise", "mdrr": "power", "ease": "systematic error"}
+CHECK_NAMES = {
+    "balance": "balance",
+    "equipoise": "equipoise",
+    "mdrr": "power",
+    "ease": "systematic error",
+    "weights": "weights",
+}
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
 
 

@@ -3,13 +3,23 @@
 import math
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from hdps_duck.arrays import Floats
 from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK
 
 ANALYSES = {CRUDE: "Crude", PREDEFINED: "Predefined", PRIMARY: "hdPS", RISK: "Risk score"}
 MINUS = "\N{MINUS SIGN}"
+
+
+def significant(values: Any, digits: int) -> Floats:
+    values = pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
+    usable = np.isfinite(values) & (np.abs(values) > 1e-290)
+    places = digits - 1 - np.floor(np.log10(np.abs(np.where(usable, values, 1))))
+    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
+    return np.round(values * up / down) * down / up
 
 
 def number(value: Any, decimals: int = 2) -> str | None:
@@ -18,6 +28,17 @@ def number(value: Any, decimals: int = 2) -> str | None:
     if abs(value) >= 1e12:
         return f"{MINUS * (value < 0)}\N{INFINITY}"
     return f"{value:z,.{decimals}f}".replace("-", MINUS)
+
+
+def decimals_of_a_mean(mean: float) -> int:
+    return 1 if abs(mean) >= 10 else 2 if abs(mean) >= 0.1 else 4
+
+
+def digits(value: Any, kept: int = 3) -> str | None:
+    """To some significant digits, such as `0.0123`, `16.2` or `1,230`."""
+    if pd.isna(value) or not 0 < abs(value) < math.inf:
+        return number(value, 0)
+    return number(value, min(max(kept - 1 - math.floor(math.log10(abs(value))), 0), 10))
 
 
 def count(value: Any) -> str | None:

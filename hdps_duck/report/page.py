@@ -1,6 +1,9 @@
 """The report: one HTML file that needs nothing else."""
 
 import re
+import subprocess
+import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from html import escape
@@ -8,28 +11,37 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import vl_convert
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from hdps_duck.errors import InputError
 from hdps_duck.report.blocks import MASKED, Figure, Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
 from hdps_duck.report.view import View
 from hdps_duck.results.result import Result
 
+BUNDLE = (
+    "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle('window.vegaEmbed ="
+    " vegaEmbed').encode())"
+)
 NUMERIC = re.compile(r"[-<\d\u2212\u221e\u2013]|$|(masked|withheld|reference|not estimable|not run)\W?$")
 
 
 def write_report(result: Result, path: Path) -> None:
     """Draw a result from its tables alone, with small counts masked."""
+    _vega()
     view = view_of(result)
-    path.write_text(render_page(view, contents(view)), encoding="utf-8")
+    page = render_page(view, contents(view))
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write the report to {path}: {error.strerror}.") from error
 
 
 def render_page(view: View, chapters: list[Chapter]) -> str:
     charts = _Charts()
     page = templates().get_template("page.html")
-    return page.render(view=view, chapters=chapters, charts=charts, asset=_asset, vega=_vega)
+    return page.render(view=view, chapters=chapters, charts=charts, asset=_asset, vega=_vega().result)
 
 
 @dataclass
@@ -89,6 +101,10 @@ def _asset(name: str) -> Markup:
 
 
 @cache
-def _vega() -> Markup:
-    """Vega, Vega-Lite and Vega-Embed, as vl-convert carries them."""
-    return Markup(vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;"))
+def _vega() -> Future[Markup]:
+    """Vega, Vega-Lite and Vega-Embed, as vl-convert carries them.
+
+    It takes seconds to bundle them and holds the interpreter meanwhile, so another process does that.
+    """
+    command = [sys.executable, "-P", "-c", BUNDLE]
+    return ThreadPoolExecutor(1).submit(lambda: Markup(subprocess.check_output(command).decode()))

@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from hdps_duck.effects.trimming import DEFAULT_LIMITS
 from hdps_duck.report import formats
-from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.analysis import PENALISED, Analysis
+from hdps_duck.study.propensity import is_flexible
 
 ESTIMANDS = {
     "ate": "the average effect in all patients",
@@ -19,7 +20,35 @@ RANKINGS = {
     "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
     "outcome": "by the absolute log of their risk ratio with the outcome",
 }
-LEARNERS = {"logistic": "unpenalised logistic regression"}
+SELECTORS = {
+    "outcome_lasso": "by a lasso of the outcome",
+    "bross_lasso": "by the Bross bias multiplier and then by a lasso of the outcome",
+    "random_forest": "by their importance in a random forest",
+}
+LEARNERS = {
+    "logistic": "unpenalised logistic regression",
+    "linear": "unpenalised regression",
+    "lasso": "the lasso",
+    "ridge": "ridge regression",
+    "elastic_net": "the elastic net",
+    "principal_components": "regression on principal components",
+    "gradient_boosting": "gradient boosting",
+    "random_forest": "a random forest",
+    "super_learner": "a Super Learner",
+    "highly_adaptive_lasso": "the highly adaptive lasso",
+    "outcome_adaptive_lasso": "the outcome-adaptive lasso",
+    "outcome_highly_adaptive_lasso": "the outcome highly adaptive lasso",
+    "group_lasso": "a group lasso across the treatment and outcome models",
+    "collaborative_lasso": "the collaborative-controlled lasso",
+}
+ESTIMATORS = {
+    "aipw": "augmented inverse probability weighting",
+    "tmle": "targeted maximum likelihood estimation",
+    "ctmle": "collaborative targeted maximum likelihood estimation",
+    "dml": "double machine learning",
+    "causal_forest": "a causal forest",
+    "x_learner": "an X-learner",
+}
 CUTOFFS = {
     "exact": "at least the median number of times, and at least the 75th percentile",
     "floor": "at least the median number of times, and at least the 75th percentile, both rounded down",
@@ -58,7 +87,26 @@ def adjustment_phrase(settings: Analysis) -> str:
         ),
         "regression": "regression on the propensity score",
     }
-    return phrases.get(settings.adjustment, f"the `{settings.adjustment}` estimator")
+    score = {"propensity": "propensity score", "risk": "disease risk score", "both": "propensity and risk scores"}
+    return (phrases | ESTIMATORS)[settings.adjustment].replace("propensity score", score[settings.balance_on])
+
+
+def _learner(learner: Any) -> str:
+    return LEARNERS[learner] if isinstance(learner, str) and learner in LEARNERS else setting_text(learner).strip("<>")
+
+
+def _model_sentences(settings: Analysis) -> str:
+    sentences = [f"The propensity score was estimated by {_learner(settings.propensity)}."] * (settings.balance_on != "risk")
+    if settings.propensity in PENALISED:
+        chosen = {"deviance": f"chosen by {settings.penalty_folds}-fold cross-validated deviance", "balance": "chosen for covariate balance"}
+        sentences.append(f"Its penalty, which spared the predefined covariates, was {chosen.get(str(settings.penalty), settings.penalty)}.")
+    if settings.propensity == "super_learner":
+        sentences.append(f"Its library held {formats.listed(map(_learner, settings.learners))}.")
+    if is_flexible(settings.propensity):
+        sentences.append(f"Scores were predicted out of fold, in {settings.folds} folds.")
+    if settings.adjustment in ESTIMATORS:
+        sentences.append(f"The outcome was modelled by {_learner(settings.outcome_model)}.")
+    return " ".join(sentences)
 
 
 def selection_sentences(settings: Analysis) -> str:
@@ -80,9 +128,7 @@ def selection_sentences(settings: Analysis) -> str:
             " among patients with the code."
         ),
         (
-            f"Covariates were ranked {RANKINGS.get(settings.ranking, f'by the `{settings.ranking}` method')},"
-            " for each comparison and outcome."
-        ),
+            f"Covariates were ranked {(RANKINGS | SELECTORS)[settings.ranking]}, for each comparison and outcome.",
         "Risk ratios with the outcome below 1 were inverted." * settings.invert_rr_cd,
         f"Where a 2x2 table had an empty cell, {settings.zero_cell:g} was added to all four."
         * bool(settings.zero_cell),
@@ -97,12 +143,9 @@ def selection_sentences(settings: Analysis) -> str:
 
 
 def adjustment_sentences(settings: Analysis) -> str:
-    learner = LEARNERS.get(
-        setting_text(settings.propensity), f"the `{setting_text(settings.propensity)}` learner"
-    )
     weighted = settings.adjustment in ("weighting", "fine_strata")
     sentences = [
-        f"The propensity score was estimated by {learner}.",
+        _model_sentences(settings),
         _trimming(settings),
         (
             f"Confounding was addressed by {adjustment_phrase(settings)}, to estimate"
@@ -151,6 +194,8 @@ def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
             "comparator's median counted as an event."
         ),
     }
+    if settings.adjustment in ESTIMATORS:
+        models["survival"] = "Time-to-event outcomes were compared by their risks, with a model for censoring."
     sentences = [text for kind, text in models.items() if kind in kinds]
     if settings.horizons and "survival" in kinds:
         sentences.append(
@@ -158,6 +203,8 @@ def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
         )
     if settings.bootstrap:
         sentences.append(f"95% intervals came from {settings.bootstrap:,} bootstrap resamples.")
+    elif settings.adjustment in ESTIMATORS:
+        sentences.append("95% intervals came from the influence function.")
     elif settings.adjustment in ("weighting", "fine_strata", "matching"):
         sentences.append("95% intervals used a robust (sandwich) variance.")
     return " ".join(sentences)

@@ -22,9 +22,10 @@ class Flags:
     """Codes a to c are the primary candidates; only a sensitivity analysis uses d."""
 
     table: pd.DataFrame
+    counted: pd.DataFrame
 
     def ranking(self, settings):
-        return RANKING[:3]
+        return self.counted[:3]
 
     def flags(self, covariates):
         return csc_array(self.table[covariates["code"]].to_numpy())
@@ -48,15 +49,18 @@ def case():
     outcome = Outcome(
         "y", "survival", (random.random(N) < 0.2).astype(float), random.integers(1, 900, N) * 1.0
     )
-    sample = Sample("A", "B", pd.DataFrame(), predefined, treated, outcome, Flags(flags))
+    ranking = RANKING.assign(
+        patients_target=flags[treated].sum().array, patients_comparator=flags[~treated].sum().array
+    )
+    sample = Sample("A", "B", pd.DataFrame(), predefined, treated, outcome, Flags(flags, ranking))
     study = Study.model_validate(STUDY | {"dimensions": {"dx": {"from": "d"}}})
     score, weights = Propensity(random.uniform(0.005, 0.8, N)), random.gamma(4, size=N)
     crude = Fit("crude", study.analysis, RANKING[:0], None, None, ())
     capped, matched = Adjustment(np.minimum(weights, 8), weights), Adjustment((np.arange(N) % 3 > 0) * 1.0)
     fits = [
         crude,
-        replace(crude, name="hdps", covariates=RANKING[:2], propensity=score, adjustment=capped),
-        replace(crude, name="matched", covariates=RANKING[3:], propensity=score, adjustment=matched),
+        replace(crude, name="hdps", covariates=ranking[:2], propensity=score, adjustment=capped),
+        replace(crude, name="matched", covariates=ranking[3:], propensity=score, adjustment=matched),
         replace(crude, name="stopped"),
     ]
     return sample, fits, study, describe(sample, fits, study) | describe_further(sample, fits, study)
@@ -83,18 +87,19 @@ def test_balance_matches_a_naive_calculation(case, position):
 def test_each_limit_passes_fails_or_is_not_run(case):
     *_, tables = case
     results = tables["diagnostics"].set_index(["analysis", "check"])["result"]
-    assert results["crude"].tolist() == ["fail", "not run", "pass", "not run"]
-    assert results["hdps"].tolist() == ["fail", "pass", "pass", "not run"]
+    assert results["crude"].tolist() == ["fail", "not run", "pass", "not run", "pass"]
+    assert results["hdps"].tolist() == ["fail", "pass", "pass", "not run", "pass"]
     assert set(results["stopped"]) == {"not run"}
 
 
 def test_limits_are_settable(case):
     sample, fits, *_ = case
     study = Study.model_validate(
-        STUDY | {"diagnostics": {"max_smd": 9, "min_equipoise": 0.9, "max_mdrr": 1.1}}
+        STUDY
+        | {"diagnostics": {"max_smd": 9, "min_equipoise": 0.9, "max_mdrr": 1.1, "max_weight_share": 0.01}}
     )
     results = describe(sample, fits, study)["diagnostics"].query("analysis == 'hdps'")["result"]
-    assert results.tolist() == ["pass", "fail", "fail", "not run"]
+    assert results.tolist() == ["pass", "fail", "fail", "not run", "fail"]
 
 
 def test_positivity_names_a_covariate_of_one_arm(case):
@@ -126,4 +131,4 @@ def test_a_study_without_covariates_has_no_balance_to_check(case):
     bare, study = replace(sample, predefined=sample.predefined[[]]), Study.model_validate(STUDY)
     tables = describe(bare, fits[:1], study) | describe_further(bare, fits[:1], study)
     assert tables["balance"].empty
-    assert tables["diagnostics"]["result"].tolist() == ["not run", "not run", "pass", "not run"]
+    assert tables["diagnostics"]["result"].tolist() == ["not run", "not run", "pass", "not run", "pass"]

@@ -98,7 +98,10 @@ def _predefined(column: pd.Series, weights: Floats, sums: Floats) -> Iterator[_B
 
 def _empirical(sample: Sample, covariates: pd.DataFrame, weights: Floats, sums: Floats) -> _Block:
     names = covariates[["level", *KEY]].assign(kind="empirical", covariate=covariate_names(covariates))
-    return _flags(names, sample.candidates.totals(covariates, weights), sums)
+    totals = covariates[["patients_target", "patients_comparator"]].to_numpy(float)  # the unweighted pair
+    if weights.shape[1] > 2:
+        totals = np.hstack([totals, sample.candidates.totals(covariates, weights[:, 2:])])
+    return _flags(names, totals, sums)
 
 
 def _flags(names: pd.DataFrame, totals: Floats, sums: Floats) -> _Block:

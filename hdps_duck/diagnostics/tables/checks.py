@@ -11,6 +11,7 @@ from hdps_duck.arrays import Floats
 from hdps_duck.diagnostics.overlap import equipoise
 from hdps_duck.diagnostics.precision import minimum_detectable_relative_risk
 from hdps_duck.diagnostics.tables.populations import populations
+from hdps_duck.diagnostics.validity.heavy_weights import heaviest_share
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.study.diagnostics import Limits
@@ -22,6 +23,7 @@ CHECKS = {
     "equipoise": ("min_equipoise", operator.ge),
     "mdrr": ("max_mdrr", operator.lt),
     "ease": ("max_ease", operator.lt),
+    "weights": ("max_weight_share", operator.le),
 }
 
 
@@ -38,6 +40,7 @@ def check_table(sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, limi
             "equipoise": equipoise(fit.propensity.score, sample.treated) if fit.propensity else math.nan,
             "mdrr": _mdrr(sample, weights.get(fit.name)),
             "ease": math.nan,
+            "weights": _heaviest_share(sample, weights.get(fit.name)),
         }
         rows += [{"analysis": fit.name, **judge(check, value, limits)} for check, value in values.items()]
     return pd.DataFrame(rows)
@@ -58,6 +61,12 @@ def imbalance_table(balance: pd.DataFrame, limits: Limits) -> pd.DataFrame:
     groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
     above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
     return above.agg(total="size", above_limit="sum").reset_index()
+
+
+def _heaviest_share(sample: Sample, weights: Floats | None) -> float:
+    if weights is None or not (weights[sample.treated].any() and weights[~sample.treated].any()):
+        return math.nan
+    return heaviest_share(weights, sample.treated)
 
 
 def _mdrr(sample: Sample, weights: Floats | None) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from hdps_duck.arrays import Floats
+from hdps_duck.arrays import Bools, Floats
 from hdps_duck.diagnostics.balance import general_weighted_difference
 from hdps_duck.diagnostics.overlap import histogram, outside_common_support
 from hdps_duck.diagnostics.prediction import (
@@ -19,11 +19,13 @@ from hdps_duck.effects.trimming import preference_score
 from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import build_design
+from hdps_duck.scores.records import Design
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 
 EXTREME = 0.01  # a score this close to 0 or 1 all but decides the treatment
-PAIRED_FLAGS = 50  # the general weighted difference takes every pair, so only the top of the ranking
+PAIRED_FLAGS = 25  # the general weighted difference takes every pair, so only the top of the ranking
 REFITTED_FLAGS = 1000
+REFITTED_ARM = 20_000  # the patients of each arm that a model is refitted in, except for the primary analysis
 
 
 def positivity_table(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
@@ -91,17 +93,29 @@ def overall_balance_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     """Two summaries of balance, on the primary model's covariates whichever analysis gave the weights."""
     main = main_fits(fits)
     design = build_design(sample, main[-1].covariates.head(REFITTED_FLAGS))
-    paired = np.hstack([design.predefined, design.flags[:, :PAIRED_FLAGS].toarray()])
+    paired = np.ascontiguousarray(np.hstack([design.predefined, design.flags[:, :PAIRED_FLAGS].toarray()]))
     rows = [
         (
             name,
-            refitted_c_statistic(design, sample.treated, weights),
+            _c_statistic(name, main[-1], design, sample.treated, weights),
             general_weighted_difference(paired, sample.treated, weights),
         )
         for name, weights in populations(sample, main).items()
         if design.names
     ]
     return pd.DataFrame(rows, columns=["analysis", "c_statistic", "general_weighted_difference"])
+
+
+def _c_statistic(name: str, primary: Fit, design: Design, treated: Bools, weights: Floats) -> float:
+    if name == CRUDE and primary.propensity and primary.settings.propensity == "logistic":
+        return c_statistic(primary.propensity.score, treated)  # the refit would be this model
+    if name != primary.name:
+        arms = (np.flatnonzero(arm & (weights > 0)) for arm in (treated, ~treated))
+        rows = np.sort(
+            np.concatenate([np.random.default_rng(0).permutation(arm)[:REFITTED_ARM] for arm in arms])
+        )
+        design, treated, weights = design.take(rows), treated[rows], weights[rows]
+    return refitted_c_statistic(design, treated, weights)
 
 
 def _scores(fits: Sequence[Fit]) -> Iterator[tuple[str, Floats]]:

@@ -8,7 +8,7 @@ import altair as alt
 from altair.utils.schemapi import debug_mode
 
 ROWS = alt.NamedData("rows")
-WIDTH = 680
+WIDTH = 760
 INK, GREY, LIGHT = "#1d2733", "#7b8794", "#c3cad3"
 BLUE, ORANGE, RED, GREEN, PURPLE = "#0b63a8", "#e08a00", "#c8401a", "#00876c", "#8a4f9e"
 ARM_COLOURS = (RED, BLUE)  # target, comparator

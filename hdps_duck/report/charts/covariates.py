@@ -84,7 +84,7 @@ def prevalences(target: str, comparator: str) -> Any:
         reference(x=0, y=0, x2=1, y2=1),
         reference(x=0, y=0, x2=1, y2=0.5, dashed=True),
         reference(x=0, y=0, x2=0.5, y2=1, dashed=True),
-    ).properties(width=400, height=400)
+    ).properties(width=440, height=440)
 
 
 @chart

@@ -64,7 +64,9 @@ def forest(measure: str, ticks: tuple[float, ...]) -> Any:
 def against_k(measure: str, ticks: tuple[float, ...], sizes: tuple[int, ...]) -> Any:
     """Rows: k, label, estimate, ci_lower, ci_upper, text, checks."""
     x = alt.X("k:Q", title="Empirical covariates in the model", scale=alt.Scale(nice=False, padding=16))
-    base = alt.Chart(ROWS).encode(x=x.axis(values=list(sizes), labelOverlap="greedy", grid=False))
+    base = alt.Chart(ROWS).encode(
+        x=x.axis(values=list(sizes), labelOverlap="greedy", labelSeparation=6, grid=False)
+    )
     return alt.layer(
         base.mark_area(color=BLUE, opacity=0.12).encode(
             y=alt.Y("ci_lower:Q", **_estimate_axis(measure, ticks)), y2="ci_upper:Q"

@@ -10,8 +10,8 @@ from hdps_duck.report.charts.base import BLUE, ROWS, WIDTH, arm_colour, chart, h
 PANEL = WIDTH // 2 - 30
 
 
-def _panels(layers: Any, field: str, height: int) -> Any:
-    facet = alt.Facet(f"{field}:N", sort=None, title=None)
+def _panels(layers: Any, field: str, height: int, order: tuple[str, ...] = ()) -> Any:
+    facet = alt.Facet(f"{field}:N", sort=list(order) or None, title=None)
     return layers.properties(width=PANEL, height=height).facet(facet, data=ROWS, columns=2, spacing=28)
 
 
@@ -50,7 +50,7 @@ def calibration(predicted: str, observed: str) -> Any:
 
 
 @chart
-def heaviest() -> Any:
+def heaviest(stages: tuple[str, ...]) -> Any:
     """Rows: weights (the panel), arm, heaviest, mean_weight, share."""
     x = alt.X(
         "heaviest:Q",
@@ -72,4 +72,4 @@ def heaviest() -> Any:
             ],
         )
     )
-    return _panels(line, "weights", 200)
+    return _panels(line, "weights", 200, stages)

@@ -5,13 +5,12 @@ import pandas as pd
 
 from hdps_duck.diagnostics.blinding import without_effects
 from hdps_duck.errors import InputError
-from hdps_duck.report.disclosure.counts import as_floats, coarse, mask, significant, small, with_cover
-from hdps_duck.report.disclosure.names import name_masker
+from hdps_duck.report.disclosure.counts import as_floats, coarse, mask, small, with_cover
+from hdps_duck.report.disclosure.counts import significant as significant
+from hdps_duck.report.disclosure.names import name_masker, with_sources
 from hdps_duck.report.disclosure.registry import RULES
 from hdps_duck.report.disclosure.rules import KEYS, Risks, Rule
 from hdps_duck.results.result import Result
-
-DIGITS = 4
 
 
 def shareable(result: Result) -> dict[str, pd.DataFrame]:
@@ -19,7 +18,9 @@ def shareable(result: Result) -> dict[str, pd.DataFrame]:
     if "estimates" not in result.tables:
         raise InputError("This result holds a selection only. Make one with `hdps-duck run` to report on it.")
     tables = without_effects(result.tables) if result.blind else result.tables
-    tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+    tables = {
+        name: with_sources(table.reset_index(drop=True), result.study) for name, table in tables.items()
+    }
     risks = Risks(tables, result.study.report.min_count)
     without_names = name_masker(tables, result.study, risks.limit)
     return {
@@ -39,13 +40,7 @@ def _masked(table: pd.DataFrame, rule: Rule, risks: Risks) -> pd.DataFrame:
     table = table[[column for column in dict.fromkeys(rule.columns) if column in table]].reset_index(
         drop=True
     )
-    for column in table.select_dtypes("floating"):
-        values = as_floats(table[column])
-        if column in (*whole, "order"):
-            table[column] = table[column].astype("Int64")
-        elif column not in ("horizon_days", "day"):
-            table[column] = np.where(np.abs(values) < 10**DIGITS, significant(values, DIGITS), values.round())
-    return table
+    return table.astype(dict.fromkeys(table.columns.intersection([*whole, "order"]), "Int64"))
 
 
 def _mask_declared(table: pd.DataFrame, rule: Rule, risks: Risks) -> None:

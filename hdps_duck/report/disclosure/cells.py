@@ -39,13 +39,13 @@ def assess_cells(balance: pd.DataFrame, populations: pd.DataFrame, limit: int) -
 
 
 def _nested(balance: pd.DataFrame, side: str, count: np.ndarray, limit: int) -> Bools:
-    """Recurrence levels of one code. The comparator's are also nested across comparisons."""
+    """The levels and windows of one code. The comparator's are also nested across comparisons."""
     rows, close = (balance["kind"] == "empirical").to_numpy(), np.zeros(len(balance), bool)
     rows = rows & (
         (balance["analysis"] == CRUDE).to_numpy() | ~balance.duplicated(SAMPLE + COVARIATE).to_numpy()
     )
     close[rows] = close_to_a_larger(
-        count[rows], balance.loc[rows, [side, "outcome", "dimension", "code"]], limit
+        count[rows], balance.loc[rows, [side, "outcome", "source", "code"]], limit
     )
     return close
 

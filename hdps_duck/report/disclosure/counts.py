@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Bools, Floats
+from hdps_duck.report.formats import significant
 
 
 def as_floats(values: Any) -> Floats:
@@ -53,14 +54,6 @@ def rounded(counts: Any, limit: int) -> Floats:
 def rounded_in_total(counts: pd.Series, limit: int) -> Floats:
     """Bins as multiples of the limit, whose running total stays as close as can be to the true one."""
     return np.diff(rounded(counts.cumsum(), limit), prepend=0)
-
-
-def significant(values: Any, digits: int) -> Floats:
-    values = as_floats(values)
-    usable = np.isfinite(values) & (np.abs(values) > 1e-290)
-    places = digits - 1 - np.floor(np.log10(np.abs(np.where(usable, values, 1))))
-    up, down = 10 ** np.maximum(places, 0), 10 ** np.maximum(-places, 0)
-    return np.round(values * up / down) * down / up
 
 
 def coarse(values: Any) -> Floats:

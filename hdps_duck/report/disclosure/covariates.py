@@ -8,6 +8,7 @@ from hdps_duck.report.disclosure.cells import COVARIATE
 from hdps_duck.report.disclosure.counts import close_to_a_larger, coarse, mask, small_part
 from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES
 from hdps_duck.report.disclosure.rules import Risks
+from hdps_duck.report.formats import decimals_of_a_mean
 from hdps_duck.study.study import CRUDE
 
 SCORES = ("events", "rr_cd", "bias", "abs_log_bias", "instrument_like")
@@ -22,10 +23,20 @@ def mask_balance(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         table[figures] = table[figures].mask(adjusted, axis=0)
         table[figures[0]] = table[figures[0]].mask(table["kind"] == "measurement")
         mask(table, cells[f"exact_{side}"], *figures)
+    _round_measurements(table)
     blurred = cells["exact_target"] | cells["exact_comparator"]
     table["smd"] = table["smd"].round(3).mask(blurred, table["smd"].round(2))
     mask(table, cells["few_target"] | cells["few_comparator"], "smd")
     return table
+
+
+def _round_measurements(table: pd.DataFrame) -> None:
+    """A mean in full shows its denominator, and so how many values are missing."""
+    rows = (table["kind"] == "measurement") & table["covariate"].isin(table.loc[table["masked"], "covariate"])
+    for side in SIDES:
+        scale = 10.0 ** table.loc[rows, f"mean_{side}"].map(decimals_of_a_mean)
+        for column in (f"mean_{side}", f"sd_{side}"):
+            table.loc[rows, column] = (table.loc[rows, column] * scale).round() / scale
 
 
 def mask_ranking(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
@@ -58,7 +69,7 @@ def _few_events(table: pd.DataFrame, risks: Risks) -> Bools:
     few = risks.flagged(table, "sparse")
     for count, whole in ((events, total), (patients - events, everyone - total)):
         few |= small_part(count, whole, limit) | close_to_a_larger(
-            count, given[[*SAMPLE, "dimension", "code"]], limit
+            count, given[[*SAMPLE, "source", "code"]], limit
         )
     return few
 

@@ -8,27 +8,45 @@ from hdps_duck.report.disclosure.counts import small
 from hdps_duck.scores.design import MISSING
 from hdps_duck.study.study import Study
 
+UNKNOWN = "[masked]"
 TERMS = ("covariate", "term", "parameter")  # columns that may name a covariate as a model does
 
 
 def secret_dimensions(study: Study) -> set[str]:
     """The dimensions of free text, unless the study asks to show their words."""
-    notes = {name for name, dimension in study.dimensions.items() if getattr(dimension, "text", None)}
+    notes = {name for name, dimension in study.dimensions.items() if dimension.text}
     return set() if study.report.show_note_words else notes
+
+
+def with_sources(table: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Add `source`: the entry of the study that a dimension such as NAME_ever or NAME_WINDOW comes from."""
+    if "dimension" not in table or "source" in table:
+        return table
+    longest_first = sorted(study.dimensions, key=len, reverse=True)
+    sources = {
+        name: next((given for given in longest_first if f"{name}_".startswith(f"{given}_")), name)
+        for name in table["dimension"].dropna().unique()
+    }
+    return table.assign(source=table["dimension"].map(sources))
 
 
 def name_masker(
     tables: Mapping[str, pd.DataFrame], study: Study, limit: int
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
     """A function that gives each secret name the same stand-in, in every table."""
-    balance = tables["balance"]
-    balance = balance.assign(patients=balance["patients_target"] + balance["patients_comparator"])
-    codes = _stand_ins(
-        balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret_dimensions(study)
+    balance, notes = (
+        tables["balance"],
+        tuple(f"{name}{end}" for name in secret_dimensions(study) for end in " _"),
     )
-    for table in (table for table in tables.values() if {"dimension", "code"} <= set(table)):
-        words = table.loc[table["dimension"].isin(secret_dimensions(study)), ["dimension", "code"]]
-        codes = dict.fromkeys(words.itertuples(index=False, name=None), "[masked]") | codes
+    balance = balance.assign(patients=balance["patients_target"] + balance["patients_comparator"])
+    secret = {
+        name
+        for table in tables.values()
+        if "dimension" in table
+        for name in table["dimension"].dropna().unique()
+        if f"{name} ".startswith(notes)
+    }
+    codes = _stand_ins(balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret)
     categories = balance[(balance["kind"] == "category") & (balance["level"] != MISSING)]
     levels = _stand_ins(categories, ["covariate", "level"], limit, set())
     terms = {f"{covariate}: {level}": f"{covariate}: {name}" for (covariate, level), name in levels.items()}
@@ -41,18 +59,21 @@ def name_masker(
         if (dimension, code) in codes
     }
 
+    def term(name: object) -> object:
+        is_word = isinstance(name, str) and name.startswith(notes) and name.endswith(")")
+        return terms.get(str(name), UNKNOWN if is_word else name)
+
     def masked(table: pd.DataFrame) -> pd.DataFrame:
-        table = _replaced(table, "dimension", "code", codes, also=("label", "chapter"))
-        table = _replaced(table, "covariate", "level", levels, also=())
+        table = _replaced(table, "dimension", "code", codes, secret)
+        table = _replaced(table, "covariate", "level", levels, set())
         for column in table.columns.intersection(TERMS):
-            table[column] = table[column].map(lambda name: terms.get(name, name))
+            table[column] = table[column].map({name: term(name) for name in table[column].dropna().unique()})
         if "status" in table:
-            table["status"] = table["status"].map(
-                {text: _reworded(text, terms) for text in table["status"].dropna().unique()}
-            )
+            texts = table["status"].dropna().unique()
+            table["status"] = table["status"].map({text: _reworded(text, terms) for text in texts})
         return table
 
-    return masked if terms or codes else lambda table: table
+    return masked if terms or notes else lambda table: table
 
 
 def _stand_ins(
@@ -66,14 +87,16 @@ def _stand_ins(
 
 
 def _replaced(
-    table: pd.DataFrame, group: str, column: str, names: Mapping[tuple[str, str], str], also: tuple[str, ...]
+    table: pd.DataFrame, group: str, column: str, names: Mapping[tuple[str, str], str], secret: set[str]
 ) -> pd.DataFrame:
-    if not names or group not in table or column not in table:
+    """With stand-ins, and without the labels that would tell what they stand for."""
+    if group not in table or column not in table:
         return table.copy()
+    keys = zip(table[group], table[column], strict=True)
     found = pd.Series(
-        [names.get(key) for key in zip(table[group], table[column], strict=True)], table.index, object
+        [names.get(key, UNKNOWN if key[0] in secret else None) for key in keys], table.index, object
     )
-    emptied = {other: table[other].mask(found.notna()) for other in also if other in table}
+    emptied = {other: table[other].mask(found.notna()) for other in ("label", "chapter") if other in table}
     return table.assign(**emptied, **{column: table[column].astype(object).mask(found.notna(), found)})
 
 

@@ -83,4 +83,5 @@ def mask_curves(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
             )
             shown += [events[row]] * int(kept[row])
     mask(table := table.copy(), ~kept, "risk", "ci_lower", "ci_upper")
+    table = table.round(dict.fromkeys(["risk", "ci_lower", "ci_upper"], 5))
     return table.assign(at_risk=rounded(table["at_risk"], risks.limit))

@@ -6,16 +6,15 @@ import pandas as pd
 from hdps_duck.diagnostics.precision import minimum_detectable_relative_risk
 from hdps_duck.report.disclosure.counts import (
     as_floats,
-    coarse,
     mask,
     rounded_in_total,
-    significant,
     small,
     small_part,
 )
 from hdps_duck.report.disclosure.covariates import transparent
 from hdps_duck.report.disclosure.populations import ANALYSIS, SIDES, lookup
 from hdps_duck.report.disclosure.rules import Risks
+from hdps_duck.report.formats import significant
 from hdps_duck.study.study import CRUDE
 
 
@@ -51,9 +50,9 @@ def mask_checks(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     few_events = risks.flagged(table, "few_target") | risks.flagged(table, "few_comparator")
     unweighted = (table["analysis"] == CRUDE) | own["reduced"].eq(True) | transparent(table, risks)
     from_masked = _largest_smd_is_masked(table, risks) & (check == "balance")
-    table["value"] = np.where(
-        check == "balance", np.where(from_masked, value.round(2), value.round(3)), coarse(value)
-    )
+    decimals = np.where(check.isin(["equipoise", "mdrr"]) | from_masked, 2, 3)
+    table["value"] = np.where(check == "ease", value, np.round(value * 10**decimals) / 10**decimals)
+    mask(table, (check == "weights") & (risks.flagged(table, "near") | transparent(table, risks)), "value")
     mask(table, from_masked & unweighted, "value")
     mask(table, (check == "equipoise") & small_part(value * everyone, everyone, limit), "value")
     mask(table, (check == "mdrr") & (few_events | np.isfinite(value) & (value > of_few_events)), "value")

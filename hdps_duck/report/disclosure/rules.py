@@ -35,7 +35,7 @@ class Risks:
 
 @dataclass(frozen=True)
 class Rule:
-    """The columns of one table that may leave, beside `KEYS`. Numbers keep four significant digits."""
+    """The columns of one table that may leave, beside `KEYS`."""
 
     plain: tuple[str, ...] = ()  # labels, settings, and figures that give no count of patients back
     counts: tuple[str, ...] = ()  # of patients; if one is small, the row loses these and the next two

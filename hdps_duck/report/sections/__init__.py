@@ -6,6 +6,7 @@ from hdps_duck.report.sections import (
     checks,
     covariates,
     curves,
+    design,
     heterogeneity,
     methods,
     overlap,
@@ -13,6 +14,7 @@ from hdps_duck.report.sections import (
     plasmode,
     risk_scores,
     sensitivity,
+    tuning,
     unmapped,
     weights,
 )
@@ -25,7 +27,7 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
     "Patients": (flow_diagram, patients.all_arms, patients.incidence, patients.before_and_after),
     "Risk over time": (curves.risk, curves.hazards),
     "Overlap and calibration": (overlap.distributions, overlap.calibration, overlap.positivity),
-    "Balance": (balance.summary, balance.figures),
+    "Balance": (balance.summary, balance.unbalanced, balance.figures),
     "Weights": (weights.spread, weights.influence),
     "Empirical covariates": (
         covariates.leading,
@@ -33,6 +35,7 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
         covariates.every_candidate,
         unmapped.shares,
     ),
+    "Model tuning": (tuning.choices, tuning.collinear),
     "Disease risk score": (
         risk_scores.cohorts,
         risk_scores.models,
@@ -43,9 +46,11 @@ SECTIONS: dict[str, tuple[Part, ...]] = {
     "Sensitivity analyses": (sensitivity.table, sensitivity.figures),
     "Plasmode simulation": (plasmode.design, plasmode.performance),
     "Methods": (
+        design.cohort,
         methods.prose,
         risk_scores.method,
-        methods.dimensions,
+        design.dimensions,
+        design.code_lists,
         methods.variations,
         methods.disclosure,
     ),

@@ -33,11 +33,16 @@ def headline(view: View) -> Iterator[Block]:
 
 
 def _basis(view: View, analysis: str) -> str:
+    if analysis not in view["balance_summary"]["analysis"].array and analysis != CRUDE:
+        return "The primary analysis stopped before it adjusted for anything."
     if analysis == CRUDE:
         return "Not adjusted for any covariate."
     covariates = [formats.several(len(view.predefined), "predefined covariate")] if view.predefined else []
     if analysis == PRIMARY and len(view["covariates"]):
-        chosen, candidates = view["covariates"]["selected"].sum(), len(view["covariates"])
+        balance, candidates = view["balance"], len(view["covariates"])
+        chosen = balance.loc[
+            (balance["analysis"] == PRIMARY) & (balance["kind"] == "empirical"), "in_model"
+        ].sum()
         covariates.append(f"{chosen:,} of {formats.several(candidates, 'empirical covariate')}")
     return (
         f"Adjusted for {formats.listed(covariates) or 'no covariate'} by"

@@ -24,6 +24,7 @@ def flow_diagram(view: View) -> Iterator[Block]:
     shapes: list[dict[str, Any]] = []
     top = 0
     for step, arms in rows.groupby("step", sort=False):
+        arms = arms.sort_values("arm", key=lambda arm: arm != view.target, kind="stable")
         if shapes:
             top = _add_removed(shapes, arms, top)
         top = _add_box(
@@ -35,7 +36,7 @@ def flow_diagram(view: View) -> Iterator[Block]:
         )
     analysed = view["estimates"][view["estimates"]["analysis"] == primary].iloc[0]
     ends = pd.DataFrame(
-        {"arm": [view.target, view.comparator], "n": [analysed["n_target"], analysed["n_comparator"]]}
+        {"arm": [view.target, view.comparator], "n": analysed[["n_target", "n_comparator"]].array}
     )
     name = "crude" if primary == CRUDE else formats.analysis_name(primary).replace("Pre", "pre")
     top = _add_box(

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from hdps_duck.diagnostics.tables.scores import PAIRED_FLAGS
+from hdps_duck.diagnostics.tables.scores import PAIRED_FLAGS, REFITTED_ARM
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, tabulate
 from hdps_duck.report.charts import balance as charts
+from hdps_duck.report.disclosure.cells import COVARIATE
 from hdps_duck.report.naming import named_balance
 from hdps_duck.report.view import View, part
 from hdps_duck.study.study import CRUDE
@@ -38,13 +39,33 @@ def summary(view: View) -> Iterator[Block]:
             row.general_weighted_difference, 3
         )
         note += (
-            " The C-statistic is that of the primary model refitted in the adjusted population; 0.5 is"
-            f" ideal. The general weighted difference covers the predefined and the top {PAIRED_FLAGS}"
-            " empirical covariates, with their squares and products; 0 is ideal."
+            " The C-statistic is that of the primary model refitted in the adjusted population (for"
+            f" Predefined, in at most {REFITTED_ARM:,} patients of each arm); 0.5 is ideal. The general"
+            f" weighted difference covers the predefined and the top {PAIRED_FLAGS} empirical covariates,"
+            " with their squares and products; 0 is ideal."
         )
     yield Table(
         "balance summary", f"Balance under each analysis, {view.versus}", tabulate(rows, columns), note
     )
+
+
+@part("sample", "balance")
+def unbalanced(view: View) -> Iterator[Block]:
+    rows, primary = view["balance"], view.main_analyses[-1]
+    after = rows[(rows["analysis"] == primary) & (rows["smd"].abs() > view.study.diagnostics.max_smd)]
+    if after.empty or primary == CRUDE:
+        return
+    worst = after.loc[after["smd"].abs().nlargest(view.room // 10).index]
+    before = rows.loc[rows["analysis"] == CRUDE, [*COVARIATE, "smd"]].rename(columns={"smd": "before"})
+    columns: Columns = {
+        "Covariate": lambda row: row.name,
+        "In the model": lambda row: "yes" if row.in_model else "no",
+        "SMD before": lambda row: formats.number(row.before, 3),
+        "SMD after": lambda row: formats.number(row.smd, 3),
+    }
+    cells = tabulate(named_balance(view, worst.merge(before, how="left")), columns)
+    note = "Masked covariates are not listed." + formats.first_of(len(worst), len(after))
+    yield Table("unbalanced", f"Covariates that remain unbalanced, {view.versus}", cells, note, page_size=10)
 
 
 @part("sample", "balance")

@@ -14,21 +14,26 @@ TITLES = {
     "equipoise": "Patients in equipoise",
     "mdrr": "Minimum detectable relative risk",
     "ease": "Expected systematic error",
+    "weights": "Variance from one weight",
 }
-_BOUNDS = {"balance": "at most", "equipoise": "at least", "mdrr": "below", "ease": "below"}
+_SHARES = {"equipoise": 0, "weights": 1}  # shown as percentages, with these decimals
+_BOUNDS = {
+    "balance": "at most",
+    "equipoise": "at least",
+    "mdrr": "below",
+    "ease": "below",
+    "weights": "at most",
+}
 
 
 def _value(row: Any) -> str:
-    shown = (
-        formats.percent(row.value, 0)
-        if row.check == "equipoise"
-        else formats.number(row.value, 2 + (row.check == "balance"))
-    )
-    return shown or MASKED
+    if row.check in _SHARES:
+        return formats.percent(row.value, _SHARES[row.check]) or MASKED
+    return formats.number(row.value, 3 if row.check == "balance" else 2) or MASKED
 
 
 def _limit(row: Any) -> str:
-    limit = f"{100 * row.limit:g}%" if row.check == "equipoise" else f"{row.limit:g}"
+    limit = f"{100 * row.limit:g}%" if row.check in _SHARES else f"{row.limit:g}"
     return f"{_BOUNDS[row.check]} {limit}"
 
 
@@ -48,7 +53,8 @@ def limits(view: View) -> Iterator[Block]:
     note = (
         "Balance covers the predefined covariates and every candidate, selected or not. Equipoise is a"
         " preference score of 0.3 to 0.7. The detectable risk is at 80% power. Systematic error is estimated"
-        " from negative controls. A check that was not run is no evidence either way."
+        " from negative controls. Where one weight causes much of the variance, intervals are too narrow:"
+        " truncate, trim or use overlap weights. A check that was not run is no evidence either way."
     )
     yield Table(
         "diagnostics", f"Diagnostics of each analysis, {view.versus}", pd.DataFrame(cells.values()), note

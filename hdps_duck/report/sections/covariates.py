@@ -58,9 +58,9 @@ def leading(view: View) -> Iterator[Block]:
         note = (
             f"Strongly related to treatment (|ln RR| above {settings.instrument_exposure:g}) and hardly to"
             f" the outcome (below {settings.instrument_outcome:g}). Adjusting for them can add bias and"
-            f" variance. They number {len(instruments):,}, of which {instruments['selected'].sum():,} were"
-            " selected."
+            " variance."
         )
+        note += formats.first_of(min(len(instruments), TOP_INSTRUMENTS), len(instruments))
         cells = _cells(view, instruments.head(TOP_INSTRUMENTS), Selected=_selected)
         yield Table(
             "instruments", f"The highest-ranked instrument-like covariates, {view.versus}", cells, note

@@ -56,6 +56,9 @@ def hazards(view: View) -> Iterator[Block]:
         "Chi-square, 1 df": lambda row: formats.number(row.chi_square),
         "p": lambda row: "<0.001" if row.p_value < 0.001 else formats.number(row.p_value, 3),
     }
-    note = "A small p means that the hazard ratio changes over follow-up; risks at `horizons` then say more."
+    note = (
+        "A small p means that the hazard ratio changes over follow-up; risks at chosen horizons then say"
+        " more."
+    )
     cells = tabulate(view["proportional_hazards"], columns)
     yield Table("proportional hazards", f"Test of proportional hazards, {view.versus}", cells, note)

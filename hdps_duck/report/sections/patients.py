@@ -23,8 +23,9 @@ def _predefined(view: View, analysis: str) -> pd.DataFrame:
 
 
 def _measured(mean: float, sd: float) -> str | None:
-    decimals = 1 if abs(mean) >= 10 else 2 if abs(mean) >= 0.1 else 4
-    return formats.pair(formats.number(mean, decimals), formats.number(sd, decimals))
+    decimals = formats.decimals_of_a_mean(mean)
+    shown = formats.pair(formats.number(mean, decimals), formats.number(sd, decimals))
+    return shown.replace(",", "") if shown and abs(mean) < 10_000 else shown  # a year takes no comma
 
 
 def _summary(row: Any, side: str, *, counted: bool = True) -> str | None:

@@ -27,10 +27,10 @@ def spread(view: View) -> Iterator[Block]:
         "Arm": lambda row: row.arm,
         "Weights": lambda row: row.stage,
         "Patients": lambda row: formats.count(row.patients),
-        "Minimum": lambda row: formats.number(row.min),
-        "Median": lambda row: formats.number(row.median),
-        "Mean": lambda row: formats.number(row.mean),
-        "Maximum": lambda row: formats.number(row.max),
+        "Minimum": lambda row: formats.digits(row.min),
+        "Median": lambda row: formats.digits(row.median),
+        "Mean": lambda row: formats.digits(row.mean),
+        "Maximum": lambda row: formats.digits(row.max),
         "Truncated": lambda row: formats.count(row.truncated) if row.weights == "used" else "",
         "Effective size": lambda row: formats.count(row.ess),
     }
@@ -52,5 +52,9 @@ def influence(view: View) -> Iterator[Block]:
         drawn = rows[["arm", "heaviest", "mean_weight", "share"]].assign(weights=_stages(rows))
         note = "An estimate is fragile when a few patients hold much of their arm's weight."
         yield Figure(
-            "heaviest weights", f"The most influential weights, {view.versus}", scores.heaviest(), drawn, note
+            "heaviest weights",
+            f"The most influential weights, {view.versus}",
+            scores.heaviest(tuple(drawn["weights"].unique())),
+            drawn,
+            note,
         )

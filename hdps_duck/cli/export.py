@@ -1,0 +1,36 @@
+"""`export`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hdps_duck
+
+
+def export(
+    results: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run.")],
+    out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder, or a new .zip file.")],
+    figures: Annotated[str, typer.Option(help="The formats of the figures, or none.")] = "svg,png,pdf",
+    min_count: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Mask counts below this. By default, as in the study."),
+    ] = None,
+) -> None:
+    """Bundle the report, tables and figures for sharing, with small counts masked."""
+    from hdps_duck.cli.terminal import progress
+
+    result = hdps_duck.open_result(results)
+    if min_count is not None:
+        settings = result.study.report.model_copy(update={"min_count": min_count})
+        result = replace(result, study=result.study.model_copy(update={"report": settings}))
+    with progress():
+        result.export(
+            out, figures=[name for name in figures.lower().replace(",", " ").split() if name != "none"]
+        )
+    limit = result.study.report.min_count
+    print(
+        f"The bundle is {out}. "
+        + (f"Counts below {limit} are masked." if limit > 1 else "No count is masked.")
+    )

@@ -1,0 +1,97 @@
+"""The bundle that leaves the hospital: the page, the masked tables, and the figures as files."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pandas as pd
+import vl_convert
+
+from hdps_duck.errors import InputError
+from hdps_duck.progress import stage
+from hdps_duck.report.blocks import Figure, Table
+from hdps_duck.report.contents import contents, named_blocks, view_of
+from hdps_duck.report.page import render_page
+from hdps_duck.report.view import View
+from hdps_duck.report.wording import setting_text
+from hdps_duck.results.result import Result
+from hdps_duck.results.tables import write_csv
+
+FORMATS = {
+    "svg": str.encode,
+    "png": lambda svg: vl_convert.svg_to_png(svg, ppi=300),
+    "pdf": vl_convert.svg_to_pdf,
+}
+
+
+def write_bundle(result: Result, path: Path, formats: Sequence[str]) -> None:
+    """Write a new folder, or a .zip file. It appears whole or not at all, and overwrites nothing."""
+    formats = [formats] if isinstance(formats, str) else formats
+    for unknown in set(formats) - FORMATS.keys():
+        raise InputError(f"figures: {unknown!r} is not a format. Choose from {', '.join(FORMATS)}, or none.")
+    try:
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists already. Remove it, or choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".export-", dir=path.parent) as work:
+            made = Path(work) / "bundle"
+            _fill(made, result, formats)
+            if path.suffix.lower() == ".zip":
+                made = Path(shutil.make_archive(str(made), "zip", made))
+            if path.is_dir():
+                path.rmdir()
+            made.rename(path)
+    except OSError as error:
+        raise InputError(f"Cannot write the bundle to {path}: {error.strerror or error}.") from error
+
+
+def _fill(folder: Path, result: Result, formats: Sequence[str]) -> None:
+    with stage("Drawing the report"):
+        view = view_of(result)
+        chapters = contents(view)
+        (folder / "tables").mkdir(parents=True)
+        (folder / "report.html").write_text(render_page(view, chapters), encoding="utf-8")
+    for name, rows in view.tables.items():
+        write_csv(rows, folder / f"{name}.csv")
+    tables, figures = named_blocks(chapters, Table), named_blocks(chapters, Figure) if formats else {}
+    for name, table in tables.items():
+        write_csv(table.cells.map(str), folder / "tables" / f"{name}.csv")
+    for name, figure in figures.items():
+        with stage("Drawing the figures", name):
+            _write_figure(figure, folder / "figures" / name, formats)
+    captions = [("tables", name, table.title, table.note) for name, table in tables.items()]
+    captions += [("figures", name, figure.title, figure.note) for name, figure in figures.items()]
+    write_csv(pd.DataFrame(captions, columns=["folder", "name", "title", "note"]), folder / "captions.csv")
+    record = json.dumps(_record(view, result), indent=2, ensure_ascii=False)
+    (folder / "export.json").write_text(record, encoding="utf-8")
+
+
+def _write_figure(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
+    stem.parent.mkdir(exist_ok=True)
+    svg = vl_convert.vegalite_to_svg(figure.spec(), allowed_base_urls=[])
+    for suffix in formats:
+        stem.with_suffix(f".{suffix}").write_bytes(FORMATS[suffix](svg))
+
+
+def _record(view: View, result: Result) -> dict[str, object]:
+    """What ran, without run.json's paths, fingerprints and filters."""
+    study = view.study
+    analyses = {"primary": study.analysis} | {
+        f"sensitivity: {name}": each for name, each in study.sensitivity.items()
+    }
+    left_out = {
+        name: [column for column in table if column not in view[name]]
+        for name, table in result.tables.items()
+    }
+    return {
+        "name": study.name,
+        **{key: view.run[key] for key in ("format_version", "finished", "blind", "versions")},
+        "report": study.report.model_dump(),
+        "diagnostics": study.diagnostics.model_dump(),
+        "analyses": {
+            name: {key: setting_text(value) for key, value in each} for name, each in analyses.items()
+        },
+        "columns_left_out": {name: columns for name, columns in left_out.items() if columns},
+    }

@@ -1,0 +1,23 @@
+"""A result in a notebook. Notebooks get shared, so these are masked as the page is."""
+
+from typing import Any
+
+import altair as alt
+
+from hdps_duck.report.blocks import Figure, Table
+from hdps_duck.report.contents import contents, named_blocks, view_of
+from hdps_duck.report.page import templates
+from hdps_duck.report.sections import answer, sensitivity
+from hdps_duck.results.result import Result
+
+
+def summary_html(result: Result) -> str:
+    """The tables of estimates, without scripts."""
+    chapters = contents(view_of(result), {"": (answer.comparisons, sensitivity.table)})
+    tables = named_blocks(chapters, Table).values()
+    return templates().get_template("notebook.html").render(result=result, tables=tables)
+
+
+def charts(result: Result) -> dict[str, Any]:
+    figures = named_blocks(contents(view_of(result)), Figure)
+    return {name: alt.Chart.from_dict(figure.spec(), validate=False) for name, figure in figures.items()}
