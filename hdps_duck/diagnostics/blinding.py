@@ -34,8 +34,19 @@ KEPT: dict[str, tuple[str, ...]] = {
 
 def without_effects(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """The tables without estimates, curves, or any outcome by arm."""
-    return {
+    kept = {
         name: table.assign(**{column: table[column].iloc[:0] for column in KEPT[name] if column in table})
         for name, table in tables.items()
         if name in KEPT
     }
+    if "covariates" in kept and len(kept["covariates"]):
+        kept["covariates"] = _without_stand_ins_for_an_arm(kept["covariates"])
+    return kept
+
+
+def _without_stand_ins_for_an_arm(ranking: pd.DataFrame) -> pd.DataFrame:
+    """The outcomes of patients with a covariate that is common in one arm alone are that arm's outcomes."""
+    low, high = ranking[["pc1", "pc0"]].min(axis=1), ranking[["pc1", "pc0"]].max(axis=1)
+    telling = (high - low > 0.5) | ((high > 0.1) & (high > 5 * low))
+    columns = ranking.astype({"events": "Int64"})[["events", "rr_cd", "bias", "abs_log_bias"]]
+    return ranking.assign(**columns.mask(telling, axis=0))

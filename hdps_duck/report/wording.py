@@ -87,19 +87,35 @@ def adjustment_phrase(settings: Analysis) -> str:
         ),
         "regression": "regression on the propensity score",
     }
-    score = {"propensity": "propensity score", "risk": "disease risk score", "both": "propensity and risk scores"}
+    score = {
+        "propensity": "propensity score",
+        "risk": "disease risk score",
+        "both": "propensity and risk scores",
+    }
     return (phrases | ESTIMATORS)[settings.adjustment].replace("propensity score", score[settings.balance_on])
 
 
 def _learner(learner: Any) -> str:
-    return LEARNERS[learner] if isinstance(learner, str) and learner in LEARNERS else setting_text(learner).strip("<>")
+    return (
+        LEARNERS[learner]
+        if isinstance(learner, str) and learner in LEARNERS
+        else setting_text(learner).strip("<>")
+    )
 
 
 def _model_sentences(settings: Analysis) -> str:
-    sentences = [f"The propensity score was estimated by {_learner(settings.propensity)}."] * (settings.balance_on != "risk")
+    sentences = [f"The propensity score was estimated by {_learner(settings.propensity)}."] * (
+        settings.balance_on != "risk"
+    )
     if settings.propensity in PENALISED:
-        chosen = {"deviance": f"chosen by {settings.penalty_folds}-fold cross-validated deviance", "balance": "chosen for covariate balance"}
-        sentences.append(f"Its penalty, which spared the predefined covariates, was {chosen.get(str(settings.penalty), settings.penalty)}.")
+        chosen = {
+            "deviance": f"chosen by {settings.penalty_folds}-fold cross-validated deviance",
+            "balance": "chosen for covariate balance",
+        }
+        sentences.append(
+            "Its penalty, which spared the predefined covariates, was"
+            f" {chosen.get(str(settings.penalty), settings.penalty)}."
+        )
     if settings.propensity == "super_learner":
         sentences.append(f"Its library held {formats.listed(map(_learner, settings.learners))}.")
     if is_flexible(settings.propensity):
@@ -128,7 +144,9 @@ def selection_sentences(settings: Analysis) -> str:
             " among patients with the code."
         ),
         (
-            f"Covariates were ranked {(RANKINGS | SELECTORS)[settings.ranking]}, for each comparison and outcome.",
+            f"Covariates were ranked {(RANKINGS | SELECTORS)[settings.ranking]}, for each comparison and"
+            " outcome."
+        ),
         "Risk ratios with the outcome below 1 were inverted." * settings.invert_rr_cd,
         f"Where a 2x2 table had an empty cell, {settings.zero_cell:g} was added to all four."
         * bool(settings.zero_cell),
@@ -195,7 +213,9 @@ def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
         ),
     }
     if settings.adjustment in ESTIMATORS:
-        models["survival"] = "Time-to-event outcomes were compared by their risks, with a model for censoring."
+        models["survival"] = (
+            "Time-to-event outcomes were compared by their risks, with a model for censoring."
+        )
     sentences = [text for kind, text in models.items() if kind in kinds]
     if settings.horizons and "survival" in kinds:
         sentences.append(

@@ -66,7 +66,7 @@ def _few_events(table: pd.DataFrame, risks: Risks) -> Bools:
     implied = events + events / patients * (everyone - patients) / given["rr_cd"].astype(float)
     implied = implied.where((events > 0) & (events < patients)).groupby([given[key] for key in SAMPLE])
     total = implied.transform("median").round().to_numpy()
-    few = risks.flagged(table, "sparse")
+    few = risks.flagged(table, "sparse") | events.isna().to_numpy()
     for count, whole in ((events, total), (patients - events, everyone - total)):
         few |= small_part(count, whole, limit) | close_to_a_larger(
             count, given[[*SAMPLE, "source", "code"]], limit

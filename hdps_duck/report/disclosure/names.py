@@ -14,7 +14,12 @@ TERMS = ("covariate", "term", "parameter")  # columns that may name a covariate 
 
 def secret_dimensions(study: Study) -> set[str]:
     """The dimensions of free text, unless the study asks to show their words."""
-    notes = {name for name, dimension in study.dimensions.items() if dimension.text}
+    notes = {
+        reported
+        for name, dimension in study.dimensions.items()
+        if dimension.text
+        for reported in (name, *dimension.reported_names(name))
+    }
     return set() if study.report.show_note_words else notes
 
 
@@ -22,30 +27,19 @@ def with_sources(table: pd.DataFrame, study: Study) -> pd.DataFrame:
     """Add `source`: the entry of the study that a dimension such as NAME_ever or NAME_WINDOW comes from."""
     if "dimension" not in table or "source" in table:
         return table
-    longest_first = sorted(study.dimensions, key=len, reverse=True)
-    sources = {
-        name: next((given for given in longest_first if f"{name}_".startswith(f"{given}_")), name)
-        for name in table["dimension"].dropna().unique()
-    }
-    return table.assign(source=table["dimension"].map(sources))
+    sources = {each: name for name, given in study.dimensions.items() for each in given.reported_names(name)}
+    return table.assign(
+        source=table["dimension"].map(sources).where(table["dimension"].isin(sources), table["dimension"])
+    )
 
 
 def name_masker(
     tables: Mapping[str, pd.DataFrame], study: Study, limit: int
 ) -> Callable[[pd.DataFrame], pd.DataFrame]:
     """A function that gives each secret name the same stand-in, in every table."""
-    balance, notes = (
-        tables["balance"],
-        tuple(f"{name}{end}" for name in secret_dimensions(study) for end in " _"),
-    )
+    balance, secret = tables["balance"], secret_dimensions(study)
     balance = balance.assign(patients=balance["patients_target"] + balance["patients_comparator"])
-    secret = {
-        name
-        for table in tables.values()
-        if "dimension" in table
-        for name in table["dimension"].dropna().unique()
-        if f"{name} ".startswith(notes)
-    }
+    notes = tuple(f"{name} " for name in secret)
     codes = _stand_ins(balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret)
     categories = balance[(balance["kind"] == "category") & (balance["level"] != MISSING)]
     levels = _stand_ins(categories, ["covariate", "level"], limit, set())

@@ -7,6 +7,8 @@ from hdps_duck.report.disclosure.risk_scores import RISK_RULES
 from hdps_duck.report.disclosure.rules import Rule
 
 _CODE = ("dimension", "code", "level", "min_count")
+_RANKED = ("label", "chapter", "patients", "patients_target", "patients_comparator")
+_RATIOS = ("pc1", "pc0", "rr_ce", "rr_cd", "bias", "abs_log_bias", "selected", "instrument_like")
 _BY_ARM = tuple(
     f"{figure}_{side}" for figure in ("patients", "mean", "sd") for side in ("target", "comparator")
 )
@@ -27,22 +29,7 @@ RULES: dict[str, Rule] = {
         ),
         first=outcomes.mask_estimates,
     ),
-    "covariates": Rule(
-        (
-            *(
-                "rank",
-                "order",
-                *_CODE,
-                "label",
-                "chapter",
-                "patients",
-                "patients_target",
-                "patients_comparator",
-            ),
-            *("pc1", "pc0", "rr_ce", "rr_cd", "bias", "abs_log_bias", "selected", "instrument_like"),
-        ),
-        first=covariates.mask_ranking,
-    ),
+    "covariates": Rule(("rank", "order", *_CODE, *_RANKED, *_RATIOS), first=covariates.mask_ranking),
     "attrition": Rule(("step", "patients", "removed"), first=patients.mask_attrition),
     "balance": Rule(
         ("kind", "covariate", *_CODE, "in_model", *_BY_ARM, "smd"), first=covariates.mask_balance

@@ -1,4 +1,4 @@
-"""The first half of the methods: the cohort, the dimensions and the code lists. No file or database is named."""
+"""The methods of the cohort, the dimensions and the code lists. No file or database is named."""
 
 from collections.abc import Iterator
 
