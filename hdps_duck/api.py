@@ -70,7 +70,7 @@ def run_study(
 ) -> StudyResult:
     """`run`, with further work on the open warehouse, whose tables join the result as they are."""
     with timings() as seconds, workspace(study, out) as (folder, work):
-        with build(study, work) as warehouse:
+        with build(study, work, keep=folder is not None) as warehouse:
             findings = analyse_study(warehouse, study, work, report=report, blind=blind)
             tables = findings.tables()
             tables |= control_tables(tables, warehouse, study)
@@ -93,7 +93,7 @@ def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "
         raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
     study = load_study(study)
     with timings() as seconds, workspace(study, out) as (folder, work):
-        with build(study, work) as warehouse:
+        with build(study, work, keep=folder is not None) as warehouse:
             findings = select_study(warehouse, study)
             record = describe_run(study, warehouse.fingerprints, seconds, blind=False)
         result = StudyResult(study, findings.tables(), record, findings.patients)

@@ -75,7 +75,7 @@ class Steps:
 def steps(study: StudyLike, target: str | None = None, outcome: str | None = None) -> Iterator[Steps]:
     """Build a study's SQL models and open one comparison and outcome, which need naming if there are more."""
     study = load_study(study)
-    with workspace(study, None) as (_, work), build(study, work) as warehouse:
+    with workspace(study, None) as (_, work), build(study, work, keep=False) as warehouse:
         chosen = (
             _one("target", target, list(warehouse.targets)),
             _one("outcome", outcome, list(study.outcomes) if outcome else study.outcomes_of_interest),

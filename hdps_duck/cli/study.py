@@ -17,6 +17,10 @@ MemoryLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="DuckDB spills past this, such as 2GB.")
 ]
 Scratch = Annotated[Path | None, typer.Option(metavar="DIR", help="Where DuckDB spills.")]
+Keep = Annotated[
+    str | None,
+    typer.Option(metavar="WHAT", help="What patients/models.duckdb holds: counts, models (all) or nothing."),
+]
 
 
 def run(
@@ -29,11 +33,12 @@ def run(
     threads: Threads = None,
     memory_limit: MemoryLimit = None,
     scratch: Scratch = None,
+    keep: Keep = None,
 ) -> None:
     """Run a whole study."""
     from hdps_duck.cli.terminal import print_estimates, progress
 
-    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch, keep=keep)
     with progress():
         result = hdps_duck.run(settings, out, report=report, blind=blind)
     print_estimates(result)
@@ -49,11 +54,12 @@ def select(
     threads: Threads = None,
     memory_limit: MemoryLimit = None,
     scratch: Scratch = None,
+    keep: Keep = None,
 ) -> None:
     """Rank covariates and write the wide matrix, for R, SAS or Stata."""
     from hdps_duck.cli.terminal import print_selection, progress
 
-    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
+    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch, keep=keep)
     with progress():
         result = hdps_duck.select(settings, out, format=format)
     print_selection(result)

@@ -11,9 +11,12 @@ from hdps_duck.study.base import OrNone, Settings
 class Resources(Settings):
     """None of these changes a result."""
 
-    threads: OrNone[PositiveInt] = Field(None, description="By default, one for each core.")
+    threads: OrNone[PositiveInt] = Field(
+        None, description="By default, one for each core; DuckDB takes at least three."
+    )
     memory_limit: OrNone[ByteSize] = Field(
-        None, description="What DuckDB may hold before it spills to disk, such as `2GB`."
+        None,
+        description="What DuckDB holds before it spills, such as `2GB`. By default, half the memory.",
     )
     scratch: OrNone[Path] = Field(
         None, description="Where spilled data go. By default, with the other patient-level files."

@@ -12,6 +12,7 @@ from hdps_duck.arrays import Floats, Ints
 from hdps_duck.study.cohort import Cohort
 from hdps_duck.warehouse.ranking import stack_flags
 from hdps_duck.warehouse.runner import Runner
+from hdps_duck.warehouse.totals import PackedWeights
 
 Flag = tuple[int, int]  # code_key and min_count
 
@@ -28,15 +29,16 @@ class Comparison:
         self.treated = entries["is_treated"].to_numpy()
         self._row_of = np.zeros(self.entry_keys.max(initial=0) + 1, np.int32)
         self._row_of[self.entry_keys] = np.arange(len(self.entry_keys))
-        given = self.in_order("predefined").drop_columns("entry_key")
-        subgroups = {name: _as_category(given[name]) for name in cohort.subgroups}
+        given = runner.query("predefined", target_key=target_key)
+        order = self._order(given)
+        subgroups = {name: _as_category(given[name])[order] for name in cohort.subgroups}
         self.patients = pd.DataFrame({"patient_id": entries["patient_id"].to_pandas()} | subgroups)
-        self.predefined = _predefined(given, cohort).reindex(self.patients.index)
+        self.predefined = _predefined(given.drop_columns("entry_key"), order, cohort)
 
     def in_order(self, query: str, **variables: str) -> pa.Table:
         """A query that has one row for each entry."""
         table = self._runner.query(query, target_key=self._target_key, **variables)
-        return table.take(np.argsort(table["entry_key"].to_numpy(), kind="stable"))
+        return table.take(self._order(table))
 
     def flags(self, wanted: Sequence[Flag]) -> csc_array:
         """The flag matrix. Each column is fetched once, however many analyses and outcomes select it."""
@@ -45,25 +47,24 @@ class Comparison:
         return stack_flags([self._columns[flag] for flag in wanted], len(self.entry_keys))
 
     def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
-        """Weighted column sums over some rows, taken in the engine as exact sums of 62-bit integers."""
-        _, exponents = np.frexp(np.abs(weights).sum(axis=0))
-        whole = np.rint(np.ldexp(weights, 62 - exponents)).astype(np.int64)
-        named = {f"weight_{number}": column for number, column in enumerate(whole.T)}
-        engine = self._runner.engine
+        """Weighted column sums over some rows, taken in the engine."""
+        packed, engine = PackedWeights(weights, self.treated[rows]), self._runner.engine
         with (
             engine.lend("hdps_wanted", _as_table(wanted)) as flags,
-            engine.lend("hdps_weights", pa.table({"entry_key": self.entry_keys[rows]} | named)) as lent,
+            engine.lend("hdps_weights", packed.table(self.entry_keys[rows])) as lent,
         ):
-            sums = self._runner.query("totals", wanted=flags, weights=lent, weight_count=len(named))
-        totals = np.zeros((len(wanted), len(named)))
-        totals[sums["place"].to_numpy()] = np.column_stack([sums[name].to_numpy() for name in named])
-        return np.ldexp(totals, exponents - 62)
+            sums = self._runner.query("totals", wanted=flags, weights=lent, weight_count=packed.count)
+        return packed.unpack(sums, len(wanted))
 
     def counts(self, codes: int) -> csr_array:
         """The count of every code, in the order of the code keys."""
         cells = self._runner.query("counts", target_key=self._target_key)
         places = self._row_of[cells["entry_key"].to_numpy()], cells["code_key"].to_numpy() - 1
         return csr_array((cells["records"].to_numpy(), places), shape=(len(self.entry_keys), codes))
+
+    @staticmethod
+    def _order(table: pa.Table) -> Ints:
+        return np.argsort(table["entry_key"].to_numpy(), kind="stable")
 
     def _fetch(self, wanted: Sequence[Flag]) -> None:
         with self._runner.engine.lend("hdps_wanted", _as_table(wanted)) as flags:
@@ -82,7 +83,7 @@ def _as_table(wanted: Sequence[Flag]) -> pa.Table:
     )
 
 
-def _predefined(given: pa.Table, cohort: Cohort) -> pd.DataFrame:
+def _predefined(given: pa.Table, order: Ints, cohort: Cohort) -> pd.DataFrame:
     columns = {}
     for name in given.column_names:
         if name in cohort.subgroups and name not in (*cohort.covariates, *cohort.categorical, *cohort.coded):
@@ -92,8 +93,8 @@ def _predefined(given: pa.Table, cohort: Cohort) -> pd.DataFrame:
         is_category = is_text or name in cohort.categorical
         columns[name] = (
             _as_category(given[name]) if is_category else given[name].cast(pa.float64()).to_numpy()
-        )
-    return pd.DataFrame(columns, copy=False)
+        )[order]
+    return pd.DataFrame(columns, pd.RangeIndex(len(order)), copy=False)
 
 
 def _as_category(column: pa.ChunkedArray) -> pd.Categorical:

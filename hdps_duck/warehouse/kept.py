@@ -6,6 +6,8 @@ first and written last, so a file that is stale, half written or edited is never
 
 import json
 from collections.abc import Collection, Mapping
+from contextlib import closing
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 
@@ -14,8 +16,11 @@ import duckdb
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import project, sources
+from hdps_duck.warehouse import omop, project, sources
+from hdps_duck.warehouse.engines import ModelError
 from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse.files.database import attach
+from hdps_duck.warehouse.files.locate import resolve
 
 # No kept model reads these blocks. Any other block of a study is taken to matter.
 _LATER_BLOCKS = ("name", "analysis", "sensitivity", "resources", "diagnostics", "report")
@@ -27,23 +32,36 @@ class KeptDatabase:
     def __init__(self, folder: Path, study: Study, fingerprints: Mapping[str, str]) -> None:
         self.path = folder / "models.duckdb"
         self._seal = folder / "models.seal"
+        self._study = study
         self._digest = _digest(study, fingerprints)
 
     def restore(self, engine: DuckDB) -> list[str]:
         """Let the engine read the kept models if they are current, and return their names."""
         try:
             seal = json.loads(self._seal.read_bytes())
-            if seal["digest"] != self._digest or seal["file"] != self._file():
+            if (
+                seal["digest"] != self._digest
+                or seal["file"] != self._file()
+                or _may_change_unseen(self._study)
+            ):
                 return []
             engine.run("restore", self.path.name, path=self.path, models=seal["models"])
-        except (OSError, ValueError, KeyError):
+        except (OSError, ValueError, KeyError, TypeError):
             return []
         return seal["models"]
 
     def save(self, engine: DuckDB, models: Collection[str], reusable: Collection[str], scratch: Path) -> None:
         """Write `models` by way of the folder `scratch`. A rerun reads the `reusable` ones."""
-        draft = scratch / self.path.name
         self.discard()
+        write = partial(
+            self._write, models=set(models), reusable=set(reusable), draft=scratch / self.path.name
+        )
+        if self._study.resources.keep == "models" or self._study.resources.memory_limit:
+            write(engine)
+        else:
+            engine.in_background(write)
+
+    def _write(self, engine: DuckDB, models: set[str], reusable: set[str], draft: Path) -> None:
         try:
             engine.run("save", self.path.name, path=draft, models=sorted(models))
             draft.chmod(0o600)
@@ -51,7 +69,7 @@ class KeptDatabase:
             seal = {"digest": self._digest, "file": self._file(), "models": sorted(reusable)}
             self._seal.touch(0o600)
             self._seal.write_text(json.dumps(seal), encoding="utf-8")
-        except (OSError, InputError) as error:
+        except (OSError, InputError, ModelError) as error:
             log.warning("%s was not kept, so the next run scans the events again: %s", self.path, error)
 
     def discard(self) -> None:
@@ -64,6 +82,16 @@ class KeptDatabase:
     def _file(self) -> list[int]:
         status = self.path.stat()
         return [status.st_size, status.st_mtime_ns]
+
+
+def _may_change_unseen(study: Study) -> bool:
+    """Whether a DuckDB input has what its fingerprint misses: a log, or views, which may read files."""
+    if not (database := omop.database_file(study) or study.database):
+        return False
+    path = resolve(str(database), study.folder)
+    with closing(DuckDB(study.resources)) as engine:
+        attach(engine.connection, database, study.folder)
+        return path.with_name(f"{path.name}.wal").exists() or bool(engine.run("views", "database"))
 
 
 def _digest(study: Study, fingerprints: Mapping[str, str]) -> str:

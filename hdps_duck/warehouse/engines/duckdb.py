@@ -1,14 +1,17 @@
 """The models in DuckDB, inside this process."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from copy import copy
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 import duckdb
 import pyarrow as pa
+from pydantic import ByteSize, TypeAdapter
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.resources import Resources
@@ -17,6 +20,10 @@ from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import ModelError
 
 _TEMPORARY = "hdps-temporary-"
+# With one or two threads DuckDB groups in a single growing hash table, at twice the cost of many small ones.
+_FEWEST_THREADS = 3
+_MEMORY_SHARE = 0.625  # of DuckDB's own 80%: half the memory, since the statistics need the rest
+_ROWS_WORTH_COPYING = 50_000
 
 
 class DuckDB:
@@ -27,20 +34,26 @@ class DuckDB:
     def __init__(self, resources: Resources, spill: Path | None = None) -> None:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
+            "enable_external_file_cache": False,
+            "perfect_ht_threshold": 19,
             "preserve_insertion_order": False,
             "temp_directory": str(spill or ""),
         }
-        if resources.threads:
-            config["threads"] = resources.threads
-        if resources.memory_limit:
-            config["memory_limit"] = f"{int(resources.memory_limit)}B"
         self.connection = duckdb.connect(config=config)
+        self._background: list[Thread] = []
+        ((cores, memory),) = self.run("defaults", "resources")
+        threads = resources.threads or max(cores, _FEWEST_THREADS)
+        limit = resources.memory_limit or TypeAdapter(ByteSize).validate_python(memory) * _MEMORY_SHARE
+        self.run("configure", "resources", threads=threads, bytes=limit)
 
     def relation(self, model: str) -> str:
         return model
 
     def create(self, model: str, sql: str, *, view: bool) -> None:
-        self.run("create", model, relation=self.relation(model), sql=sql, view=view)
+        scans_events = model == "hdps_code_counts"
+        self.run(
+            "create", model, relation=self.relation(model), sql=sql, view=view, scans_events=scans_events
+        )
 
     def fetch(self, name: str, sql: str) -> pa.Table:
         with _naming(name):
@@ -50,7 +63,12 @@ class DuckDB:
     def lend(self, name: str, table: pa.Table) -> Iterator[str]:
         self.connection.register(name, table)
         try:
-            yield name
+            if len(table) < _ROWS_WORTH_COPYING:
+                yield name
+            else:
+                self.run("copy", name, name=f"{name}_copy", lent=name)
+                yield f"{name}_copy"
+                self.run("copy", name, name=f"{name}_copy")
         finally:
             self.connection.unregister(name)
 
@@ -60,7 +78,16 @@ class DuckDB:
         with _naming(name):
             return self.connection.execute(sql).fetchall()
 
+    def in_background(self, work: Callable[["DuckDB"], None]) -> None:
+        """Start work on a second connection, which sees tables but no staged input. `close` waits for it."""
+        second = copy(self)
+        second.connection = self.connection.cursor()
+        self._background.append(Thread(target=work, args=(second,)))
+        self._background[-1].start()
+
     def close(self) -> None:
+        for thread in self._background:
+            thread.join()
         self.connection.close()
 
 

@@ -1,0 +1,2 @@
+set threads = {{ var('threads') | int }};
+set memory_limit = '{{ var('bytes') | int }}B';
