@@ -11,7 +11,7 @@ from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 
 _DATES = ("first_index_date", "last_index_date", "study_end")
-_DATA_BLOCKS = ("folder", "database", "omop", "patients", "enrolment", "deaths", "resources")
+_DATA_BLOCKS = ("folder", "database", "omop", "patients", "enrolment", "deaths", "resources", "models")
 
 
 def scored_outcomes(study: Study) -> list[str]:
@@ -40,6 +40,7 @@ def historical_study(study: Study, concurrent_from: date | None) -> Study:
         for name, dimension in study.dimensions.items()
     }
     blocks = {key: value for key, value in _given(study).items() if key in _DATA_BLOCKS}
+    blocks["warehouse"] = _given(study.warehouse) | {"built_in": None}
     cohort |= {"comparator_only": True, "targets": [], "subgroups": []}
     try:
         return load_study(blocks | {"cohort": cohort, "outcomes": outcomes, "dimensions": dimensions})

@@ -22,6 +22,7 @@ from hdps_duck.study.report import ReportSettings
 from hdps_duck.study.resources import Resources
 from hdps_duck.study.risk_score import RiskScoreSettings
 from hdps_duck.study.validity import check_references
+from hdps_duck.study.warehouse import WarehouseSettings, checked_database
 
 CRUDE, PREDEFINED, PRIMARY, RISK = "crude", "predefined", "hdps", "drs"
 
@@ -34,7 +35,13 @@ class Study(Settings):
     folder: Path = Field(
         Path(), description="What paths are relative to. By default, the study file's folder."
     )
-    database: OrNone[str] = Field(None, description="A DuckDB file whose tables `from` may name.")
+    database: OrNone[str] = Field(
+        None,
+        description="The database whose tables `from` may name: a DuckDB file; or, to run the models there, "
+        "`postgresql://user@host/name`, `spark`, `spark://local`, `spark://host:port` or `sc://host:port`.",
+    )
+    warehouse: WarehouseSettings = Field(default_factory=WarehouseSettings)
+    models: dict[str, str] = Field({}, description="SQL files of your own, by the model that each replaces.")
     omop: OrNone[Omop] = Field(None, description="An OMOP CDM. It supplies the next three, and dimensions.")
     patients: OrNone[Patients] = Field(None, description="Plain claims: the table of births and sexes.")
     enrolment: OrNone[Enrolment] = Field(None, description="Plain claims: the table of periods of cover.")
@@ -63,6 +70,11 @@ class Study(Settings):
     @property
     def has_candidates(self) -> bool:
         return has_candidates(self)
+
+    @field_validator("database")
+    @classmethod
+    def _refuse_a_password(cls, given: str | None) -> str | None:
+        return checked_database(given)
 
     @model_validator(mode="before")
     @classmethod

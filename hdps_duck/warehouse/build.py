@@ -6,10 +6,14 @@ from pathlib import Path
 
 from hdps_duck.progress import log, stage
 from hdps_duck.study.study import Study
+from hdps_duck.study.warehouse import engine_of, refuse_unused_settings
 from hdps_duck.warehouse import sources
 from hdps_duck.warehouse.engines.duckdb import open_duckdb, private_folder
+from hdps_duck.warehouse.engines.server import open_server
 from hdps_duck.warehouse.kept import KeptDatabase
+from hdps_duck.warehouse.own_models import own_models
 from hdps_duck.warehouse.runner import Runner
+from hdps_duck.warehouse.server_sources import ServerStager
 from hdps_duck.warehouse.warehouse import Warehouse
 
 __all__ = ["Warehouse", "build"]
@@ -24,11 +28,24 @@ def build(study: Study, work_folder: Path, *, keep: bool = True) -> Iterator[War
 
     Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
     """
+    refuse_unused_settings(study.database, study.warehouse)
+    if engine_of(study.database) == "duckdb":
+        opened = _in_duckdb(study, work_folder, keep=keep)
+    else:
+        opened = _in_server(study, work_folder)
+    with opened as warehouse:
+        yield warehouse
+
+
+@contextmanager
+def _in_duckdb(study: Study, work_folder: Path, *, keep: bool) -> Iterator[Warehouse]:
     fingerprints = sources.fingerprints(study)
     level = study.resources.keep if keep else "nothing"
     kept = KeptDatabase(work_folder, study, fingerprints)
     with private_folder(work_folder) as private, open_duckdb(study, private) as engine:
-        runner = Runner(engine, sources.StagedVariables(study, engine), sources.origins(study))
+        runner = Runner(
+            engine, sources.StagedVariables(study, engine), sources.origins(study), own_models(study)
+        )
         restored = kept.restore(engine) if level == "counts" else []
         if restored:
             log.info("Reusing the counts of the last run")
@@ -45,6 +62,20 @@ def build(study: Study, work_folder: Path, *, keep: bool = True) -> Iterator[War
         yield Warehouse(study, runner, fingerprints)
 
 
+@contextmanager
+def _in_server(study: Study, work_folder: Path) -> Iterator[Warehouse]:
+    """Nothing is reused, since nothing tells cheaply whether a server's tables have changed."""
+    with private_folder(work_folder) as private, open_server(study, work_folder, private) as engine:
+        with stage("Reading the data"), open_duckdb(study, private) as local:
+            stager = ServerStager(study, engine, local)
+            variables = sources.stage_with(study, stager)
+        runner = Runner(engine, variables, sources.origins(study), own_models(study))
+        build_models(runner)
+        if study.resources.keep == "models":
+            runner.build_all()
+        yield Warehouse(study, runner, sources.fingerprints(study) | stager.tables)
+
+
 def build_models(runner: Runner) -> None:
     """Build and check the models that are the same for every analysis."""
     with stage("Reading the data"):
@@ -53,3 +84,4 @@ def build_models(runner: Runner) -> None:
         runner.build(*COHORT_MODELS)
     with stage("Counting codes"):
         runner.build(*COUNT_MODELS, *(["hdps_omop_unmapped"] if runner.variables.get("omop") else []))
+        runner.build(*runner.own)

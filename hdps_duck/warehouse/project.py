@@ -1,7 +1,9 @@
 """The files under sql/, rendered with the small part of dbt's Jinja context that they use."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -11,10 +13,12 @@ from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import jinja2
+from jinja2.sandbox import SandboxedEnvironment
 
 from hdps_duck.errors import InputError
 
 ROOT = Path(str(resources.files("hdps_duck.sql")))
+_PARENTS = {"databricks": "spark", "redshift": "postgres"}  # as dbt's adapters inherit their macros
 
 
 @dataclass
@@ -47,6 +51,12 @@ def files(folder: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((ROOT / folder).rglob("*.sql"))}
 
 
+def call(macro: str, dialect: str, /, *arguments: Any, **variables: Any) -> Any:
+    """What one macro gives for a dialect, under these vars."""
+    with _rendering_as(_Rendering(dialect, variables, str, Rendered())):
+        return _call_macro(macro, *arguments)
+
+
 def checks_after(model: str) -> list[Path]:
     """The data tests whose `meta` says that they run once this model is built."""
     return [path for path in files("tests").values() if f"'after': '{model}'" in _text(path)]
@@ -57,12 +67,28 @@ def render(
 ) -> Rendered:
     """Render a file. `relation` turns a model's name into what `ref` writes. Vars are never rendered."""
     result = Rendered()
-    token = _rendering.set(_Rendering(dialect, variables, relation, result))
+    with _rendering_as(_Rendering(dialect, variables, relation, result)):
+        result.sql = _template(path).render().strip() if path.is_relative_to(ROOT) else _render_own(path)
+    return result
+
+
+@contextmanager
+def _rendering_as(rendering: _Rendering) -> Iterator[None]:
+    token = _rendering.set(rendering)
     try:
-        result.sql = _template(path).render().strip()
+        yield
     finally:
         _rendering.reset(token)
-    return result
+
+
+def _render_own(path: Path) -> str:
+    """A user's file. It is read afresh, and as in dbt its Jinja cannot reach Python."""
+    try:
+        template = _environment(SandboxedEnvironment).from_string(path.read_text(encoding="utf-8-sig"))
+        return template.render().strip().removesuffix(";")
+    except (jinja2.TemplateError, OSError, UnicodeError, KeyError, TypeError) as error:
+        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise InputError(f"{path}{line}: this model does not render ({error}). Correct the file.") from None
 
 
 @cache
@@ -89,8 +115,8 @@ def _macro(name: str) -> Callable[..., Any]:
 
 
 @cache
-def _environment() -> jinja2.Environment:
-    environment = jinja2.Environment(
+def _environment(kind: type[jinja2.Environment] = jinja2.Environment) -> jinja2.Environment:
+    environment = kind(
         extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=jinja2.StrictUndefined
     )
     environment.globals.update(context())
@@ -99,12 +125,17 @@ def _environment() -> jinja2.Environment:
 
 def context() -> dict[str, Any]:
     """What a file may call. A macro is compiled when it is first called."""
-    return {name: partial(_call_macro, name) for name in _macro_texts()} | {
+    macros = {name: partial(_call_macro, name) for name in _macro_texts()}
+    return macros | {
         "adapter": SimpleNamespace(dispatch=_dispatch),
         "config": _config,
         "exceptions": SimpleNamespace(raise_compiler_error=_refuse),
+        "execute": False,
+        "hdps_duck": SimpleNamespace(**macros),
         "ref": _ref,
         "return": _return,
+        "source": _source,
+        "tojson": json.dumps,
         "var": _var,
     }
 
@@ -121,8 +152,9 @@ def _return(value: Any) -> NoReturn:
 
 
 def _dispatch(name: str, _package: str) -> Callable[..., Any]:
-    own = f"{_rendering.get().dialect}__{name}"
-    return partial(_call_macro, own if own in _macro_texts() else f"default__{name}")
+    dialect = _rendering.get().dialect
+    names = (f"{prefix}__{name}" for prefix in (dialect, _PARENTS.get(dialect), "default"))
+    return partial(_call_macro, next(found for found in names if found in _macro_texts()))
 
 
 def _config(**settings: Any) -> str:
@@ -137,6 +169,11 @@ def _ref(model: str) -> str:
     if model not in rendering.result.refs:
         rendering.result.refs.append(model)
     return rendering.relation(model)
+
+
+def _source(schema: str, table: str) -> str:
+    """Outside dbt, a source's name is that of its schema."""
+    return _call_macro("hdps_relation", ".".join(filter(None, (_var("source_catalog", ""), schema, table))))
 
 
 def _var(name: str, *default: Any) -> Any:

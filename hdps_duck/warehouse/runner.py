@@ -11,17 +11,27 @@ from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import Engine
+from hdps_duck.warehouse.own_models import checking_own, refuse_cycle
 
 
 class Runner:
-    """What `dbt build` does for these models. `origins` names the file behind each key of the study."""
+    """What `dbt build` does for these models.
+
+    `origins` names the file behind each key of the study, and `own` holds the user's replacements of models.
+    """
 
     def __init__(
-        self, engine: Engine, variables: MutableMapping[str, Any], origins: Mapping[str, str]
+        self,
+        engine: Engine,
+        variables: MutableMapping[str, Any],
+        origins: Mapping[str, str],
+        own: Mapping[str, Path] | None = None,
     ) -> None:
         self.engine = engine
         self.variables = variables
         self.origins = origins
+        self.own = own or {}
+        self.models = project.files("models") | dict(self.own)
         self.built: set[str] = set()
         self.views: set[str] = set()
 
@@ -29,23 +39,31 @@ class Runner:
         """Build models after those that they read, and run each check as soon as it can run."""
         for model in models:
             if model not in self.built:
-                rendered = self._render(project.files("models")[model])
+                rendered = self._render(self.models[model])
+                if model in self.own:
+                    refuse_cycle(model, lambda name: self._render(self.models[name]).refs)
                 self.build(*rendered.refs)
                 if rendered.config.get("materialized") == "view":
                     self.views.add(model)
-                self.engine.create(model, rendered.sql, view=model in self.views)
+                with checking_own(model, self.own, self.variables, self.engine):
+                    self.engine.create(model, rendered.sql, view=model in self.views)
                 self.built.add(model)
                 self._check_after(model)
 
     def build_all(self) -> None:
         """Build every model that this study enables."""
-        models = project.files("models")
-        self.build(*(name for name, path in models.items() if self._render(path).config.get("enabled", True)))
+        self.build(
+            *(name for name, path in self.models.items() if self._render(path).config.get("enabled", True))
+        )
 
     def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
         """Run a file of sql/queries. Models in `inline` are computed afresh inside it, with its vars."""
         rendered = with_models(
-            project.files("queries")[name], inline, ChainMap(variables, self.variables), self.engine
+            project.files("queries")[name],
+            inline,
+            ChainMap(variables, self.variables),
+            self.engine,
+            self.models,
         )
         self.build(*rendered.refs)
         return self.engine.fetch(", ".join(inline) or name, rendered.sql)
@@ -78,14 +96,18 @@ class Runner:
 
 
 def with_models(
-    path: Path, inline: Collection[str], variables: Mapping[str, Any], engine: Engine
+    path: Path,
+    inline: Collection[str],
+    variables: Mapping[str, Any],
+    engine: Engine,
+    files: Mapping[str, Path] | None = None,
 ) -> project.Rendered:
     """A query with the `inline` models, which are given in order, as its common table expressions."""
 
     def relation(model: str) -> str:
         return f"{model}_inline" if model in inline else engine.relation(model)
 
-    paths = [*(project.files("models")[model] for model in inline), path]
+    paths = [*((files or project.files("models"))[model] for model in inline), path]
     *models, query = [project.render(path, variables, engine.dialect, relation) for path in paths]
     if not inline:
         return query

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import getitem
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from pydantic import BaseModel
 
@@ -19,7 +19,7 @@ from hdps_duck.warehouse import omop
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.database import attach, list_tables
 from hdps_duck.warehouse.files.locate import resolve
-from hdps_duck.warehouse.files.stage import fingerprint, stage_table
+from hdps_duck.warehouse.files.stage import column_names, fingerprint, stage_table
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
 from hdps_duck.warehouse.ranking import score_settings
 from hdps_duck.warehouse.wide import with_wide_columns
@@ -32,6 +32,44 @@ class _Ids(NamedTuple):
     table: str
     name: str
     is_text: bool
+
+
+class Stager(Protocol):
+    """Puts the user's tables where the models can read them."""
+
+    def listing(self) -> omop.Listing:
+        """The tables among which to look for those of a CDM."""
+
+    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
+        """The `from` that reads an input's columns, and the DuckDB type of each."""
+
+    def column_names(self, source: Source, key: str) -> list[str]:
+        """Every column of a source, as it spells them."""
+
+    def has_text_ids(self, table: str, column: str) -> bool:
+        """Whether a staged column holds an id that is not a whole number."""
+
+
+class LocalStager:
+    """Files, frames and the tables of a DuckDB file, for the models in DuckDB."""
+
+    def __init__(self, study: Study, engine: DuckDB) -> None:
+        self._folder, self._engine = study.folder, engine
+
+    def listing(self) -> omop.Listing:
+        return list_tables(self._engine.connection)
+
+    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
+        where: dict[str, Any] = {"folder": self._folder, "key": item.key, "name": name}
+        return name, stage_table(
+            self._engine.connection, item.source, item.columns, optional=item.optional, **where
+        )
+
+    def column_names(self, source: Source, key: str) -> list[str]:
+        return column_names(self._engine.connection, source, folder=self._folder, key=key)
+
+    def has_text_ids(self, table: str, column: str) -> bool:
+        return bool(self._engine.run("text_ids", "cohort", table=table, column=column))
 
 
 class StagedVariables(UserDict[str, Any]):
@@ -55,7 +93,8 @@ def fingerprints(study: Study) -> dict[str, str]:
     """A digest of each input, which changes whenever its data may have."""
     sources = {item.key: item.source for item in inputs(study)}
     sources |= dict(omop.file_sources(study.omop, study.folder) if study.omop else ())
-    files = {"database": study.database} | {
+    files = {"database": study.database} | {f"models.{name}": file for name, file in study.models.items()}
+    files |= {
         f"{'.'.join(path)}: {part.concept_set}": part.concept_set
         for path, codes in design.code_lists(study)
         for part in codes.parts()
@@ -75,30 +114,27 @@ def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
     if database := omop.database_file(study) or study.database:
         attach(engine.connection, database, study.folder)
-    study = with_wide_columns(study, engine.connection)
+    return stage_with(study, LocalStager(study, engine)) | {"source_catalog": "source_db"}
+
+
+def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
+    """`stage`, for any engine."""
+    study = with_wide_columns(study, stager.column_names)
     staged = variables(study)
-    cdm = list(omop_inputs(study, staged, list_tables(engine.connection) if database else []))
+    cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
     if cdm:
         staged["omop"] |= {"from": None, "vocabulary": None, "tables": {}}
     ids, problems = [], []
     for number, (whole, items) in enumerate(_by_table([*inputs(study), *cdm])):
-        name = f"hdps_input_{number}"
         try:
-            types = _stage_one(whole, name, study, engine)
+            name, types = stager.stage(whole, f"hdps_input_{number}")
             ids += [column for item in items for column in _point_at(name, types, item, staged)]
         except InputError as error:
             problems.append(str(error))
     if problems:
         raise InputError("\n".join(problems))
     has_integers = bool(cdm) or not all(column.is_text for column in ids)
-    return staged | {"id_type": "integer" if has_integers and _are_whole(study, ids, engine) else "text"}
-
-
-def _stage_one(item: Input, name: str, study: Study, engine: DuckDB) -> dict[str, str]:
-    connection, folder = engine.connection, study.folder
-    return stage_table(
-        connection, item.source, item.columns, folder=folder, key=item.key, name=name, optional=item.optional
-    )
+    return staged | {"id_type": "integer" if has_integers and _are_whole(study, ids, stager) else "text"}
 
 
 def _point_at(table: str, types: Mapping[str, str], item: Input, staged: dict[str, Any]) -> list[_Ids]:
@@ -141,12 +177,12 @@ def _can_share(whole: Input, item: Input) -> bool:
     )
 
 
-def _are_whole(study: Study, ids: Iterable[_Ids], engine: DuckDB) -> bool:
+def _are_whole(study: Study, ids: Iterable[_Ids], stager: Stager) -> bool:
     """Whether the ids of all who may enter can be read as integers, which lets `007` join 7."""
     arms = [name for arm in study.cohort.arms.values() for part in arm.parts() for name in part.in_]
     paths = [("cohort",), *(("dimensions", name) for name in arms)]
     tables = {(column.table, column.name) for column in ids if column.is_text and column.path in paths}
-    return not any(engine.run("text_ids", "cohort", table=table, column=column) for table, column in tables)
+    return not any(stager.has_text_ids(table, column) for table, column in tables)
 
 
 def _write_out_concept_sets(study: Study, blocks: dict[str, Any]) -> None:

@@ -1,21 +1,21 @@
 """Spelling out the patterns in a dimension's `wide`, since SQL must name each column."""
 
-import duckdb
+from collections.abc import Callable
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.dimension import MAX_WIDE_COLUMNS, Dimension
+from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.files.columns import plain
-from hdps_duck.warehouse.files.stage import column_names
 
 
-def with_wide_columns(study: Study, connection: duckdb.DuckDBPyConnection) -> Study:
+def with_wide_columns(study: Study, column_names: Callable[[Source, str], list[str]]) -> Study:
     """The study with each pattern replaced by the columns that it matches and that have no other role."""
     dimensions = dict(study.dimensions)
     for name, dimension in study.dimensions.items():
         if any(column.endswith("*") for column in dimension.wide):
             key = f"dimensions.{name}"
-            found = column_names(connection, dimension, folder=study.folder, key=key)
+            found = column_names(dimension, key)
             dimensions[name] = dimension.model_copy(update={"wide": _matches(study, dimension, found, key)})
     return study.model_copy(update={"dimensions": dimensions})
 

@@ -33,6 +33,7 @@
 
 {% macro hdps_column(name, type_name) %}
     {#- A column of `given` in the asked type, or null where the study names none. #}
+    {% if name is not none and type_name == 'double' %}{{ return(hdps_as_number('given.' ~ hdps_quote(name))) }}{% endif %}
     {{ return(hdps_cast('null' if name is none else 'given.' ~ hdps_quote(name), type_name)) }}
 {% endmacro %}
 

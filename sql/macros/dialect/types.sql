@@ -15,6 +15,16 @@
 {%- endmacro %}
 
 
+{% macro hdps_as_number(column) %}
+    {#- A user's column as a double, with true as 1. #}
+    {{ return(adapter.dispatch('hdps_as_number', 'hdps_duck')(column)) }}
+{% endmacro %}
+
+{% macro default__hdps_as_number(column) %}
+    {{ return(hdps_cast(column, 'double')) }}
+{% endmacro %}
+
+
 {% macro hdps_whole_number(text) %}
     {#- The text as a bigint if it holds only digits, and otherwise null. #}
     {{ return(adapter.dispatch('hdps_whole_number', 'hdps_duck')(text)) }}

@@ -1,0 +1,130 @@
+"""Starting or joining the Spark session that a study's `database` names."""
+
+import logging
+import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
+from pyspark.sql import SparkSession
+
+from hdps_duck.errors import InputError
+from hdps_duck.study.study import Study
+
+# A value that does not fit its type must be an error, and never a null. The rest is Spark's default.
+_FIXED = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+}
+_QUIET = {"spark.app.name": "hdps-duck", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+_PORTS = {"sc": 15002, "spark": 7077}
+_FAILURES = (PySparkException, Py4JError, OSError)
+
+
+@contextmanager
+def open_session(study: Study, private: Path) -> Iterator[SparkSession]:
+    """A session that was already running is left running, with its settings as they were."""
+    database = study.database or "spark"
+    with ExitStack() as stack:
+        session = None if database.lower().startswith("sc:") else SparkSession.getActiveSession()
+        if session is None:
+            session = _start(database, study, private)
+            stack.callback(_stop, session)
+        elif database.lower() != "spark" and not _is_at(session, _master(database, study)):
+            remedy = "Write `database: spark` to use that one, or stop it."
+            raise InputError(f"database: this process already has a Spark session elsewhere. {remedy}")
+        for name, value in (study.warehouse.settings | _FIXED).items():
+            stack.enter_context(_setting(session, name, value))
+        yield session
+
+
+def _start(database: str, study: Study, private: Path) -> SparkSession:
+    builder, master = SparkSession.Builder(), _master(database, study)
+    logging.getLogger("SQLQueryContextLogger").disabled = True  # it prints each error again, as JSON
+    try:
+        if master.startswith("sc:"):
+            return _connect(master)
+        own = {"spark.master": master} if master else {}
+        if master.startswith("local"):
+            own |= _on_this_machine(study, private)
+        elif master:
+            _knock(master)
+        return builder.config(map={**_QUIET, **own, **study.warehouse.settings}).getOrCreate()
+    except (*_FAILURES, ValueError) as error:
+        said = " ".join(str(error).splitlines()[:2])
+        remedy = "Check the address, that the server is up, and that Java 17 or later is installed."
+        raise InputError(f"database: cannot start {database}: {said:.400} {remedy}") from None
+
+
+def _connect(url: str) -> SparkSession:
+    """The client's own policy would retry a dead server for over ten minutes."""
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+
+    _knock(url)
+    session = SparkSession.Builder().remote(url).create()
+    session.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
+    session.conf.get("spark.sql.ansi.enabled")
+    return session
+
+
+def _knock(url: str) -> None:
+    """Fail at once where nothing listens. Of several masters, Spark finds the one that does."""
+    if "," not in url:
+        address = urlsplit(url)
+        socket.create_connection((address.hostname, address.port or _PORTS[address.scheme]), 20).close()
+
+
+def _master(database: str, study: Study) -> str:
+    scheme, _, place = database.partition("://")
+    if place == "local":
+        return f"local[{study.resources.threads or '*'}]"
+    return (
+        place if place.startswith(("local[", "local-cluster[")) else place and f"{scheme.lower()}://{place}"
+    )
+
+
+def _is_at(session: SparkSession, master: str) -> bool:
+    actual = session.conf.get("spark.master", "") or ""
+    return actual == master or (actual.startswith("local[") and master.startswith("local["))
+
+
+def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
+    """Tables and spill go with the other patient-level files, and nothing listens beyond this machine."""
+    limit, scratch = study.resources.memory_limit, study.resources.scratch
+    tables = private.parent if study.resources.keep == "models" else private
+    return {
+        "spark.driver.memory": f"{int(limit) >> 20}m" if limit else "4g",
+        "spark.driver.maxResultSize": "0",
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.local.dir": str((study.folder / scratch.expanduser() if scratch else private).absolute()),
+        "spark.sql.warehouse.dir": (tables / "spark").absolute().as_posix(),
+        "spark.sql.shuffle.partitions": "16",
+    }
+
+
+@contextmanager
+def _setting(session: SparkSession, name: str, value: str) -> Iterator[None]:
+    before = session.conf.get(name, None)
+    if before == value or (name == "spark.sql.warehouse.dir" and (before or "").endswith(value.rstrip("/"))):
+        yield
+        return
+    try:
+        session.conf.set(name, value)
+    except _FAILURES as error:
+        raise InputError(f"warehouse.settings: Spark says: {str(error).splitlines()[0]}") from None
+    try:
+        yield
+    finally:
+        with suppress(*_FAILURES):
+            session.conf.unset(name) if before is None else session.conf.set(name, before)
+
+
+def _stop(session: SparkSession) -> None:
+    with suppress(*_FAILURES):
+        session.stop()

@@ -1,0 +1,182 @@
+"""The user's tables in PostgreSQL or Spark: each read in place, through a view that names and types it."""
+
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from hdps_duck.errors import InputError
+from hdps_duck.progress import log
+from hdps_duck.study.source import FileSettings, Source
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse import omop
+from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse.engines.server import Server, StoredType
+from hdps_duck.warehouse.files.columns import match_columns
+from hdps_duck.warehouse.files.locate import find_files
+from hdps_duck.warehouse.files.records import Request
+from hdps_duck.warehouse.inputs import Input
+from hdps_duck.warehouse.sources import LocalStager
+
+# Files and frames are copied through this process's memory, which suits cohorts, maps and labels.
+MOST_ROWS_COPIED = 5_000_000
+_WHOLE = "^(-?[0-9]{1,18})([.]0*)?$"
+_NUMBER = "^([-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?)$"
+_ISO_DATE = "^([0-9]{4}-[0-9]{2}-[0-9]{2})([ T].*)?$"
+_AS_NUMBER = {
+    "integer": "cast",
+    "decimal": "not_nan",
+    "float": "not_nan",
+    "boolean": "boolean",
+    "text": "parsed",
+}
+_DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
+_TYPE_OF_KIND = {
+    "id": "bigint",
+    "integer": "bigint",
+    "date": "date",
+    "text": "text",
+    "label": "text",
+    "arm": "text",
+}
+
+
+class _Column(NamedTuple):
+    name: str
+    stored: str
+    reading: str  # a branch of sql/engines/server/typed.sql
+    type: str
+
+
+class ServerStager:
+    """A `Stager`. `tables` notes, by key, each input that is a table of the server."""
+
+    def __init__(self, study: Study, engine: Server, local: DuckDB) -> None:
+        self._study, self._engine, self._local = study, engine, local
+        self.tables: dict[str, str] = {}
+
+    def listing(self) -> omop.Listing:
+        places = {self._study.omop.from_, self._study.omop.vocabulary} if self._study.omop else set()
+        schemas = [place for place in places if place and "/" not in place]
+        return [table for schema in schemas for table in self._engine.tables_in(schema)]
+
+    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
+        relation = self._relation(item)
+        types = self._view(item, relation, name) if relation else self._copy(item, name)
+        return self._engine.as_source(name), types
+
+    def column_names(self, source: Source, key: str) -> list[str]:
+        if relation := self._relation(Input((key,), source, {})):
+            return list(self._engine.column_types(key, relation))
+        return LocalStager(self._study, self._local).column_names(source, key)
+
+    def has_text_ids(self, table: str, column: str) -> bool:
+        relation = self._engine.quoted(*table.rpartition(".")[::2])
+        return self._odd_value("cohort", "unlike", relation, column, _WHOLE) is not None
+
+    def _relation(self, item: Input) -> str | None:
+        """What SQL calls the input, unless it has to be copied."""
+        given, folder = item.source.from_, self._study.folder
+        if not isinstance(given, str):
+            return None
+        schema, _, table = given.rpartition(".")
+        tables = [] if "/" in given or "`" in given else self._engine.tables_in(schema)
+        found = [each for each in tables if each[1] == table] or [
+            each for each in tables if each[1].lower() == table.lower()
+        ]
+        if len(found) > 1:
+            raise InputError(
+                f"{item.key}: {given} could be {' or '.join(map('.'.join, found))}. Spell it exactly."
+            )
+        if found:
+            self.tables[item.key] = f"table {given}"
+            return self._engine.quoted(*found[0])
+        is_file = bool(find_files(given, folder))
+        if not is_file and "://" not in given:
+            nearest = get_close_matches(table.lower(), [name for _, name in tables], n=3, cutoff=0.5)
+            remedy = f"Did you mean {' or '.join(nearest)}?" if nearest else "Write it as schema.table."
+            raise InputError(f"{item.key}: {given} is neither a table of the database nor a file. {remedy}")
+        return None if is_file and _file_settings(item) else self._engine.file_relation(given, folder)
+
+    def _view(self, item: Input, relation: str, name: str) -> dict[str, str]:
+        for setting in _file_settings(item):
+            remedy = "Remove it, and convert the column in a view if need be."
+            raise InputError(f"{item.origin}: `{setting}` describes a file, but this is a table. {remedy}")
+        stored = self._engine.column_types(item.origin, relation)
+        request = Request(
+            self._local.connection,
+            item.source,
+            item.columns,
+            item.optional,
+            self._study.folder,
+            item.key,
+            name,
+        )
+        header = list(stored)
+        found = {
+            column: header[at] for column, at in match_columns(request, header, item.source.from_).items()
+        }
+        columns = [
+            _Column(
+                column,
+                found[column],
+                *self._reading(item, relation, found[column], kind, stored[found[column]]),
+            )
+            if column in found
+            else _Column(column, "", "absent", _TYPE_OF_KIND.get(kind, "double"))
+            for column, kind in item.columns.items()
+        ]
+        sql = self._engine.sql("typed", relation=relation, columns=columns)
+        self._engine.fetch(item.origin, self._engine.sql("describe", sql=sql))  # names a missing right
+        self._engine.create(name, sql, view=True)
+        return {column.name: _DUCKDB_TYPES[column.type] for column in columns}
+
+    def _reading(
+        self, item: Input, relation: str, column: str, kind: str, stored: StoredType
+    ) -> tuple[str, str]:
+        """How a column becomes its kind, and its type then. Only text and fractions cost a scan."""
+        wanted = _TYPE_OF_KIND.get(kind, "double")
+
+        def odd(statement: str, pattern: str = "") -> str | None:
+            return self._odd_value(item.origin, statement, relation, column, pattern)
+
+        if stored != "other" and (wanted == "text" or (stored == "text" and kind in {"id", "category"})):
+            return "trimmed" if stored == "text" else "as_text", "text"
+        if wanted == "date":
+            value = odd("unlike", _ISO_DATE) if stored == "text" else None
+            reading = {"date": "cast", "text": "iso_date"}.get(stored)
+        elif stored == "text":
+            value, reading = odd("unlike", _WHOLE if wanted == "bigint" else _NUMBER), "parsed"
+            if value is not None and kind == "auto" and odd("like", _NUMBER) is None:
+                return "trimmed", "text"
+        elif wanted == "bigint":
+            value = odd("fractional") if stored in {"decimal", "float"} else None
+            reading = "cast" if stored in {"integer", "decimal", "float"} else None
+        else:
+            value, reading = None, _AS_NUMBER.get(stored)
+        if reading and value is None:
+            return reading, wanted
+        holds = f"holds {value!r:.60}" if reading else f"is of another type ({stored})"
+        expected = {"date": "dates", "bigint": "whole numbers", "double": "numbers", "text": "text"}[wanted]
+        remedy = "List it under `categorical`, or correct it." if kind == "auto" else "Convert it in a view."
+        raise InputError(f"{item.origin}: the column {column!r} {holds}, not {expected}. {remedy}")
+
+    def _odd_value(self, origin: str, statement: str, relation: str, column: str, pattern: str) -> str | None:
+        given = {"relation": relation, "column": column, "pattern": pattern, "matching": statement == "like"}
+        sql = self._engine.sql("fractional" if statement == "fractional" else "unlike", **given)
+        return next(iter(self._engine.fetch(origin, sql)["odd_value"].to_pylist()), None)
+
+    def _copy(self, item: Input, name: str) -> dict[str, str]:
+        _, types = LocalStager(self._study, self._local).stage(item, name)
+        rows = self._local.connection.table(name).limit(MOST_ROWS_COPIED + 1).to_arrow_table()
+        if len(rows) > MOST_ROWS_COPIED:
+            raise InputError(
+                f"{item.origin}: it has over {MOST_ROWS_COPIED:,} rows, too many to copy to the database. "
+                "Load it there and name its table, or remove `database` to run on the files."
+            )
+        log.info("Copying %s to the work schema", item.origin)
+        self._engine.load(name, rows)
+        return types
+
+
+def _file_settings(item: Input) -> list[str]:
+    fields = FileSettings.model_fields
+    return [name for name, field in fields.items() if getattr(item.source, name) != field.default]

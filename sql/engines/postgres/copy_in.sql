@@ -1,0 +1,1 @@
+copy {{ var('relation') }} from stdin (format csv)

@@ -1,0 +1,3 @@
+copy (
+    {{ var('sql') }}
+) to stdout (format csv)

@@ -1,0 +1,4 @@
+select * from (
+    {{ var('sql') }}
+) as described
+limit 0

@@ -1,0 +1,1 @@
+show tblproperties {{ var('relation') }} ('hdps_duck')

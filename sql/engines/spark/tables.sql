@@ -1,0 +1,1 @@
+show tables {{ 'in ' ~ hdps_relation(var('schema')) if var('schema') }}

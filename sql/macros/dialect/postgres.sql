@@ -1,0 +1,70 @@
+{# PostgreSQL. Under dbt, Redshift inherits whatever redshift.sql does not replace. #}
+
+{% macro postgres__hdps_type(name) %}
+    {{ return({'double': 'double precision'}.get(name, name)) }}
+{% endmacro %}
+
+
+{% macro postgres__hdps_as_number(column) -%}
+    {#- No cast leads from a boolean to a double. -#}
+    {%- set text = hdps_cast(column, 'text') -%}
+    cast(case {{ text }} when 'true' then '1' when 'false' then '0' else {{ text }} end as double precision)
+{%- endmacro %}
+
+
+{% macro postgres__hdps_bytewise(text) -%}
+    ({{ text }}) collate "C"
+{%- endmacro %}
+
+
+{% macro postgres__hdps_trim(text) -%}
+    btrim({{ text }}, ' ' || chr(9) || chr(10) || chr(13) || chr(160))
+{%- endmacro %}
+
+
+{% macro postgres__hdps_extract(text, pattern) -%}
+    nullif(substring({{ text }} from {{ pattern }}), '')
+{%- endmacro %}
+
+
+{% macro postgres__hdps_whole_number(text) -%}
+    case when {{ text }} ~ '^-?[0-9]+([.]0*)?$' then
+        case when abs(cast({{ text }} as numeric)) <= 9223372036854775807 then cast(cast({{ text }} as numeric) as bigint) end
+    end
+{%- endmacro %}
+
+
+{% macro postgres__hdps_terms(notes, with_pairs) -%}
+    {#- Letters are those of ICU, whatever the database's locale. No class stands for marks or fractions, so
+        those of European, Semitic, Indic and Thai writing are listed. -#}
+    {%- set rest = '[[:alnum:]²³¹¼-¾\\u0300-\\u036f\\u0483-\\u0489\\u0591-\\u05bd\\u064b-\\u065f\\u0900-\\u0963\\u0971-\\u0df3'
+        ~ '\\u0e31-\\u0e3a\\u0e47-\\u0e4e\\u2080-\\u2089]*' -%}
+    select
+        split_notes.entry_key,
+        split_notes.days_before,
+        terms.raw_code collate "default" as raw_code
+    from (
+        select
+            notes.entry_key,
+            notes.days_before,
+            array(
+                select found.parts[1]
+                from regexp_matches(
+                    lower(notes.note collate "und-x-icu"),
+                    {{ hdps_literal('([[:alpha:]]' ~ rest ~ ')|[[:digit:]²³¹¼-¾]' ~ rest ~ '|[.!?;:\\n]') }},
+                    'g'
+                ) with ordinality as found (parts, place)
+                order by found.place
+            ) as words
+        from ({{ notes }}) as notes
+    ) as split_notes
+    cross join lateral (
+        select distinct both_kinds.raw_code
+        from generate_subscripts(split_notes.words, 1) as places (place)
+        cross join lateral (
+            values (split_notes.words[places.place])
+            {%- if with_pairs %}, (split_notes.words[places.place] || ' ' || split_notes.words[places.place + 1]){% endif %}
+        ) as both_kinds (raw_code)
+    ) as terms
+    where terms.raw_code is not null
+{%- endmacro %}

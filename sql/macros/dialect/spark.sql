@@ -1,0 +1,58 @@
+{# Spark SQL, and Databricks, which inherits it. #}
+
+{% macro spark__hdps_type(name) %}
+    {{ return({'text': 'string'}.get(name, name)) }}
+{% endmacro %}
+
+
+{% macro spark__hdps_literal(text) %}
+    {#- Spark replaces `${name}` even inside quotes, so those two characters are kept apart. #}
+    {% set quoted = "'" ~ text.replace('\\', '\\\\').replace("'", "\\'") ~ "'" %}
+    {{ return('(' ~ quoted.replace('${', "$' || '{") ~ ')' if '${' in text else quoted) }}
+{% endmacro %}
+
+
+{% macro spark__hdps_quote(name) %}
+    {% if '${' in name %}
+        {{ exceptions.raise_compiler_error('Spark reads part of the name ' ~ name ~ ' as a variable. Rename it.') }}
+    {% endif %}
+    {{ return('`' ~ name.replace('`', '``') ~ '`') }}
+{% endmacro %}
+
+
+{% macro spark__hdps_trim(text) -%}
+    trim(both ' ' || chr(9) || chr(10) || chr(13) || chr(160) from {{ text }})
+{%- endmacro %}
+
+
+{% macro spark__hdps_whole_number(text) -%}
+    try_cast({{ hdps_extract(text, '^(-?[0-9]+)([.]0*)?$') }} as bigint)
+{%- endmacro %}
+
+
+{% macro spark__hdps_days_between(earlier, later) -%}
+    datediff({{ later }}, {{ earlier }})
+{%- endmacro %}
+
+
+{% macro spark__hdps_terms(notes, with_pairs) -%}
+    {%- set pattern = '(\\p{L}[\\p{L}\\p{M}\\p{N}]*)|\\p{N}[\\p{L}\\p{M}\\p{N}]*|[.!?;:\\n]' -%}
+    select
+        entry_key,
+        days_before,
+        explode(array_distinct(filter(
+            {%- if with_pairs %}
+            zip_with(words, slice(words, 2, size(words)), (word, next_word) -> word || ' ' || next_word) ||
+            {%- endif %}
+            words,
+            term -> term is not null
+        ))) as raw_code
+    from (
+        select
+            entry_key,
+            days_before,
+            transform(regexp_extract_all(lower(note), {{ hdps_literal(pattern) }}, 1), word -> nullif(word, '')) as words
+        from ({{ notes }}) as notes
+        where note is not null
+    ) as split_notes
+{%- endmacro %}

@@ -1,0 +1,47 @@
+"""What a route must share with the direct route in DuckDB."""
+
+import pandas as pd
+
+from hdps_duck.warehouse import project
+
+# These hold text as it was written, which the direct route may have trimmed already.
+AS_WRITTEN = {"hdps_treatments", "hdps_raw_codes", "hdps_code_map", "hdps_code_lookup"}
+
+
+def models_of(warehouse):
+    """The rows of every model that the study enables, apart from the views of its sources."""
+    runner = warehouse.runner
+    configs = {name: project.render(path, runner.variables).config for name, path in runner.models.items()}
+    return {
+        name: warehouse.table(name)
+        for name, config in configs.items()
+        if config.get("enabled", True) and config.get("materialized") != "view"
+    }
+
+
+def handed_over(warehouse):
+    """What the statistics receive for the last comparison and outcome."""
+    sample = warehouse.sample(warehouse.targets[-1], list(warehouse.study.outcomes)[-1])
+    ranking = sample.candidates.ranking(warehouse.study.analysis)
+    flags = sample.candidates.flags(ranking[ranking.selected]).toarray()
+    weights = 1 / (3 + sample.predefined.age.to_numpy())
+    outcome = {"treated": sample.treated, "value": sample.outcome.values}
+    return {
+        "ranking": ranking.assign(total=sample.candidates.totals(ranking, weights)).reset_index(),
+        "patients": pd.concat([sample.patients, sample.predefined.assign(**outcome)], axis=1).reset_index(),
+        "flags": pd.DataFrame(flags).reset_index(),
+    }
+
+
+def assert_same(found, expected):
+    """Whole numbers and text are identical, and scores agree to 1e-12."""
+    for name in sorted(expected.keys() - AS_WRITTEN):
+        table = expected[name]
+        theirs, ours = _in_order(found[name][table.columns]), _in_order(table)
+        assert len(found[name].columns) == len(table.columns), name
+        pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=0, atol=1e-12, obj=name)
+
+
+def _in_order(table):
+    exact = [column for column in table if table[column].dtype != float]
+    return table.sort_values([*exact, *table.columns.difference(exact)], ignore_index=True)
