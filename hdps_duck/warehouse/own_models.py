@@ -30,7 +30,7 @@ def own_models(study: Study) -> dict[str, Path]:
 
 def refuse_cycle(model: str, refs: Callable[[str], list[str]]) -> None:
     """A replacement may read only the models that come before it."""
-    waiting, seen = [model], set()
+    waiting, seen = [model], {model}
     while waiting:
         reader = waiting.pop()
         if model in (read := refs(reader)):
