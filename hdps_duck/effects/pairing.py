@@ -9,9 +9,28 @@ import numpy as np
 
 from hdps_duck.arrays import Bools, Ints
 
+WORTH_A_PASS = 0.002  # pairs found for each free patient
+
 
 def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
-    """Pair the closest two patients of different arms, again and again. They are always neighbours."""
+    """Pair the closest two patients of different arms, again and again. They are always neighbours.
+
+    A pair that is closer than the next pair on either side is certain, so most are found many at a time.
+    """
+    free = np.arange(len(positions))
+    found: list[Ints] = []
+    while True:
+        borders = np.flatnonzero(np.diff(treated[free]))
+        gaps = positions[free[borders + 1]] - positions[free[borders]]
+        around = np.pad(gaps, 1, constant_values=caliper + 1)
+        left = borders[(gaps < around[:-2]) & (gaps <= around[2:]) & (gaps <= caliper)]
+        if len(left) <= len(free) * WORTH_A_PASS:
+            return np.vstack([*found, free[_one_at_a_time(positions[free], treated[free], caliper)]])
+        found.append(np.column_stack([free[left], free[left + 1]]))
+        free = np.delete(free, np.append(left, left + 1))
+
+
+def _one_at_a_time(positions: Ints, treated: Bools, caliper: int) -> Ints:
     size, at, arm = len(positions), positions.tolist(), treated.tolist()
     before, after = list(range(-1, size - 1)), list(range(1, size + 1))
     # A waiting pair is one integer, gap * size + left, since a heap of tuples takes twice as long.

@@ -13,8 +13,7 @@ from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline.analysis import analyse, planned_analyses
-from hdps_duck.pipeline.primary import BUILT_IN, primary_fit
-from hdps_duck.pipeline.tables import estimates
+from hdps_duck.pipeline.primary import BUILT_IN, primary_fit, rerun_estimates
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import build_design
@@ -72,12 +71,10 @@ def _control(
 
 def _rows(sample: Sample, fits: list[Fit], true_ratio: float) -> pd.DataFrame:
     """Only ratios are kept, since differences in the risks of unlike outcomes share no scale."""
-    table = estimates(sample, fits)
-    known = (
-        table["measure"].map(is_ratio)
-        if true_ratio == 1
-        else table["measure"].isin(INJECTED) & table["horizon_days"].isna()
-    )
-    keys = {"target": sample.target, "comparator": sample.comparator, "outcome": sample.outcome.name}
+    table = rerun_estimates(sample, fits)
+    known = table["measure"].map(is_ratio)
+    if true_ratio > 1:
+        known = table["measure"].isin(INJECTED) & table["horizon_days"].isna()
+    keys = {"target": sample.target, "comparator": sample.comparator, "control": sample.outcome.name}
     table.insert(1, "true_ratio", true_ratio)
     return table[known].assign(**keys)[[*keys, *table.columns]]

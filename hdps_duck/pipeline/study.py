@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from hdps_duck.diagnostics.tables import describe, describe_further
 from hdps_duck.diagnostics.validity.bias_tables import bias_tables
+from hdps_duck.diagnostics.validity.strengths import strength_tables
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
@@ -38,7 +39,10 @@ DESCRIBERS: tuple[Describer, ...] = (
     heterogeneity_tables,
 )
 # These are skipped when no report is asked for.
-REPORT_DESCRIBERS: tuple[Describer, ...] = (describe_further,)
+REPORT_DESCRIBERS: tuple[Describer, ...] = (
+    describe_further,
+    strength_tables,
+)
 
 
 @dataclass

@@ -10,8 +10,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.pipeline.bootstrap import bootstrapped
-from hdps_duck.pipeline.primary import primary_fit
-from hdps_duck.pipeline.tables import estimates
+from hdps_duck.pipeline.primary import primary_fit, rerun_estimates
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import MISSING
@@ -39,9 +38,10 @@ def _by_level(sample: Sample, column: str, primary: Fit) -> pd.DataFrame:
         with stage("Subgroups", f"{sample.target}, {sample.outcome.name}, {column} {level}"):
             part = resample(sample, codes == code)
             fit = bootstrapped(part, analyse(part, primary.name, primary.settings))
-        table = estimates(part, [fit]).assign(largest_smd=_largest_smd(part, fit))
+        table = rerun_estimates(part, [fit]).assign(largest_smd=_largest_smd(part, fit))
         table.insert(1, "subgroup", column)
         table.insert(2, "level", level)
+        table.insert(3, "patients", len(part))
         parts.append(table)
         effects.append(fit.effects)
     p_values = [interaction_p_value(effect.counterparts(effects)) for level in effects for effect in level]

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdps_duck.effects.matching import UNMATCHED, logit, matched_sets
+from hdps_duck.effects.pairing import _one_at_a_time, closest_first
 from hdps_duck.study.analysis import Analysis
-from tests.effects.cases import SCORE, TREATED
+from tests.effects.cases import SCORE, TREATED, answers
 
 
 def naive_closest_first(distance, treated, caliper, ratio):
@@ -32,6 +33,20 @@ def test_closest_first_equals_a_search_of_all_pairs(seed, share, caliper, ratio)
         distance, treated, Analysis(adjustment="matching", caliper=caliper, match_ratio=ratio)
     )
     assert found.tolist() == naive_closest_first(distance, treated, caliper, ratio).tolist()
+
+
+def test_closest_first_equals_matchit():
+    assert matched_sets(logit(SCORE), TREATED, Analysis(adjustment="matching")).tolist() == answers("closest")
+
+
+@pytest.mark.parametrize("size", [1, 60, 3000])
+def test_pairs_found_many_at_a_time_are_those_of_the_heap_despite_ties(size):
+    random = np.random.default_rng(size)
+    positions, treated = np.sort(random.integers(0, size, size)), random.random(size) < 0.4
+    found, expected = (
+        sorted(pair(positions, treated, 5).tolist()) for pair in (closest_first, _one_at_a_time)
+    )
+    assert found == expected
 
 
 @pytest.mark.parametrize("order", ["closest", "largest"])

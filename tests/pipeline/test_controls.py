@@ -36,7 +36,7 @@ def test_a_control_gets_the_estimate_that_it_would_as_an_outcome(simulation, tab
     study = simulation.study(**BLOCKS)
     study["outcomes"] = {"control_4": study["outcomes"]["control_4"]}
     alone = hdps_duck.run(study, report=False).estimates.query("analysis != 'top_5'")
-    assert tables["controls"].query("outcome == 'control_4'").estimate.tolist() == pytest.approx(
+    assert tables["controls"].query("control == 'control_4'").estimate.tolist() == pytest.approx(
         alone.estimate.tolist()
     )
     assert set(tables["estimates"].outcome) == {"outcome", "binary"}

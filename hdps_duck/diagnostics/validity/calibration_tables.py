@@ -39,7 +39,7 @@ def _null(controls: pd.DataFrame, minimum: int) -> Row:
     """Intervals use the positive controls if there are enough, and otherwise assume the error is constant."""
     usable = controls[controls["status"] == "ok"]
     negatives, positives = usable[usable["true_ratio"] == 1], usable[usable["true_ratio"] > 1]
-    if positives["outcome"].nunique() < minimum:
+    if positives["control"].nunique() < minimum:
         positives = positives[:0]
     counts = {"negative_controls": len(negatives), "positive_controls": len(positives)}
     if len(negatives) < minimum:

@@ -1,54 +1,50 @@
-"""The `confounder_strengths` table: the measured covariates, as a yardstick for an unmeasured one."""
+"""The `confounder_strengths` table: the predefined covariates, as a yardstick for an unmeasured one."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Bools
 from hdps_duck.diagnostics.validity.hidden_bias import bross_bias
+from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
-from hdps_duck.scores.design import covariate_names, encode
+from hdps_duck.scores.design import encode
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.in_memory import cases
 
-COUNTS = ["patients_target", "patients_comparator", "events"]
 
+def strength_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    """The crude ratios that `covariates` holds for the empirical ones. An empty cell leaves a row out.
 
-def strength_table(sample: Sample, selected: pd.DataFrame, cases: Bools) -> pd.DataFrame:
-    """The crude association of each predefined and selected covariate with treatment and with the outcome.
-
-    A covariate with an empty cell has no ratio, and is left out.
+    `smallest_cell` is the least count above 0 in the 2x2 tables of any level of the same column.
     """
-    table = _predefined(sample, cases).assign(kind="predefined")
-    if len(selected):
-        empirical = selected[["dimension", "code", *COUNTS]].assign(
-            covariate=covariate_names(selected), kind="empirical"
-        )
-        table = pd.concat([table, empirical] if len(table) else [empirical], ignore_index=True)
-    table = table.reindex(columns=["kind", "covariate", "dimension", "code", *COUNTS])
-    target, comparator, events = table[COUNTS].to_numpy(float).T
-    treated, patients, everyone = sample.treated.sum(), target + comparator, len(sample)
-    other_events = cases.sum() - events
-    by_arm = [target, comparator, treated - target, everyone - treated - comparator]
-    by_outcome = [events, patients - events, other_events, everyone - patients - other_events]
-    with np.errstate(all="ignore"):
-        pc1, pc0 = target / treated, comparator / (everyone - treated)
-        rr_cd = (events / patients) / (other_events / (everyone - patients))
-        table = table.drop(columns=COUNTS).assign(
-            rr_ce=pc1 / pc0, rr_cd=rr_cd, bias=bross_bias(pc1, pc0, rr_cd)
-        )
-    table["smallest_cell"] = np.min([*by_arm, *by_outcome], axis=0).astype(np.int64)
-    return table[table["smallest_cell"] > 0]
+    groups = 2 * sample.treated + cases(sample.outcome, sample.treated)
+    everyone, rows = np.bincount(groups, minlength=4), []
+    for column in sample.predefined:
+        tables = {}
+        for name, has in _levels(sample.predefined[[column]]):
+            present = np.bincount(groups[has], minlength=4)
+            tables[name] = np.array([everyone - present, present]).reshape(2, 2, 2)  # covariate, arm, outcome
+        cells = np.array([table.sum(axis=axis) for table in tables.values() for axis in (1, 2)])
+        for name, table in tables.items():
+            by_arm, by_outcome = table.sum(axis=2), table.sum(axis=1)
+            if by_arm.all() and by_outcome.all():
+                pc0, pc1 = by_arm[1] / by_arm.sum(axis=0)
+                without, with_it = by_outcome[:, 1] / by_outcome.sum(axis=1)
+                rr_cd = with_it / without
+                rows.append((name, pc1 / pc0, rr_cd, bross_bias(pc1, pc0, rr_cd), cells[cells > 0].min()))
+    columns = ["covariate", "rr_ce", "rr_cd", "bias", "smallest_cell"]
+    return {"confounder_strengths": pd.DataFrame(rows, columns=columns)}
 
 
-def _predefined(sample: Sample, cases: Bools) -> pd.DataFrame:
-    """Each level of a category, and each number split at its median."""
-    columns, names = encode(sample.predefined, every_level=True)
-    rows = []
-    for name, values in zip(names, columns.T, strict=True):
-        has = values == 1
-        if not (has | (values == 0)).all():
-            middle = np.median(values)
-            has, sign = (values > middle, ">") if middle < values.max() else (values == middle, "=")
-            name = f"{name} {sign} {middle:g}"
-        rows.append(
-            (name, *(np.count_nonzero(has & group) for group in (sample.treated, ~sample.treated, cases)))
-        )
-    return pd.DataFrame(rows, columns=["covariate", *COUNTS])
+def _levels(column: pd.DataFrame) -> Iterator[tuple[str, Bools]]:
+    """Each level of a category, or a number split at its median."""
+    matrix, names = encode(column, every_level=True)
+    for name, values in zip(names, matrix.T, strict=True):
+        if ((values == 0) | (values == 1)).all():
+            yield name, values == 1
+        elif (middle := np.median(values)) < values.max():
+            yield f"{name} above its median", values > middle
+        else:
+            yield f"{name} at its highest", values == middle

@@ -5,6 +5,7 @@ from hdps_duck.diagnostics.tables.patients import INCIDENCE, SPREAD
 from hdps_duck.report.disclosure import covariates, outcomes, patients
 from hdps_duck.report.disclosure.risk_scores import RISK_RULES
 from hdps_duck.report.disclosure.rules import Rule
+from hdps_duck.report.disclosure.validity import VALIDITY_RULES
 
 _CODE = ("dimension", "code", "level", "min_count")
 _RANKED = ("label", "chapter", "patients", "patients_target", "patients_comparator")
@@ -81,5 +82,6 @@ RULES: dict[str, Rule] = {
     **RISK_RULES,
     "tuning": Rule(("parameter", "value")),
     "unmapped": Rule(("dimension",), ("records", "unmapped"), ("share",), wholes={"unmapped": "records"}),
+    **VALIDITY_RULES,
     "weights": Rule(("weights", "patients", "truncated", *SPREAD, "ess"), first=patients.mask_weights),
 }

@@ -1,0 +1,54 @@
+"""The primary analysis within subgroups."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.report import formats
+from hdps_duck.report.blocks import Block, Columns, Table, tabulate
+from hdps_duck.report.estimates import by_measure, estimate_text, forest
+from hdps_duck.report.sections.reruns import WHICH, p_value
+from hdps_duck.report.view import View, part
+
+NOTE = (
+    "The primary analysis was repeated within each subgroup, with its own selection and score. The p-value is"
+    " of a Wald test that the effects in a variable's subgroups are equal. SMD is the largest standardised"
+    " difference left among the covariates of the subgroup's model."
+)
+
+
+@part("sample", "subgroups")
+def by_level(view: View) -> Iterator[Block]:
+    (measure, rows), *others = by_measure(view["subgroups"])
+    title = f"{measure} of {view.outcome} by subgroup, {view.versus}"
+    columns = _columns(view, rows["measure"].iloc[0])
+    yield Table("subgroups", title, tabulate(_with_leads(rows), columns), NOTE)
+    smd = rows["largest_smd"]
+    balance = np.select([smd.isna(), smd > view.study.diagnostics.max_smd], ["not run", "fail"], "pass")
+    labelled = rows.assign(label=rows["level"], heading=rows["subgroup"], check_balance=balance)
+    yield from forest("subgroups", title, measure, labelled)
+    if others:
+        kept = ("Subgroup", "Estimate (95% CI)", "p for interaction")
+        columns = {"Measure": WHICH["Measure"]} | {name: columns[name] for name in kept}
+        cells = tabulate(pd.concat(_with_leads(rows) for _, rows in others), columns)
+        yield Table("subgroups other", f"Other measures by subgroup, {view.versus}", cells, page_size=20)
+
+
+def _with_leads(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(leads=~rows["subgroup"].duplicated())
+
+
+def _columns(view: View, measure: str) -> Columns:
+    def counts(patients: float, events: float) -> str | None:
+        return formats.pair(formats.count(patients), formats.count(events))
+
+    counted = "patients" if measure == "mean_difference" else "patients (events)"
+    return {
+        "Subgroup": lambda row: f"{row.subgroup}: {row.level}",
+        f"{view.target}, {counted}": lambda row: counts(row.n_target, row.events_target),
+        f"{view.comparator}, {counted}": lambda row: counts(row.n_comparator, row.events_comparator),
+        "Estimate (95% CI)": estimate_text,
+        "SMD": lambda row: formats.number(row.largest_smd),
+        "p for interaction": lambda row: (p_value(row.p_interaction) or "not run") if row.leads else "",
+    }
