@@ -23,7 +23,9 @@ def replicates(slope, pocket, **settings):
     """Whether each interval covered, and each check's result. 8% of patients are frail and mostly treated."""
     random, size, rows = np.random.default_rng(0), 3000, []
     for _ in range(300):
-        covariates = pd.DataFrame({"x": random.normal(size=size), "frail": (random.random(size) < 0.08) * 1.0})
+        covariates = pd.DataFrame(
+            {"x": random.normal(size=size), "frail": (random.random(size) < 0.08) * 1.0}
+        )
         x, frail = covariates.to_numpy().T
         treated = random.random(size) < expit(slope * x + pocket * frail)
         onset = random.exponential(10 * np.exp(-0.6 * x - frail))

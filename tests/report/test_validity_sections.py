@@ -40,6 +40,11 @@ def result():
     return hdps_duck.run(given())
 
 
+@pytest.fixture(scope="module")
+def shared(result):
+    return shareable(result)
+
+
 def blocks(result):
     return {
         chapter.title: [block for panel in chapter.panels for block in panel.blocks]
@@ -48,12 +53,15 @@ def blocks(result):
     }
 
 
+@pytest.mark.slow
 def test_each_check_has_a_table_and_a_valid_chart(result):
     found = blocks(result)
     assert list(found) == SECTIONS
     for section in found.values():
         assert {Table, Figure} <= set(map(type, section))
-    figures = {block.name: block for section in found.values() for block in section if isinstance(block, Figure)}
+    figures = {
+        block.name: block for section in found.values() for block in section if isinstance(block, Figure)
+    }
     assert {"negative controls", "positive controls", "confounder strength", "bias analysis"} <= set(figures)
     for figure in figures.values():
         alt.Root.validate(figure.spec())
@@ -69,18 +77,21 @@ def test_each_check_has_a_table_and_a_valid_chart(result):
         ("subgroups", "estimate"),
     ],
 )
-def test_what_follows_from_a_masked_estimate_is_masked(result, table, column):
+def test_what_follows_from_a_masked_estimate_is_masked(result, shared, table, column):
     assert result.tables[table].query("outcome == 'few'")[column].notna().any()
-    assert shareable(result)[table].groupby("outcome")[column].count().gt(0).to_dict() == {"event": True, "few": False}
+    assert shared[table].groupby("outcome")[column].count().gt(0).to_dict() == {
+        "event": True,
+        "few": False,
+    }
 
 
-def test_a_control_with_few_events_is_masked(result):
-    shown = shareable(result)["controls"].query("true_ratio == 1").groupby("control").estimate.count()
+def test_a_control_with_few_events_is_masked(shared):
+    shown = shared["controls"].query("true_ratio == 1").groupby("control").estimate.count()
     assert shown.to_dict() == {"c_0": 4, "c_1": 4, "c_2": 4, "c_3": 4, "c_few": 0}
 
 
-def test_a_small_subgroup_loses_its_name_and_cannot_be_found_by_subtraction(result):
-    rows = shareable(result)["subgroups"].query("outcome == 'event' and measure == 'risk_ratio'").set_index("level")
+def test_a_small_subgroup_loses_its_name_and_cannot_be_found_by_subtraction(shared):
+    rows = shared["subgroups"].query("outcome == 'event' and measure == 'risk_ratio'").set_index("level")
     assert list(rows.index) == ["F", "M", HOSTILE, "[masked 1]", "north"]
     assert rows.n_target.isna().groupby(rows.subgroup).sum().ge([0, 2]).all()
     assert rows.n_target[["F", "M"]].notna().all()
@@ -113,6 +124,6 @@ def test_the_charts_draw_and_labels_stay_text(result, page, tmp_path):  # noqa: 
     page.goto((tmp_path / "report.html").as_uri())
     for title in SECTIONS:
         section = page.locator("section", has=page.locator("h2", has_text=title))
-        section.locator("figure:has(.chart)").first.scroll_into_view_if_needed()
+        section.locator("figure.chart").first.scroll_into_view_if_needed()
         section.locator("svg").first.wait_for()
     assert f"Scenario {HOSTILE} assumes" in page.inner_text("body")
