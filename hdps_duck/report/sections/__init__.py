@@ -18,8 +18,8 @@ from hdps_duck.report.sections import (
     plasmode,
     risk_scores,
     sensitivity,
-    tuning,
     subgroups,
+    tuning,
     unmapped,
     weights,
 )
