@@ -23,6 +23,7 @@ class BlockMatrix:
         self.first_flag = 1 + self.dense.shape[1]
         self.width = self.first_flag + design.flags.shape[1]
         self.blocks = list(_row_blocks(design.flags.tocsr()))
+        self._transposed = [(rows, flags.T) for rows, flags in self.blocks]  # views, but slow to make
 
     def times(self, coefficients: Floats) -> Floats:
         """X b, shape (n,)."""
@@ -35,7 +36,7 @@ class BlockMatrix:
     def transposed_times(self, vector: Floats) -> Floats:
         """X' v, shape (width,)."""
         total = vector.sum()
-        of_flags = sum(flags.T @ vector[rows] for rows, flags in self.blocks)
+        of_flags = sum(flags @ vector[rows] for rows, flags in self._transposed)
         return np.concatenate([[total], vector @ self.dense - total * self.means, of_flags])
 
     def gram(self) -> Floats:
@@ -67,7 +68,7 @@ class BlockMatrix:
 
     def _leading(self, rows: slice) -> Floats:
         block = self.dense[rows]
-        leading = np.ones((len(block), self.first_flag))
+        leading = np.ones((len(block), self.first_flag), order="F")
         np.subtract(block, self.means, out=leading[:, 1:])
         return leading
 
