@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hdps_duck.study.dimension import Dimension
     from hdps_duck.study.study import Study
 
-MAX_LISTS = 2_000
+MAX_LISTS = 1_000
 MAX_CODES_IN_ALL = 200_000
 
 

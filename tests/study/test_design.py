@@ -54,7 +54,7 @@ def dimension(**settings):
         ({"exclude": {"x": BLEED | {"codes": ["2*0"]}}}, {}, "the only wildcard"),
         ({"exclude": {"x": BLEED | {"codes": ["I60-I69"]}}}, {}, "looks like a range"),
         ({"exclude": {"x": BLEED | {"codes": ["1"] * 50_001}}}, {}, "the limit is 50,000"),
-        ({"exclude": {f"x{n}": BLEED for n in range(2_001)}}, {}, "The limits are 2,000 and 200,000"),
+        ({"exclude": {f"x{n}": BLEED for n in range(1_001)}}, {}, "The limits are 1,000 and 200,000"),
         (
             {"exclude": {"x": BLEED | {"in": "lab", "lookback_days": 30}}},
             {},

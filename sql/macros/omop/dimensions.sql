@@ -38,6 +38,9 @@
 {% macro hdps_omop_source(name, domain, layout, block) %}
     {#- One domain as a plain dimension, whose map and labels come from the vocabulary. #}
     {% set source = dict({'code': 'concept_id', 'date': 'event_date', 'min_matched': 0, 'candidates': true}, **block) %}
+    {% for shared in ('concept_id', 'source_concept_id') if layout.names.get(shared) == source.code %}
+        {% do source.update({'code': shared}) %}
+    {% endfor %}
     {% set own_rows = {'filter': {'dimension': name}} %}
     {% set is_concept = source.code.endswith('concept_id') %}
     {% set default = 'ingredient' if domain == 'drugs' and source.code == 'concept_id' and not block.get('map') else 'none' %}
@@ -58,8 +61,11 @@
     {#- The `exclude` of each dimension of concepts as a code list, so that it takes descendants too. #}
     {% set lists = {} %}
     {% set has_any = (var('dimensions', none) or {}).values() | select | selectattr('exclude', 'defined') | selectattr('exclude') | list %}
-    {% for name, source in (hdps_omop_sources() if has_any else {}).items() if source.get('is_concept') and source.candidates and source.get('exclude') %}
-        {% do lists.update({name: {'in': name, 'codes': source.exclude, 'match': 'source' if 'source' in source.code else 'standard'}}) %}
+    {% for name, source in (hdps_omop_sources() if has_any else {}).items() if source.get('domain') and source.get('exclude') %}
+        {% set match = {'concept_id': 'standard', 'source_concept_id': 'source'}.get(source.code) %}
+        {% if match and source.candidates %}
+            {% do lists.update({name: {'in': name, 'codes': source.exclude, 'match': match}}) %}
+        {% endif %}
     {% endfor %}
     {{ return(lists) }}
 {% endmacro %}

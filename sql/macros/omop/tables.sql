@@ -48,7 +48,9 @@
         {% do read.append('source_concept_id') %}
     {% endfor %}
     {% set names = {} %}
-    {% for name, column in hdps_omop_domains()[domain].names.items() if name in read %}{% do names.update({name: column}) %}{% endfor %}
+    {% for name, column in hdps_omop_domains()[domain].names.items() %}
+        {% if name in read or (name == 'source_concept_id' and column in read) %}{% do names.update({name: column}) %}{% endif %}
+    {% endfor %}
     {{ return(names) }}
 {% endmacro %}
 

@@ -1,29 +1,32 @@
 -- The concepts that the code lists name on OMOP. One under `codes` or `except` brings its descendants.
 {{ config(enabled=true if var('omop', none) else false) }}
-{% set rows = [] %}
+{% set groups = {} %}
 {% for name, scan in hdps_scans(hdps_code_lists()).items() if scan.dimension.get('domain') %}
-    {% set descends = 0 if scan.dimension.domain == 'cohort' else 1 %}
+    {% set descends = scan.dimension.domain != 'cohort' %}
     {% for part in scan.parts %}
-        {% for code in part.codes %}{% do rows.append((part.key, part.number, code | int, descends, 0, 0)) %}{% endfor %}
-        {% for code in part['except'] %}{% do rows.append((part.key, part.number, code | int, descends, 0, 1)) %}{% endfor %}
+        {% do groups.update({
+            (part.key, part.number, descends, false, false): part.codes | list,
+            (part.key, part.number, descends, false, true): part['except'] | list,
+        }) %}
         {% for item in part.concepts %}
-            {% do rows.append((
-                part.key, part.number, item.id | int, descends if item.get('descendants', true) else 0,
-                1 if item.get('mapped') else 0, 1 if item.get('excluded') else 0
-            )) %}
+            {% set flags = (descends and item.get('descendants', true), item.get('mapped', false), item.get('excluded', false)) %}
+            {% do groups.setdefault((part.key, part.number) + flags, []).append(item.id) %}
         {% endfor %}
     {% endfor %}
 {% endfor %}
 
-select distinct
-    list_key,
-    part_number,
-    {{ hdps_cast('concept_id', 'bigint') }} as concept_id,
-    descends = 1 as takes_descendants,
-    maps = 1 as takes_mapped,
-    excludes = 1 as is_excluded
-from (
-    values
-    {{ (rows or [(0, 0, 0, 0, 0, 0)]) | join(',\n    ') }}
-) as items (list_key, part_number, concept_id, descends, maps, excludes)
-where list_key > 0
+{{ hdps_no_rows(
+    list_key='integer', part_number='integer', concept_id='bigint', takes_descendants='boolean', takes_mapped='boolean',
+    is_excluded='boolean'
+) }}
+{% for (key, number, descends, maps, excludes), ids in groups.items() if ids %}
+    union all
+    select
+        {{ key }} as list_key,
+        {{ number }} as part_number,
+        {{ hdps_cast('concept_id', 'bigint') }} as concept_id,
+        {{ 'true' if descends else 'false' }} as takes_descendants,
+        {{ 'true' if maps else 'false' }} as takes_mapped,
+        {{ 'true' if excludes else 'false' }} as is_excluded
+    from (values ({{ ids | map('int') | unique | join('), (') }})) as items (concept_id)
+{% endfor %}

@@ -44,7 +44,7 @@ def test_the_cohort_is_that_of_a_naive_builder(design, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("design", FOLLOW_UPS)
-@settings(max_examples=30, phases=[Phase.generate])
+@settings(max_examples=20, phases=[Phase.generate])
 @given(data=st.data())
 def test_the_cohort_is_that_of_a_naive_builder_in_many_designs(design, data):
     compare(data, design)

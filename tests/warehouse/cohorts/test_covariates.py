@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hdps_duck.study.design_rules import MAX_CODES_IN_ALL, MAX_LISTS
 from tests.warehouse.cohorts.claims import building, claims_study, predefined_of, read, table
 
 RX = [(patient, "T", 0) for patient in (1, 2, 3)]
@@ -91,7 +92,26 @@ def test_names_and_codes_stay_text():
         assert f"Without {name}" in set(warehouse.attrition().step)
 
 
-def test_a_list_that_finds_nobody_or_has_undated_records_gets_a_note(caplog):
-    read(claims_study(RX, [(1, "bleed", None)], cohort={"exclude": {"typo": dx_list("bled")}}), predefined_of)
+def test_signs_of_a_mistake_get_a_note(caplog):
+    cohort = {"exclude": {"typo": dx_list("bled")}}
+    read(
+        claims_study(RX, [(1, "bleed", None)], patients=[(2, 9000)], deaths=[(55, 1)], cohort=cohort),
+        predefined_of,
+    )
     assert "cohort.exclude.typo: no patient has a record of this list" in caplog.text
     assert "outcomes.y: records of this list have no date, and do not count (patients: 1)" in caplog.text
+    assert (
+        "patients: ages at entry are below 0 or above 120 (1 of them, such as that of the id 2)"
+        in caplog.text
+    )
+    assert "deaths: none of the patients is in this table" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_study_at_the_limits_on_code_lists_builds():
+    size = MAX_CODES_IN_ALL // MAX_LISTS - 1
+    histories = {f"h{n}": dx_list(*(f"{n}.{at}" for at in range(size))) for n in range(MAX_LISTS - 3)}
+    found = read(
+        claims_study(RX, [(2, "7.5", -1)], cohort={"histories": histories, "covariates": []}), predefined_of
+    )
+    assert (found.shape, found.to_numpy().sum(), found.h7[2]) == ((3, MAX_LISTS - 3), 1, 1)

@@ -51,7 +51,7 @@ def test_drugs_roll_up_and_count_once_in_each_group_while_study_drugs_stay_out()
     own = {"domain": "drugs", "include_index_day": True}
     dimensions = {
         "drugs": own,
-        "products": own | {"roll_up": "none"},
+        "products": own | {"roll_up": "none", "code": "drug_concept_id"},
         "classes": own | {"roll_up": "atc2"},
         "chosen": own | {"roll_up": [cdm.DIURETIC]},
         "without": own | {"roll_up": "atc2", "exclude": [cdm.DIURETIC]},
