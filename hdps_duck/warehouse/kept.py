@@ -85,7 +85,9 @@ class KeptDatabase:
 
 
 def _may_change_unseen(study: Study) -> bool:
-    """Whether a DuckDB input has what its fingerprint misses: a log, or views, which may read files."""
+    """Whether the models read what no fingerprint covers: a user's SQL, or a DuckDB file's views or log."""
+    if study.models:
+        return True
     if not (database := omop.database_file(study) or study.database):
         return False
     path = resolve(str(database), study.folder)

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -40,6 +40,14 @@ class _Rendering:
 
 class _Return(Exception):
     """Carries the value of `return(...)` out of a macro."""
+
+
+class _BytecodeCache(jinja2.FileSystemBytecodeCache):
+    """Jinja's cache in the user's private temporary folder. A full disk only loses the saving."""
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):
+            super().dump_bytecode(bucket)
 
 
 _rendering: ContextVar[_Rendering] = ContextVar("rendering")
@@ -98,7 +106,7 @@ def _text(path: Path) -> str:
 
 @cache
 def _template(path: Path) -> jinja2.Template:
-    return _environment().from_string(_text(path))
+    return _environment().get_template(str(path))
 
 
 @cache
@@ -111,14 +119,20 @@ def _macro_texts() -> dict[str, str]:
 @cache
 def _macro(name: str) -> Callable[..., Any]:
     """Compiled alone, as in dbt, so that `return` in a macro that it calls ends that macro only."""
-    return getattr(_environment().from_string(_macro_texts()[name]).module, name)
+    return getattr(_environment().get_template(name).module, name)
 
 
 @cache
 def _environment(kind: type[jinja2.Environment] = jinja2.Environment) -> jinja2.Environment:
     environment = kind(
-        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"], undefined=jinja2.StrictUndefined
+        extensions=["jinja2.ext.do", "jinja2.ext.loopcontrols"],
+        undefined=jinja2.StrictUndefined,
+        loader=jinja2.FunctionLoader(lambda name: _macro_texts().get(name) or _text(Path(name))),
     )
+    if kind is jinja2.Environment:
+        # Compiling would take a third of a small study's time. The cache holds this package's files alone.
+        with suppress(OSError, RuntimeError):
+            environment.bytecode_cache = _BytecodeCache(pattern="hdps_duck_%s.cache")
     environment.globals.update(context())
     return environment
 

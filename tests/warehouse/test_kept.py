@@ -92,3 +92,10 @@ def test_every_model_can_be_kept_and_queried(run, tmp_path):
 def test_a_scratch_folder_that_cannot_be_made_is_named(run):
     with pytest.raises(InputError, match=r"resources\.scratch: cannot write in .*dx\.parquet"):
         run(resources={"scratch": "dx.parquet/spill"})
+
+
+def test_nothing_is_reused_with_a_model_of_the_users(run, tmp_path):
+    model = "select 'dx' as dimension, 'A' as comparable_code, '{}' as label, 'all' as chapter"
+    for label in ("first", "second"):
+        (tmp_path / "labels.sql").write_text(model.format(label), encoding="utf-8")
+        assert set(run(models={"hdps_code_labels": "labels.sql"})[0].label.dropna()) == {label}

@@ -1,6 +1,7 @@
 """The models in DuckDB, inside this process."""
 
 import shutil
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from copy import copy
@@ -24,6 +25,8 @@ _TEMPORARY = "hdps-temporary-"
 _FEWEST_THREADS = 3
 _MEMORY_SHARE = 0.625  # of DuckDB's own 80%: half the memory, since the statistics need the rest
 _ROWS_WORTH_COPYING = 50_000
+# `sql` plans a query twice and `execute` copies its rows. Long queries are the ones that return few.
+_LONG_QUERY = 1_000
 
 
 class DuckDB:
@@ -57,7 +60,11 @@ class DuckDB:
 
     def fetch(self, name: str, sql: str) -> pa.Table:
         with _naming(name):
-            return self.connection.sql(sql).to_arrow_table()
+            if len(sql) < _LONG_QUERY:
+                return self.connection.sql(sql).to_arrow_table()
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
+                return self.connection.execute(sql).to_arrow_table()
 
     @contextmanager
     def lend(self, name: str, table: pa.Table) -> Iterator[str]:
