@@ -129,14 +129,15 @@ def test_study_drugs_leave_every_dimension_on_their_table_and_do_not_come_back_t
 
 
 def test_one_long_table_keeps_a_diagnosis_that_is_spelt_like_a_study_drug():
-    rows = [(1, "T", 0, "rx"), (2, "C", 0, "rx"), (2, "T", -1, "dx")]
+    rows = [(1, "T", 0, "rx"), (2, "C", 0, "rx"), (2, "other", 0, "rx"), (2, "T", -1, "dx")]
     long = {
         "from": table(rows, patient_id="int64", code="string", date="date", kind="string"),
         "date": "date",
     }
     dimensions = {name: long | {"filter": {"kind": name}, "include_index_day": True} for name in ("rx", "dx")}
     assert read(claims_study([(1, "T", 0), (2, "C", 0)], dimensions=dimensions), counts_of) == {
-        (2, "dx", "T"): 1
+        (2, "dx", "T"): 1,
+        (2, "rx", "other"): 1,
     }
 
 

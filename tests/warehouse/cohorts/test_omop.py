@@ -1,7 +1,6 @@
 import json
 
 import pandas as pd
-import pytest
 
 from tests.warehouse.cohorts import cdm
 from tests.warehouse.cohorts.cdm import cdm_of, omop_study
@@ -212,15 +211,12 @@ def test_a_supplied_cohort_takes_its_outcomes_and_covariates_from_the_cdm():
         assert counts_of(warehouse) == {(1, "conditions", str(cdm.TYPE_2)): 1}
 
 
-@pytest.mark.parametrize(
-    ("tables", "codes", "note"),
-    [
-        ({}, [cdm.TARGET, 123456], "cohort.arms.T: the vocabulary has no concept 123456"),
-        ({"concept_ancestor": "none"}, [cdm.TARGET, 11], "omop: concept_ancestor is empty"),
-    ],
-)
-def test_a_vocabulary_that_cannot_serve_a_list_gets_a_note(tables, codes, note, caplog):
-    study = omop_study(cdm_of(**tables))
-    study["cohort"]["arms"]["T"]["codes"] = codes
+def test_a_vocabulary_that_cannot_serve_the_study_gets_notes(caplog):
+    tables = cdm_of(conditions=[(1, 0, -1)], concept_ancestor="none")
+    study = omop_study(tables, dimensions={"drugs": {"roll_up": "atc3"}})
+    study["cohort"]["arms"]["T"]["codes"] = [cdm.TARGET, 11, 123456]
     assert sorted(read(study, entries_of)) == [1, 2, 3, 4]
-    assert note in caplog.text
+    assert "cohort.arms.T: the vocabulary has no concept 123456" in caplog.text
+    assert "omop: concept_ancestor is empty" in caplog.text
+    assert "dimensions.drugs: the vocabulary has a group for none of its concepts" in caplog.text
+    assert "dimensions.conditions: every record has concept 0 or a blank code" in caplog.text

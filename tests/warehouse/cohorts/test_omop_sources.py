@@ -58,7 +58,13 @@ def as_schema(folder):
     return {"database": "cdm.duckdb", "omop": "cdm_54"}
 
 
-@pytest.mark.parametrize("save", [as_parquet, as_csv_with_athena, as_duckdb, as_schema])
+@pytest.mark.parametrize(
+    "save",
+    [
+        as_csv_with_athena,
+        *(pytest.param(save, marks=pytest.mark.slow) for save in (as_parquet, as_duckdb, as_schema)),
+    ],
+)
 def test_a_cdm_gives_the_same_study_however_it_is_kept(save, tmp_path):
     with building(omop_study(**save(tmp_path), folder=tmp_path)) as warehouse:
         assert outcomes_of(warehouse) == {

@@ -42,6 +42,7 @@ def test_eunomia_gives_the_published_numbers_from_its_raw_tables_and_from_its_co
     assert raw.tables["covariates"].label.iloc[0] in page
 
 
+@pytest.mark.slow
 def test_synthea27nj_is_read(public_data):
     folder = public_data / "synthea27nj" / "csv"
     drugs = pd.read_csv(folder / "DRUG_EXPOSURE.csv").sort_values("drug_exposure_start_date")
