@@ -2,7 +2,7 @@
 
 An event is weighted by the inverse chance of staying uncensored until then, and whoever is censored passes
 on the risk that the hazard models still gave them. The result has the right mean if either the censoring
-model or the other hazard models are right (the doubly robust transformation of Rubin and van der Laan).
+model or the other hazard models are right (Ozenne, Scheike, Staerk and Gerds 2020).
 """
 
 from collections.abc import Mapping
