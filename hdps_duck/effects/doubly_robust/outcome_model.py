@@ -36,7 +36,7 @@ class OutcomeModel:
     def predictions(self, outcome: Outcome, horizons: Sequence[float]) -> list[Predictions]:
         if outcome.time is None:
             response = Response.of(outcome.take(self.train), self.treated[self.train])
-            learner = self._fit("outcome model", response.family, response.y, None)
+            learner = self._fit("outcome model", self.settings, response.family, response.y, None)
             return [Predictions(outcome.values[self.test], self._by_arm(learner), outcome.kind == "binary")]
         time, kinds = exits(outcome, max(horizons))
         hazards = {
@@ -52,17 +52,18 @@ class OutcomeModel:
         baseline = Baseline.of(time, ended, treated)
         if name != "outcome" and ended.sum() < max(20, EXITS_PER_COLUMN * self._training.predefined.shape[1]):
             return Hazard(baseline, np.ones((2, self.test.sum())))
-        for _ in range(2 if ended.mean() > COMMON and not is_flexible(self.settings.outcome_model) else 1):
-            learner = self._fit(f"{name} model", "poisson", *baseline.rates(time, ended, treated))
-            floor = ended.mean() / 1000
+        pilot, floor = self.settings.model_copy(update={"penalty_folds": 3}), ended.mean() / 1000
+        twice = ended.mean() > COMMON and not is_flexible(self.settings.outcome_model)
+        for settings in [pilot] * bool(twice) + [self.settings]:
+            learner = self._fit(f"{name} model", settings, "poisson", *baseline.rates(time, ended, treated))
             baseline = Baseline.of(time, ended, treated, np.maximum(learner.predict(self._training), floor))
         return Hazard(baseline, np.maximum(self._by_arm(learner), floor))
 
-    def _fit(self, name: str, family: Family, y: Floats, weights: Floats | None) -> Learner:
+    def _fit(
+        self, name: str, settings: Analysis, family: Family, y: Floats, weights: Floats | None
+    ) -> Learner:
         try:
-            learner = make_learner(self.settings.outcome_model, self.settings, family).fit(
-                self._training, y, weights
-            )
+            learner = make_learner(settings.outcome_model, settings, family).fit(self._training, y, weights)
         except NotEstimable as reason:
             raise NotEstimable(f"{name}: {reason}") from None
         self.tuning |= {f"{name}: {key}": value for key, value in learner.tuning_.items()}

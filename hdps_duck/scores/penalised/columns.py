@@ -26,7 +26,7 @@ class Columns:
         scaled = centred @ self._basis[:, free]
         self._basis[np.ix_(free, free)] @= inverse_power(scaled.T @ scaled / len(given), 0.5)
         self._centre = given.mean(axis=0)
-        self.dense = np.column_stack([np.ones(len(given)), centred @ self._basis])
+        self.dense = np.ascontiguousarray(np.column_stack([np.ones(len(given)), centred @ self._basis]))
         self._squared = np.square(self.dense)
         self.flags = csr_array(design.flags).astype(np.float64)
         small_and_full = np.prod(self.flags.shape) < min(BLOCK_CELLS, 8 * self.flags.nnz)
@@ -56,13 +56,14 @@ class Columns:
 
     def gram(self, weights: Floats, chosen: Ints) -> Floats:
         """X' W X for some columns, given in ascending order. Flag by flag it has single precision."""
-        dense = self.dense[:, chosen[chosen < self.first_flag]]
-        weighted = dense * weights[:, None]
-        if chosen[-1] < self.first_flag:
-            return dense.T @ weighted
+        dense, root = chosen[chosen < self.first_flag], np.sqrt(weights)[:, None]
+        rooted = self.dense * root
+        corner = (rooted.T @ rooted)[np.ix_(dense, dense)]
+        if len(dense) == len(chosen):
+            return corner
         flags = self.flags[:, chosen[chosen >= self.first_flag] - self.first_flag]
-        cross = flags.T @ weighted
-        return np.block([[dense.T @ weighted, cross.T], [cross, _flag_gram(flags, weights)]])
+        cross = (flags.T @ (rooted * root))[:, dense]
+        return np.block([[corner, cross.T], [cross, _flag_gram(flags, weights)]])
 
     def original(self, coefficients: Floats) -> Floats:
         """Coefficients of these columns as those of an intercept and the design's own columns."""

@@ -12,7 +12,7 @@ from hdps_duck.scores.penalised.quadratic import Quadratic, floored_inverse
 
 MAX_COLUMNS = 8_000  # in the model at once: their Hessian is dense
 MAX_ITERATIONS = 500
-SHARED_STEPS = 3  # a fit that needs more may have a predefined category without events, unlike the others
+SHARED_STEPS = 5  # a fit that needs more may have a predefined category without events, unlike the others
 NEVER = 1e100  # the lasso penalty of a column that must stay out
 
 
@@ -42,6 +42,7 @@ class Newton:
         self.columns, self.y, self.family, self.free = columns, y[:, None], family, free
         self._working: Ints = np.empty(0, dtype=np.int64)
         self._quadratic: Quadratic
+        self._wasted = 0.0  # iterations that a new Hessian might have saved
 
     def solve(
         self, start: Floats, weights: Floats, penalty: Penalty, tolerance: float
@@ -58,8 +59,9 @@ class Newton:
             fitted = families.mean(self.family, linear)
             gradient = self.columns.totals((fitted - self.y) * weights)
             curvature = families.variance(self.family, fitted) * weights
-            stale = iteration > 0 and iteration % self._patience() == 0
-            if stale and start.shape[1] > 1 and iteration > 2 * self._patience():
+            self._wasted += (iteration > 1) * len(live) / start.shape[1]
+            stale = self._wasted >= self._patience() or (iteration + 1) % (2 * self._patience()) == 0
+            if start.shape[1] > 1 and iteration > 3 * self._patience():
                 for place, fit in enumerate(live):  # too unlike each other to share a Hessian
                     one = np.s_[:, [place]]
                     alone = self.solve(coefficients[one], weights[one], penalty[one], tolerance)
@@ -68,6 +70,7 @@ class Newton:
             if self._widen(coefficients, gradient, penalty) or stale:
                 hessian = self.columns.gram(curvature.mean(axis=1), self._working)
                 self._quadratic = Quadratic(hessian, self.free[self._working])
+                self._wasted = 0
             if iteration % 2 == 0 or stale:
                 diagonal = self.columns.squares(curvature)
             own = curvature if iteration >= SHARED_STEPS else None
