@@ -98,9 +98,9 @@ def dimensions_of(study: Study) -> dict[str, Dimension]:
     return {name: own for name, own in (ready | study.dimensions).items() if own.candidates}
 
 
-def owner_of(dimension: str, names: Iterable[str]) -> str | None:
+def owner_of(reported: str, dimensions: Mapping[str, Dimension]) -> str | None:
     """The study's dimension behind one of the results, which may be a part such as `conditions_inpatient`."""
-    return max((name for name in names if f"{dimension}_".startswith(f"{name}_")), key=len, default=None)
+    return next((name for name, own in dimensions.items() if reported in own.reported_names(name)), None)
 
 
 def changes_in(form: Mapping[str, str], groups: Iterable[Group]) -> dict[Location, Any]:

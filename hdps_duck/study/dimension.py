@@ -142,7 +142,7 @@ class Dimension(Records):
             codes = {self.text: "label"}
         else:
             codes = dict.fromkeys(self.wide, "number") or dict.fromkeys(
-                (self.code, *self.other_codes), self.code_type
+                (self.code, *self.other_codes), "code" if self.code_type == "text" else self.code_type
             )
         kinds = ((self.system, "text"), (self.count, "number"), (self.date, "date"))
         return (

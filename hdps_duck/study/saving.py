@@ -3,7 +3,9 @@
 import io
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
+from difflib import SequenceMatcher
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,9 +46,10 @@ def study_text(settings: Mapping[str, Any], before: str = "") -> str:
         editor.dump(tree, text)
     except YAMLError as error:
         raise InputError(f"The study file cannot be changed in place ({error}). Edit it by hand.") from None
-    if parse(text.getvalue(), "study").data != wanted:
+    after = _with_lost_comments(before, text.getvalue())
+    if parse(after, "study").data != wanted:
         raise InputError("The study file shares this setting through `&` and `*`. Edit it by hand.")
-    return text.getvalue()
+    return after
 
 
 def needs_quotes(text: str) -> bool:
@@ -105,6 +108,22 @@ def _editor() -> YAML:
     editor.Resolver, editor.preserve_quotes, editor.width = _TextResolver, True, 110
     editor.indent(mapping=2, sequence=4, offset=2)
     return editor
+
+
+def _with_lost_comments(before: str, after: str) -> str:
+    """The editor drops the comments and blank lines below a key together with that key."""
+    old, new = ([line.rstrip() for line in text.rstrip("\n").split("\n") if text] for text in (before, after))
+    lost = Counter(map(str.strip, old)) - Counter(map(str.strip, new))
+    lines = []
+    for change, old_from, old_to, new_from, new_to in SequenceMatcher(
+        None, old, new, autojunk=False
+    ).get_opcodes():
+        lines += new[new_from:new_to]
+        for line in old[old_from:old_to] if change != "equal" else ():
+            if line.strip()[:1] in {"", "#"} and lost[line.strip()] > 0:
+                lost[line.strip()] -= 1
+                lines.append(line)
+    return "\n".join([*lines, ""])
 
 
 def _edited(node: Any, old: Any, new: Any) -> Any:

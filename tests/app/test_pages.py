@@ -1,13 +1,18 @@
 import json
+import signal
 import socket
+import subprocess
 import sys
+from contextlib import closing
+from functools import partial
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import pytest
 
 from hdps_duck import InputError, load_study
-from hdps_duck.app.desk import Desk
-from hdps_duck.app.fields import groups_of
+from hdps_duck.app.desk import Desk, set_excluded
+from hdps_duck.app.fields import dimensions_of, groups_of
 from hdps_duck.app.server import serving
 
 pytest.importorskip("flask")
@@ -112,3 +117,32 @@ def test_a_missing_extra_names_its_install_command(desk, monkeypatch):
     monkeypatch.setitem(sys.modules, "werkzeug.serving", None)
     with pytest.raises(InputError, match=r"pip install .*\[app\]"):
         serving(desk).__enter__()
+
+
+def test_excluding_from_a_part_of_a_dimension_that_the_file_does_not_name(desk):
+    arms = "{a: {in: drugs, codes: [1]}, b: {in: drugs, codes: [2]}}"
+    desk.draft.rewrite(
+        f"omop: cdm\ncohort: {{comparator: a, arms: {arms}}}\noutcomes: {{death: {{death: true}}}}\n"
+        "dimensions:\n  conditions: {visit: split}\n"
+    )
+    set_excluded(desk.draft, "conditions_inpatient", "7", excluded=True)
+    set_excluded(desk.draft, "drugs", "8", excluded=True)
+    dimensions = desk.draft.study().dimensions
+    assert (dimensions["conditions"].exclude_groups, dimensions["drugs"].exclude_groups) == (["7"], ["8"])
+    set_excluded(desk.draft, "drugs", "8", excluded=False)
+    assert dimensions_of(desk.draft.study())["drugs"].exclude_groups == []
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_the_command_serves_the_study_until_it_is_interrupted(study_file):
+    command = [sys.executable, "-m", "hdps_duck", "app", study_file, "--no-browser"]
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job ignores them
+    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=heed_interrupts) as app:
+        try:
+            address = urlsplit(app.stdout.readline().decode().split()[-1])
+            with closing(HTTPConnection(address.netloc)) as connection:
+                connection.request("GET", address.path)
+                assert b"Covariates to select" in connection.getresponse().read()
+        finally:
+            app.send_signal(signal.SIGINT)
+    assert app.returncode == 0

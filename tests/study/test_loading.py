@@ -1,6 +1,9 @@
+import copy
 import json
 import random
 import re
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +11,7 @@ import pandas as pd
 import pytest
 
 from hdps_duck.errors import InputError
+from hdps_duck.study.base import accepted_values
 from hdps_duck.study.loading import load_study
 from hdps_duck.study.yaml_text import parse
 
@@ -226,3 +230,59 @@ def test_a_mangled_study_loads_or_gets_a_plain_message(load):
             refused += 1
             assert "study.yml" in str(error) and not JARGON.search(str(error)), text
     assert 300 < refused < 600
+
+
+JUNK = [
+    None,
+    "",
+    "x",
+    "-1",
+    "1e400",
+    "a\0",
+    "a, b",
+    [],
+    ["x"],
+    [["x"]],
+    [{}],
+    {},
+    {"x": "y"},
+    {"x": None},
+    1.5,
+    True,
+    10**30,
+]
+RICH = {
+    "omop": {"from": "cdm"},
+    "cohort": {
+        "comparator": "a",
+        "arms": {"a": {"in": "drugs", "codes": "1"}, "b": {"in": "drugs", "codes": "2"}},
+    },
+    "outcomes": {"y": {"in": "conditions", "codes": "3"}},
+    "dimensions": {"drugs": {}, "dx": {"from": "dx.csv", "date": "day"}},
+    "analysis": {},
+    "sensitivity": {"s": {}},
+}
+
+
+def test_any_value_under_any_key_loads_or_gets_a_plain_message():
+    study, generator = load_study(RICH), random.Random(1)
+    blocks = {(): study, ("cohort", "arms", "a"): study.cohort.arms["a"]}
+    blocks |= {(key,): getattr(study, key) for key in ("omop", "cohort", "analysis")}
+    blocks |= {
+        (key, name): own
+        for key in ("outcomes", "dimensions", "sensitivity")
+        for name, own in getattr(study, key).items()
+    }
+    for at, block in blocks.items():
+        for key in accepted_values(type(block)):
+            for value in generator.sample(JUNK, 4):
+                given = copy.deepcopy(RICH)
+                reduce(getitem, at, given)[key] = value
+                try:
+                    load_study(given)
+                except InputError as error:
+                    assert not JARGON.search(str(error)) and "another value" not in str(error), (
+                        at,
+                        key,
+                        value,
+                    )

@@ -43,6 +43,13 @@ def test_a_change_touches_only_its_own_lines(tmp_path):
     )
 
 
+def test_comments_below_a_removed_key_stay():
+    text = "a:\n  b: 1\n  c: 2\n\n# About d\nd:\n  - x\n  # about y\n  - y\n"
+    assert study_text({"a": {"b": 1}, "d": ["y"]}, text) == text.replace("  c: 2\n", "").replace(
+        "  - x\n", ""
+    )
+
+
 def test_a_study_saved_elsewhere_still_finds_its_data(tmp_path):
     (path := tmp_path / "study.yml").write_text(STUDY + "sensitivity:\n  few: {k: 5}\n", "utf-8")
     (tmp_path / "copy").mkdir()

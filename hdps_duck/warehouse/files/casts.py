@@ -8,6 +8,7 @@ SQL_TYPES: dict[Kind, str] = {
     "id": "BIGINT",
     "integer": "BIGINT",
     "text": "VARCHAR",
+    "code": "VARCHAR",
     "arm": "VARCHAR",
     "label": "VARCHAR",
     "date": "DATE",
@@ -58,7 +59,9 @@ def is_zoned(sql_type: str) -> bool:
 
 
 def _by_type(kind: Kind, found: str) -> tuple[str, str]:
-    if kind in {"text", "label"} or (kind in {"auto", "category"} and found == "ENUM"):
+    if kind == "code" and found == "VARCHAR":
+        return "as_is", "VARCHAR"
+    if kind in {"text", "code", "label"} or (kind in {"auto", "category"} and found == "ENUM"):
         return "as_text", "VARCHAR"
     if kind == "arm":
         return "unknown" if found in {"VARCHAR", "ENUM"} else "as_text", "VARCHAR"

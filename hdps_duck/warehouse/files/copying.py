@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import duckdb
 
@@ -16,37 +17,42 @@ _UNTIDY = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOEx
 
 def copy_to_spool(request: Request, raw: RawTable, spool: Spool) -> RawTable:
     """The same table, now in the spool. Its columns are text, but for ids that are all integers."""
-    integers = _copy_stream(request, raw, spool)
+    integers = None
+    if raw.stream:
+        with spool.working_folder() as folder, suppress(*_UNTIDY):
+            integers = _copy_stream(request, raw, raw.stream(folder), spool)
     if integers is None and raw.batches:
         spool.add_as_text(raw.types, raw.batches())
     return replace(raw, relation=spool.relation(), types=raw.types | dict.fromkeys(integers or (), "BIGINT"))
 
 
-def timed_columns(request: Request, raw: RawTable, relation: str | None) -> list[str]:
+def timed_columns(request: Request, raw: RawTable) -> list[str]:
     """The columns of dates in text whose first values have a time of day."""
+    return _timed(request, _first_values(request, raw, raw.relation, {"date"}))
+
+
+def _timed(request: Request, first: dict[str, set[str]]) -> list[str]:
     if request.source.date_format not in {None, *NAMED_DATE_FORMATS}:
         return []
-    first = _first_values(request, raw, relation, {"date"})
-    return [name for name, values in first.items() if any(":" in value for value in values)]
+    return [
+        name for name, values in first.items() if request.columns[name] == "date" and ":" in "".join(values)
+    ]
 
 
-def _copy_stream(request: Request, raw: RawTable, spool: Spool) -> list[str] | None:
-    """The columns that were copied as integers, or None if the stream would not do."""
-    with suppress(*_UNTIDY):
-        if raw.stream:
-            first = _first_values(request, raw, raw.stream, {"id", "integer"})
-            integers = [name for name, values in first.items() if all(map(_is_integer, values))]
-            timed = timed_columns(request, raw, raw.stream)
-            for attempt in (integers, []) if integers else ([],):
-                try:
-                    spool.add(
-                        render("narrow", relation=raw.stream, names=raw.types, integers=attempt, timed=timed)
-                    )
-                    return attempt
-                except duckdb.InvalidInputException as error:
-                    if "not an integer" not in str(error):
-                        raise
-    return None
+def _copy_stream(request: Request, raw: RawTable, stream: str, spool: Spool) -> list[str]:
+    """Copy, and give the columns that became integers."""
+    first = _first_values(request, raw, stream, {"id", "integer", "date"})
+    ids = [name for name in first if request.columns[name] != "date"]
+    integers = [name for name in ids if all(map(_is_integer, first[name]))]
+    narrowed = partial(render, "narrow", relation=stream, names=raw.types, timed=_timed(request, first))
+    try:
+        spool.add(narrowed(integers=integers))
+        return integers
+    except duckdb.InvalidInputException as error:
+        if "not an integer" not in str(error):
+            raise
+    spool.add(narrowed(integers=[]))
+    return []
 
 
 def _first_values(

@@ -1,18 +1,16 @@
 """CSV and other delimited text.
 
-DuckDB streams a large tidy file, with its sniffer off. Python's reader takes every other file, and any
-that DuckDB refuses: it passes over empty rows and can name the line of a fault.
+DuckDB streams a tidy file. Python's reader takes any that DuckDB refuses:
+it passes over empty rows and can name the line of a fault.
 """
 
 import csv
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from glob import escape
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from hdps_duck.warehouse.files.columns import match_columns
-from hdps_duck.warehouse.files.locate import COMPRESSIONS
 from hdps_duck.warehouse.files.records import RawTable, Request
 from hdps_duck.warehouse.files.sheets import (
     HEAD_ROWS,
@@ -24,25 +22,11 @@ from hdps_duck.warehouse.files.sheets import (
     is_blank,
     open_sheets,
 )
-from hdps_duck.warehouse.files.templates import render
+from hdps_duck.warehouse.files.streaming import Layout, stream_of
 from hdps_duck.warehouse.files.text_lines import NOT_TEXT, read_lines
 
 MAX_CELL_CHARACTERS = 10_000_000
 _SEPARATORS = (",", "\t", ";", "|")
-# DuckDB reads a truncated .zst file without complaint, so those are left to Arrow.
-_STREAMED_COMPRESSIONS = {".gz": "gzip"}
-_STREAMED_ENCODINGS = {None: "utf-8", "utf-8": "utf-8", "utf-8-sig": "utf-8", "latin-1": "latin-1"}
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How one file is written."""
-
-    file: Path
-    separator: str
-    quoted: bool
-    header_line: int
-    header: list[str]
 
 
 def open_delimited(request: Request, files: list[Path]) -> RawTable:
@@ -50,10 +34,12 @@ def open_delimited(request: Request, files: list[Path]) -> RawTable:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     layouts, sheets = zip(*(_open_file(request, file) for file in files), strict=True)
     raw = open_sheets(request, sheets)
-    scans = [_scan(request, *pair, raw.types) for pair in zip(layouts, sheets, strict=True) if pair[0].header]
+    tables = [
+        (layout, sheet.positions) for layout, sheet in zip(layouts, sheets, strict=True) if layout.header
+    ]
     return replace(
         raw,
-        stream=render("union", queries=scans) if scans and all(scans) else None,
+        stream=stream_of(request, tables, list(raw.types)),
         semicolons=any(layout.separator == ";" for layout in layouts),
     )
 
@@ -137,21 +123,3 @@ def _ragged(layout: Layout, cells: int) -> str:
     )
     quoting = "" if layout.quoted else " Set `quoted: true` if quotes protect cells in this file."
     return f"it has {cells} cell(s) where the header has {len(layout.header)}. {remedy}.{quoting}"
-
-
-def _scan(request: Request, layout: Layout, sheet: Sheet, columns: Iterable[str]) -> str | None:
-    suffix = layout.file.suffix.lower()
-    encoding = _STREAMED_ENCODINGS.get(request.source.encoding)
-    lines = list(islice(read_lines(request, layout.file), layout.header_line + HEAD_ROWS))
-    # DuckDB skips records, which may span lines, and sees no quote that follows more than one space.
-    odd_quotes = '"' in "".join(lines[: layout.header_line - 1]) or '  "' in "".join(lines)
-    if not encoding or odd_quotes or (suffix in COMPRESSIONS and suffix not in _STREAMED_COMPRESSIONS):
-        return None
-    return render(
-        "read_csv",
-        path=escape(str(layout.file)),
-        layout=layout,
-        encoding=encoding,
-        compression=_STREAMED_COMPRESSIONS.get(suffix, "none"),
-        positions={column: sheet.positions.get(column) for column in columns},
-    )

@@ -54,7 +54,7 @@ def _readings(survey: Survey) -> list[Fit]:
 def _text_reading(survey: Survey) -> Fit:
     if (
         "NA" in survey.cast.missing
-        and survey.kind in {"text", "arm"}
+        and survey.kind in {"text", "code", "arm"}
         and survey.request.source.missing is None
     ):
         raise survey.problem(

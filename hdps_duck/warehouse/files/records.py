@@ -12,7 +12,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files.templates import render
 
-Kind = Literal["id", "integer", "text", "arm", "label", "date", "number", "auto", "category"]
+Kind = Literal["id", "integer", "text", "code", "arm", "label", "date", "number", "auto", "category"]
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class RawTable:
     batches: Callable[[], Iterable[pa.Table]] | None = None
     # Every value is text as somebody typed or printed it, so `NA` may stand for a missing one.
     printed: bool = False
-    # A faster way to the batches' rows, which fails on an untidy file.
-    stream: str | None = None
+    # A faster way to the batches' rows, which fails on an untidy file. It takes a folder to work in.
+    stream: Callable[[Path], str] | None = None
     # Semicolons part the cells, as they do where the comma is the decimal mark.
     semicolons: bool = False
     time_zones: Mapping[str, str] | None = None

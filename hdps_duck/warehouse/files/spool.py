@@ -5,10 +5,11 @@ A copy takes no memory, and its dictionary pages make each later check or cast n
 
 import shutil
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from glob import escape
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 
 import duckdb
 import pyarrow as pa
@@ -33,8 +34,7 @@ class Spool:
         except duckdb.IOException as error:
             if str(part.parent) not in str(error):
                 raise
-            remedy = "Free some space there, or set resources.scratch to another folder."
-            raise InputError(f"A working copy of the data cannot be written ({error}). {remedy}") from None
+            raise _no_room(error) from None
         self._parts.append(part)
 
     def add_as_text(self, columns: Iterable[str], batches: Iterable[pa.Table]) -> None:
@@ -48,6 +48,15 @@ class Spool:
                 self.add(render("batch_as_text", names=names, types={row[0]: row[1] for row in described}))
             finally:
                 self.connection.unregister("hdps_batch")
+
+    @contextmanager
+    def working_folder(self) -> Iterator[Path]:
+        """A place for files that are needed only during the block."""
+        try:
+            with TemporaryDirectory(dir=self._open()) as folder:
+                yield Path(folder)
+        except OSError as error:
+            raise _no_room(error) from None
 
     def relation(self) -> str:
         """The rows so far, as something to select from."""
@@ -65,3 +74,8 @@ class Spool:
             self._folder = Path(mkdtemp(prefix="hdps-staged-", dir=parent))
             weakref.finalize(self.connection, shutil.rmtree, self._folder, ignore_errors=True)
         return self._folder
+
+
+def _no_room(error: Exception) -> InputError:
+    remedy = "Free some space there, or set resources.scratch to another folder."
+    return InputError(f"A working copy of the data cannot be written ({error}). {remedy}")

@@ -44,7 +44,8 @@ def stage_table(
     |---|---|---|
     | id | BIGINT or VARCHAR | integers where every value is one, with no leading zero |
     | integer, number, date | BIGINT, DOUBLE, DATE | anything else is an error |
-    | text | VARCHAR | a code: trimmed, on one line, and `NA` in a text file must be explained |
+    | text | VARCHAR | trimmed, on one line, and `NA` in a text file must be explained |
+    | code | VARCHAR | as text, but typed text passes untouched, for the caller to trim its distinct values |
     | arm | VARCHAR | as text, and two spellings that differ only in case or a full stop are an error |
     | label | VARCHAR | a name or free text: trimmed, and otherwise as it stands |
     | auto | DOUBLE or VARCHAR | numbers where every value is one; a few others among many is an error |
@@ -85,7 +86,7 @@ def column_names(
 
 
 def _choose_casts(request: Request, raw: RawTable) -> list[Cast]:
-    timed = timed_columns(request, raw, raw.relation)
+    timed = timed_columns(request, raw)
     casts = [replace(start_cast(request, raw, name), timed=name in timed) for name in request.columns]
     _check_time_zones(request, raw, casts)
     try:

@@ -12,7 +12,7 @@ from hdps_duck.warehouse.files.frames import to_arrow
 from hdps_duck.warehouse.files.records import RawTable, Request
 
 CHUNK_CELLS = 6_000_000
-_NAMED = {"text", "arm", "label", "auto", "category"}  # the kinds of column that take value labels
+_NAMED = {"text", "code", "arm", "label", "auto", "category"}  # the kinds of column that take value labels
 _READERS = {
     "sas7bdat": pyreadstat.read_sas7bdat,
     "xpt": pyreadstat.read_xport,

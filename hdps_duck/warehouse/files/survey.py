@@ -39,7 +39,7 @@ class Survey:
         if (given := request.source.missing) is not None:
             self.cast = replace(cast, missing=tuple(given))
             return
-        is_text = self.kind == "label" or (self.kind in {"id", "text", "arm"} and not raw.printed)
+        is_text = self.kind == "label" or (self.kind in {"id", "text", "code", "arm"} and not raw.printed)
         seen = request.run("spellings", name=VALUES_TABLE, spellings=() if is_text else MISSING)
         self.cast = replace(cast, missing=tuple(value for (value,) in seen))
 

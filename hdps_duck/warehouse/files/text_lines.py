@@ -7,6 +7,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,30 @@ NOT_TEXT = (
 
 
 def read_lines(request: Request, file: Path) -> Iterator[str]:
-    """Each line with its own line end."""
+    """Each line, ending in a line feed however the file ends it."""
+    with _opened(request, file) as text:
+        yield text.readline().removeprefix("\ufeff")
+        yield from text
+
+
+def write_as_utf8(request: Request, file: Path, copy: Path) -> None:
+    """Write a plain copy, for a reader that knows fewer encodings and compressions."""
+    with copy.open("w", encoding="utf-8", newline="") as plain:
+        plain.writelines(_chunks(request, file))
+
+
+def _chunks(request: Request, file: Path) -> Iterator[str]:
+    with _opened(request, file) as text:
+        yield from iter(lambda: text.read(1 << 20), "")
+
+
+@contextmanager
+def _opened(request: Request, file: Path) -> Iterator[io.TextIOWrapper]:
     encoding = request.source.encoding or "utf-8"
     try:
         binary = _OPENERS.get(file.suffix.lower(), lambda path: path.open("rb"))(file)
-        with io.TextIOWrapper(binary, encoding=encoding, newline="") as text:
-            yield text.readline().removeprefix("\ufeff")
-            yield from text
+        with io.TextIOWrapper(binary, encoding=encoding) as text:
+            yield text
     except UnicodeError:
         raise request.problem(request.shown(file), NOT_TEXT.format(encoding)) from None
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:

@@ -188,15 +188,14 @@ def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch
 @given(
     st.lists(st.text("ab,;\t\"'é\n<{=", max_size=6), min_size=1, max_size=6),
     st.sampled_from(",;|"),
-    st.sampled_from(["utf-8", "utf-16"]),  # one for each of the two readers
+    st.sampled_from(["", ",\n"]),  # an empty row hands the file to the other reader
 )
-def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, labels, separator, encoding):
+def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, labels, separator, ending):
     labels = [f"x{label}x" for label in labels]
-    with (file := tmp_path_factory.mktemp("csv") / "a.csv").open(
-        "w", encoding=encoding, newline=""
-    ) as stream:
+    with (file := tmp_path_factory.mktemp("csv") / "a.csv").open("w", encoding="utf-8", newline="") as stream:
         csv.writer(stream, delimiter=separator).writerows([("id", "a\"{{ b }}'"), *enumerate(labels)])
-    source = Source.model_validate({"from": file, "encoding": encoding})
+        stream.write(ending.replace(",", separator))
+    source = Source.model_validate({"from": file})
     with duckdb.connect() as connection:
         columns = {"id": "id", "a\"{{ b }}'": "label"}
         stage_table(connection, source, columns, folder=file.parent, key="dx", name="staged")

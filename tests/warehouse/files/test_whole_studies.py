@@ -59,6 +59,7 @@ SAVERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", SAVERS)
 def test_the_same_results(frames, expected, tmp_path, monkeypatch, form):
     monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 400)
