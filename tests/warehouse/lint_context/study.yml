@@ -1,0 +1,34 @@
+# The vars under which SQLFluff renders the models: a study that uses as many of their parts as one can.
+omop: cdm
+cohort:
+  from: cohort
+  comparator: A
+  covariates: [age, sex]
+  washout_days: 365
+  exclude:
+    cancer: {in: dx, codes: ["14*"]}
+  histories:
+    diabetes: {in: conditions, codes: [1]}
+  utilisation:
+    visit_days: {in: dx, count: days}
+  follow_up: {design: as_treated}
+  arms:
+    A: {in: drugs, codes: [2]}
+    B: {in: drugs, codes: [3]}
+outcomes:
+  dementia: {in: dx, codes: ["290*"]}
+dimensions:
+  conditions: {visit: split}
+  dx: {from: dx, date: day, coding: icd, system: revision, truncate: 3, ever: true, intensity: true}
+  rx: {from: rx, date: day, exclude: ["C*"], exclude_groups: [A], map: {from: groups}, labels: {from: names}}
+  lab: {from: lab, date: day, result: {value: result, quantiles: 4}}
+  notes: {from: notes, text: note}
+risk_score: {}
+
+# What Python passes to the queries.
+model: hdps_ranking
+outcome: dementia
+target_key: 1
+wanted: wanted_flags
+weights: lent_weights
+weight_count: 2
