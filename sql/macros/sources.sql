@@ -16,11 +16,7 @@
 {% macro hdps_rows_of(block) -%}
     {#- What follows `from`: the table under the alias `given`, and a `where` with its filter. -#}
     {%- if block.get('stacked') -%}
-        ({% for code, count in block.stacked %}
-            {{ 'union all' if not loop.first }}
-            select given.*, {{ code }} as {{ hdps_quote(block.code) }}, {{ count }} as {{ hdps_quote(block.count) }}
-            from {{ hdps_relation(block['from']) }} as given
-        {%- endfor %}) as given
+        ({{ hdps_stack(hdps_relation(block['from']), block.stacked, hdps_quote(block.code), hdps_quote(block.count)) }}) as given
     {%- else -%}
         {{ hdps_relation(block['from']) }} as given
     {%- endif %}

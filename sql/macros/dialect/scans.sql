@@ -28,7 +28,7 @@
         days_before,
         unnest(list_distinct(
             {%- if with_pairs %}
-            list_transform(words, lambda word, place: word || ' ' || words[place + 1]) ||
+            list_transform(range(1, len(words)), lambda place: words[place] || ' ' || words[place + 1]) ||
             {%- endif %}
             words
         )) as raw_code

@@ -8,11 +8,7 @@ with
             records.entry_key,
             lookup.code_key,
             {{ hdps_tally(dimension) }} as records
-        {% if dimension.text %}
-            from (select * from {{ ref('hdps_note_terms') }} where dimension = {{ hdps_literal(name) }}) as records
-        {% else %}
-            from ({{ hdps_window_records(dimension) }}) as records
-        {% endif %}
+        from {{ ref('hdps_note_terms') if dimension.text else '(' ~ hdps_window_records(dimension) ~ ')' }} as records
         {% if dimension.result and dimension.result.quantiles %}
             left join {{ ref('hdps_result_limits') }} as limits
                 on limits.dimension = {{ hdps_literal(name) }} and {{ hdps_has_code(dimension, 'limits') }}
@@ -20,6 +16,9 @@ with
         inner join {{ ref('hdps_code_lookup') }} as lookup on {{ hdps_has_code(dimension, 'lookup') }}
         where
             lookup.source_dimension = {{ hdps_literal(name) }}
+            {% if dimension.text %}
+                and records.dimension = {{ hdps_literal(name) }}
+            {% endif %}
             {% if dimension.result %}
                 and lookup.result_key = {{ hdps_result_key(dimension) }}
             {% endif %}

@@ -50,5 +50,6 @@ from codes
 where
     1 = 1
     {% for name, dimension in hdps_dimensions().items() if dimension.exclude_groups %}
-        and not (source_dimension = {{ hdps_literal(name) }} and code in ({{ hdps_literals(hdps_list(dimension.exclude_groups)) }}))
+        {% set groups = hdps_literals(hdps_list(dimension.exclude_groups)) %}
+        and not (source_dimension = {{ hdps_literal(name) }} and code in ({{ groups }}))
     {% endfor %}

@@ -34,4 +34,7 @@ from dimensions
 left join commonest on dimensions.dimension = commonest.dimension
 where
     coalesce(commonest.patients, 0) < dimensions.min_matched * (select count(*) from {{ ref('hdps_cohort') }})
-    or dimensions.dimension in (select codes.dimension from {{ ref('hdps_raw_codes') }} as codes where codes.undated > 0)
+    or dimensions.dimension in (
+        select codes.dimension from {{ ref('hdps_raw_codes') }} as codes
+        where codes.undated > 0
+    )

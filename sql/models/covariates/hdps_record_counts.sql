@@ -17,7 +17,8 @@ with codes as (
 {% for name, dimension in hdps_dimensions().items() %}
     {% set days_before = hdps_days_between('records.event_date', 'cohort.index_date') %}
     {% set inside = 'cohort.arm is not null and ' ~ hdps_in_windows(dimension, hdps_windows(name, dimension), days_before) %}
-    {% set is_unmapped = 'records.note is null' if dimension.text else 'coalesce(codes.is_unmapped and not codes.is_excluded, true)' %}
+    {% set has_no_group = 'coalesce(codes.is_unmapped and not codes.is_excluded, true)' %}
+    {% set is_unmapped = 'records.note is null' if dimension.text else has_no_group %}
     union all
     select
         {{ hdps_literal(name) }} as dimension,

@@ -42,13 +42,13 @@ running as (
 )
 
 select
-    tests.dimension,
-    tests.code_system,
-    tests.raw_code,
     {% for number in range(1, 10) %}
         min(case when running.scaled_so_far >= {{ number }} * running.all_results then running.result_value end)
-            as limit_{{ number }}{{ ',' if not loop.last }}
+            as limit_{{ number }},
     {% endfor %}
+    tests.dimension,
+    tests.code_system,
+    tests.raw_code
 from running
 inner join tests on running.dimension = tests.dimension and running.full_code = tests.full_code
 group by tests.dimension, tests.code_system, tests.raw_code

@@ -5,7 +5,6 @@
 
 with corrected as (
     select
-        cells.*,
         {% for margin in ['exposed', 'events'] %}
             {{ hdps_number(analysis.zero_cell) }} * case
                 when least(
@@ -15,8 +14,9 @@ with corrected as (
                     cells.all_patients - cells.patients - cells.all_{{ margin }} + cells.{{ margin }}
                 ) = 0 then 1
                 else 0
-            end as {{ margin }}_extra{{ ',' if not loop.last }}
+            end as {{ margin }}_extra,
         {% endfor %}
+        cells.*
     from {{ ref('hdps_cells') }} as cells
 ),
 
