@@ -19,6 +19,25 @@ start the file with `# yaml-language-server: $schema=study.schema.json`.
 """
 TYPES = {"string": "text", "integer": "whole number", "number": "number", "boolean": "`true`, `false`"}
 
+# The blocks that may also be written as one value, which their models expand before validation.
+SHORT_FORMS: dict[str, Schema] = {
+    "Omop": {"type": "string"},
+    "FollowUp": {"enum": ["intention_to_treat", "as_treated"]},
+    "NegativeControls": {"type": "array", "items": {"type": "string"}},
+    "RiskModel": {"type": "integer", "minimum": 1, "maximum": 14},
+}
+
+
+def with_short_forms(node: Any) -> Any:
+    if isinstance(node, list):
+        return [with_short_forms(item) for item in node]
+    if not isinstance(node, dict):
+        return node
+    if short := SHORT_FORMS.get(node.get("$ref", "").rpartition("/")[2]):
+        rest = {key: value for key, value in node.items() if key != "$ref"}
+        return rest | {"anyOf": [{"$ref": node["$ref"]}, short]}
+    return {key: with_short_forms(value) for key, value in node.items()}
+
 
 def editor_schema(node: Any) -> Any:
     """The models' schema, widened to what people type: bare numbers as text, one value as a list, `none`."""
@@ -56,7 +75,12 @@ def _references(node: Any) -> Iterator[str]:
 
 def _section(name: str, block: Schema) -> str:
     rows = [
-        (f"`{key}`", _values(field), _default(key, field, block), field.get("description", ""))
+        (
+            f"`{key}`",
+            _values(field),
+            _default(key, field, block),
+            field.get("description", "See its section."),
+        )
         for key, field in block.get("properties", {}).items()
     ]
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
@@ -76,7 +100,9 @@ def _values(field: Schema) -> str:
         return f"list of {_values(field['items'])}"
     if isinstance(field.get("additionalProperties"), dict):
         return f"by name: {_values(field['additionalProperties'])}"
-    return (TYPES | {"null": "`none`"}).get(field.get("type"), "see meaning")
+    if "prefixItems" in field:
+        return "pair"
+    return (TYPES | {"null": "`none`"}).get(field.get("type"), "file or table")
 
 
 def _default(key: str, field: Schema, block: Schema) -> str:
@@ -88,7 +114,7 @@ def _default(key: str, field: Schema, block: Schema) -> str:
 
 def generated() -> dict[str, str]:
     """The content of each generated file, by name."""
-    schema = Study.model_json_schema()
+    schema = with_short_forms(Study.model_json_schema())
     return {
         "study-file.md": page(schema),
         "study.schema.json": json.dumps(editor_schema(schema), indent=1) + "\n",

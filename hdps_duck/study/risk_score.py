@@ -94,7 +94,10 @@ class RiskScoreSettings(Settings):
     )
     compare: Annotated[
         dict[str, Annotated[RiskModel, BeforeValidator(_numbered)]],
-        BeforeValidator(lambda given: PAPER_MODELS if given == "paper" else given),
+        BeforeValidator(
+            lambda given: PAPER_MODELS if given == "paper" else given,
+            json_schema_input_type=dict[str, RiskModel] | Literal["paper"],
+        ),
     ] = Field({}, max_length=100, description="More models for the tables, by name; `paper` gives its 14.")
     demographics: OrNone[OneOrMore[str]] = Field(
         None, description=f"The predefined covariates of that block. By default: {', '.join(_DEMOGRAPHIC)}."

@@ -17,7 +17,7 @@ training as (
         numbers.left_out
     from folds
     inner join (
-        select fold as left_out from folds
+        select fold as left_out from {{ ref('hdps_risk_entries') }}
         union
         select 0 as left_out
     ) as numbers on numbers.left_out = 0 or folds.fold != numbers.left_out

@@ -24,7 +24,7 @@ scored as (
         {{ hdps_log_likelihood('events', 'patients') }}
         + {{ hdps_log_likelihood('all_events - events', 'all_patients - patients') }} as log_likelihood
     from prevalent
-    where prevalence_rank <= {{ settings.top_codes | int }}
+    where prevalent.prevalence_rank <= {{ settings.top_codes | int }}
 ),
 
 ranked as (
