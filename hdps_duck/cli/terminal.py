@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from hdps_duck.results.result import Result
 
 LOG_INTERVAL = 2.0  # the least seconds between lines of progress when they go to a file
+WIDE = 110  # the columns of a terminal that has room for the counts
+VERDICTS = {"pass": ("pass", "green"), "fail": ("fail", "bold red"), "not run": ("-", "dim")}
 
 
 class _Progress(logging.Handler):
@@ -66,21 +68,46 @@ def make_console() -> Console:
 
 
 def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] | None = None) -> None:
-    """A table for each comparison and outcome. `truth` is keyed by target, outcome and measure."""
-    console, headings = make_console(), ["Analysis", "Measure", "Estimate (95% CI)"]
-    headings += ["Truth"] * bool(truth) + ["Patients", "Events", "Diagnostics"]
+    """A table for each comparison, outcome and measure. `truth` is keyed by target, outcome and measure."""
+    console = make_console()
     for (target, comparator, outcome), rows in by_sample(result.estimates):
-        table = titled_table(f"{target} against {comparator}: {outcome}", headings)
-        for row in rows.to_dict("records"):
-            known = [number_text(truth.get((target, outcome, row["measure"]), math.nan))] if truth else []
-            counts = _by_arm(row, "n"), _by_arm(row, "events")
-            table.add_row(row["analysis"], measure_text(row), _interval(row), *known, *counts, _verdict(row))
-        console.print(table)
+        for _, of_measure in rows.groupby(["measure", "horizon_days"], sort=False, dropna=False):
+            first, *_ = records = of_measure.to_dict("records")
+            title = f"{target} against {comparator}: {outcome}, {measure_text(first)}"
+            known = (truth or {}).get((target, outcome, first["measure"]))
+            console.print(_estimate_table(title, records, known, wide=console.width >= WIDE), "")
         for status, stopped in rows[rows["status"] != "ok"].groupby("status", sort=False):
             console.print(
                 Text(f"{', '.join(stopped['analysis'].unique())}: {status}\n", "yellow"), soft_wrap=True
             )
+    console.print("Each diagnostic passes, fails, or is not run (-).")
     print_selection(result)
+
+
+def _estimate_table(title: str, rows: list[dict[str, Any]], truth: float | None, *, wide: bool) -> Table:
+    checks = [key for key in rows[0] if key.startswith("check_")]
+    counts = {"Patients": "n", "Events": "events"} if wide else {}
+    known = {} if truth is None else {"Truth": number_text(truth)}
+    headings = [
+        "Analysis",
+        "Estimate (95% CI)",
+        *known,
+        *counts,
+        *(key.removeprefix("check_") for key in checks),
+    ]
+    table = titled_table(title, headings)
+    if not wide:
+        table.padding, table.show_edge = 0, False
+    for row in rows:
+        verdicts = (Text(*VERDICTS[row[key]]) for key in checks)
+        table.add_row(
+            row["analysis"],
+            _interval(row),
+            *known.values(),
+            *(_by_arm(row, n) for n in counts.values()),
+            *verdicts,
+        )
+    return table
 
 
 def print_selection(result: Result) -> None:
@@ -122,13 +149,3 @@ def _interval(row: dict[str, Any]) -> str:
 def _by_arm(row: dict[str, Any], count: str) -> str:
     values = row[f"{count}_target"], row[f"{count}_comparator"]
     return "" if values[0] is None else f"{values[0]:,} / {values[1]:,}"
-
-
-def _verdict(row: dict[str, Any]) -> Text:
-    checks = {key.removeprefix("check_"): value for key, value in row.items() if key.startswith("check_")}
-    parts = [
-        Text(f"{verdict}: {', '.join(names)}", style)
-        for verdict, style in (("fail", "red"), ("pass", "green"), ("not run", "dim"))
-        if (names := [name for name, value in checks.items() if value == verdict])
-    ]
-    return Text("; ").join(parts)
