@@ -14,6 +14,11 @@ flags:
 models:
   hdps_duck:
     +materialized: table
+    +pre-hook: "{{ hdps_duck.hdps_before_model() }}"
+    +post-hook: "{{ hdps_duck.hdps_after_table(this) if model.config.materialized == 'table' else '' }}"
+
+on-run-start: "{{ hdps_duck.hdps_unseal() }}"
+on-run-end: "{{ hdps_duck.hdps_seal(results) }}"
 
 seeds:
   hdps_duck:
@@ -32,7 +37,7 @@ vars:
     covariates: [age, female]
   outcomes:
     outcome: {event: outcome, time: followup_days}
-  dimensions:
+  fixture_dimensions:
     dx: {from: {ref: dx}, date: event_date, lookback_days: all, truncate: 3, labels: {from: {ref: dx_labels}}}
     rx: {from: {ref: rx}, date: event_date, lookback_days: 90}
     lab: {from: {ref: lab}, date: event_date}

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import check, export, init, local_app, plasmode, study, synthetic
+from hdps_duck.cli import check, export, init, local_app, plasmode, study, synthetic, warehouse
 from hdps_duck.errors import InputError
 
 app = typer.Typer(
@@ -24,6 +24,9 @@ app.command()(study.select)
 app.command()(study.report)
 app.command()(local_app.app)
 app.command()(export.export)
+app.command()(warehouse.compile)
+app.command()(warehouse.dbt_vars)
+app.command()(warehouse.finish)
 app.command()(synthetic.simulate)
 app.command()(plasmode.plasmode)
 

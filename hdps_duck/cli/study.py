@@ -36,9 +36,13 @@ def run(
     keep: Keep = None,
 ) -> None:
     """Run a whole study."""
+    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch, keep=keep)
+    run_and_print(settings, out, report=report, blind=blind)
+
+
+def run_and_print(settings: "Study", out: Path, *, report: bool, blind: bool) -> None:
     from hdps_duck.cli.terminal import print_estimates, progress
 
-    settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch, keep=keep)
     with progress():
         result = hdps_duck.run(settings, out, report=report, blind=blind)
     print_estimates(result)

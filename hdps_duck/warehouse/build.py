@@ -1,7 +1,7 @@
 """Steps 1 to 5: from a study's tables to the models that every analysis of it reads."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hdps_duck.progress import log, stage
@@ -10,8 +10,10 @@ from hdps_duck.study.warehouse import engine_of, refuse_unused_settings
 from hdps_duck.warehouse import sources
 from hdps_duck.warehouse.engines.duckdb import open_duckdb, private_folder
 from hdps_duck.warehouse.engines.server import open_server
+from hdps_duck.warehouse.files.database import attach
 from hdps_duck.warehouse.kept import KeptDatabase
 from hdps_duck.warehouse.own_models import own_models
+from hdps_duck.warehouse.prebuilt import Prebuilt, open_prebuilt
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.server_sources import ServerStager
 from hdps_duck.warehouse.warehouse import Warehouse
@@ -29,7 +31,9 @@ def build(study: Study, work_folder: Path, *, keep: bool = True) -> Iterator[War
     Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
     """
     refuse_unused_settings(study.database, study.warehouse)
-    if engine_of(study.database) == "duckdb":
+    if study.warehouse.built_in:
+        opened = _prebuilt(study, work_folder, study.warehouse.built_in)
+    elif engine_of(study.database) == "duckdb":
         opened = _in_duckdb(study, work_folder, keep=keep)
     else:
         opened = _in_server(study, work_folder)
@@ -74,6 +78,18 @@ def _in_server(study: Study, work_folder: Path) -> Iterator[Warehouse]:
         if study.resources.keep == "models":
             runner.build_all()
         yield Warehouse(study, runner, sources.fingerprints(study) | stager.tables)
+
+
+@contextmanager
+def _prebuilt(study: Study, work_folder: Path, schema: str) -> Iterator[Warehouse]:
+    with private_folder(work_folder) as private, ExitStack() as stack:
+        if engine_of(study.database) == "duckdb":
+            local = stack.enter_context(open_duckdb(study, private))
+            attach(local.connection, study.database or "", study.folder)
+            engine = Prebuilt(local, schema, "source_db")
+        else:
+            engine = Prebuilt(stack.enter_context(open_server(study, work_folder, private)), schema)
+        yield stack.enter_context(open_prebuilt(study, engine))
 
 
 def build_models(runner: Runner) -> None:

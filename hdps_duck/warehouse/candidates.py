@@ -5,6 +5,7 @@ import pandas as pd
 from scipy.sparse import csc_array
 
 from hdps_duck.arrays import Floats, Ints
+from hdps_duck.errors import InputError
 from hdps_duck.progress import stage
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse import ranking
@@ -53,6 +54,14 @@ class SqlCandidates:
         """Every code, and the (n, codes) matrix of its counts."""
         codes = self._runner.query("table", model="hdps_codes").sort_by("code_key").to_pandas()
         return codes, self._comparison.counts(len(codes))[self._rows].tocsc()
+
+    def refuse_own(self, models: tuple[str, ...]) -> None:
+        """Stop work in memory that would redo one of these models, and so pass over the user's version."""
+        for model in self._runner.own.keys() & set(models):
+            raise InputError(
+                f"models.{model}: resamples, subgroups, folds and plasmode redo that step in memory, "
+                "where your file cannot run. Remove those settings, or the replacement."
+            )
 
     def _flags_of(self, covariates: pd.DataFrame) -> list[Flag]:
         wanted = ranking.identities(covariates)

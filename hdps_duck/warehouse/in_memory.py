@@ -16,6 +16,7 @@ from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.sample import Candidates, Outcome, Sample
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse import ranking
+from hdps_duck.warehouse.candidates import SqlCandidates
 from hdps_duck.warehouse.flag_pool import FlagPool
 from hdps_duck.warehouse.scoring import rank_cells
 
@@ -84,6 +85,8 @@ def _pool_of(sample: Sample) -> tuple[FlagPool, Ints]:
     candidates = sample.candidates
     if isinstance(candidates, MatrixCandidates):
         return candidates.pool, candidates.rows
+    if isinstance(candidates, SqlCandidates):
+        candidates.refuse_own(("hdps_cases", "hdps_cells", *ranking.SCORE_MODELS, "hdps_ranking"))
     shared = _pools.setdefault(candidates, FlagPool(len(sample)))
     return shared.reading(candidates), np.arange(len(sample))
 

@@ -65,6 +65,12 @@ def call(macro: str, dialect: str, /, *arguments: Any, **variables: Any) -> Any:
         return _call_macro(macro, *arguments)
 
 
+def macros_of(dialect: str) -> str:
+    """The text of every macro that dispatch may choose for a dialect."""
+    names = {name.partition("__")[2] for name in _macro_texts() if name.startswith("default__")}
+    return "\n".join(_macro_texts()[_dispatched(name, dialect)] for name in sorted(names))
+
+
 def checks_after(model: str) -> list[Path]:
     """The data tests whose `meta` says that they run once this model is built."""
     return [path for path in files("tests").values() if f"'after': '{model}'" in _text(path)]
@@ -144,8 +150,8 @@ def context() -> dict[str, Any]:
         "adapter": SimpleNamespace(dispatch=_dispatch),
         "config": _config,
         "exceptions": SimpleNamespace(raise_compiler_error=_refuse),
-        "execute": False,
         "hdps_duck": SimpleNamespace(**macros),
+        "project_name": "",
         "ref": _ref,
         "return": _return,
         "source": _source,
@@ -166,9 +172,12 @@ def _return(value: Any) -> NoReturn:
 
 
 def _dispatch(name: str, _package: str) -> Callable[..., Any]:
-    dialect = _rendering.get().dialect
+    return partial(_call_macro, _dispatched(name, _rendering.get().dialect))
+
+
+def _dispatched(name: str, dialect: str) -> str:
     names = (f"{prefix}__{name}" for prefix in (dialect, _PARENTS.get(dialect), "default"))
-    return partial(_call_macro, next(found for found in names if found in _macro_texts()))
+    return next(found for found in names if found in _macro_texts())
 
 
 def _config(**settings: Any) -> str:

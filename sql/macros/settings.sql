@@ -20,10 +20,16 @@
 {% endmacro %}
 
 
+{% macro hdps_dimension_blocks() %}
+    {#- The var `dimensions`. Those of fixtures/ must not reach a project that has none of its own. #}
+    {{ return(var('dimensions', var('fixture_dimensions') if project_name == 'hdps_duck' else none) or {}) }}
+{% endmacro %}
+
+
 {% macro hdps_dimensions(with_list_sources=false) %}
     {#- The dimensions that yield candidates, and on request those that only serve code lists. #}
     {% set dimensions = {} %}
-    {% set blocks = hdps_omop_sources() if var('omop', none) else var('dimensions', {}) %}
+    {% set blocks = hdps_omop_sources() if var('omop', none) else hdps_dimension_blocks() %}
     {% for name, given in blocks.items() if with_list_sources or given.get('candidates', true) %}
         {% do dimensions.update({name: hdps_dimension(given)}) %}
     {% endfor %}

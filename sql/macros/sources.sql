@@ -59,7 +59,7 @@
 {% macro hdps_arm_label(text) -%}
     {#- An arm's name, trimmed, and with `1.0` spelt `1`. -#}
     coalesce(
-        {{ hdps_extract(hdps_trim(text), '^(-?[0-9]+)[.]0+$') }},
+        {{ hdps_without_zero_fraction(hdps_trim(text)) }},
         nullif({{ hdps_trim(text) }}, '')
     )
 {%- endmacro %}

@@ -8,7 +8,7 @@ with seen as (
     from {{ ref('hdps_case_clashes') }}
     where 1 = 0
     {% for name, dimension in hdps_dimensions().items() if hdps_coding(dimension).case_sensitive is none %}
-        union
+        union distinct
         select
             clashes.dimension,
             clashes.spelling

@@ -1,13 +1,17 @@
 """One suite: three studies, on three engines, by three routes, each held to the direct route in DuckDB."""
 
+from itertools import product
+
 import pytest
 
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.build import build
 from tests.engines.agreement import assert_same, handed_over, models_of
-from tests.engines.studies import HOSTILE, NAMES
+from tests.engines.routes import by_dbt, by_scripts
+from tests.engines.studies import HOSTILE, NAMES, case
 
 pytestmark = pytest.mark.engines
+ROUTES = [*product(("duck", "postgres", "spark"), ("direct", "scripts", "dbt"))][1:]
 
 
 def results(study, folder):
@@ -32,6 +36,15 @@ def test_the_studies_fill_the_models_and_keep_hostile_text(expected):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("engine", ["postgres", "spark"])
-def test_direct(engine, name, expected, request, tmp_path):
-    assert_same(results(request.getfixturevalue(engine).study(name), tmp_path), expected[name])
+@pytest.mark.parametrize(("engine", "route"), ROUTES)
+def test_every_route_gives_the_same_models(engine, route, name, expected, request, tmp_path):
+    database = request.getfixturevalue(engine)
+    study = database.study(name)
+    if route == "scripts":
+        study = by_scripts(database, study, f"scripts_{name}", tmp_path)
+    elif route == "dbt":
+        # Unit tests read no study's data, and each key test costs Spark a job.
+        skipped = ["test_type:unit", *(["test_type:generic"] if engine == "spark" else [])]
+        options = ["--exclude", *skipped] if name != "claims" else []
+        study = by_dbt(database, study, name, case(name).tables, tmp_path, *options)
+    assert_same(results(study, tmp_path / "work"), expected[name])

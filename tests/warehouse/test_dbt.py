@@ -17,6 +17,7 @@ from hdps_duck.warehouse.build import build
 
 ROOT = Path(__file__).parents[2]
 VARS = yaml.safe_load((ROOT / "dbt_project.yml").read_bytes())["vars"]
+VARS["dimensions"] = VARS.pop("fixture_dimensions")
 
 pytestmark = pytest.mark.slow
 

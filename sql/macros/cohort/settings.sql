@@ -50,7 +50,7 @@
         or cohort.data_start or cohort.first_index_date or cohort.last_index_date or cohort.study_end %}
     {% set has_rules = cohort.include or cohort.exclude or cohort.histories or cohort.scores or cohort.utilisation %}
     {% set reads_dates = outcomes | selectattr('end_date') | list
-        or (var('dimensions', none) or {}).values() | select | selectattr('date', 'string') | rejectattr('date', 'eq', 'none') | list %}
+        or hdps_dimension_blocks().values() | select | selectattr('date', 'string') | rejectattr('date', 'eq', 'none') | list %}
     {% do design.update({
         'is_screened': true if screens_by_date or has_rules else false,
         'is_dated': true if screens_by_date or reads_dates else false,

@@ -68,3 +68,15 @@
     ) as terms
     where terms.raw_code is not null
 {%- endmacro %}
+
+
+{% macro postgres__hdps_before_model() -%}
+    {#- The models hash millions of groups, which the default of 4 MB would spill many times over. -#}
+    set work_mem = '256MB';
+set jit = off
+{%- endmacro %}
+
+
+{% macro postgres__hdps_after_table(relation) -%}
+    analyze {{ relation }}
+{%- endmacro %}

@@ -56,3 +56,8 @@
         where note is not null
     ) as split_notes
 {%- endmacro %}
+
+
+{% macro spark__hdps_stop(message) -%}
+    raise_error({{ message }})
+{%- endmacro %}

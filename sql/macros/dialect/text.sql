@@ -46,3 +46,13 @@
 {% macro default__hdps_extract(text, pattern) -%}
     nullif(regexp_extract({{ text }}, {{ pattern }}, 1), '')
 {%- endmacro %}
+
+
+{% macro hdps_without_zero_fraction(text) %}
+    {#- `1` for a text such as `1.0`, and null for any other. #}
+    {{ return(adapter.dispatch('hdps_without_zero_fraction', 'hdps_duck')(text)) }}
+{% endmacro %}
+
+{% macro default__hdps_without_zero_fraction(text) %}
+    {{ return(hdps_extract(text, '^(-?[0-9]+)[.]0+$')) }}
+{% endmacro %}

@@ -14,7 +14,7 @@
     {% set domains, ready = hdps_omop_domains(), hdps_list(hdps_omop_settings().dimensions) %}
     {% set given = {} %}
     {% for name in domains %}{% do given.update({name: {'candidates': name in ready}}) %}{% endfor %}
-    {% do given.update(var('dimensions', none) or {}) %}
+    {% do given.update(hdps_dimension_blocks()) %}
     {% set sources = {} %}
     {% for name, block in given.items() %}
         {% set block = block or {} %}
@@ -60,7 +60,7 @@
 {% macro hdps_omop_exclusions() %}
     {#- The `exclude` of each dimension of concepts as a code list, so that it takes descendants too. #}
     {% set lists = {} %}
-    {% set has_any = (var('dimensions', none) or {}).values() | select | selectattr('exclude', 'defined') | selectattr('exclude') | list %}
+    {% set has_any = hdps_dimension_blocks().values() | select | selectattr('exclude', 'defined') | selectattr('exclude') | list %}
     {% for name, source in (hdps_omop_sources() if has_any else {}).items() if source.get('domain') and source.get('exclude') %}
         {% set match = {'concept_id': 'standard', 'source_concept_id': 'source'}.get(source.code) %}
         {% if match and source.candidates %}

@@ -41,7 +41,7 @@
 {% macro hdps_omop_names(domain) %}
     {#- The names that the study reads of a domain, each with the CDM's column behind it. #}
     {% set read = ['concept_id', 'event_date'] %}
-    {% for name, block in (var('dimensions', none) or {}).items() if block and (block.get('domain') or name) == domain %}
+    {% for name, block in hdps_dimension_blocks().items() if block and (block.get('domain') or name) == domain %}
         {% do read.extend([block.get('code'), block.get('system'), 'visit' if block.get('visit') else none] + (block.get('filter') or {}) | list) %}
     {% endfor %}
     {% for list in hdps_code_lists() if list.parts | selectattr('match', 'eq', 'source') | list %}

@@ -33,6 +33,12 @@ models:
         description: 1, 2, 3 and so on, in the order of the ids.
       - name: index_date
         description: The day of entry. Null when no dimension has dates.
+      - name: patient_id
+        description: The patient's id, as text or as a whole number.
+      - name: arm
+        description: The name of the arm.
+      - name: arm_key
+        description: 0 for the comparator, and from 1 on for the targets.
 
   - name: hdps_predefined
     description: >-
@@ -69,6 +75,16 @@ models:
     columns:
       - name: outcome
         description: Set where the step concerns one outcome alone.
+      - name: step_order
+        description: The place of the step, from 1.
+      - name: step
+        description: The rule, in words.
+      - name: arm
+        description: The arm that is counted.
+      - name: patients
+        description: Those who remain after the step.
+      - name: removed
+        description: Those whom the step removed.
 
   - name: hdps_stg_patients
     description: >-

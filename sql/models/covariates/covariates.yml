@@ -108,6 +108,23 @@ models:
       target and outcome.
     data_tests:
       - hdps_key: {arguments: {columns: [target, outcome]}}
+    columns:
+      - name: sample_key
+        description: 1, 2, 3 and so on, by target and then by outcome.
+      - name: target
+        description: The arm that is compared with the comparator.
+      - name: comparator
+        description: The comparator arm.
+      - name: outcome
+        description: The outcome that its patients are at risk of.
+      - name: target_key
+        description: The target's arm_key.
+      - name: all_patients
+        description: Patients of the two arms.
+      - name: all_exposed
+        description: Those of them in the target arm.
+      - name: all_events
+        description: Those of them with the event.
 
   - name: hdps_sample_histogram
     description: >-

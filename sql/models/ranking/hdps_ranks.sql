@@ -3,6 +3,7 @@
 {% set analysis = hdps_analysis() %}
 {% set ratio = hdps_choice('ranking', analysis.ranking, {'bross': 'bias', 'exposure': 'rr_ce', 'outcome': 'rr_cd'}) %}
 {% set is_eligible = 'rounded_score >= 0' ~ (' and not instrument_like' if analysis.drop_instruments else '') %}
+{% set by_score = 'partition by sample_key order by rounded_score desc, code_key asc, min_count asc' %}
 
 with scored as (
     select
@@ -36,7 +37,8 @@ select
     abs_log_bias,
     instrument_like,
     patients - exposed as patients_comparator,
-    {{ hdps_cast('row_number() over by_score', 'bigint') }} as rank,
-    case when {{ is_eligible }} then {{ hdps_count_if(is_eligible) }} over by_score end as selection_rank
+    {{ hdps_cast('row_number() over (' ~ by_score ~ ')', 'bigint') }} as rank,
+    case
+        when {{ is_eligible }} then {{ hdps_count_if(is_eligible) }} over ({{ by_score }} rows unbounded preceding)
+    end as selection_rank
 from scored
-window by_score as (partition by sample_key order by rounded_score desc, code_key asc, min_count asc)

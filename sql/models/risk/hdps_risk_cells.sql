@@ -18,7 +18,7 @@ training as (
     from folds
     inner join (
         select fold as left_out from {{ ref('hdps_risk_entries') }}
-        union
+        union distinct
         select 0 as left_out
     ) as numbers on numbers.left_out = 0 or folds.fold != numbers.left_out
 ),

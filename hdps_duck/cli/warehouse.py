@@ -1,0 +1,77 @@
+"""`compile`, `dbt-vars` and `finish`: the models in a warehouse that somebody else runs."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import hdps_duck
+from hdps_duck.cli.study import Out, StudyFile
+
+if TYPE_CHECKING:
+    from hdps_duck.study.study import Study
+
+_DIALECTS = "duckdb, postgres, spark, databricks, snowflake, bigquery, redshift or sqlserver."
+
+
+def compile(
+    study: StudyFile,
+    dialect: Annotated[str, typer.Option(metavar="D", help=_DIALECTS)],
+    out: Out,
+    schema: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where the scripts make their tables.")
+    ] = None,
+) -> None:
+    """Write steps 1 to 5 as numbered SQL scripts for a warehouse."""
+    from hdps_duck.warehouse.scripts.folder import compile_study
+
+    scripts = compile_study(_load(study, None, work_schema=schema), dialect, out)
+    print(f"Wrote {len(scripts)} scripts. {out / 'README.md'} says what they read and how to run them.")
+
+
+def dbt_vars(
+    study: StudyFile,
+    by_name: Annotated[
+        bool, typer.Option("--by-name", help="Name tables as they are, not as dbt sources and models.")
+    ] = False,
+    project: Annotated[
+        bool, typer.Option("--project", help="Put them under `vars:`, for dbt_project.yml.")
+    ] = False,
+) -> None:
+    """Print the study as vars for the dbt package."""
+    import yaml
+
+    from hdps_duck.warehouse.portable import dbt_variables
+
+    given = dbt_variables(hdps_duck.load_study(study), by_name=by_name)
+    text = yaml.safe_dump(
+        {"vars": given} if project else given, sort_keys=False, default_flow_style=None, width=110
+    )
+    print(text, end="")
+
+
+def finish(
+    study: StudyFile,
+    schema: Annotated[str, typer.Option(metavar="NAME", help="The schema that holds the built models.")],
+    out: Out,
+    database: Annotated[
+        str | None, typer.Option(metavar="FILE_OR_URL", help="In place of the study's `database`.")
+    ] = None,
+    report: Annotated[bool, typer.Option(help="Draw report.html.")] = True,
+    blind: Annotated[
+        bool, typer.Option("--blind", help="Show diagnostics and withhold every estimate.")
+    ] = False,
+) -> None:
+    """Finish a study from the tables that dbt or the compiled scripts built."""
+    from hdps_duck.cli.study import run_and_print
+
+    database = str(Path(database).absolute()) if database and Path(database).is_file() else database
+    run_and_print(_load(study, database, built_in=schema), out, report=report, blind=blind)
+
+
+def _load(path: Path, database: str | None, **warehouse: str | None) -> "Study":
+    study = hdps_duck.load_study(path)
+    given = {key: getattr(study, key) for key in study.model_fields_set}
+    changes = {key: value for key, value in warehouse.items() if value}
+    given["warehouse"] = study.warehouse.model_dump(exclude_unset=True) | changes
+    return hdps_duck.load_study(given | ({"database": database} if database else {}))

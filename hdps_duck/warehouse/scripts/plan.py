@@ -1,0 +1,145 @@
+"""The scripts of a study, in the order in which the runner would build its models and run its checks."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hdps_duck.study.source import FileSettings
+from hdps_duck.study.study import Study
+from hdps_duck.study.warehouse import engine_of
+from hdps_duck.warehouse import project
+from hdps_duck.warehouse.files.locate import file_format, find_files
+from hdps_duck.warehouse.inputs import Input
+from hdps_duck.warehouse.own_models import original_columns, own_models, refuse_cycle, refuse_missing_columns
+from hdps_duck.warehouse.portable import portable_variables
+from hdps_duck.warehouse.scripts import translate
+from hdps_duck.warehouse.scripts.dialects import Dialect
+from hdps_duck.warehouse.seal import digests
+
+
+@dataclass(frozen=True)
+class Script:
+    """The statements that make one table or view, under the heading of its model."""
+
+    name: str
+    heading: str
+    statements: list[str]
+    is_view: bool
+
+
+class Plan:
+    """`scripts` are in the order in which they run. `tables` names the source table behind each key."""
+
+    def __init__(self, study: Study, dialect: Dialect) -> None:
+        self.study, self.dialect = study, dialect
+        self.scripts: dict[str, Script] = {}
+        self.tables: dict[str, str] = {}
+        self._files: dict[str, dict[str, Any]] = {}
+        self._stopping: list[str] = []
+        self._own = own_models(study)
+        self._models = project.files("models") | self._own
+        self._variables = portable_variables(study, self._place)
+        for name, given in self._files.items():
+            self._add(name, self._render(_template("file"), **given).sql, view=True)
+        for model in ("hdps_cohort", "hdps_histogram", *self._models):
+            if self._render(self._models[model]).config.get("enabled", True):
+                self._add_model(model)
+        checks, last = (
+            [self.relation(name) for name in names] for names in (self._stopping, ["hdps_ranking"])
+        )
+        seal = self._render(_template("seal"), replaced=digests(self._own), checks=checks, last_tables=last)
+        self._add("hdps_seal", seal.sql)
+
+    def relation(self, name: str) -> str:
+        schema = self.study.warehouse.work_schema
+        return f"{project.call('hdps_relation', self.dialect.macros, schema)}.{name}" if schema else name
+
+    def cleanup(self) -> list[str]:
+        """The statements that drop what the scripts make."""
+        return [
+            translate.write(
+                name, translate.removal(self.relation(name), self.dialect, view=script.is_view), self.dialect
+            )
+            for name, script in reversed(self.scripts.items())
+        ]
+
+    def _add_model(self, model: str) -> None:
+        if model in self.scripts:
+            return
+        rendered = self._render(self._models[model])
+        if model in self._own:
+            refuse_cycle(model, lambda name: self._render(self._models[name]).refs)
+        for read in rendered.refs:
+            self._add_model(read)
+        if model not in self.scripts:
+            self._add(model, rendered.sql, view=rendered.config.get("materialized") == "view")
+            for check in project.checks_after(model):
+                self._add_check(check)
+
+    def _add_check(self, path: Path) -> None:
+        rendered = self._render(path)
+        if rendered.config.get("enabled", True):
+            for read in rendered.refs:
+                self._add_model(read)
+            is_warning = rendered.config.get("severity") == "warn"
+            stop = self._render(
+                _template("stop"), relation=self.relation(path.stem), is_warning=is_warning
+            ).sql
+            self._add(path.stem, rendered.sql)
+            query = translate.parse(path.stem, translate.without_heading(stop), self.dialect, is_native=True)
+            self.scripts[path.stem].statements.append(translate.write(path.stem, query, self.dialect))
+            self._stopping += [] if is_warning else [path.stem]
+
+    def _add(self, name: str, sql: str, *, view: bool = False) -> None:
+        dialect, relation, body = self.dialect, self.relation(name), translate.without_heading(sql)
+        is_native = dialect.macros == "duckdb" or (
+            name in self._own and engine_of(self.study.database) == dialect.macros
+        )
+        query = translate.parse(name, body, dialect, is_native=is_native)
+        if name in self._own and not query.is_star:
+            refuse_missing_columns(name, query.named_selects, original_columns(name, self._variables))
+        before, after = (
+            project.call("hdps_before_model", dialect.macros),
+            project.call("hdps_after_table", dialect.macros, relation),
+        )
+        creation = translate.write(name, translate.creation(relation, query, dialect, view=view), dialect)
+        statements = (
+            [creation]
+            if view
+            else [*([f"{before};"] if before else []), creation, *([f"{after};"] if after else [])]
+        )
+        heading = "\n".join(re.findall(r"--.*", sql.removesuffix(body)))
+        self.scripts[name] = Script(name, heading, statements, view)
+
+    def _render(self, path: Path, **variables: Any) -> project.Rendered:
+        return project.render(path, self._variables | variables, self.dialect.macros, self.relation)
+
+    def _place(self, item: Input, table: str) -> str:
+        """DuckDB reads plain Parquet and CSV files where they lie. Anything else must be a table."""
+        given = item.source.from_
+        is_local = self.dialect.macros == "duckdb" and isinstance(given, str)
+        files = [file.absolute() for file in find_files(given, self.study.folder)] if is_local else []
+        formats = {file_format(file) for file in files}
+        if (
+            formats not in ({"csv"}, {"parquet"})
+            or item.source.model_fields_set & FileSettings.model_fields.keys()
+        ):
+            self.tables[item.key] = table
+            return table
+        name = next(
+            (name for name, read in self._files.items() if read["files"] == files),
+            f"hdps_input_{len(self._files)}",
+        )
+        read = self._files.setdefault(
+            name, {"files": files, "format": formats.pop(), "typed": [], "has_untyped": False}
+        )
+        read["typed"] += [
+            column for column, kind in item.columns.items() if kind != "auto" and column not in read["typed"]
+        ]
+        read["has_untyped"] |= "auto" in item.columns.values()
+        return ".".join(filter(None, (self.study.warehouse.work_schema, name)))
+
+
+def _template(name: str) -> Path:
+    return project.files("engines/scripts")[name]

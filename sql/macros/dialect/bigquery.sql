@@ -1,0 +1,51 @@
+{# BigQuery. #}
+
+{% macro bigquery__hdps_type(name) %}
+    {{ return({'text': 'string', 'integer': 'int64', 'bigint': 'int64', 'double': 'float64', 'boolean': 'bool'}.get(name, name)) }}
+{% endmacro %}
+
+
+{% macro bigquery__hdps_literal(text) %}
+    {{ return("'" ~ text.replace('\\', '\\\\').replace("'", "\\'").replace('\n', '\\n').replace('\r', '\\r') ~ "'") }}
+{% endmacro %}
+
+
+{% macro bigquery__hdps_quote(name) %}
+    {% if '`' in name or '\\' in name %}
+        {{ hdps_untranslatable(name, 'BigQuery', 'no name there holds a backtick or a backslash', 'Rename it.') }}
+    {% endif %}
+    {{ return('`' ~ name ~ '`') }}
+{% endmacro %}
+
+
+{% macro bigquery__hdps_as_number(column) -%}
+    {%- set text = hdps_cast(column, 'text') -%}
+    cast(case {{ text }} when 'true' then '1' when 'false' then '0' else {{ text }} end as float64)
+{%- endmacro %}
+
+
+{% macro bigquery__hdps_extract(text, pattern) -%}
+    {#- It allows one capturing group. -#}
+    {%- set head, opening, tail = pattern.partition('(') -%}
+    nullif(regexp_extract({{ text }}, {{ head ~ opening ~ tail.replace('(', '(?:') }}), '')
+{%- endmacro %}
+
+
+{% macro bigquery__hdps_whole_number(text) -%}
+    safe_cast({{ hdps_extract(text, '^(-?[0-9]+)([.]0*)?$') }} as int64)
+{%- endmacro %}
+
+
+{% macro bigquery__hdps_days_between(earlier, later) -%}
+    date_diff({{ later }}, {{ earlier }}, day)
+{%- endmacro %}
+
+
+{% macro bigquery__hdps_terms(notes, with_pairs) %}
+    {{ hdps_untranslatable('text', 'BigQuery', 'splitting notes is not written for it', 'Give the words as codes.') }}
+{% endmacro %}
+
+
+{% macro bigquery__hdps_stop(message) -%}
+    error({{ message }})
+{%- endmacro %}

@@ -1,0 +1,41 @@
+{# Redshift, where it differs from PostgreSQL. #}
+
+{% macro redshift__hdps_type(name) %}
+    {#- Its `text` holds 256 bytes, and a cast to it cuts off the rest. #}
+    {{ return('varchar(65535)' if name == 'text' else postgres__hdps_type(name)) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_literal(text) %}
+    {{ return(snowflake__hdps_literal(text)) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_as_number(column) %}
+    {{ return(default__hdps_as_number(column)) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_bytewise(text) %}
+    {{ return(text) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_extract(text, pattern) %}
+    {{ return(snowflake__hdps_extract(text, pattern)) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_whole_number(text) -%}
+    cast({{ hdps_extract(text, '^(-?[0-9]{1,18})([.]0*)?$') }} as bigint)
+{%- endmacro %}
+
+
+{% macro redshift__hdps_terms(notes, with_pairs) %}
+    {{ hdps_untranslatable('text', 'Redshift', 'it cannot list every match of a pattern', 'Give the words as codes.') }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_before_model() %}
+    {{ return('') }}
+{% endmacro %}

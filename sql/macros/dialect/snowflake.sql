@@ -1,0 +1,37 @@
+{# Snowflake. #}
+
+{% macro snowflake__hdps_literal(text) %}
+    {{ return("'" ~ text.replace('\\', '\\\\').replace("'", "''") ~ "'") }}
+{% endmacro %}
+
+
+{% macro snowflake__hdps_quote(name) %}
+    {#- A plain name in small letters means the one that Snowflake stored in capitals. #}
+    {% set is_plain = name == name.lower() and name.isascii() and name.isidentifier() %}
+    {{ return(default__hdps_quote(name.upper() if is_plain else name)) }}
+{% endmacro %}
+
+
+{% macro snowflake__hdps_as_number(column) %}
+    {{ return(postgres__hdps_as_number(column)) }}
+{% endmacro %}
+
+
+{% macro snowflake__hdps_extract(text, pattern) -%}
+    nullif(regexp_substr({{ text }}, {{ pattern }}, 1, 1, 'e'), '')
+{%- endmacro %}
+
+
+{% macro snowflake__hdps_whole_number(text) -%}
+    try_cast({{ hdps_extract(text, '^(-?[0-9]+)([.]0*)?$') }} as bigint)
+{%- endmacro %}
+
+
+{% macro snowflake__hdps_days_between(earlier, later) -%}
+    datediff(day, {{ earlier }}, {{ later }})
+{%- endmacro %}
+
+
+{% macro snowflake__hdps_terms(notes, with_pairs) %}
+    {{ hdps_untranslatable('text', 'Snowflake', 'its regular expressions have no Unicode letters', 'Give the words as codes.') }}
+{% endmacro %}

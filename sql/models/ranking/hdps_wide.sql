@@ -1,0 +1,57 @@
+-- The selected covariates as a wide matrix: `covariate_N` is the one whose `selection_rank` in hdps_ranking is N.
+-- Flags are summed as bits, 50 to a number, so that the work for each pair does not grow with the columns.
+{% set k = hdps_analysis().k %}
+{% set width = ((var('warehouse', none) or {}).get('wide_columns') or [500, 500 if k == 'all' else k | int] | min) | int %}
+{% set words = range((width + 49) // 50) %}
+
+with picked as (
+    select
+        sample_key,
+        code_key,
+        min_count,
+        selection_rank - 1 - (selection_rank - 1) % 50 as first_place,
+        {{ hdps_cast('power(' ~ hdps_number(2) ~ ', (selection_rank - 1) % 50)', 'bigint') }} as bit_value
+    from {{ ref('hdps_ranking') }}
+    where selected and selection_rank <= {{ width }}
+),
+
+members as (
+    select
+        samples.sample_key,
+        samples.target,
+        samples.comparator,
+        samples.outcome,
+        cohort.entry_key,
+        cohort.patient_id,
+        cohort.arm
+    from {{ ref('hdps_samples') }} as samples
+    cross join {{ ref('hdps_cohort') }} as cohort
+    left join {{ ref('hdps_cases') }} as cases on cohort.entry_key = cases.entry_key and samples.outcome = cases.outcome
+    where cohort.arm_key in (0, samples.target_key) and coalesce(cases.is_at_risk, true)
+),
+
+packed as (
+    select
+        {% for word in words %}
+            {{ hdps_sum('case when picked.first_place = ' ~ 50 * word ~ ' then picked.bit_value else 0 end') }} as word_{{ word }},
+        {% endfor %}
+        picked.sample_key,
+        counts.entry_key
+    from {{ ref('hdps_code_counts') }} as counts
+    inner join picked on counts.code_key = picked.code_key
+    where counts.records >= picked.min_count
+    group by picked.sample_key, counts.entry_key
+)
+
+select
+    members.target,
+    members.comparator,
+    members.outcome,
+    members.patient_id,
+    members.arm,
+    {% for place in range(width) %}
+        case when packed.word_{{ place // 50 }} % {{ 2 ** (place % 50 + 1) }} >= {{ 2 ** (place % 50) }} then 1 else 0 end
+            as covariate_{{ place + 1 }}{{ ',' if not loop.last }}
+    {% endfor %}
+from members
+left join packed on members.sample_key = packed.sample_key and members.entry_key = packed.entry_key
