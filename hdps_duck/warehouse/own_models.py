@@ -76,7 +76,7 @@ def checking_own(
         return engine.fetch(model, project.render(project.files("engines/server")[statement], given).sql)
 
     refuse_missing_columns(model, fetch("rows", none=True).column_names, expected)
-    for key in _keys(model):
+    for key in model_keys(model):
         for row in fetch("repeated", columns=key).to_pylist():
             raise InputError(
                 f"models.{model}: it must have one row for each {', '.join(key)}, none of them null, "
@@ -84,7 +84,7 @@ def checking_own(
             )
 
 
-def _keys(model: str) -> Iterator[list[str]]:
+def model_keys(model: str) -> Iterator[list[str]]:
     """The columns of each `hdps_key` test that dbt runs on a model."""
     for path in project.files("models")[model].parent.glob("*.yml"):
         for described in yaml.safe_load(path.read_bytes()).get("models", []):

@@ -11,7 +11,13 @@ from hdps_duck.study.warehouse import engine_of
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.files.locate import file_format, find_files
 from hdps_duck.warehouse.inputs import Input
-from hdps_duck.warehouse.own_models import original_columns, own_models, refuse_cycle, refuse_missing_columns
+from hdps_duck.warehouse.own_models import (
+    model_keys,
+    original_columns,
+    own_models,
+    refuse_cycle,
+    refuse_missing_columns,
+)
 from hdps_duck.warehouse.portable import portable_variables
 from hdps_duck.warehouse.scripts import translate
 from hdps_duck.warehouse.scripts.dialects import Dialect
@@ -40,16 +46,14 @@ class Plan:
         self._own = own_models(study)
         self._models = project.files("models") | self._own
         self._variables = portable_variables(study, self._place)
-        for name, given in self._files.items():
-            self._add(name, self._render(_template("file"), **given).sql, view=True)
+        for name, read in self._files.items():
+            self._add(name, self._render(_template("file"), **read).sql, view=True)
         for model in ("hdps_cohort", "hdps_histogram", *self._models):
             if self._render(self._models[model]).config.get("enabled", True):
                 self._add_model(model)
-        checks, last = (
-            [self.relation(name) for name in names] for names in (self._stopping, ["hdps_ranking"])
-        )
-        seal = self._render(_template("seal"), replaced=digests(self._own), checks=checks, last_tables=last)
-        self._add("hdps_seal", seal.sql)
+        checks = [self.relation(name) for name in self._stopping]
+        given = portable_variables(study) | {"replaced": digests(self._own), "checks": checks}
+        self._add("hdps_seal", self._render(_template("seal"), **given).sql)
 
     def relation(self, name: str) -> str:
         schema = self.study.warehouse.work_schema
@@ -75,21 +79,22 @@ class Plan:
         if model not in self.scripts:
             self._add(model, rendered.sql, view=rendered.config.get("materialized") == "view")
             for check in project.checks_after(model):
-                self._add_check(check)
+                self._add_check(check.stem, self._render(check))
+            for key in model_keys(model) if model in self._own else ():
+                name = f"hdps_check_own_{model.removeprefix('hdps_')}"
+                self._add_check(name, self._render(_template("key"), model=model, columns=key))
 
-    def _add_check(self, path: Path) -> None:
-        rendered = self._render(path)
-        if rendered.config.get("enabled", True):
-            for read in rendered.refs:
-                self._add_model(read)
-            is_warning = rendered.config.get("severity") == "warn"
-            stop = self._render(
-                _template("stop"), relation=self.relation(path.stem), is_warning=is_warning
-            ).sql
-            self._add(path.stem, rendered.sql)
-            query = translate.parse(path.stem, translate.without_heading(stop), self.dialect, is_native=True)
-            self.scripts[path.stem].statements.append(translate.write(path.stem, query, self.dialect))
-            self._stopping += [] if is_warning else [path.stem]
+    def _add_check(self, name: str, rendered: project.Rendered) -> None:
+        if not rendered.config.get("enabled", True):
+            return
+        for read in rendered.refs:
+            self._add_model(read)
+        self._add(name, rendered.sql)
+        is_warning = rendered.config.get("severity") == "warn"
+        stop = self._render(_template("stop"), relation=self.relation(name), is_warning=is_warning).sql
+        query = translate.parse(name, translate.without_heading(stop), self.dialect, is_native=True)
+        self.scripts[name].statements.append(translate.write(name, query, self.dialect))
+        self._stopping += [] if is_warning else [name]
 
     def _add(self, name: str, sql: str, *, view: bool = False) -> None:
         dialect, relation, body = self.dialect, self.relation(name), translate.without_heading(sql)

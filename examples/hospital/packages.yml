@@ -1,0 +1,2 @@
+packages:
+  - local: ../..   # elsewhere: `git:` with the address of this repository, and a `revision:`

@@ -1,0 +1,69 @@
+"""Spark outside this process: a standalone cluster with executors of its own, and Spark Connect."""
+
+import subprocess
+import sys
+
+import pyarrow.parquet as pq
+import pytest
+import yaml
+
+import hdps_duck
+from hdps_duck.errors import InputError
+from hdps_duck.study.loading import load_study
+from hdps_duck.warehouse.build import build
+from tests.engines import small
+from tests.engines.databases import SPARK_SETTINGS
+from tests.engines.servers import free_port, spark_cluster, spark_connect
+
+pytestmark = pytest.mark.engines
+
+
+@pytest.fixture
+def records(tmp_path):
+    pq.write_table(small.tables()["dx"], tmp_path / "dx.parquet")
+    return (tmp_path / "dx.parquet").as_uri()
+
+
+def test_a_cluster_with_two_executor_processes(records, tmp_path):
+    pq.write_table(small.tables()["cohort"], tmp_path / "cohort.parquet")
+    settings = SPARK_SETTINGS | {
+        "spark.sql.warehouse.dir": str(tmp_path / "shared"),
+        "spark.executor.cores": "1",
+        "spark.executor.extraJavaOptions": SPARK_SETTINGS["spark.driver.extraJavaOptions"],
+        "spark.scheduler.minRegisteredResourcesRatio": "1",
+        "spark.cores.max": "2",
+        "spark.log.level": "INFO",
+    }
+    with spark_cluster(tmp_path) as url:
+        study = small.study("cohort.parquet", records, database=url, warehouse={"settings": settings})
+        (tmp_path / "study.yml").write_text(yaml.safe_dump(study), encoding="utf-8")
+        command = [sys.executable, "-m", "hdps_duck", "run", "study.yml", "--out", "out", "--no-report"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr[-3000:]
+    small.assert_as_in_duckdb(hdps_duck.open_result(tmp_path / "out"))
+    logs = [path.read_text(encoding="utf-8") for path in tmp_path.glob("worker/*/*/stderr")]
+    assert sum("Finished task" in log for log in logs) == 2
+    assert not list(tmp_path.glob("shared/hdps_work.db/*"))
+
+
+def test_spark_connect_and_the_loss_of_its_server(records, tmp_path):
+    port = free_port()
+    study = load_study(small.study(small.tables()["cohort"], records, database=f"sc://127.0.0.1:{port}"))
+    with pytest.raises(InputError, match=r"cannot start sc://.*refused"):
+        hdps_duck.select(study)
+    with spark_connect(tmp_path, port, SPARK_SETTINGS) as server:
+        with pytest.raises(InputError, match="Give Parquet files"):
+            hdps_duck.select(
+                small.study(small.tables()["cohort"], f"{records}.absent", database=study.database)
+            )
+        with (
+            pytest.raises(InputError, match="connection to Spark was lost"),
+            build(study, tmp_path / "work") as warehouse,
+        ):
+            sample = warehouse.sample("B", "outcome")
+            ranking = sample.candidates.ranking(study.analysis)
+            assert ranking.code.tolist() == small.expected()["covariates"].code.tolist()
+            assert sample.candidates.flags(ranking).sum(axis=0).tolist() == ranking.patients.tolist()
+            server.kill()
+            server.wait()
+            warehouse.table("hdps_cohort")
