@@ -15,7 +15,7 @@ union
 select mrn, ordered_on, ordered_on from ehr.medication;
 """
 
-simulation = simulate(patients=1500, form="claims", arms={"ACEI": 1, "ARB": 1}, codes=100, covariates=2)
+simulation = simulate(patients=1500, form="claims", arms={"ACEI": 1, "ARB": 1}, codes=100, covariates=3)
 with duckdb.connect("hospital.duckdb") as connection:
     for name, table in simulation.tables.items():
         connection.register(name, table)

@@ -10,7 +10,7 @@ from hdps_duck.simulation import simulate
 
 @cache
 def tables():
-    simulated = simulate(patients=200, codes=30, records=10, covariates=2, risk=0.3, arms={"A": 1, "B": 1})
+    simulated = simulate(patients=200, codes=30, records=10, covariates=3, risk=0.3, arms={"A": 1, "B": 1})
     return {name: simulated.tables[name] for name in ("cohort", "dx")}
 
 
