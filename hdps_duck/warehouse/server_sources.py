@@ -10,9 +10,10 @@ from hdps_duck.study.study import Study
 from hdps_duck.warehouse import omop
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.engines.server import Server, StoredType
+from hdps_duck.warehouse.files.casts import SQL_TYPES
 from hdps_duck.warehouse.files.columns import match_columns
 from hdps_duck.warehouse.files.locate import find_files
-from hdps_duck.warehouse.files.records import Request
+from hdps_duck.warehouse.files.records import Kind, Request
 from hdps_duck.warehouse.inputs import Input
 from hdps_duck.warehouse.sources import LocalStager
 
@@ -29,14 +30,8 @@ _AS_NUMBER = {
     "text": "parsed",
 }
 _DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
-_TYPE_OF_KIND = {
-    "id": "bigint",
-    "integer": "bigint",
-    "date": "date",
-    "text": "text",
-    "label": "text",
-    "arm": "text",
-}
+_DUCKDB_NAMES = {found: name for name, found in _DUCKDB_TYPES.items()}
+_TYPE_OF_KIND = {kind: _DUCKDB_NAMES[found] for kind, found in SQL_TYPES.items()}
 
 
 class _Column(NamedTuple):
@@ -121,7 +116,7 @@ class ServerStager:
                 *self._reading(item, relation, found[column], kind, stored[found[column]]),
             )
             if column in found
-            else _Column(column, "", "absent", _TYPE_OF_KIND.get(kind, "double"))
+            else _Column(column, "", "absent", _TYPE_OF_KIND[kind])
             for column, kind in item.columns.items()
         ]
         sql = self._engine.sql("typed", relation=relation, columns=columns)
@@ -130,16 +125,16 @@ class ServerStager:
         return {column.name: _DUCKDB_TYPES[column.type] for column in columns}
 
     def _reading(
-        self, item: Input, relation: str, column: str, kind: str, stored: StoredType
+        self, item: Input, relation: str, column: str, kind: Kind, stored: StoredType
     ) -> tuple[str, str]:
         """How a column becomes its kind, and its type then. Only text and fractions cost a scan."""
-        wanted = _TYPE_OF_KIND.get(kind, "double")
+        wanted = _TYPE_OF_KIND[kind]
 
         def odd(statement: str, pattern: str = "") -> str | None:
             return self._odd_value(item.origin, statement, relation, column, pattern)
 
         if stored != "other" and (wanted == "text" or (stored == "text" and kind in {"id", "category"})):
-            return "trimmed" if stored == "text" else "as_text", "text"
+            return "trimmed" if stored == "text" and kind != "code" else "as_text", "text"
         if wanted == "date":
             value = odd("unlike", _ISO_DATE) if stored == "text" else None
             reading = {"date": "cast", "text": "iso_date"}.get(stored)

@@ -85,7 +85,8 @@ def test_the_hospital_example_gives_one_answer_on_every_route(hospital, tmp_path
     statuses = dbt(hospital, database, "analytics", "build", profile="hospital")
     assert set(statuses.values()) == {"success", "pass"}
     assert sum(name.startswith("hdps_unit_") for name in statuses) == 5
-    cli.main(["finish", "study.yml", "--schema", "analytics", "--out", "out", "--no-report"])
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["finish", "study.yml", "--schema", "analytics", "--out", "out", "--no-report"])
     assert pd.read_csv("out/estimates.csv").estimate.tolist() == pytest.approx(
         direct.estimate.tolist(), rel=1e-12
     )

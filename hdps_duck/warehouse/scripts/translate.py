@@ -35,6 +35,7 @@ _PORTABLE = {
         "sum",
         "trim",
         "upper",
+        "values",
     ),
 }
 _MODERN = {"duckdb", "spark", "databricks", "snowflake", "bigquery"}

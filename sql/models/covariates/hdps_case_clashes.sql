@@ -7,7 +7,7 @@
 
 with spellings as (
     {% for column in ['full_code', 'short_code'] %}
-        {{ 'union' if not loop.first }}
+        {{ 'union distinct' if not loop.first }}
         select
             dimension,
             code_system,
