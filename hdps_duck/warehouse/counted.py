@@ -44,7 +44,7 @@ class CountCandidates:
         """Every code of a sample that came from the warehouse."""
         if not isinstance(sample.candidates, SqlCandidates):
             raise TypeError("Only a sample of the warehouse has counts.")
-        sample.candidates.refuse_own((*ranking.CANDIDATE_MODELS, *ranking.SCORE_MODELS, "hdps_ranking"))
+        sample.candidates.refuse_own(("hdps_cases", "hdps_sample_histogram", *ranking.SELECTION_MODELS))
         return cls(*sample.candidates.counts(), sample.treated, sample.outcome)
 
     def take(self, rows: Ints, treated: Bools, outcome: Outcome) -> Self:

@@ -56,9 +56,9 @@ def dbt_variables(study: Study, *, by_name: bool = False) -> dict[str, Any]:
 
     def place(_: Input | None, table: str) -> Any:
         schema, _dot, name = table.rpartition(".")
-        return (
-            table if by_name else {"source": [schema.rpartition(".")[2], name]} if schema else {"ref": name}
-        )
+        if by_name:
+            return table
+        return {"source": [schema.rpartition(".")[2], name]} if schema else {"ref": name}
 
     given = portable_variables(study, place)
     for key in ("from", "vocabulary") if study.omop and not by_name else ():

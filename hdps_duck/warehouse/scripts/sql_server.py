@@ -6,7 +6,7 @@ _BINARY = "Latin1_General_100_BIN2"
 _CONDITIONS = (exp.Predicate, exp.Connector, exp.Not)
 
 
-def for_sql_server(query: exp.Expression) -> exp.Expression:
+def for_sql_server(query: exp.Query) -> exp.Query:
     """Booleans become 1, 0 or null, and text that is cast or stored gets a binary collation."""
     for node in reversed(list(query.dfs())):
         if isinstance(node, exp.Paren) or node is query:
@@ -23,7 +23,7 @@ def for_sql_server(query: exp.Expression) -> exp.Expression:
     return query
 
 
-def _wants_condition(node: exp.Expression) -> bool:
+def _wants_condition(node: exp.Expr) -> bool:
     while isinstance(node.parent, exp.Paren):
         node = node.parent
     parent = node.parent
@@ -35,7 +35,7 @@ def _wants_condition(node: exp.Expression) -> bool:
     return isinstance(parent, exp.Where | exp.Having | exp.Connector | exp.Not)
 
 
-def _is_new_text(node: exp.Expression) -> bool:
+def _is_new_text(node: exp.Expr) -> bool:
     if isinstance(node, exp.Cast):
         return node.to.is_type(*exp.DataType.TEXT_TYPES)
     values = [branch.args["true"] for branch in node.args["ifs"]] if isinstance(node, exp.Case) else [node]

@@ -35,13 +35,12 @@ _PORTABLE = {
         "sum",
         "trim",
         "upper",
-        "values",
     ),
 }
 _MODERN = {"duckdb", "spark", "databricks", "snowflake", "bigquery"}
 
 
-def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> exp.Expression:
+def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> exp.Query:
     """One query. Unless it is known to be native, it may use only what the dialect is known to have."""
     try:
         queries = sqlglot.parse(sql, read=dialect.sqlglot)
@@ -61,7 +60,7 @@ def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> 
     return for_sql_server(query) if dialect.sqlglot == "tsql" else query
 
 
-def write(name: str, statement: exp.Expression, dialect: Dialect) -> str:
+def write(name: str, statement: exp.Expr, dialect: Dialect) -> str:
     try:
         sql = statement.sql(
             dialect.sqlglot, pretty=True, max_text_width=110, unsupported_level=ErrorLevel.RAISE
@@ -72,12 +71,12 @@ def write(name: str, statement: exp.Expression, dialect: Dialect) -> str:
     return f"{sql};"
 
 
-def creation(relation: str, query: exp.Expression, dialect: Dialect, *, view: bool) -> exp.Create:
+def creation(relation: str, query: exp.Expr, dialect: Dialect, *, view: bool) -> exp.Create:
     table = exp.to_table(relation, dialect=dialect.sqlglot)
     return exp.Create(this=table, kind="VIEW" if view else "TABLE", expression=query)
 
 
-def removal(relation: str, dialect: Dialect, *, view: bool) -> exp.Expression:
+def removal(relation: str, dialect: Dialect, *, view: bool) -> exp.Expr:
     template = project.files("engines/server")["drop"]
     sql = project.render(template, {"kind": "view" if view else "table", "relations": [relation]}).sql
     return sqlglot.parse_one(without_heading(sql), read=dialect.sqlglot)
@@ -112,7 +111,7 @@ def _functions(dialect: Dialect) -> set[str]:
     return _PORTABLE | own | set(re.findall(r"(\w+)\(", macros))
 
 
-def _foreign_syntax(query: exp.Expression, dialect: Dialect) -> Iterator[str]:
+def _foreign_syntax(query: exp.Expr, dialect: Dialect) -> Iterator[str]:
     """What sqlglot reads in any dialect and writes out again unchanged."""
     for node in query.walk():
         if isinstance(node, exp.Join) and node.method in {"ASOF", "POSITIONAL"}:

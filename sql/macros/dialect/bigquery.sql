@@ -49,3 +49,8 @@
 {% macro bigquery__hdps_stop(message) -%}
     error({{ message }})
 {%- endmacro %}
+
+
+{% macro bigquery__hdps_numbers(numbers, name) -%}
+    unnest([{{ numbers | join(', ') }}]) as {{ name }}
+{%- endmacro %}

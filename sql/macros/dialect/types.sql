@@ -43,3 +43,13 @@
 {% macro default__hdps_days_between(earlier, later) -%}
     ({{ later }} - {{ earlier }})
 {%- endmacro %}
+
+
+{% macro hdps_numbers(numbers, name) %}
+    {#- What follows `from`: a table of whole numbers, in one column of that name. #}
+    {{ return(adapter.dispatch('hdps_numbers', 'hdps_duck')(numbers, name)) }}
+{% endmacro %}
+
+{% macro default__hdps_numbers(numbers, name) -%}
+    (values ({{ numbers | join('), (') }})) as items ({{ name }})
+{%- endmacro %}

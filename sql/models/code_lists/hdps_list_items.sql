@@ -28,5 +28,5 @@
         {{ 'true' if descends else 'false' }} as takes_descendants,
         {{ 'true' if maps else 'false' }} as takes_mapped,
         {{ 'true' if excludes else 'false' }} as is_excluded
-    from (values ({{ ids | map('int') | unique | join('), (') }})) as items (concept_id)
+    from {{ hdps_numbers(ids | map('int') | unique | list, 'concept_id') }}
 {% endfor %}
