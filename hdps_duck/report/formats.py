@@ -97,3 +97,9 @@ def several(total: int, noun: str) -> str:
 def first_of(shown: int, total: int) -> str:
     """A sentence for a note, if a table or figure had no room for all its rows."""
     return f" {shown:,} of {total:,} are shown; the CSV file has all." if shown < total else ""
+
+
+def left_out(total: int, unmasked: int, shown: int) -> str:
+    """Sentences for a note, on the rows that were masked and those that had no room."""
+    masked = f" Left out for small counts: {total - unmasked:,} of {total:,}." if unmasked < total else ""
+    return masked + first_of(shown, unmasked)

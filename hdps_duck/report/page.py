@@ -24,7 +24,9 @@ BUNDLE = (
     "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle('window.vegaEmbed ="
     " vegaEmbed').encode())"
 )
-NUMERIC = re.compile(r"[-<\d\u2212\u221e\u2013]|$|(masked|withheld|reference|not estimable|not run)\W?$")
+NUMERIC = re.compile(
+    r"[-<\d\u2212\u221e\u2013]|$|(masked|withheld|reference|not estimable|not run)\W?( pass| fail)?$"
+)
 
 
 def write_report(result: Result, path: Path) -> None:

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from hdps_duck.effects.trimming import DEFAULT_LIMITS
 from hdps_duck.report import formats
-from hdps_duck.study.analysis import PENALISED, Analysis
-from hdps_duck.study.propensity import is_flexible
+from hdps_duck.report.learner_wording import ESTIMATORS, SELECTORS, estimator_sentences, propensity_phrase
+from hdps_duck.study.analysis import Analysis
 
 ESTIMANDS = {
     "ate": "the average effect in all patients",
@@ -19,35 +19,6 @@ RANKINGS = {
     "bross": "by the absolute log of the Bross bias multiplier",
     "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
     "outcome": "by the absolute log of their risk ratio with the outcome",
-}
-SELECTORS = {
-    "outcome_lasso": "by a lasso of the outcome",
-    "bross_lasso": "by the Bross bias multiplier and then by a lasso of the outcome",
-    "random_forest": "by their importance in a random forest",
-}
-LEARNERS = {
-    "logistic": "unpenalised logistic regression",
-    "linear": "unpenalised regression",
-    "lasso": "the lasso",
-    "ridge": "ridge regression",
-    "elastic_net": "the elastic net",
-    "principal_components": "regression on principal components",
-    "gradient_boosting": "gradient boosting",
-    "random_forest": "a random forest",
-    "super_learner": "a Super Learner",
-    "highly_adaptive_lasso": "the highly adaptive lasso",
-    "outcome_adaptive_lasso": "the outcome-adaptive lasso",
-    "outcome_highly_adaptive_lasso": "the outcome highly adaptive lasso",
-    "group_lasso": "a group lasso across the treatment and outcome models",
-    "collaborative_lasso": "the collaborative-controlled lasso",
-}
-ESTIMATORS = {
-    "aipw": "augmented inverse probability weighting",
-    "tmle": "targeted maximum likelihood estimation",
-    "ctmle": "collaborative targeted maximum likelihood estimation",
-    "dml": "double machine learning",
-    "causal_forest": "a causal forest",
-    "x_learner": "an X-learner",
 }
 CUTOFFS = {
     "exact": "at least the median number of times, and at least the 75th percentile",
@@ -95,36 +66,6 @@ def adjustment_phrase(settings: Analysis) -> str:
     return (phrases | ESTIMATORS)[settings.adjustment].replace("propensity score", score[settings.balance_on])
 
 
-def _learner(learner: Any) -> str:
-    return (
-        LEARNERS[learner]
-        if isinstance(learner, str) and learner in LEARNERS
-        else setting_text(learner).strip("<>")
-    )
-
-
-def _model_sentences(settings: Analysis) -> str:
-    sentences = [f"The propensity score was estimated by {_learner(settings.propensity)}."] * (
-        settings.balance_on != "risk"
-    )
-    if settings.propensity in PENALISED:
-        chosen = {
-            "deviance": f"chosen by {settings.penalty_folds}-fold cross-validated deviance",
-            "balance": "chosen for covariate balance",
-        }
-        sentences.append(
-            "Its penalty, which spared the predefined covariates, was"
-            f" {chosen.get(str(settings.penalty), settings.penalty)}."
-        )
-    if settings.propensity == "super_learner":
-        sentences.append(f"Its library held {formats.listed(map(_learner, settings.learners))}.")
-    if is_flexible(settings.propensity):
-        sentences.append(f"Scores were predicted out of fold, in {settings.folds} folds.")
-    if settings.adjustment in ESTIMATORS:
-        sentences.append(f"The outcome was modelled by {_learner(settings.outcome_model)}.")
-    return " ".join(sentences)
-
-
 def selection_sentences(settings: Analysis) -> str:
     kept = (
         "No prevalence filter was applied."
@@ -155,7 +96,11 @@ def selection_sentences(settings: Analysis) -> str:
             f" and below {settings.instrument_outcome:g} for the outcome, were"
             f" {'left out' if settings.drop_instruments else 'flagged but kept'}."
         ),
-        f"{chosen} selected." if settings.ranking in RANKINGS else f"Selection ran with k = {settings.k}.",
+        (
+            f"{chosen} selected."
+            if settings.ranking in RANKINGS
+            else f"Up to {settings.k} were selected.".replace("Up to all", "Any number")
+        ),
     ]
     return " ".join(filter(None, sentences))
 
@@ -163,7 +108,8 @@ def selection_sentences(settings: Analysis) -> str:
 def adjustment_sentences(settings: Analysis) -> str:
     weighted = settings.adjustment in ("weighting", "fine_strata")
     sentences = [
-        _model_sentences(settings),
+        f"The propensity score was estimated by {propensity_phrase(settings)}."
+        * (settings.balance_on != "risk"),
         _trimming(settings),
         (
             f"Confounding was addressed by {adjustment_phrase(settings)}, to estimate"
@@ -213,9 +159,7 @@ def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
         ),
     }
     if settings.adjustment in ESTIMATORS:
-        models["survival"] = (
-            "Time-to-event outcomes were compared by their risks, with a model for censoring."
-        )
+        models["survival"] = "Time-to-event outcomes were compared by their risks."
     sentences = [text for kind, text in models.items() if kind in kinds]
     if settings.horizons and "survival" in kinds:
         sentences.append(
@@ -224,7 +168,7 @@ def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
     if settings.bootstrap:
         sentences.append(f"95% intervals came from {settings.bootstrap:,} bootstrap resamples.")
     elif settings.adjustment in ESTIMATORS:
-        sentences.append("95% intervals came from the influence function.")
+        sentences.append(estimator_sentences(settings, "survival" in kinds))
     elif settings.adjustment in ("weighting", "fine_strata", "matching"):
         sentences.append("95% intervals used a robust (sandwich) variance.")
     return " ".join(sentences)

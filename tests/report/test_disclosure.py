@@ -126,6 +126,21 @@ def test_ranks_leave_no_gap_where_a_score_is_masked():
     assert rows["order"].dropna().tolist() == list(range(1, rows["bias"].notna().sum() + 1))
 
 
+def test_no_other_table_keeps_the_rank_order():
+    shown = shareable(planted())
+    rows = shown["balance"].query("outcome == 'common' and analysis == 'top_5' and dimension == 'dx'")
+    assert rows["code"].is_monotonic_increasing
+    assert rows["in_model"].isna().all()
+    terms = shown["coefficients"].query("outcome == 'common' and analysis == 'hdps'")["term"]
+    assert terms[terms.str.startswith("dx ")].is_monotonic_increasing
+
+
+def test_an_smd_and_the_other_arm_do_not_give_a_masked_mean_back():
+    rows = shareable(planted())["balance"].query("kind != 'empirical'").dropna(subset="smd")
+    assert rows["mean_target"].isna().any()
+    assert (rows["mean_target"].isna() == rows["mean_comparator"].isna()).all()
+
+
 def test_the_charts_embed_no_masked_covariate(bundle):
     page = (bundle[0] / "report.html").read_text(encoding="utf-8")
     figures = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["figures"]

@@ -58,9 +58,7 @@ def strengths(exposure_limit: float, outcome_limit: float) -> Any:
         reference(x=exposure_limit, dashed=True),
         reference(y=outcome_limit, dashed=True),
         base.mark_point(filled=True, size=36, opacity=0.7).encode(tooltip=details, **styles("role", looks)),
-        base.transform_filter("datum.tag")
-        .mark_text(align="left", dx=7, fontSize=10, limit=110)
-        .encode(text="tag:N"),
+        base.mark_text(aria=False, align="left", dx=7, fontSize=10, limit=110).encode(text="tag:N"),
     ).properties(width=WIDTH - 120, height=360)
 
 

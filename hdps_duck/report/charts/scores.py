@@ -12,7 +12,8 @@ PANEL = WIDTH // 2 - 30
 
 def _panels(layers: Any, field: str, height: int, order: tuple[str, ...] = ()) -> Any:
     facet = alt.Facet(f"{field}:N", sort=list(order) or None, title=None)
-    return layers.properties(width=PANEL, height=height).facet(facet, data=ROWS, columns=2, spacing=28)
+    panels = layers.properties(width=PANEL, height=height).facet(facet, data=ROWS, columns=2, spacing=28)
+    return panels.resolve_axis(x="independent")
 
 
 @chart

@@ -9,7 +9,7 @@ from hdps_duck.report.disclosure.counts import close_to_a_larger, coarse, mask, 
 from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES
 from hdps_duck.report.disclosure.rules import Risks
 from hdps_duck.report.formats import decimals_of_a_mean
-from hdps_duck.study.study import CRUDE
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 
 SCORES = ("events", "rr_cd", "bias", "abs_log_bias", "instrument_like")
 
@@ -17,17 +17,24 @@ SCORES = ("events", "rr_cd", "bias", "abs_log_bias", "instrument_like")
 def mask_balance(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     """After adjustment, an empirical covariate shows its SMD alone."""
     cells = risks.cells
+    few, blurred = (cells[f"{flag}_target"] | cells[f"{flag}_comparator"] for flag in ("few", "exact"))
     adjusted = (table["kind"] == "empirical") & (table["analysis"] != CRUDE)
     for side in SIDES:
         figures = [f"patients_{side}", f"mean_{side}", f"sd_{side}"]
         table[figures] = table[figures].mask(adjusted, axis=0)
         table[figures[0]] = table[figures[0]].mask(table["kind"] == "measurement")
-        mask(table, cells[f"exact_{side}"], *figures)
+        mask(table, cells[f"exact_{side}"] | (blurred & ~few), *figures)  # an SMD and one arm give the other
     _round_measurements(table)
-    blurred = cells["exact_target"] | cells["exact_comparator"]
     table["smd"] = table["smd"].round(3).mask(blurred, table["smd"].round(2))
-    mask(table, cells["few_target"] | cells["few_comparator"], "smd")
-    return table
+    mask(table, few, "smd")
+    table["in_model"] = table["in_model"].astype("boolean").mask(adjusted & (table["analysis"] != PRIMARY))
+    return _out_of_rank_order(table, ["dimension", "code", "min_count"])
+
+
+def _out_of_rank_order(table: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """The order of rows would give masked ranks back, as would the selections of smaller models."""
+    analysis = table.groupby(ANALYSIS, sort=False).ngroup()
+    return table.assign(position=analysis).sort_values(["position", *key], na_position="first", kind="stable")
 
 
 def _round_measurements(table: pd.DataFrame) -> None:
@@ -77,12 +84,13 @@ def _few_events(table: pd.DataFrame, risks: Risks) -> Bools:
 def mask_positivity(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     cells = _crude_cells(table, risks, SAMPLE + COVARIATE)
     mask(table, cells["exact_target"] | cells["exact_comparator"], "patients")
-    return table
+    return _out_of_rank_order(table[table["analysis"].isin([PREDEFINED, PRIMARY])], ["covariate"])
 
 
 def mask_coefficients(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     mask(table, transparent(table, risks), "coefficient")
-    return table.assign(coefficient=coarse(table["coefficient"]))
+    table = table.assign(coefficient=coarse(table["coefficient"]))
+    return _out_of_rank_order(table[table["analysis"].isin([PREDEFINED, PRIMARY])], ["term"])
 
 
 def transparent(table: pd.DataFrame, risks: Risks) -> Bools:

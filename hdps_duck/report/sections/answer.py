@@ -6,7 +6,7 @@ import pandas as pd
 
 from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Columns, Headline, Table, Verdict, tabulate
+from hdps_duck.report.blocks import MASKED, Block, Columns, Headline, Table, Verdict, tabulate
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
 from hdps_duck.report.sections.checks import TITLES, against_limit
 from hdps_duck.report.view import View, part
@@ -56,8 +56,12 @@ def _reading(view: View, rows: pd.DataFrame, checks: pd.DataFrame) -> str:
         return (
             "The run was blind: judge the diagnostics, then run it again without --blind for the estimates."
         )
+    if first["status"].startswith(MASKED):
+        return (
+            "The estimate is masked, since it would give a small count back; the run's estimates.csv has it."
+        )
     if first["status"] != "ok":
-        return f"No estimate is given ({first['status'].rstrip('.')})."
+        return f"There is no estimate: {first['status'].rstrip('.')}."
     null = int(is_ratio(first["measure"]))
     side = (
         "lies below" if first["ci_upper"] < null else "lies above" if first["ci_lower"] > null else "includes"
@@ -72,7 +76,7 @@ def _reading(view: View, rows: pd.DataFrame, checks: pd.DataFrame) -> str:
 def comparisons(view: View) -> Iterator[Block]:
     estimates = view["estimates"][view["estimates"]["analysis"].isin(view.main_analyses)]
     for position, (measure, rows) in enumerate(by_measure(estimates)):
-        title = f"{measure} of {view.outcome} in each arm against {view.comparator}"
+        title = f"{measure} for {view.outcome} in each arm against {view.comparator}"
         yield Table(f"main {measure}", title, _side_by_side(view, rows), _note(view))
         if position == 0:
             labelled = rows.assign(

@@ -10,9 +10,9 @@ from hdps_duck.report import formats
 from hdps_duck.report.blocks import MASKED, Block, Figure
 from hdps_duck.report.charts import diagrams
 from hdps_duck.report.view import View, part
-from hdps_duck.study.study import CRUDE
+from hdps_duck.study.study import PRIMARY
 
-BOX, ASIDE, GAP, LINE, PADDING = 330, 250, 16, 16, 14  # pixels
+BOX, ASIDE, GAP, LINE, PADDING = 330, 330, 16, 16, 14  # pixels
 CHARACTERS = 46  # that fit on a line of a box
 
 
@@ -21,35 +21,28 @@ def flow_diagram(view: View) -> Iterator[Block]:
     rows, primary = view["attrition"], view.main_analyses[-1]
     rows = rows[rows["analysis"].isna() | (rows["analysis"] == primary)]
     rows = rows[rows["arm"].isna() | rows["arm"].isin([view.target, view.comparator])]
+    name = "hdPS" if primary == PRIMARY else primary
+    steps = [
+        (
+            step[:1].upper() + step[1:],
+            arms.sort_values("arm", key=lambda arm: arm != view.target, kind="stable"),
+        )
+        for step, arms in rows.groupby("step", sort=False)
+    ]
     shapes: list[dict[str, Any]] = []
     top = 0
-    for step, arms in rows.groupby("step", sort=False):
-        arms = arms.sort_values("arm", key=lambda arm: arm != view.target, kind="stable")
-        if shapes:
-            top = _add_removed(shapes, arms, top)
-        top = _add_box(
-            shapes,
-            "box",
-            0,
-            top,
-            [*textwrap.wrap(step[:1].upper() + step[1:], CHARACTERS), *_counts(arms, "patients")],
-        )
-    analysed = view["estimates"][view["estimates"]["analysis"] == primary].iloc[0]
-    ends = pd.DataFrame(
-        {"arm": [view.target, view.comparator], "n": analysed[["n_target", "n_comparator"]].array}
-    )
-    name = "crude" if primary == CRUDE else formats.analysis_name(primary).replace("Pre", "pre")
-    top = _add_box(
-        shapes,
-        "box",
-        0,
-        _add_arrow(shapes, top, top + 2 * GAP),
-        [f"In the {name} analysis", *_counts(ends, "n")],
-    )
-    width = max(shape["x2"] for shape in shapes)
-    yield Figure(
-        "attrition", f"Flow of patients, {view.versus}", diagrams.flow(width, top), pd.DataFrame(shapes)
-    )
+    for position, (step, arms) in enumerate(steps, 1):
+        kept, removed = step, "Removed"
+        if arms["analysis"].notna().any():  # an analysis names its steps by whom they remove
+            kept, removed = f"In the {name} analysis" if position == len(steps) else "Remaining", step
+        top = _add_removed(shapes, removed, arms, top) if shapes else 0
+        top = _add_box(shapes, "box", 0, top, [*textwrap.wrap(kept, CHARACTERS), *_counts(arms, "patients")])
+    if steps and steps[-1][1]["analysis"].isna().all():
+        lines = [f"In the {name} analysis", *_counts(steps[-1][1], "patients")]
+        top = _add_box(shapes, "box", 0, _add_arrow(shapes, top, top + 2 * GAP), lines)
+    if shapes:
+        chart = diagrams.flow(max(shape["x2"] for shape in shapes), top)
+        yield Figure("attrition", f"Flow of patients, {view.versus}", chart, pd.DataFrame(shapes))
 
 
 def _counts(arms: pd.DataFrame, column: str) -> list[str]:
@@ -72,11 +65,11 @@ def _add_arrow(shapes: list[dict[str, Any]], top: int, bottom: int) -> int:
     return bottom
 
 
-def _add_removed(shapes: list[dict[str, Any]], arms: pd.DataFrame, top: int) -> int:
+def _add_removed(shapes: list[dict[str, Any]], heading: str, arms: pd.DataFrame, top: int) -> int:
     """The box of those whom a step removed, beside the arrow that leads to the step."""
     if (arms["removed"].fillna(1) == 0).all():
         return _add_arrow(shapes, top, top + 2 * GAP)
-    lines, middle = ["Removed", *_counts(arms, "removed")], top + GAP
+    lines, middle = [*textwrap.wrap(heading, CHARACTERS), *_counts(arms, "removed")], top + GAP
     _add_box(shapes, "aside", BOX + 2 * GAP, middle - (PADDING + LINE * len(lines)) // 2, lines)
     shapes.append({"part": "arrow", "x": BOX // 2, "y": middle, "x2": BOX + 2 * GAP - 4, "y2": middle})
     return _add_arrow(shapes, top, middle + GAP + 4)

@@ -85,16 +85,16 @@ def figures(view: View) -> Iterator[Block]:
 
     if len(predefined):
         largest = predefined.nlargest(LOVE_ROWS, "worst").sort_values(CRUDE, ascending=False)
-        title, more = (
-            f"Balance of the predefined covariates, {view.versus}",
-            formats.first_of(len(largest), len(predefined)),
-        )
+        title = f"Balance of the predefined covariates, {view.versus}"
+        more = formats.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
         yield Figure("balance predefined", title, charts.love_plot(names, limit), long(largest), note + more)
-    if len(selected := shown[shown["selected"]].head(view.room // 2)):
+    if len(sizes) > 1 and len(
+        selected := shown[shown["selected"]].sort_values("order", kind="stable").head(view.room // 2)
+    ):
         both = pd.concat([predefined.head(view.room), selected])
         both["position"] = [*range(len(selected) - len(both), 0), *range(1, len(selected) + 1)]
         title = f"Balance of the predefined and the selected covariates, {view.versus}"
-        more = _left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
+        more = formats.left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
         if selected["order"].isna().any():
             more += " Those whose score is masked come last."
         yield Figure(
@@ -117,12 +117,7 @@ def _all_candidates(view: View, rows: pd.DataFrame, adjusted: list[str], total: 
     panels = tuple((name, formats.analysis_name(name)) for name in adjusted)
     chart = charts.before_and_after(panels, view.study.diagnostics.max_smd)
     title = f"Balance of every candidate before and after adjustment, {view.versus}"
-    more = _left_out(total, len(rows), len(drawn)) + " They are the least balanced." * (
+    more = formats.left_out(total, len(rows), len(drawn)) + " They are the least balanced." * (
         len(drawn) < len(rows)
     )
     return Figure("balance all candidates", title, chart, drawn, note.replace("line is", "lines are") + more)
-
-
-def _left_out(total: int, unmasked: int, drawn: int) -> str:
-    masked = f" Left out for small counts: {total - unmasked:,} of {total:,}." if unmasked < total else ""
-    return masked + formats.first_of(drawn, unmasked)

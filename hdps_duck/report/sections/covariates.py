@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import MASKED, Block, Figure, Table, tabulate
+from hdps_duck.report.blocks import Block, Figure, Table, tabulate
 from hdps_duck.report.charts import covariates as charts
 from hdps_duck.report.charts.balance import OTHER, SELECTED
 from hdps_duck.report.naming import empirical_names
@@ -26,15 +26,27 @@ def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
         "Dimension": lambda row: row.dimension,
         "Code": lambda row: row.code,
         "Label": lambda row: row.label if isinstance(row.label, str) else "",
-        "Recurrence": lambda row: f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})",
+        "Recurrence": (
+            lambda row: f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})".replace(
+                "_", " "
+            ).replace(" ", "\N{NO-BREAK SPACE}")
+        ),
         f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
         f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
         "RR treatment": lambda row: formats.number(row.rr_ce),
         "RR outcome": lambda row: formats.number(row.rr_cd),
         "Bias": lambda row: formats.number(row.bias, 3),
     }
-    cells = tabulate(rows, columns | more)
+    cells = tabulate(_uncorrected(rows), columns | more)
     return cells if rows["label"].notna().any() else cells.drop(columns="Label")
+
+
+def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
+    """A prevalence of 0 shows as 0, whatever the zero-cell correction made of it."""
+    sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
+    return rows.assign(
+        **{share: rows[share].mask(rows[count].fillna(1) == 0, 0) for share, count in sides.items()}
+    )
 
 
 def _unranked(rows: pd.DataFrame) -> str:
@@ -82,14 +94,13 @@ def figures(view: View) -> Iterator[Block]:
         drawn = scored[["order", "name", "dimension", "abs_log_bias"]]
         yield Figure("bross scores", title, charts.bross_scores(dimensions), drawn, more.strip())
         yield from _strengths(view, scored)
-    known = everything.dropna(subset=["pc1", "pc0"])
+    known = _uncorrected(everything).dropna(subset=["pc1", "pc0"])
     if len(rows := known.head(view.room)[::-1]):
         drawn = rows[["pc1", "pc0"]].assign(
             name=empirical_names(rows), role=np.where(rows["selected"], SELECTED, OTHER)
         )
-        note = "Square-root axes. The dashed lines are ratios of 0.5 and 2." + formats.first_of(
-            len(rows), len(known)
-        )
+        note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
+        note += formats.left_out(len(everything), len(known), len(rows))
         title = f"Prevalence of the candidates in each arm, {view.versus}"
         yield Figure("prevalence", title, charts.prevalences(view.target, view.comparator), drawn, note)
     if everything["selected"].any():
@@ -161,9 +172,11 @@ def every_candidate(view: View) -> Iterator[Block]:
         rows.sort_values("selected", ascending=False, kind="stable").index[: view.room].sort_values()
     ]
 
-    def instrument(row: Any) -> str:
-        return MASKED if pd.isna(row.instrument_like) else "yes" if row.instrument_like else "no"
+    def status(row: Any) -> str:
+        return ", ".join(
+            ["selected"] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True)
+        )
 
-    cells = _cells(view, shown, Selected=_selected, Instrument=instrument)
+    cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
     note = KEY + _unranked(rows) + formats.first_of(len(shown), len(rows))
     yield Table("candidates", f"Every candidate covariate, {view.versus}", cells, note, page_size=15)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdps_duck.diagnostics.tables.patients import DAYS_A_YEAR
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Figure, Table, tabulate
+from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
 from hdps_duck.report.charts import effects
 from hdps_duck.report.view import View, part
 from hdps_duck.study.design import has_competing_event
@@ -51,6 +51,8 @@ def risk(view: View) -> Iterator[Block]:
 
 @part("sample", "proportional_hazards")
 def hazards(view: View) -> Iterator[Block]:
+    if view["curves"].empty:
+        yield Text("The curves are masked, since they would give a small count back.")
     columns = {
         "Analysis": lambda row: formats.analysis_name(row.analysis),
         "Chi-square, 1 df": lambda row: formats.number(row.chi_square),

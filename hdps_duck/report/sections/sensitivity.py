@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import MASKED, NOTHING, Block, Figure, Table, Text
+from hdps_duck.report.blocks import MASKED, NOTHING, Block, Figure, Table
 from hdps_duck.report.charts import effects
 from hdps_duck.report.estimates import by_measure, drawable, estimate_text, forest, ticks, verdict
 from hdps_duck.report.view import View, part
@@ -23,7 +23,7 @@ def table(view: View) -> Iterator[Block]:
             line = lines.setdefault(row.analysis, {"Analysis": formats.analysis_name(row.analysis)})
             failed = "\N{DAGGER}" if verdict(row).result == "fail" else "\N{FIGURE SPACE}"
             line[f"{row.target} vs {row.comparator}"] = estimate_text(row) + failed
-        title = f"{measure} of {view.outcome} in every analysis"
+        title = f"{measure} for {view.outcome} in every analysis"
         note = (
             "Estimates with 95% intervals. \N{DAGGER} The analysis failed a diagnostic. Methods lists what"
             " each one changes."
@@ -40,15 +40,14 @@ def figures(view: View) -> Iterator[Block]:
         label=rows["analysis"].map(formats.analysis_name), primary=rows["analysis"] == view.main_analyses[-1]
     )
     yield from forest(
-        "forest", f"{measure} of {view.outcome} in every analysis, {view.versus}", measure, rows
+        "forest", f"{measure} for {view.outcome} in every analysis, {view.versus}", measure, rows
     )
     yield from _against_k(view, measure, rows)
     stopped = view["estimates"][~view["estimates"]["status"].str.startswith(("ok", MASKED))]
-    for status, names in stopped.groupby("status", sort=False)["analysis"]:
-        yield Text(
-            f"No estimate from {formats.listed(map(formats.analysis_name, names.unique()))}: {status}",
-            warning=True,
-        )
+    if len(stopped):
+        names = stopped["analysis"].map(formats.analysis_name).groupby(stopped["status"], sort=False).unique()
+        cells = pd.DataFrame({"Analysis": names.map(formats.listed).array, "Reason": names.index})
+        yield Table("not estimable", f"Why estimates are missing, {view.versus}", cells)
 
 
 def _against_k(view: View, measure: str, rows: pd.DataFrame) -> Iterator[Figure]:
@@ -66,6 +65,6 @@ def _against_k(view: View, measure: str, rows: pd.DataFrame) -> Iterator[Figure]
         chart = effects.against_k(
             measure, ticks(rows["measure"].iloc[0], drawn), tuple(drawn["k"].astype(int).tolist())
         )
-        title = f"{measure} of {view.outcome} by the number of empirical covariates, {view.versus}"
+        title = f"{measure} for {view.outcome} by the number of empirical covariates, {view.versus}"
         note = "The band is the 95% interval. At 0 the model holds the predefined covariates only."
         yield Figure("estimate by k", title, chart, drawn, note)
