@@ -24,9 +24,7 @@ BUNDLE = (
     "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle('window.vegaEmbed ="
     " vegaEmbed').encode())"
 )
-NUMERIC = re.compile(
-    r"[-<\d\u2212\u221e\u2013]|$|(masked|withheld|reference|not estimable|not run)\W?( pass| fail)?$"
-)
+NUMERIC = re.compile(r"(?:[\W\d]|to|of|pass|fail|masked|withheld|reference|not estimable|not run)*")
 
 
 def write_report(result: Result, path: Path) -> None:
@@ -80,7 +78,7 @@ def templates() -> Environment:
 def _worded(cells: pd.DataFrame) -> list[bool]:
     """Which columns hold words, by their first rows; the others are aligned and sorted as numbers."""
     return [
-        heading in ("Code", "Diagnostics") or not all(NUMERIC.match(text) for text in column)
+        heading in ("Code", "Diagnostics") or not all(NUMERIC.fullmatch(text) for text in column)
         for heading, column in zip(cells.columns, cells.head(50).to_numpy().T, strict=True)
     ]
 

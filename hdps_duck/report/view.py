@@ -25,7 +25,7 @@ class View:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """The rows of a table that bear on this view. A table that the run did not make is empty."""
-        return self.tables.get(name, pd.DataFrame())
+        return self.tables[name] if name in self.tables else pd.DataFrame()
 
     @property
     def blind(self) -> bool:

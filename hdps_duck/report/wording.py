@@ -74,7 +74,9 @@ def selection_sentences(settings: Analysis) -> str:
             f"In each dimension, the {settings.top_codes:,} codes whose prevalence was nearest 50% were kept."
         )
     )
-    chosen = "All were" if settings.k == "all" else f"The top {settings.k:,} were"
+    chosen = (
+        "All were" if settings.k == "all" else f"The top {settings.k:,}, or all if there were fewer, were"
+    )
     sentences = [
         (
             "A code became a candidate if at least"

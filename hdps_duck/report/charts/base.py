@@ -43,7 +43,13 @@ def chart(build: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
 def reference(*, dashed: bool = False, **position: float) -> alt.Chart:
     """A line at `x` or `y`, or from (x, y) to (x2, y2)."""
     line = alt.Chart(alt.sequence(0, 1)).mark_rule(color=GREY, strokeDash=[4, 3] if dashed else [1, 0])
-    return line.encode(**{channel: alt.datum(value) for channel, value in position.items()})
+    channels = {"x": alt.XDatum, "y": alt.YDatum, "x2": alt.X2Datum, "y2": alt.Y2Datum}
+    return line.encode(*(channels[name](value) for name, value in position.items()))
+
+
+def either(channel: Any, otherwise: str, cases: dict[str, str]) -> Any:
+    """A channel such as `alt.ColorValue`, by the first test that holds. `alt.when` is many times slower."""
+    return channel(otherwise, condition=[{"test": test, "value": value} for test, value in cases.items()])
 
 
 def arm_colour() -> alt.Color:

@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from hdps_duck.report.charts.base import BLUE, GREY, INK, ROWS, WIDTH, chart
+from hdps_duck.report.charts.base import BLUE, GREY, INK, ROWS, WIDTH, chart, either
 
 
 @chart
@@ -15,12 +15,8 @@ def flow(width: int, height: int) -> Any:
         base.transform_filter("datum.part == 'arrow'"),
         base.transform_filter("datum.part != 'arrow'"),
     )
-    fill = alt.when("datum.part == 'box'").then(alt.value("#eaf2f9")).otherwise(alt.value("white"))
-    head = (
-        alt.when("datum.x == datum.x2")
-        .then(alt.value("triangle-down"))
-        .otherwise(alt.value("triangle-right"))
-    )
+    fill = either(alt.FillValue, "white", {"datum.part == 'box'": "#eaf2f9"})
+    head = either(alt.ShapeValue, "triangle-right", {"datum.x == datum.x2": "triangle-down"})
     return alt.layer(
         arrows.mark_rule(color=GREY).encode(x2="x2:Q", y2="y2:Q"),
         arrows.mark_point(filled=True, size=50, color=GREY, opacity=1).encode(
@@ -39,11 +35,11 @@ def windows() -> Any:
     y = alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=8))
     base = alt.Chart(ROWS).encode(y=y)
     x = alt.X("start:Q", title="Days from the index date", scale=alt.Scale(nice=False))
-    colour = alt.when("datum.before").then(alt.value(BLUE)).otherwise(alt.value(GREY))
-    text = base.encode(x=alt.datum(0), text="text:N")
+    colour = either(alt.ColorValue, GREY, {"datum.before": BLUE})
+    text = base.encode(x=alt.XDatum(0), text="text:N")
     return alt.layer(
         base.mark_bar(height=20).encode(x=x.axis(grid=False, tickCount=6), x2="end:Q", color=colour),
         text.transform_filter("datum.before").mark_text(align="left", dx=8),
         text.transform_filter("!datum.before").mark_text(align="right", dx=-8),
-        alt.Chart(alt.sequence(0, 1)).mark_rule(color=INK, strokeWidth=1.5).encode(x=alt.datum(0)),
+        alt.Chart(alt.sequence(0, 1)).mark_rule(color=INK, strokeWidth=1.5).encode(x=alt.XDatum(0)),
     ).properties(width=WIDTH - 140, height=alt.Step(28))

@@ -12,10 +12,12 @@ from hdps_duck.report.charts.base import (
     WIDTH,
     arm_colour,
     chart,
+    either,
     hover,
     reference,
 )
 
+PRIMARY = {"datum.primary": BLUE}
 BAND = {"risk": "Risk", "ci_lower": "Lower limit", "ci_upper": "Upper limit"}
 DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnostics"}
 
@@ -37,7 +39,7 @@ def forest(measure: str, ticks: tuple[float, ...]) -> Any:
     """
     width = WIDTH - 330
     base = alt.Chart(ROWS).encode(y=alt.Y("line:O", axis=None))
-    colour = alt.when("datum.primary").then(alt.value(BLUE)).otherwise(alt.value(INK))
+    colour = either(alt.ColorValue, INK, PRIMARY)
     drawn = base.transform_filter("isValid(datum.estimate)").encode(tooltip=hover(**DETAILS))
     label = base.encode(text="label:N")
     return alt.layer(
@@ -47,12 +49,8 @@ def forest(measure: str, ticks: tuple[float, ...]) -> Any:
         ),
         drawn.mark_point(shape="square", size=60, opacity=1).encode(
             x="estimate:Q",
-            stroke=colour,
-            fill=alt.when("datum.failed")
-            .then(alt.value("white"))
-            .when("datum.primary")
-            .then(alt.value(BLUE))
-            .otherwise(alt.value(INK)),
+            stroke=either(alt.StrokeValue, INK, PRIMARY),
+            fill=either(alt.FillValue, INK, {"datum.failed": "white"} | PRIMARY),
         ),
         label.transform_filter("datum.heading").mark_text(align="left", fontWeight="bold", limit=330, x=-180),
         label.transform_filter("!datum.heading").mark_text(align="left", limit=160, x=-168),
@@ -75,7 +73,7 @@ def against_k(measure: str, ticks: tuple[float, ...], sizes: tuple[int, ...]) ->
         base.mark_line(color=BLUE).encode(y="estimate:Q"),
         base.mark_point(filled=True, size=70, opacity=1).encode(
             y="estimate:Q",
-            color=alt.when("datum.k == 0").then(alt.value(ORANGE)).otherwise(alt.value(BLUE)),
+            color=either(alt.ColorValue, BLUE, {"datum.k == 0": ORANGE}),
             tooltip=hover(k="Covariates", **DETAILS),
         ),
     ).properties(width=WIDTH - 80, height=260)

@@ -27,7 +27,7 @@ def overlap(scale: str) -> Any:
             x=x.axis(tickCount=5, grid=False),
             x2="upper:Q",
             y=alt.Y("share:Q", title="Share of the arm", axis=alt.Axis(format="~%", tickCount=5)),
-            y2=alt.datum(0),
+            y2=alt.Y2Datum(0),
             color=arm_colour(),
             tooltip=[
                 *hover(arm="Arm", lower="From", upper="To"),

@@ -95,10 +95,7 @@ def mask_coefficients(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
 
 def transparent(table: pd.DataFrame, risks: Risks) -> Bools:
     """Rows of analyses whose model is so small that its scores and weights are ratios of masked counts."""
-    balance, cells = risks.tables["balance"], risks.cells
-    used = balance.assign(few=cells["few_target"] | cells["few_comparator"])[balance["in_model"].astype(bool)]
-    models = used.groupby(ANALYSIS).agg(size=("covariate", "nunique"), few=("few", "any"))
-    bare = models.index[(models["size"] <= 3) & models["few"]]
+    bare = risks.bare_models
     if bare.empty:
         return np.zeros(len(table), bool)
     crude = (table["analysis"] == CRUDE) & pd.MultiIndex.from_frame(table[SAMPLE]).isin(bare.droplevel(-1))

@@ -46,5 +46,7 @@ def lookup(table: pd.DataFrame, populations: pd.DataFrame, columns: list[str]) -
 
 def flagged(table: pd.DataFrame, populations: pd.DataFrame, flag: str) -> Bools:
     """Which rows belong to a flagged population. A row of an unknown analysis goes by the crude one."""
+    if not populations[flag].any():
+        return np.zeros(len(table), bool)
     own, crude = (lookup(rows, populations, [flag])[flag] for rows in (table, table.assign(analysis=CRUDE)))
     return np.asarray(own.eq(True) | crude.eq(True))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hdps_duck.arrays import Bools
 from hdps_duck.report.disclosure.cells import assess_cells
-from hdps_duck.report.disclosure.populations import assess_populations, flagged
+from hdps_duck.report.disclosure.populations import ANALYSIS, assess_populations, flagged
 
 KEYS = ("target", "comparator", "outcome", "analysis", "arm")
 
@@ -27,6 +27,14 @@ class Risks:
     @cached_property
     def cells(self) -> pd.DataFrame:
         return assess_cells(self.tables["balance"], self.populations, self.limit)
+
+    @cached_property
+    def bare_models(self) -> pd.MultiIndex:
+        """The analyses with at most three covariates, one of which has a masked count."""
+        balance = self.tables["balance"].assign(few=self.cells["few_target"] | self.cells["few_comparator"])
+        used = balance[balance["in_model"].astype(bool)].groupby(ANALYSIS)
+        models = used.agg(size=("covariate", "nunique"), few=("few", "any"))
+        return models.index[(models["size"] <= 3) & models["few"]]
 
     def flagged(self, table: pd.DataFrame, flag: str) -> Bools:
         """Which rows of a table belong to an analysis with a flag of `assess_populations`."""

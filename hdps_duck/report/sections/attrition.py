@@ -12,8 +12,8 @@ from hdps_duck.report.charts import diagrams
 from hdps_duck.report.view import View, part
 from hdps_duck.study.study import PRIMARY
 
-BOX, ASIDE, GAP, LINE, PADDING = 330, 330, 16, 16, 14  # pixels
-CHARACTERS = 46  # that fit on a line of a box
+BOX, ASIDE, GAP, LINE, PADDING = 330, 250, 16, 16, 14  # pixels
+CHARACTERS = 50  # that fit on a line of a box
 
 
 @part("sample", "attrition")
@@ -69,7 +69,7 @@ def _add_removed(shapes: list[dict[str, Any]], heading: str, arms: pd.DataFrame,
     """The box of those whom a step removed, beside the arrow that leads to the step."""
     if (arms["removed"].fillna(1) == 0).all():
         return _add_arrow(shapes, top, top + 2 * GAP)
-    lines, middle = [*textwrap.wrap(heading, CHARACTERS), *_counts(arms, "removed")], top + GAP
+    lines, middle = [*textwrap.wrap(heading, CHARACTERS * ASIDE // BOX), *_counts(arms, "removed")], top + GAP
     _add_box(shapes, "aside", BOX + 2 * GAP, middle - (PADDING + LINE * len(lines)) // 2, lines)
     shapes.append({"part": "arrow", "x": BOX // 2, "y": middle, "x2": BOX + 2 * GAP - 4, "y2": middle})
     return _add_arrow(shapes, top, middle + GAP + 4)

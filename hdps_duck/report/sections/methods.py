@@ -26,7 +26,12 @@ def prose(view: View) -> Iterator[Block]:
             f"{formats.several(len(names), 'data dimension')}"
             f" ({formats.listed(names) or 'none had a candidate'})"
         )
-        yield Text(f"Empirical covariates came from {sources}. {wording.selection_sentences(study.analysis)}")
+        sizes = view["covariates"].groupby(["target", "outcome"]).size()
+        found = formats.listed(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"])).replace("and", "to")
+        count = f" There were {found} candidate covariates." if len(sizes) else ""
+        yield Text(
+            f"Empirical covariates came from {sources}. {wording.selection_sentences(study.analysis)}{count}"
+        )
     adjustment = wording.adjustment_sentences(study.analysis) if len(view.main_analyses) > 1 else ""
     kinds = {outcome_kind(study, name) for name in view.outcomes}
     yield Text(f"{adjustment} {wording.outcome_sentences(kinds, study.analysis)}".strip())
