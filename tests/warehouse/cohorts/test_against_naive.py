@@ -2,6 +2,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from hdps_duck.errors import InputError
 from tests.warehouse.cohorts import naive
 from tests.warehouse.cohorts.claims import building, entries_of, outcomes_of, predefined_of
 from tests.warehouse.cohorts.generated import DESIGNS, FOLLOW_UPS, OUTCOMES, random_patients, study_of
@@ -18,7 +19,12 @@ def compare(data, design):
     }
     at_risk = {id_: result for id_, result in followed.items() if result}
 
-    with building(study_of(patients, cohort, outcome)) as warehouse:
+    study = study_of(patients, cohort, outcome)
+    if {entry["arms"][0] for entry in entries.values()} != {"T", "C"}:
+        with pytest.raises(InputError, match="nobody is left in the arm"), building(study):
+            pass
+        return
+    with building(study) as warehouse:
         assert entries_of(warehouse) == {
             id_: (entry["arms"][0], entry["index"]) for id_, entry in entries.items()
         }
