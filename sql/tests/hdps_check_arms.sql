@@ -14,9 +14,9 @@ with found as (
 summary as (
     select
         {% for place in range(1, 11) %}
-            coalesce({{ "', ' ||" if not loop.first }} min(case when place = {{ place }} then arm end), '') ||
+            {{ "coalesce(" if loop.first else "|| coalesce(', ' || " }}min(case when place = {{ place }} then arm end), '')
         {% endfor %}
-        case when count(*) > 10 then ' and more' when count(*) = 0 then 'no rows' else '' end as arms
+        || case when count(*) > 10 then ' and more' when count(*) = 0 then 'no rows' else '' end as arms
     from found
 )
 

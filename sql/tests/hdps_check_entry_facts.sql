@@ -12,7 +12,9 @@
             '). Check the births, or set `min_age` and `max_age`.'
         ) }} as problem
     from {{ ref('hdps_entry_facts') }}
-    where age not between 0 and 120 and age between {{ cohort.min_age | int(-hdps_never()) }} and {{ cohort.max_age | int(hdps_never()) }}
+    where
+        age not between 0 and 120
+        and age between {{ cohort.min_age | int(-hdps_never()) }} and {{ cohort.max_age | int(hdps_never()) }}
     having count(*) > 0
 {% endif %}
 {% if design.has_deaths and not is_omop %}

@@ -20,6 +20,6 @@
     select
         'omop' as study_key,
         'concept_ancestor is empty, so a concept has no descendants and nothing rolls up.' as problem
-    from (select ancestor_concept_id from {{ hdps_cdm('concept_ancestor') }} as ancestry limit 1) as first_row
+    from {{ hdps_cdm('concept_ancestor') }} as ancestry
     having count(*) = 0
 {% endif %}

@@ -31,8 +31,9 @@
     union all
     select
         '{{ 'omop: observation_period' if is_omop else 'enrolment' }}' as study_key,
-        {{ hdps_words('periods ' ~ mistake ~ ' (', 'count(*)', ' of them, such as one of the id ', 'min(patient_id)', '). ' ~ remedy) }}
-            as problem
+        {{ hdps_words(
+            'periods ' ~ mistake ~ ' (', 'count(*)', ' of them, such as one of the id ', 'min(patient_id)', '). ' ~ remedy
+        ) }} as problem
     from {{ ref('hdps_stg_enrolment') }}
     where ({{ condition }}) and {{ may_enter }}
     having count(*) > 0

@@ -35,3 +35,9 @@
 {% macro hdps_date_part(part, date) %}
     {{ return(hdps_cast('extract(' ~ part ~ ' from ' ~ date ~ ')', 'integer')) }}
 {% endmacro %}
+
+
+{% macro hdps_month_and_day(date) %}
+    {#- A number that orders the days of a year, such as 1231. #}
+    {{ return('100 * ' ~ hdps_date_part('month', date) ~ ' + ' ~ hdps_date_part('day', date)) }}
+{% endmacro %}

@@ -30,6 +30,16 @@
 {% endmacro %}
 
 
+{% macro hdps_longest_supplied_time() %}
+    {% set names, times = hdps_outcome_names(), [] %}
+    {% for column in hdps_outcome_columns(['time', 'end_date']) %}{% do times.append(names[column]) %}{% endfor %}
+    {% if not times %}{{ return(names[none]) }}{% endif %}
+    {% set longest = 'greatest(' ~ times | join(', ') ~ ')' if times | length > 1 else times[0] %}
+    {% set limit = hdps_supplied_limit() %}
+    {{ return('least(' ~ longest ~ ', ' ~ limit ~ ')' if limit else longest) }}
+{% endmacro %}
+
+
 {% macro hdps_supplied_outcome(outcome, names) -%}
     {#- The rows of hdps_outcomes for columns that state an outcome. A time past the limit is censored there. -#}
     {%- set time = names[outcome.time or outcome.end_date] -%}

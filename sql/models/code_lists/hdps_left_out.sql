@@ -26,16 +26,18 @@
             where members.scan = {{ hdps_literal(scan) }} and members.list_key in ({{ hdps_keys(same) }})
         {% endset %}
         union distinct
-        select
-            {{ hdps_literal(name) }} as dimension,
-            {% if dimension.code == column %}
+        {% if dimension.code == column and dimension.system is none %}
+            select
+                {{ hdps_literal(name) }} as dimension,
                 '' as code_system,
                 {{ hdps_cast('listed.concept_id', 'text') }} as raw_code
-                from ({{ concepts }}) as listed
-            {% else %}
+            from ({{ concepts }}) as listed
+        {% else %}
+            select
+                {{ hdps_literal(name) }} as dimension,
                 coalesce({{ hdps_column(dimension.system, 'text') }}, '') as code_system,
                 {{ hdps_column(dimension.code, 'text') }} as raw_code
-                from {{ hdps_rows_of(dimension) }} and given.{{ column }} in ({{ concepts }})
-            {% endif %}
+            from {{ hdps_rows_of(dimension) }} and given.{{ column }} in ({{ concepts }})
+        {% endif %}
     {% endfor %}
 {% endfor %}

@@ -6,26 +6,29 @@ with members as (
     {% for name, scan in hdps_scans(lists).items() %}
         {% for part in scan.parts %}
             union all
-            select
-                {{ part.key }} as list_key,
-                {{ hdps_literal(name) }} as scan,
-                {% if scan.dimension.get('domain') %}
+            {% if scan.dimension.get('domain') %}
+                select
+                    concepts.list_key,
+                    {{ hdps_literal(name) }} as scan,
                     '' as code_system,
                     '' as raw_code,
                     concepts.concept_id,
                     {{ hdps_whole_code(scan.dimension, 'concepts') }} as code
-                    from {{ ref('hdps_list_concepts') }} as concepts
-                    where concepts.list_key = {{ part.key }} and concepts.part_number = {{ part.number }}
-                {% else %}
+                from {{ ref('hdps_list_concepts') }} as concepts
+                where concepts.list_key = {{ part.key }} and concepts.part_number = {{ part.number }}
+            {% else %}
+                select
+                    {{ part.key }} as list_key,
+                    codes.scan,
                     codes.code_system,
                     codes.raw_code,
                     0 as concept_id,
                     codes.whole_code as code
-                    from {{ ref('hdps_list_codes') }} as codes
-                    where
-                        codes.scan = {{ hdps_literal(name) }}
-                        and {{ hdps_in_part(scan.dimension, part, 'codes.full_code', 'codes.code_system') }}
-                {% endif %}
+                from {{ ref('hdps_list_codes') }} as codes
+                where
+                    codes.scan = {{ hdps_literal(name) }}
+                    and {{ hdps_in_part(scan.dimension, part, 'codes.full_code', 'codes.code_system') }}
+            {% endif %}
         {% endfor %}
     {% endfor %}
 ),

@@ -30,7 +30,9 @@ with sizes as (
     from sizes
 {% endif %}
 {% set outcomes = [] %}
-{% for name, outcome in hdps_outcome_settings().items() if outcome['in'] or outcome.event_date %}{% do outcomes.append(name) %}{% endfor %}
+{% for name, outcome in hdps_outcome_settings().items() if outcome['in'] or outcome.event_date %}
+    {% do outcomes.append(name) %}
+{% endfor %}
 {% if outcomes %}
     {% set last_step = hdps_steps() | length + 1 %}
     union all

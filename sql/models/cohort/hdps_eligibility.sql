@@ -31,7 +31,9 @@ select
     from (
         select
             screened.*,
-            row_number() over (partition by patient_id order by last_step desc, start_key asc) as place
+            row_number() over (
+                partition by screened.patient_id order by screened.last_step desc, screened.start_key asc
+            ) as place
         from screened
     ) as ranked
     where place = 1

@@ -47,7 +47,7 @@
             new_days.index_date,
             case
                 when count(*) = 1 then {{ hdps_arm_of('min(uses.list_key)') }}
-                {% if cohort.combination_arm is not none %}else {{ hdps_literal(cohort.combination_arm) }}{% endif %}
+                when count(*) > 1 then {{ 'null' if cohort.combination_arm is none else hdps_literal(cohort.combination_arm) }}
             end as arm
         from new_days
         inner join {{ ref('hdps_uses') }} as uses

@@ -5,7 +5,10 @@
 {% set is_supplied, as_treated = not cohort.arms, follow_up.design == 'as_treated' %}
 {% set death_day = hdps_day('deaths.death_date') if design.has_deaths
     else hdps_day('supplied.death_date') if is_supplied else hdps_cast('null', 'integer') %}
-{% set birthday = '100 * ' ~ hdps_date_part('month', 'entries.index_date') ~ ' + ' ~ hdps_date_part('day', 'entries.index_date') %}
+{% set days_before = hdps_earliest([
+    hdps_days_between('periods.start_date', 'entries.index_date') if design.has_enrolment else none,
+    hdps_days_between(hdps_date(cohort.data_start), 'entries.index_date') if cohort.data_start else none,
+]) %}
 
 select
     entries.start_key,
@@ -15,17 +18,16 @@ select
     {% if design.has_patients %}
         patients.patient_id is not null as is_known,
         {{ hdps_date_part('year', 'entries.index_date') }} - patients.birth_year
-        - case when {{ birthday }} < patients.birthday then 1 else 0 end as age,
+        - case when {{ hdps_month_and_day('entries.index_date') }} < patients.birthday then 1 else 0 end as age,
         patients.sex,
         patients.race,
         patients.ethnicity,
     {% endif %}
-    {% if design.has_enrolment %}case when periods.patient_id is not null then{% endif %}
-    {{ hdps_earliest([
-        hdps_days_between('periods.start_date', 'entries.index_date') if design.has_enrolment else none,
-        hdps_days_between(hdps_date(cohort.data_start), 'entries.index_date') if cohort.data_start else none,
-    ]) }}
-    {% if design.has_enrolment %}end{% endif %} as days_observed_before,
+    {% if design.has_enrolment %}
+        case when periods.patient_id is not null then {{ days_before }} end as days_observed_before,
+    {% else %}
+        {{ days_before }} as days_observed_before,
+    {% endif %}
     {{ death_day }} as death_day,
     {{ hdps_earliest([
         death_day,

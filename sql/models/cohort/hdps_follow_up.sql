@@ -8,13 +8,9 @@
     from {{ ref('hdps_cohort') }} as cohort
     inner join {{ ref('hdps_entry_facts') }} as facts on cohort.start_key = facts.start_key
 {% else %}
-    {% set names, columns = hdps_outcome_names(), hdps_outcome_columns(['time', 'end_date']) %}
-    {% set limit = hdps_supplied_limit() if columns else none %}
-    {% set longest %}greatest({% for column in columns %}{{ names[column] }}, {% endfor %}{{ names[none] if not columns else names[columns[0]] }}){% endset %}
-
     select
         cohort.entry_key,
-        {{ 'least(' ~ longest ~ ', ' ~ limit ~ ')' if limit else longest if columns else names[none] }} as follow_up_days,
+        {{ hdps_longest_supplied_time() }} as follow_up_days,
         false as ends_in_death
     from {{ ref('hdps_cohort') }} as cohort
     inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id

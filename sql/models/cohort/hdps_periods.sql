@@ -3,6 +3,7 @@
 {% set cohort, has_enrolment = hdps_cohort_settings(), hdps_design().has_enrolment %}
 {{ config(enabled=has_enrolment) }}
 {% set in_order = 'over (partition by patient_id order by start_date, end_date rows between unbounded preceding and ' %}
+{% set days_since_cover = hdps_days_between('max(end_date) ' ~ in_order ~ '1 preceding)', 'start_date') %}
 
 with periods as (
     select distinct
@@ -19,8 +20,7 @@ marked as (
         start_date,
         end_date,
         case
-            when {{ hdps_days_between('max(end_date) ' ~ in_order ~ '1 preceding)', 'start_date') }}
-                <= {{ cohort.allowed_gap_days | int + 1 }} then 0
+            when {{ days_since_cover }} <= {{ cohort.allowed_gap_days | int + 1 }} then 0
             else 1
         end as is_new
     from periods

@@ -5,12 +5,14 @@
 
 with stopped as (
     select
-        {% if cohort.arms %}coalesce(entries.arm, {{ hdps_arm_of('uses.list_key') }}){% else %}entries.arm{% endif %} as arm,
+        coalesce(entries.arm, {{ hdps_arm_of('uses.list_key') if cohort.arms else 'null' }}) as arm,
         entries.last_step
     from {{ ref('hdps_eligibility') }} as entries
     {% if cohort.arms %}
         left join {{ ref('hdps_uses') }} as uses
-            on case when entries.arm is null then entries.patient_id end = uses.patient_id and entries.index_date = uses.event_date
+            on
+                case when entries.arm is null then entries.patient_id end = uses.patient_id
+                and entries.index_date = uses.event_date
     {% endif %}
 ),
 
@@ -23,7 +25,9 @@ counted as (
     group by arm, last_step
 ),
 
-steps as ({{ hdps_step_rows() }})
+steps as (
+    {{ hdps_step_rows() }}
+)
 
 select
     steps.step_order,

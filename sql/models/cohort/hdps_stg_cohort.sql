@@ -1,17 +1,14 @@
 -- The supplied cohort under standard names and types. Nobody is removed and nothing is checked yet.
 {% set cohort = hdps_cohort_settings() %}
 {{ config(materialized='view', enabled=not cohort.arms) }}
-{% if not cohort.arms %}
-    {% set index_date = hdps_column(cohort.index_date if hdps_design().is_dated else none, 'date') %}
-    {% set dates = hdps_outcome_columns(['end_date', 'event_date']) %}
+{% set index_date = hdps_column(cohort.index_date if hdps_design().is_dated else none, 'date') %}
+{% set dates = hdps_outcome_columns(['end_date', 'event_date']) %}
 
+{% if not cohort.arms %}
     select
         {% for column, name in hdps_outcome_names().items() if column is not none %}
-            {% if column in dates %}
-                {{ hdps_cast(hdps_days_between(index_date, hdps_column(column, 'date')), 'double') }}
-            {% else %}
-                {{ hdps_column(column, 'double') }}
-            {% endif %} as {{ name.split('.')[1] }},
+            {% set days = hdps_cast(hdps_days_between(index_date, hdps_column(column, 'date')), 'double') %}
+            {{ days if column in dates else hdps_column(column, 'double') }} as {{ name.split('.')[1] }},
         {% endfor %}
         {{ hdps_id(cohort) }} as patient_id,
         {{ index_date }} as index_date,

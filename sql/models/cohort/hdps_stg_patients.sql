@@ -8,7 +8,7 @@
         {{ hdps_id(patients) }} as patient_id,
         {% if patients.birth_date %}
             {{ hdps_date_part('year', born) }} as birth_year,
-            100 * {{ hdps_date_part('month', born) }} + {{ hdps_date_part('day', born) }} as birthday,
+            {{ hdps_month_and_day(born) }} as birthday,
         {% else %}
             {{ hdps_column(patients.birth_year, 'integer') }} as birth_year,
             {{ hdps_column('birthday', 'integer') if is_omop else 101 }} as birthday,

@@ -13,7 +13,12 @@
         }) }} as amount
     from (
         {% if is_listed %}
-            select listed.patient_id, listed.is_dated, listed.event_date, listed.copies, listed.code
+            select
+                patient_id,
+                is_dated,
+                event_date,
+                copies,
+                code
             from ({{ hdps_listed_records([list]) }}) as listed
         {% endif %}
         {% for part in list.parts if not part.has_codes %}

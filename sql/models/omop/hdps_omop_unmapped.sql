@@ -13,9 +13,9 @@
         counted.unmapped
     from (
         select
-            arm_key,
+            entered.arm_key,
             count(*) as records,
-            count(*) - count(raw_number) as unmapped
+            count(*) - count(entered.raw_number) as unmapped
         from (
             select
                 cohort.arm_key,
@@ -33,7 +33,7 @@
             {{ hdps_join_first() }}
         ) as entered
         where {{ hdps_in_windows(dimension, hdps_windows(name, dimension), 'entered.days_before') }}
-        group by arm_key
+        group by entered.arm_key
     ) as counted
     inner join {{ ref('hdps_arms') }} as arms on counted.arm_key = arms.arm_key
 {% endfor %}

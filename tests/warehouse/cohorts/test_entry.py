@@ -34,6 +34,7 @@ def test_the_washout_needs_every_one_of_its_days_inside_the_period_that_holds_th
     assert sorted(entries(rx, enrolment=rows, cohort={"allowed_gap_days": 1})) == [1, 3, 4, 5, 6, 7]
 
 
+@pytest.mark.slow
 def test_a_later_use_enters_only_if_asked_and_after_a_washout_without_any_study_drug():
     rx = [(1, "C", -900), (1, "T", -900 + 366), (1, "C", 500)]  # the first is 100 days into enrolment
     rx += [(2, "C", -900), (2, "T", -900 + 365)]
@@ -128,6 +129,7 @@ def test_study_drugs_leave_every_dimension_on_their_table_and_do_not_come_back_t
     }
 
 
+@pytest.mark.slow
 def test_one_long_table_keeps_a_diagnosis_that_is_spelt_like_a_study_drug():
     rows = [(1, "T", 0, "rx"), (2, "C", 0, "rx"), (2, "other", 0, "rx"), (2, "T", -1, "dx")]
     long = {
@@ -149,6 +151,7 @@ def test_a_supplied_cohort_is_screened_too_and_may_name_its_study_drugs():
     assert read(study, counts_of) == {(1, "rx", "other"): 1, (3, "rx", "other"): 1}
 
 
+@pytest.mark.slow
 def test_without_a_table_of_enrolment_everyone_is_observed_between_two_dates():
     cohort = {"data_start": on(-400), "study_end": on(10)}
     study = claims_study([(1, "T", -35), (2, "T", -36), (3, "T", 11)], cohort=cohort)
@@ -181,6 +184,7 @@ def test_ids_that_are_text_in_the_drugs_stay_whole_beside_integer_ids_elsewhere(
         ({"dx": [(901, "bleed", 1), (902, "Bleed", 1)]}, "Bleed and bleed, which differ only in case"),
     ],
 )
+@pytest.mark.slow
 def test_data_that_would_give_a_wrong_cohort_are_refused(settings, message):
     with pytest.raises(InputError, match=message), building(claims_study(**settings)):
         pass

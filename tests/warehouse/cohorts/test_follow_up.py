@@ -63,6 +63,7 @@ def test_each_outcome_has_its_own_prior_cases_and_death_may_be_one():
     assert dict(zip(removed.outcome, removed.removed, strict=True)) == {"y": 2, "recent": 1, "either": 0}
 
 
+@pytest.mark.slow
 def test_fifty_outcomes_come_from_one_scan():
     outcomes = {f"control {n}": {"in": "dx", "codes": [f"c{n}"]} for n in range(50)}
     dx = [(n % 2 + 1, f"c{n}", n) for n in range(50)]
@@ -79,6 +80,7 @@ def test_fifty_outcomes_come_from_one_scan():
         ("no_event", {n: ("event" if n in (1, 4) else "none", None) for n in range(1, 6)}),
     ],
 )
+@pytest.mark.slow
 def test_a_fixed_window_has_a_rule_for_those_who_leave_early(rule, expected):
     study = claims_study(
         starters(5),
@@ -97,6 +99,7 @@ def test_a_fixed_window_has_a_rule_for_those_who_leave_early(rule, expected):
         ({"stockpile": True, "switching": "ignore"}, [39, 79, 39, 59 + 10, 39, 16]),
     ],
 )
+@pytest.mark.slow
 def test_treatment_lasts_while_refills_come_within_the_grace_period(settings, days):
     rx = [(patient, "T", 0, 30) for patient in range(1, 6)]
     rx += [(2, "T2", 40, 30), (3, "T", 41, 30), (4, "T", 20, 30), (5, "C", 15, 300), (6, "T", 0, None)]
@@ -105,6 +108,7 @@ def test_treatment_lasts_while_refills_come_within_the_grace_period(settings, da
     assert [time for _, time in found.values()] == days
 
 
+@pytest.mark.slow
 def test_a_combination_ends_with_the_first_of_its_drugs():
     cohort = {
         "combination_arm": "both",
@@ -136,6 +140,7 @@ def test_a_supplied_cohort_may_give_dates_and_mix_them_with_days():
 
 
 @pytest.mark.parametrize("limit", [{"study_end": on(10)}, {"follow_up": {"design": "fixed", "days": 10}}])
+@pytest.mark.slow
 def test_supplied_times_are_cut_at_the_limit_of_the_study(limit):
     outcome = {"event": "event", "time": "days", "competing": "died"}
     study = supplied(

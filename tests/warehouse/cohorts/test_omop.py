@@ -1,6 +1,7 @@
 import json
 
 import pandas as pd
+import pytest
 
 from tests.warehouse.cohorts import cdm
 from tests.warehouse.cohorts.cdm import cdm_of, omop_study
@@ -79,6 +80,7 @@ def test_concept_0_is_left_out_and_its_share_is_reported_by_arm():
     assert shares == [["drugs", "C", 1, 0, 0], ["drugs", "T", 4, 1, 1 / 4]]
 
 
+@pytest.mark.slow
 def test_lab_results_and_filters_name_the_columns_of_the_cdm():
     rows = [(1, 7, -1, 3.0, 4.0, 9.0, 1), (1, 7, -1, 12.0, 4.0, 9.0, 1), (1, 7, -1, 12.0, 4.0, 9.0, 2)]
     numbers = dict.fromkeys(("value_as_number", "range_low", "range_high"), "float64")
@@ -117,6 +119,7 @@ def test_source_codes_are_truncated_named_and_kept_apart_by_vocabulary():
         ]
 
 
+@pytest.mark.slow
 def test_conditions_split_by_visit_and_lists_may_read_either_half_or_the_visits():
     conditions = [(1, cdm.TYPE_2, -5, None, None, visit) for visit in (1, 2, 3, 4, None)]
     conditions += [(1, cdm.BLEED, 3, None, None, 2), (1, cdm.BLEED, 8, None, None, 1)]
@@ -176,6 +179,7 @@ def test_a_concept_set_is_resolved_as_atlas_resolves_it(tmp_path):
     assert (list(found["mapped"]), list(found["by source"])) == ([0, 1, 0, 0], [1, 0, 0, 0])
 
 
+@pytest.mark.slow
 def test_arms_and_outcomes_come_from_the_cohort_table_whose_ids_are_not_concepts():
     rows = [
         (cdm.TARGET, 1, 0, 20),
@@ -200,6 +204,7 @@ def test_arms_and_outcomes_come_from_the_cohort_table_whose_ids_are_not_concepts
     assert read(study, outcomes_of) == {1: ("none", 20), 2: ("event", 3), 4: ("none", 9)}
 
 
+@pytest.mark.slow
 def test_a_supplied_cohort_takes_its_outcomes_and_covariates_from_the_cdm():
     patients = cohort_of("TTCC", patient_id=["001", "002", "003", "004"], frail=[1, 0, 0, 1])
     cohort = {"arms": {}, "from": patients, "covariates": ["frail", "age"]}
@@ -211,6 +216,7 @@ def test_a_supplied_cohort_takes_its_outcomes_and_covariates_from_the_cdm():
         assert counts_of(warehouse) == {(1, "conditions", str(cdm.TYPE_2)): 1}
 
 
+@pytest.mark.slow
 def test_a_vocabulary_that_cannot_serve_the_study_gets_notes(caplog):
     tables = cdm_of(conditions=[(1, 0, -1)], concept_ancestor="none")
     study = omop_study(tables, dimensions={"drugs": {"roll_up": "atc3"}})
