@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import get_args
 
+import numpy as np
+
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.doubly_robust import heterogeneity
@@ -48,7 +50,7 @@ def estimate_doubly_robust(
             models = [
                 heterogeneity.with_conditional_effects(each, nuisance, treated, settings) for each in models
             ]
-        wider = _score_for_variance(design, treated, propensity, nuisance.in_models, settings)
+        wider = _score_for_variance(design, treated, propensity, settings)
 
     adjustment = adjust(propensity.score, treated, settings)
     estimator = Estimator(
@@ -66,13 +68,15 @@ def estimate_doubly_robust(
     return DoublyRobustFit(propensity, adjustment, effects, estimator.by_quartile(models[-1], nuisance.folds))
 
 
-def _score_for_variance(
-    design: Design, treated: Bools, propensity: Propensity, in_models: Bools, settings: Analysis
-) -> Floats:
-    """A score that leaves covariates to the outcome model would hide the error of their coefficients."""
+def _score_for_variance(design: Design, treated: Bools, propensity: Propensity, settings: Analysis) -> Floats:
+    """An outcome-aware score's own influence function misses the error of what it leaves out.
+
+    So the variance is taken under a score on all the covariates, or as many as the smaller arm can bear.
+    """
     if settings.adjustment != "ctmle" and settings.propensity not in get_args(OutcomeAware):
         return propensity.score
-    flags = in_models if propensity.used is None else in_models | propensity.used
+    flags = np.arange(design.flags.shape[1]) < min(min(treated.sum(), (~treated).sum()) // 5, 1000)
+    flags |= False if propensity.used is None else propensity.used
     return logistic_scores(design.with_flags(flags), treated)[:, 0]
 
 

@@ -21,7 +21,6 @@ from hdps_duck.study.analysis import Analysis
 class Nuisance:
     propensity: Propensity  # its tuning has the outcome model's too. Under ctmle its score is still empty
     models: list[Predictions]
-    in_models: Bools  # (p,) the flags that the outcome models may have used
     folds: Ints | None = None
     designs: tuple[Design, ...] = ()  # everybody's, on the covariates selected without each fold
 
@@ -35,23 +34,18 @@ def fit_nuisance(
     reselect: Reselect,
 ) -> Nuisance:
     if settings.is_cross_fitted:
-        return _cross_fit(design, treated, outcome, horizons, settings, reselect)
+        return _cross_fit(treated, outcome, horizons, settings, reselect)
     propensity = Propensity(np.zeros(len(treated)))
     if settings.adjustment != "ctmle":
         propensity = fit_propensity(design, treated, settings, outcome)
     everybody = np.ones(len(treated), bool)
     model = OutcomeModel(design, treated, settings, everybody, everybody)
     models = model.predictions(outcome, horizons)
-    return Nuisance(replace(propensity, tuning={**propensity.tuning, **model.tuning}), models, model.used)
+    return Nuisance(replace(propensity, tuning={**propensity.tuning, **model.tuning}), models)
 
 
 def _cross_fit(
-    whole: Design,
-    treated: Bools,
-    outcome: Outcome,
-    horizons: Sequence[float],
-    settings: Analysis,
-    reselect: Reselect,
+    treated: Bools, outcome: Outcome, horizons: Sequence[float], settings: Analysis, reselect: Reselect
 ) -> Nuisance:
     """Each fold is predicted by models that never saw it, nor did their selection of covariates."""
     folds = make_folds(treated + 2 * (outcome.values == 1), settings.folds, settings.seed)
@@ -69,7 +63,7 @@ def _cross_fit(
         tuning = {**part.tuning, **model.tuning, "cross-fitting folds": len(designs)}
         scores.append(Propensity(np.clip(part.score, 1e-15, 1 - 1e-15), tuning=tuning))
     models = [_joined(parts, folds) for parts in zip(*predictions, strict=True)]
-    return Nuisance(pooled(scores, folds), models, np.ones(whole.flags.shape[1], bool), folds, designs)
+    return Nuisance(pooled(scores, folds), models, folds, designs)
 
 
 def _joined(parts: Sequence[Predictions], folds: Ints) -> Predictions:

@@ -29,7 +29,6 @@ class OutcomeModel:
         self.treated, self.train, self.test = treated, train, test
         self.settings = settings.model_copy(update={"penalty": "deviance"})
         self.tuning: dict[str, float] = {}
-        self.used = np.zeros(design.flags.shape[1], bool)  # the flags that have a part in any prediction
         self._training = with_treatment(design.take(train), treated[train])
         self._testing = design.take(test)
 
@@ -67,7 +66,6 @@ class OutcomeModel:
         except NotEstimable as reason:
             raise NotEstimable(f"{name}: {reason}") from None
         self.tuning |= {f"{name}: {key}": value for key, value in learner.tuning_.items()}
-        self.used |= True if learner.used_ is None else learner.used_
         return learner
 
     def _by_arm(self, learner: Learner) -> Floats:

@@ -16,6 +16,7 @@ from hdps_duck.scores.records import Design
 from hdps_duck.scores.tilting import spreads
 
 KNOTS = np.arange(1, 10) / 10  # the quantiles at which a predefined number may step
+CLEAR_PRODUCT = 3.5  # a product's z-score must be higher, or instruments come in on the many that are tried
 FEWEST = 10  # patients on each side of a product
 
 
@@ -103,4 +104,5 @@ class OutcomeHighlyAdaptiveLasso(HighlyAdaptiveLasso):
         design = basis.expand(data.design)
         lasso = self._outcome_lasso(data.on(design))
         size = lasso.z / spreads(design)[design.predefined.shape[1] :]
-        return basis.only(lasso.clear), size[lasso.clear]
+        clear = np.where(basis.pairs[0] == basis.pairs[1], lasso.clear, lasso.z >= CLEAR_PRODUCT)
+        return basis.only(clear), size[clear]

@@ -22,24 +22,31 @@ def mean(family: Family, linear: Floats) -> Floats:
     """The inverse link."""
     if family == "gaussian":
         return linear
-    odds = np.exp(np.clip(linear, -100, 36))
-    return odds if family == "poisson" else odds / (1 + odds)
+    odds = np.clip(linear, -100.0, 36.0)
+    np.exp(odds, out=odds)  # here and below in place, since fresh memory costs as much as the arithmetic
+    return odds if family == "poisson" else np.divide(odds, 1 + odds, out=odds)
 
 
 def variance(family: Family, fitted: Floats) -> Floats:
     """The weights of a Newton step."""
     if family == "gaussian":
         return np.ones_like(fitted)
-    return np.maximum(fitted if family == "poisson" else fitted * (1 - fitted), 1e-12)
+    spread = fitted.copy() if family == "poisson" else (1 - fitted) * fitted
+    return np.maximum(spread, 1e-12, out=spread)
 
 
 def loss(family: Family, y: Floats, linear: Floats) -> Floats:
     """Half of each patient's deviance."""
     if family == "gaussian":
         return np.square(y - linear) / 2
+    capped = np.minimum(linear, 300.0)
+    losses = np.exp(capped)
     if family == "poisson":
-        return np.exp(np.minimum(linear, 300)) - y * (linear + 1 - link(family, y))
-    return np.log1p(np.exp(-np.abs(linear))) + np.maximum(linear, 0) - y * linear
+        losses -= y * (1 - link(family, y))
+    else:
+        np.log1p(losses, out=losses)
+    losses -= np.multiply(capped, y, out=capped)
+    return losses
 
 
 def held_out_deviance(family: Family, y: Floats, linear: Floats) -> Floats:

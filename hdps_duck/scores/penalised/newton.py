@@ -58,7 +58,8 @@ class Newton:
         for iteration in range(MAX_ITERATIONS):
             fitted = families.mean(self.family, linear)
             gradient = self.columns.totals((fitted - self.y) * weights)
-            curvature = families.variance(self.family, fitted) * weights
+            curvature = families.variance(self.family, fitted)
+            curvature *= weights
             self._wasted += (iteration > 1) * len(live) / start.shape[1]
             stale = self._wasted >= self._patience() or (iteration + 1) % (2 * self._patience()) == 0
             if start.shape[1] > 1 and iteration > 3 * self._patience():
