@@ -16,6 +16,7 @@ def preference_score(score: Floats, treated: Bools) -> Floats:
 
 def survives_trimming(score: Floats, treated: Bools, rule: str, limit: float | None = None) -> Bools:
     limit = DEFAULT_LIMITS[rule] if limit is None else limit
+    score = score.round(12)  # so that rounding noise splits no tie on a bound
     if rule == "asymmetric":
         target, comparator = score[treated], score[~treated]
         lowest = max(np.quantile(target, limit), comparator.min())

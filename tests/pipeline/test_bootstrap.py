@@ -32,6 +32,7 @@ def test_the_bootstrap_sees_the_precision_that_fitting_the_score_gains():
     assert resampled.std_error["crude"] == pytest.approx(plain.std_error["crude"], rel=0.15)
 
 
+@pytest.mark.slow
 def test_matched_sets_are_resampled_whole_and_the_seed_fixes_the_interval():
     first, again, other = (
         estimates(adjustment="matching", bootstrap=200, seed=seed).loc["predefined"] for seed in (1, 1, 2)
@@ -55,3 +56,11 @@ def test_resamples_without_an_answer_are_not_quietly_dropped():
     found = bootstrap_interval(effect, [*replicates, failed])
     assert (found.estimate, found.ci_lower, found.ci_upper) == pytest.approx((1, 5, 195))
     assert "(no events)" in bootstrap_interval(effect, replicates + [failed] * 10).status
+
+
+@pytest.mark.slow
+def test_another_learner_is_rerun_whole_and_agrees_with_the_logistic_shortcut():
+    ridge, logistic = (
+        estimates(bootstrap=100, propensity=name).loc["predefined"] for name in ("ridge", "logistic")
+    )
+    assert ridge.std_error == pytest.approx(logistic.std_error, rel=0.02)

@@ -59,6 +59,7 @@ def test_calibration_takes_the_shared_bias_out_of_the_crude_estimate(simulation,
     )
 
 
+@pytest.mark.slow
 def test_too_few_controls_is_not_run(simulation):
     tables = run(simulation, ["control_1", "control_2", "control_3", "control_4", "control_5", "control_6"])
     assert set(tables["empirical_null"].status) == {"not run: 6 controls have an estimate, and it takes 10"}
@@ -66,6 +67,7 @@ def test_too_few_controls_is_not_run(simulation):
     assert tables["calibrated"].calibrated_estimate.isna().all()
 
 
+@pytest.mark.slow
 def test_a_blind_run_keeps_the_controls_and_nothing_that_holds_an_estimate(simulation, tables):
     blind = run(simulation, {"outcomes": "control_*", "min_controls": 5, "sensitivity": "top_5"}, blind=True)
     assert not blind.keys() & {"calibrated", "e_values"}

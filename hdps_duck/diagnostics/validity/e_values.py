@@ -23,7 +23,7 @@ def as_risk_ratio(measure: str, value: float, *, rare: bool = True, sd: float = 
         return math.exp(max(-300, min(300, LOG_RATIO_PER_SD * value / sd)))
     if rare or measure == "risk_ratio":
         return value
-    root = math.sqrt(value)
+    root = math.sqrt(min(max(value, 1e-200), 1e200))  # a limit may have overflowed
     return (
         root if measure == "odds_ratio" else math.expm1(-math.log(2) * root) / math.expm1(-math.log(2) / root)
     )

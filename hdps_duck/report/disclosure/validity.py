@@ -59,7 +59,9 @@ def mask_subgroups(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     for column in ESTIMATE:
         table[column] = table[column].mask(covering, coarse(table[column]))
     hidden = few | early | covering & (table["analysis"] == CRUDE)
+    table["largest_smd"] = table["largest_smd"].round(3)
     mask(table, hidden, *ESTIMATE)
+    mask(table, few, "largest_smd")
     status = table["status"].mask(hidden, HIDDEN)
     return table.assign(status=status, level=_level_names(table, limit), masked=table["masked"] | hidden)
 
@@ -78,9 +80,8 @@ def mask_strengths(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
 
 VALIDITY_RULES = {
     "subgroups": Rule(
-        ("subgroup", "level", *MEASURE, *ESTIMATE, "status", "p_interaction"),
+        ("subgroup", "level", *MEASURE, *ESTIMATE, "status", "largest_smd", "p_interaction"),
         counts=COUNTS,
-        derived=("largest_smd",),
         wholes={f"events_{side}": f"n_{side}" for side in SIDES},
         split_by=("subgroup", *MEASURE),
         first=mask_subgroups,

@@ -36,6 +36,7 @@ def test_ratios_of_common_outcomes_convert_exactly_when_the_risks_straddle_one_h
     risks = 1 - 0.5 ** np.array([2, 1 / 2])
     assert as_risk_ratio("hazard_ratio", 4, rare=False) == pytest.approx(risks[0] / risks[1])
     assert as_risk_ratio("hazard_ratio", 4, rare=True) == 4
+    assert e_value_of_interval(*(as_risk_ratio("hazard_ratio", x, rare=False) for x in (0, np.inf))) == 1
 
 
 @pytest.mark.parametrize(
