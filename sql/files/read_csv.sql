@@ -27,7 +27,7 @@ from read_csv(
     delim = {{ layout.separator | literal }},
     quote = {{ ('"' if layout.quoted else '') | literal }},
     escape = {{ ('"' if layout.quoted else '') | literal }},
-    compression = '{{ 'gzip' if is_gzip else 'none' }}',
+    compression = 'none',
     buffer_size = 8000000,
     columns = { {% for _ in layout.header %}'cell_{{ loop.index0 }}': 'VARCHAR', {% endfor %} }
 )

@@ -1,5 +1,6 @@
 """How a column becomes its asked type: by its own type, or else by a reading of its text."""
 
+import re
 from dataclasses import dataclass
 
 from hdps_duck.warehouse.files.records import Kind, RawTable, Request
@@ -50,12 +51,19 @@ def start_cast(request: Request, raw: RawTable, column: str) -> Cast:
     from_text = found == "VARCHAR" and (raw.printed or (raw.batches and kind == "id")) and kind != "label"
     if from_text or (request.source.missing and reading != "zoned"):
         reading, sql_type = "unknown", SQL_TYPES[kind]
-    return Cast(column, found, sql_type, reading, time_zone=f"GMT{zone}" if zone[0] in "+-" else zone)
+    return Cast(column, found, sql_type, reading, time_zone=_zone_name(zone))
 
 
 def is_zoned(sql_type: str) -> bool:
     """Whether a type is an instant, whose day depends on a time zone."""
     return sql_type.startswith(("TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"))
+
+
+def _zone_name(zone: str) -> str:
+    """An offset such as +08:00 by a name that DuckDB knows. The sign of the Etc zones is reversed."""
+    if re.fullmatch(r"[+-][0-9]{2}:00", zone):
+        return f"Etc/GMT{-int(zone[:3]):+d}"
+    return f"GMT{zone}" if zone[0] in "+-" else zone
 
 
 def _by_type(kind: Kind, found: str) -> tuple[str, str]:

@@ -48,11 +48,9 @@ def _has_odd_quotes(request: Request, layout: Layout) -> bool:
 
 
 def _scan(request: Request, layout: Layout, positions: dict[str, int | None], spare: Path) -> str:
-    file, suffix = layout.file, layout.file.suffix.lower()
-    # DuckDB also knows .zst, but reads a truncated one without complaint.
-    if request.source.encoding not in {None, "utf-8"} or (suffix in COMPRESSIONS and suffix != ".gz"):
+    file = layout.file
+    # DuckDB can unpack .gz and .zst itself, but may read a truncated file without complaint.
+    if request.source.encoding not in {None, "utf-8"} or file.suffix.lower() in COMPRESSIONS:
         write_as_utf8(request, file, spare)
-        file, suffix = spare, ""
-    return render(
-        "read_csv", path=escape(str(file)), layout=layout, is_gzip=suffix == ".gz", positions=positions
-    )
+        file = spare
+    return render("read_csv", path=escape(str(file)), layout=layout, positions=positions)
