@@ -1,7 +1,9 @@
-"""The scenarios and methods. They were fixed before any result was seen, and no result may change them."""
+"""The scenarios and methods. Each was fixed before its results were seen, and no result may change it."""
 
 from dataclasses import dataclass, field
 from typing import Any
+
+EVERY_OUTCOME = ("outcome", "binary", "value")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Method:
     title: str
     replicates: int
     settings: dict[str, Any] = field(default_factory=dict)
+    outcomes: tuple[str, ...] = EVERY_OUTCOME
 
 
 FRAILTY = {
@@ -43,6 +46,7 @@ COMPARISON_CASES = {
 }
 
 EVERY_CANDIDATE = {"top_codes": "all", "k": "all"}
+QUICK = {"penalty_folds": 5, "folds": 3}
 COMPONENTS = EVERY_CANDIDATE | {"propensity": "principal_components"}
 COMPARISON_METHODS = {
     "crude": Method("Crude", 40),
@@ -51,17 +55,18 @@ COMPARISON_METHODS = {
     "hdps_100": Method("hdPS, k = 100", 40, {"k": 100}),
     "hdps_no_instruments": Method("hdPS without instruments", 40, {"drop_instruments": True}),
     "hdps_overlap": Method("hdPS, overlap weights", 40, {"estimand": "overlap"}),
-    "lasso": Method("LASSO", 10, EVERY_CANDIDATE | {"propensity": "lasso"}),
+    "lasso": Method("LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "lasso"}),
     "adaptive_lasso": Method(
-        "Outcome-adaptive LASSO", 10, EVERY_CANDIDATE | {"propensity": "outcome_adaptive_lasso"}
+        "Outcome-adaptive LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "outcome_adaptive_lasso"}
     ),
     "components": Method("Principal components", 20, COMPONENTS),
-    "super_learner": Method("Super Learner", 10, {"propensity": "super_learner"}),
-    "tmle": Method("TMLE", 10, {"adjustment": "tmle"}),
+    "super_learner": Method("Super Learner", 5, QUICK | {"propensity": "super_learner", "learner_k": [100]}),
+    "tmle": Method("TMLE", 8, QUICK | {"adjustment": "tmle"}),
     "tmle_components": Method(
-        "TMLE on components", 10, COMPONENTS | {"adjustment": "tmle", "outcome_model": "principal_components"}
+        "TMLE on components", 8, COMPONENTS | {"adjustment": "tmle", "outcome_model": "principal_components"}
     ),
-    "ctmle": Method("Collaborative TMLE", 10, {"adjustment": "ctmle"}),
+    "ctmle": Method("Collaborative TMLE", 8, QUICK | {"adjustment": "ctmle"}),
+    "risk_score": Method("Disease risk score", 40, {"balance_on": "risk", "adjustment": "strata"}),
 }
 
 MEASURED = {
@@ -76,15 +81,15 @@ MEASURED = {
     "instruments": 0,
     "frailty": 0,
 }
-COVERAGE_CASES = {
-    "measured": Case("All confounders measured", MEASURED, 2000, ("outcome", "binary", "value"))
-}
+COVERAGE_CASES = {"measured": Case("All confounders measured", MEASURED, 2000, EVERY_OUTCOME)}
 
 
-def _estimator(title: str, **settings: Any) -> Method:
-    return Method(title, 1000, {"k": 10, "horizons": [1825]} | settings)
+def _estimator(title: str, outcomes: tuple[str, ...] = EVERY_OUTCOME, **settings: Any) -> Method:
+    return Method(title, 1000, {"k": 10, "horizons": [1825]} | settings, outcomes)
 
 
+BINARY = ("binary",)
+QUICKEST: dict[str, Any] = {"penalty_folds": 3, "folds": 2}
 COVERAGE_METHODS = {
     "ate": _estimator("ATE weights"),
     "att": _estimator("ATT weights", estimand="att"),
@@ -96,6 +101,18 @@ COVERAGE_METHODS = {
     "strata": _estimator("Strata", adjustment="strata"),
     "fine_strata": _estimator("Fine strata", adjustment="fine_strata"),
     "regression": _estimator("Regression on the score", adjustment="regression"),
+    "aipw": _estimator("AIPW", adjustment="aipw", outcome_model="linear"),
+    "tmle": _estimator("TMLE", adjustment="tmle", outcome_model="linear"),
+    "components": _estimator(
+        "Weights, principal components", propensity="principal_components", components=5
+    ),
+    "ctmle": _estimator("Collaborative TMLE", BINARY, adjustment="ctmle", outcome_model="linear", **QUICKEST),
+    "dml": _estimator("Double machine learning", BINARY, adjustment="dml", outcome_model="linear", folds=2),
+    "tmle_lasso": _estimator("TMLE, LASSO outcome model", BINARY, adjustment="tmle", penalty_folds=3),
+    "lasso": _estimator("Weights, LASSO", BINARY, propensity="lasso", penalty_folds=3),
+    "adaptive_lasso": _estimator(
+        "Weights, outcome-adaptive LASSO", BINARY, propensity="outcome_adaptive_lasso", penalty_folds=3
+    ),
 }
 
 STUDIES = {
