@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from hdps_duck.errors import InputError
 
 MANIFEST = ".simulated.json"
+Digests = dict[str, str]
 
 
 @contextmanager
@@ -20,6 +21,8 @@ def generated_files(folder: Path) -> Iterator[Path]:
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        if not _unchanged(folder, "study.yml", _listed(folder)):  # the usual clash, found before the work
+            _refuse(folder, ["study.yml"])
         with TemporaryDirectory(dir=folder, prefix=".writing-") as draft:
             yield Path(draft)
             _move(Path(draft), folder)
@@ -31,15 +34,9 @@ def generated_files(folder: Path) -> Iterator[Path]:
 
 def _move(draft: Path, folder: Path) -> None:
     new = {path.relative_to(draft).as_posix(): _digest(path) for path in draft.rglob("*") if path.is_file()}
-    manifest = folder / MANIFEST
-    listed = json.loads(manifest.read_bytes()) if manifest.exists() else {}
-    inside = (name for name in listed | new if (folder / name).resolve().is_relative_to(folder.resolve()))
-    ours = {name for name in inside if _digest(folder / name) in {listed.get(name, ""), new.get(name, "")}}
-    if theirs := sorted(name for name in new.keys() - ours if (folder / name).exists()):
-        raise InputError(
-            f"{folder} holds files that the simulator did not write, or that were changed since: "
-            f"{', '.join(theirs)}. Nothing was replaced. Choose another folder, or move them away."
-        )
+    listed = _listed(folder)
+    ours = {name for name in listed if _unchanged(folder, name, listed)}
+    _refuse(folder, [name for name in new.keys() - ours if not _unchanged(folder, name, new)])
     for name in ours:
         (folder / name).unlink()
     (draft / MANIFEST).write_text(json.dumps(new, indent=2, sort_keys=True), encoding="utf-8")
@@ -48,8 +45,28 @@ def _move(draft: Path, folder: Path) -> None:
         (draft / name).replace(folder / name)
 
 
-def _digest(path: Path) -> str | None:
-    if not path.is_file():
-        return None
+def _listed(folder: Path) -> Digests:
+    """What was generated here before. Without a readable list, every file counts as the user's."""
+    try:
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return {}
+
+
+def _unchanged(folder: Path, name: str, digests: Digests) -> bool:
+    path = folder / name
+    inside = path.resolve().is_relative_to(folder.resolve())
+    return inside and path.is_file() and _digest(path) == digests.get(name)
+
+
+def _refuse(folder: Path, names: list[str]) -> None:
+    if theirs := sorted(name for name in names if (folder / name).exists()):
+        raise InputError(
+            f"{folder} holds files that the simulator did not write, or that were changed since: "
+            f"{', '.join(theirs)}. Nothing was replaced. Choose another folder, or move them away."
+        )
+
+
+def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

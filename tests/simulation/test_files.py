@@ -102,3 +102,10 @@ def test_the_manual_names_every_setting_and_demo():
     manual = (Path(__file__).parents[2] / "docs" / "simulation.md").read_text(encoding="utf-8")
     for name in [*Scenario.model_fields, *DEMOS]:
         assert f"`{name}`" in manual or f"`--{name}`" in manual
+
+
+def test_with_a_damaged_list_of_its_files_the_simulator_replaces_none(tmp_path):
+    write_simulation(SMALL, tmp_path)
+    (tmp_path / ".simulated.json").write_text("{", encoding="utf-8")
+    with pytest.raises(InputError, match="Nothing was replaced"):
+        write_simulation(SMALL, tmp_path)
