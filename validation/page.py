@@ -1,0 +1,102 @@
+"""The tables of docs/validation.md. Each replaces the text between its pair of comments."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.simulation.performance import performance
+from validation import results
+from validation.plan import COMPARISON_CASES, COMPARISON_METHODS, COVERAGE_METHODS
+
+PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
+LEAST_COVERAGE = 0.93
+MEASURES = {
+    ("outcome", "hazard_ratio"): "HR",
+    ("outcome", "risk_difference"): "5-year RD",
+    ("outcome", "risk_ratio"): "5-year RR",
+    ("binary", "risk_difference"): "RD",
+    ("binary", "risk_ratio"): "RR",
+    ("binary", "odds_ratio"): "OR",
+    ("value", "mean_difference"): "MD",
+}
+
+
+def rewrite() -> None:
+    PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
+
+
+def with_tables(text: str) -> str:
+    tables = {}
+    if len(comparison := results.load("comparison")):
+        tables |= {name: case_table(rows) for name, rows in comparison.groupby("case")}
+        tables["bias_left"] = bias_left_table(comparison[comparison["case"] == next(iter(COMPARISON_CASES))])
+    if len(coverage := results.load("coverage")):
+        tables["coverage"] = coverage_table(coverage)
+    marked = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+    return marked.sub(lambda m: f"<!-- {m[1]} -->\n{tables.get(m[1], 'Not run.')}\n<!-- end -->", text)
+
+
+def case_table(replicates: pd.DataFrame) -> str:
+    rows, errors = [], _errors(replicates)
+    for row in performance(replicates, ["analysis", "measure"]).itertuples():
+        count = f"{row.replicates}" + (f" ({row.failed} failed)" if row.failed else "")
+        metrics = [
+            _bias(errors[row.analysis]),
+            f"{row.rmse:.3f} ({row.rmse_mcse:.3f})",
+            f"{row.coverage:.0%} ({100 * row.coverage_mcse:.0f})",
+            f"{row.width:.2f}",
+        ]
+        rows.append(
+            [COMPARISON_METHODS[row.analysis].title, *(metrics if row.replicates > 1 else [""] * 4), count]
+        )
+    return _markdown(["Method", "Bias", "RMSE", "Coverage", "Width", "Replicates"], rows)
+
+
+def bias_left_table(replicates: pd.DataFrame) -> str:
+    """Each method's bias against two others', on the replicates that they share."""
+    errors = _errors(replicates)
+    rows = []
+    for name in replicates["analysis"].unique():
+        own = errors[name].dropna()
+        shares = [share_of(own, errors[other]) for other in ("predefined", "hdps") if other in errors]
+        cells = [f"{share:.0%} ({100 * spread:.0f})" for share, spread in shares]
+        rows.append([COMPARISON_METHODS[name].title, _bias(own), *cells, str(len(own))])
+    return _markdown(["Method", "Bias", "Of the predefined model's", "Of default hdPS's", "Replicates"], rows)
+
+
+def _errors(replicates: pd.DataFrame) -> pd.DataFrame:
+    """By replicate and method, the error less the part that the true score shares, whose mean is zero."""
+    error = np.log(replicates["estimate"] / replicates["truth"]) - replicates["chance"]
+    return replicates.assign(error=error).pivot(index="replicate", columns="analysis", values="error")
+
+
+def _bias(errors: pd.Series) -> str:
+    return f"{errors.mean():+z.3f} ({errors.sem():.3f})"
+
+
+def share_of(errors: pd.Series, others: pd.Series) -> tuple[float, float]:
+    """The ratio of two mean errors over their common replicates, and its delta-method standard error."""
+    pairs = pd.DataFrame({"own": errors, "other": others}).dropna()
+    share = pairs["own"].mean() / pairs["other"].mean()
+    return share, (pairs["own"] - share * pairs["other"]).sem() / abs(pairs["other"].mean())
+
+
+def coverage_table(summary: pd.DataFrame) -> str:
+    rows = []
+    for name, own in summary[summary["replicates"] > 0].groupby("analysis", sort=False):
+        cells = {(row.outcome, row.measure): _coverage(row.coverage) for row in own.itertuples()}
+        count = " to ".join(f"{n:,}" for n in sorted({own["replicates"].min(), own["replicates"].max()}))
+        rows.append([COVERAGE_METHODS[name].title, *(cells.get(key, "") for key in MEASURES), count])
+    return _markdown(["Estimator", *MEASURES.values(), "Replicates"], rows)
+
+
+def _coverage(share: float) -> str:
+    return f"{100 * share:.1f}" if share >= LEAST_COVERAGE else f"**{100 * share:.1f}**"
+
+
+def _markdown(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [headings, ["---", *["---:"] * (len(headings) - 1)], *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
