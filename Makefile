@@ -16,7 +16,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/sqlfluff lint sql
 
-bench: .venv/installed-dev
+bench: .venv/installed-engines
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 validate: .venv/installed-base
