@@ -70,7 +70,8 @@ class Spool:
     def _open(self) -> Path:
         if self._folder is None:
             spill = Path(self.connection.execute(render("spill_folder")).fetchall()[0][0] or "")
-            parent = spill if spill.is_absolute() and spill.is_dir() else None
+            if parent := spill if spill.is_absolute() else None:
+                parent.mkdir(mode=0o700, exist_ok=True)  # DuckDB makes it only when it first spills
             self._folder = Path(mkdtemp(prefix="hdps-staged-", dir=parent))
             weakref.finalize(self.connection, shutil.rmtree, self._folder, ignore_errors=True)
         return self._folder

@@ -6,6 +6,7 @@ import pytest
 
 import hdps_duck
 from hdps_duck.simulation import simulate
+from hdps_duck.warehouse.build import build
 from hdps_duck.warehouse.files import stage
 
 
@@ -66,3 +67,14 @@ def test_the_same_results(frames, expected, tmp_path, monkeypatch, form):
     for name, frame in frames.items():
         SAVERS[form](frame, tmp_path / f"{name}.{form}")
     pd.testing.assert_frame_equal(results(*(tmp_path / f"{name}.{form}" for name in frames)), expected)
+
+
+def test_working_copies_stay_with_the_patient_files_and_go_with_the_run(frames, tmp_path, monkeypatch):
+    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
+    frames["cohort"].to_csv(tmp_path / "cohort.csv")
+    cohort = {"from": tmp_path / "cohort.csv", "comparator": 0}
+    study = hdps_duck.load_study({"cohort": cohort, "outcomes": {"y": {"event": "outcome"}}})
+    (work := tmp_path / "patients").mkdir()
+    with build(study, work, keep=False):
+        assert list(work.rglob("hdps-staged-*/*.parquet"))
+    assert not list(work.rglob("*.parquet"))
