@@ -33,7 +33,7 @@ def tables(simulation):
 
 
 def test_a_control_gets_the_estimate_that_it_would_as_an_outcome(simulation, tables):
-    study = simulation.study(**BLOCKS)
+    study = simulation.study(**BLOCKS, negative_controls=None)
     study["outcomes"] = {"control_4": study["outcomes"]["control_4"]}
     alone = hdps_duck.run(study, report=False).estimates.query("analysis != 'top_5'")
     assert tables["controls"].query("control == 'control_4'").estimate.tolist() == pytest.approx(
