@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,7 +19,7 @@ from hdps_duck.report.wording import setting_text
 from hdps_duck.results.result import Result
 from hdps_duck.results.tables import write_csv
 
-FORMATS = {
+FORMATS: dict[str, Callable[[str], bytes]] = {
     "svg": str.encode,
     "png": lambda svg: vl_convert.svg_to_png(svg, ppi=300),
     "pdf": vl_convert.svg_to_pdf,

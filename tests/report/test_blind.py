@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 import hdps_duck
 from hdps_duck.report.contents import contents, view_of
 from hdps_duck.report.page import render_page
 
+pytestmark = pytest.mark.slow
 N = 600
 
 

@@ -62,7 +62,8 @@ def test_a_table_sorts_pages_and_searches(tab):
     ranks = table.locator("td:first-child")
     table.get_by_role("button", name="Next").click()
     assert ranks.all_inner_texts()[0] == "16"
-    table.get_by_role("button", name="Rank").dblclick()
+    for _ in ("ascending", "descending"):
+        table.get_by_role("button", name="Rank").click()
     assert ranks.all_inner_texts() == [str(rank) for rank in range(25, 10, -1)]
     table.get_by_role("searchbox").fill("illness c17")
     assert table.locator("td:nth-child(3)").all_inner_texts() == ["C17"]

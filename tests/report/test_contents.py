@@ -41,6 +41,7 @@ def test_every_figure_and_table_of_the_published_analysis_is_there(chapters):
         assert set(wanted.split()) <= names
 
 
+@pytest.mark.slow
 def test_all_arms_together_match_the_cohort():
     cohort = planted_study()["cohort"]["from"].assign(
         treatment=lambda t: np.array(list("ABC"))[t.patient_id // 400]
@@ -77,6 +78,7 @@ def test_every_chart_is_valid_vega_lite(chapters):
         assert alt.Chart.from_dict(figure.chart).to_dict()
 
 
+@pytest.mark.slow
 def test_a_stopped_analysis_gives_its_reason():
     study = planted_study()
     leak = pd.DataFrame({"patient_id": range(480), "code": "DRUG"})
@@ -85,6 +87,7 @@ def test_a_stopped_analysis_gives_its_reason():
     assert "treatment leaks into the covariates" in chapters[0].panels[0].blocks[0].remark
 
 
+@pytest.mark.slow
 def test_what_is_embedded_is_capped_whatever_the_number_of_codes():
     view = view_of(planted())
     ranking = view["covariates"].query("outcome == 'common' and order == order")

@@ -28,6 +28,7 @@ def command(*arguments):
     return stop.value.code
 
 
+@pytest.mark.slow
 def test_a_zip_holds_the_page_tables_and_figures_and_no_path(stored, tmp_path):
     assert command("export", stored, "--out", tmp_path / "b.zip", "--min-count", 11) == 0
     with zipfile.ZipFile(tmp_path / "b.zip") as bundle:

@@ -8,7 +8,7 @@ from hdps_duck.report.disclosure.rules import Rule
 from hdps_duck.report.disclosure.validity import VALIDITY_RULES
 
 _CODE = ("dimension", "code", "level", "min_count")
-_RANKED = ("label", "chapter", "patients", "patients_target", "patients_comparator")
+_RANKED = ("label", "chapter", "in_model", "patients", "patients_target", "patients_comparator")
 _RATIOS = ("pc1", "pc0", "rr_ce", "rr_cd", "bias", "abs_log_bias", "selected", "instrument_like")
 _BY_ARM = tuple(
     f"{figure}_{side}" for figure in ("patients", "mean", "sd") for side in ("target", "comparator")

@@ -51,7 +51,7 @@ def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _unranked(rows: pd.DataFrame) -> str:
     hidden = (rows["selected"] & rows["order"].isna()).sum()
-    if not rows["order"].isna().any():
+    if not hidden:
         return ""
     return (
         f" Ranks count only the covariates whose score can be shown; {hidden:,} of those selected have a"
@@ -173,9 +173,8 @@ def every_candidate(view: View) -> Iterator[Block]:
     ]
 
     def status(row: Any) -> str:
-        return ", ".join(
-            ["selected"] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True)
-        )
+        chosen = "selected" if getattr(row, "in_model", True) else "selected, not kept"
+        return ", ".join([chosen] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True))
 
     cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
     note = KEY + _unranked(rows) + formats.first_of(len(shown), len(rows))
