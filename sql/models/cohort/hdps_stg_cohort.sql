@@ -6,11 +6,11 @@
 
 {% if not cohort.arms %}
     select
+        {{ hdps_id(cohort) }} as patient_id,
         {% for column, name in hdps_outcome_names().items() if column is not none %}
             {% set days = hdps_cast(hdps_days_between(index_date, hdps_column(column, 'date')), 'double') %}
             {{ days if column in dates else hdps_column(column, 'double') }} as {{ name.split('.')[1] }},
         {% endfor %}
-        {{ hdps_id(cohort) }} as patient_id,
         {{ index_date }} as index_date,
         {{ hdps_column(cohort.end_date, 'date') }} as end_date,
         {{ hdps_column(cohort.death_date, 'date') }} as death_date,
