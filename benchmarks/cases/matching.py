@@ -1,6 +1,6 @@
 """1:1 matching of 400,000 patients beside MatchIt. Both processes read the same scores from a CSV file.
 
-MatchIt before 4.6 is timed on 40,000 of the patients only, which understates its time.
+MatchIt before 4.6 is timed on 80,000 of the patients only, which understates its time.
 """
 
 import sys
@@ -33,5 +33,5 @@ def run(bench: Bench) -> Iterator[Figure]:
         )
         ours = bench.measure([sys.executable, "-c", OURS, path])
         peer = bench.measure(["Rscript", Path(__file__).with_suffix(".R"), path], repeats=1)
-        case = f"1:1 matching of 400,000, {name} scores (MatchIt before 4.6: of 40,000)"
+        case = f"1:1 matching of 400,000, {name} scores (MatchIt before 4.6: of 80,000)"
         yield faster(case, ours.seconds, peer.seconds, 2)
