@@ -133,6 +133,7 @@ def test_excluding_from_a_part_of_a_dimension_that_the_file_does_not_name(desk):
     assert dimensions_of(desk.draft.study())["drugs"].exclude_groups == []
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_command_serves_the_study_until_it_is_interrupted(study_file):
     command = [sys.executable, "-m", "hdps_duck", "app", study_file, "--no-browser"]

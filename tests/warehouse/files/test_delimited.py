@@ -172,19 +172,23 @@ def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch
     monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
     monkeypatch.setattr(Spool, "add_as_text", None)
     (tmp_path / "a.csv").write_text(CLEAN, "utf-8")
-    connection = duckdb.connect(config={"temp_directory": str(tmp_path)})
-    stage_table(
-        connection, Source.model_validate({"from": "a.csv"}), COLUMNS, folder=tmp_path, key="dx", name="dx"
-    )
-    assert connection.execute("from dx").fetchall() == ROWS
-    assert connection.execute("from duckdb_tables()").fetchall() == []
-    (spool,) = tmp_path.glob("hdps-staged-*")
-    assert os.name == "nt" or spool.stat().st_mode & 0o077 == 0
-    del connection
+
+    def stage_and_let_go():
+        connection = duckdb.connect(config={"temp_directory": str(tmp_path)})
+        source = Source.model_validate({"from": "a.csv"})
+        stage_table(connection, source, COLUMNS, folder=tmp_path, key="dx", name="dx")
+        assert connection.execute("from dx").fetchall() == ROWS
+        assert connection.execute("from duckdb_tables()").fetchall() == []
+        (spool,) = tmp_path.glob("hdps-staged-*")
+        assert os.name == "nt" or spool.stat().st_mode & 0o077 == 0
+        return spool
+
+    spool = stage_and_let_go()
     gc.collect()
     assert not spool.exists()
 
 
+@pytest.mark.slow
 @given(
     st.lists(st.text("ab,;\t\"'é\n<{=", max_size=6), min_size=1, max_size=6),
     st.sampled_from(",;|"),
