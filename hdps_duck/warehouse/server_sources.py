@@ -1,7 +1,6 @@
 """The user's tables in PostgreSQL or Spark: each read in place, through a view that names and types it."""
 
 from difflib import get_close_matches
-from typing import NamedTuple
 
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
@@ -9,36 +8,16 @@ from hdps_duck.study.source import FileSettings, Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse import omop
 from hdps_duck.warehouse.engines.duckdb import DuckDB
-from hdps_duck.warehouse.engines.server import Server, StoredType
-from hdps_duck.warehouse.files.casts import SQL_TYPES
+from hdps_duck.warehouse.engines.server import Server
 from hdps_duck.warehouse.files.columns import match_columns
 from hdps_duck.warehouse.files.locate import find_files
-from hdps_duck.warehouse.files.records import Kind, Request
+from hdps_duck.warehouse.files.records import Request
 from hdps_duck.warehouse.inputs import Input
+from hdps_duck.warehouse.server_columns import DUCKDB_TYPES, WHOLE, StoredTable
 from hdps_duck.warehouse.sources import LocalStager
 
 # Files and frames are copied through this process's memory, which suits cohorts, maps and labels.
 MOST_ROWS_COPIED = 5_000_000
-_WHOLE = "^(-?[0-9]{1,18})([.]0*)?$"
-_NUMBER = "^([-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?)$"
-_ISO_DATE = "^([0-9]{4}-[0-9]{2}-[0-9]{2})([ T].*)?$"
-_AS_NUMBER = {
-    "integer": "cast",
-    "decimal": "not_nan",
-    "float": "not_nan",
-    "boolean": "boolean",
-    "text": "parsed",
-}
-_DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
-_DUCKDB_NAMES = {found: name for name, found in _DUCKDB_TYPES.items()}
-_TYPE_OF_KIND = {kind: _DUCKDB_NAMES[found] for kind, found in SQL_TYPES.items()}
-
-
-class _Column(NamedTuple):
-    name: str
-    stored: str
-    reading: str  # a branch of sql/engines/server/typed.sql
-    type: str
 
 
 class ServerStager:
@@ -65,7 +44,7 @@ class ServerStager:
 
     def has_text_ids(self, table: str, column: str) -> bool:
         relation = self._engine.quoted(*table.rpartition(".")[::2])
-        return self._odd_value("cohort", "unlike", relation, column, _WHOLE) is not None
+        return StoredTable(self._engine, relation, "cohort").example(column, WHOLE) is not None
 
     def _relation(self, item: Input) -> str | None:
         """What SQL calls the input, unless it has to be copied."""
@@ -105,59 +84,17 @@ class ServerStager:
             item.key,
             name,
         )
-        header = list(stored)
+        header, table = list(stored), StoredTable(self._engine, relation, item.origin)
         found = {
             column: header[at] for column, at in match_columns(request, header, item.source.from_).items()
         }
         columns = [
-            _Column(
-                column,
-                found[column],
-                *self._reading(item, relation, found[column], kind, stored[found[column]]),
-            )
-            if column in found
-            else _Column(column, "", "absent", _TYPE_OF_KIND[kind])
-            for column, kind in item.columns.items()
+            table.read(column, kind, found.get(column), stored) for column, kind in item.columns.items()
         ]
         sql = self._engine.sql("typed", relation=relation, columns=columns)
         self._engine.fetch(item.origin, self._engine.sql("describe", sql=sql))  # names a missing right
         self._engine.create(name, sql, view=True)
-        return {column.name: _DUCKDB_TYPES[column.type] for column in columns}
-
-    def _reading(
-        self, item: Input, relation: str, column: str, kind: Kind, stored: StoredType
-    ) -> tuple[str, str]:
-        """How a column becomes its kind, and its type then. Only text and fractions cost a scan."""
-        wanted = _TYPE_OF_KIND[kind]
-
-        def odd(statement: str, pattern: str = "") -> str | None:
-            return self._odd_value(item.origin, statement, relation, column, pattern)
-
-        if stored != "other" and (wanted == "text" or (stored == "text" and kind in {"id", "category"})):
-            return "trimmed" if stored == "text" and kind != "code" else "as_text", "text"
-        if wanted == "date":
-            value = odd("unlike", _ISO_DATE) if stored == "text" else None
-            reading = {"date": "cast", "text": "iso_date"}.get(stored)
-        elif stored == "text":
-            value, reading = odd("unlike", _WHOLE if wanted == "bigint" else _NUMBER), "parsed"
-            if value is not None and kind == "auto" and odd("like", _NUMBER) is None:
-                return "trimmed", "text"
-        elif wanted == "bigint":
-            value = odd("fractional") if stored in {"decimal", "float"} else None
-            reading = "cast" if stored in {"integer", "decimal", "float"} else None
-        else:
-            value, reading = None, _AS_NUMBER.get(stored)
-        if reading and value is None:
-            return reading, wanted
-        holds = f"holds {value!r:.60}" if reading else f"is of another type ({stored})"
-        expected = {"date": "dates", "bigint": "whole numbers", "double": "numbers", "text": "text"}[wanted]
-        remedy = "List it under `categorical`, or correct it." if kind == "auto" else "Convert it in a view."
-        raise InputError(f"{item.origin}: the column {column!r} {holds}, not {expected}. {remedy}")
-
-    def _odd_value(self, origin: str, statement: str, relation: str, column: str, pattern: str) -> str | None:
-        given = {"relation": relation, "column": column, "pattern": pattern, "matching": statement == "like"}
-        sql = self._engine.sql("fractional" if statement == "fractional" else "unlike", **given)
-        return next(iter(self._engine.fetch(origin, sql)["odd_value"].to_pylist()), None)
+        return {column.name: DUCKDB_TYPES[column.type] for column in columns}
 
     def _copy(self, item: Input, name: str) -> dict[str, str]:
         _, types = LocalStager(self._study, self._local).stage(item, name)

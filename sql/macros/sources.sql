@@ -29,7 +29,10 @@
 
 {% macro hdps_column(name, type_name) %}
     {#- A column of `given` in the asked type, or null where the study names none. #}
-    {% if name is not none and type_name == 'double' %}{{ return(hdps_as_number('given.' ~ hdps_quote(name))) }}{% endif %}
+    {% if name is not none and type_name in ('double', 'date') %}
+        {% set column = 'given.' ~ hdps_quote(name) %}
+        {{ return(hdps_as_number(column) if type_name == 'double' else hdps_as_date(column)) }}
+    {% endif %}
     {{ return(hdps_cast('null' if name is none else 'given.' ~ hdps_quote(name), type_name)) }}
 {% endmacro %}
 

@@ -9,6 +9,8 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.build import build
 from tests.engines import small
+from tests.engines.databases import PostgresDatabase
+from tests.engines.routes import by_scripts
 from tests.engines.servers import PASSWORD, free_port, postgres_server, wait_for
 
 pytestmark = pytest.mark.engines
@@ -98,6 +100,15 @@ def test_other_spellings_and_types_and_a_cohort_from_python_give_the_same(server
     small.assert_as_in_duckdb(run(server, cohort=small.tables()["cohort"], dx="SMALL.untidy"))
     with pytest.raises(InputError, match=r"'typed_date' holds '../../..', not dates"):
         run(server, dx="small.Untidy", dimension={"date": "typed_date"})
+
+
+def test_the_scripts_never_guess_at_dates_in_text(server, tmp_path):
+    import psycopg
+
+    server.run("create view small.typed as select patient_id, code, '01/02/15' as event_date from small.dx")
+    server.run("grant select on small.typed to analyst")
+    with pytest.raises(psycopg.errors.DatatypeMismatch, match="text and date"):
+        by_scripts(PostgresDatabase(server), load_study(small.study(dx="small.typed")), "scripted", tmp_path)
 
 
 @pytest.mark.parametrize(

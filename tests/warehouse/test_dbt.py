@@ -51,7 +51,7 @@ def in_order(table):
 
 
 def test_dbt_and_the_runner_give_identical_tables(tmp_path):
-    changes = {"id_type": "integer", "analysis": {"k": 15}}
+    changes = {"id_type": "integer", "only_doubts": False, "analysis": {"k": 15}}
     statuses, output = dbt_build(tmp_path, "--vars", json.dumps(changes))
     assert set(statuses.values()) == {"success", "pass"}, output
     models = statuses.keys() & project.files("models").keys()

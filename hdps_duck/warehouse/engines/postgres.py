@@ -13,11 +13,10 @@ from pyarrow import csv
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.study import Study
+from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import ModelError
 from hdps_duck.warehouse.engines.server import KEPT_MARK, RERUN, TEMPORARY_MARK, Server, StoredType
 
-# The models hash millions of groups, which the server's default of 4 MB would spill many times over.
-SESSION = {"work_mem": "256MB", "jit": "off"}
 # What the text of literals and of fetched rows relies on.
 _FIXED = {"standard_conforming_strings": "on", "extra_float_digits": "3", "DateStyle": "ISO, YMD"}
 _FETCHED = {
@@ -58,12 +57,8 @@ class Postgres(Server):
     def __init__(self, study: Study, work_folder: Path, connection: psycopg.Connection) -> None:
         super().__init__(study, work_folder)
         self.connection = connection
-        self.run(
-            "warehouse.settings",
-            "session",
-            settings=SESSION | study.warehouse.settings | _FIXED,
-            prefix=self.prefix,
-        )
+        settings = project.call("hdps_postgres_settings", self.dialect) | study.warehouse.settings | _FIXED
+        self.run("warehouse.settings", "session", settings=settings, prefix=self.prefix)
 
     def prepare(self) -> None:
         """Find or make the work schema, and clear it of what dead runs left."""

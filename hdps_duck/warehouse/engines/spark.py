@@ -77,8 +77,7 @@ class Spark(Server):
     def create(self, model: str, sql: str, *, view: bool) -> None:
         name = self.table_name(model)
         if not view:
-            options = f"tblproperties ('hdps_duck' = '{_MARK}')"
-            self.run(model, "create", kind="table", relation=self._table(name), options=options, sql=sql)
+            self.run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
             sql = self.sql("rows", relation=self._table(name))
         self.made[name] = view
         self.run(model, "create", kind="temporary view", relation=name, sql=sql)

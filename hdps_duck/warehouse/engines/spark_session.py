@@ -1,6 +1,7 @@
 """Starting or joining the Spark session that a study's `database` names."""
 
 import logging
+import shutil
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -95,7 +96,9 @@ def _is_at(session: SparkSession, master: str) -> bool:
 def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
     """Tables and spill go with the other patient-level files, and nothing listens beyond this machine."""
     limit, scratch = study.resources.memory_limit, study.resources.scratch
-    tables = private.parent if study.resources.keep == "models" else private
+    kept = private.with_name("models.spark")
+    shutil.rmtree(kept, ignore_errors=True)  # a new session's catalog does not know the last one's tables
+    tables = kept if study.resources.keep == "models" else private / "spark"
     return {
         "spark.driver.memory": f"{int(limit) >> 20}m" if limit else "4g",
         "spark.driver.maxResultSize": "0",
@@ -103,7 +106,7 @@ def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.local.dir": str((study.folder / scratch.expanduser() if scratch else private).absolute()),
-        "spark.sql.warehouse.dir": (tables / "spark").absolute().as_posix(),
+        "spark.sql.warehouse.dir": tables.absolute().as_posix(),
         "spark.sql.shuffle.partitions": "16",
     }
 

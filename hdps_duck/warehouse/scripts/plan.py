@@ -45,7 +45,7 @@ class Plan:
         self._stopping: list[str] = []
         self._own = own_models(study)
         self._models = project.files("models") | self._own
-        self._variables = portable_variables(study, self._place)
+        self._variables = portable_variables(study, self._place) | {"only_doubts": True}
         for name, read in self._files.items():
             self._add(name, self._render(_template("file"), **read).sql, view=True)
         for model in ("hdps_cohort", "hdps_histogram", *self._models):

@@ -1,3 +1,3 @@
 -- A model in the work schema.
-create {{ var('kind') }} {{ var('relation') }} {{ var('options', '') }} as
+create {{ var('kind') }} {{ var('relation') }} as
 {{ var('sql') }}

@@ -12,6 +12,12 @@
 {%- endmacro %}
 
 
+{% macro postgres__hdps_as_date(column) -%}
+    {#- A cast alone would read the text 01/02/15 by the server's habits. With `coalesce`, text is an error. -#}
+    cast(coalesce({{ column }}, cast(null as date)) as date)
+{%- endmacro %}
+
+
 {% macro postgres__hdps_bytewise(text) -%}
     ({{ text }}) collate "C"
 {%- endmacro %}
@@ -70,10 +76,17 @@
 {%- endmacro %}
 
 
+{% macro hdps_postgres_settings() %}
+    {#- The models hash millions of groups, which the default of 4 MB would spill many times over. The planner
+        takes a window of days to keep 0.5% of the records, and would then choose loops and a scan by one process. #}
+    {{ return({'work_mem': '256MB', 'jit': 'off', 'enable_nestloop': 'off', 'parallel_tuple_cost': '0.001'}) }}
+{% endmacro %}
+
+
 {% macro postgres__hdps_before_model() -%}
-    {#- The models hash millions of groups, which the default of 4 MB would spill many times over. -#}
-    set work_mem = '256MB';
-set jit = off
+    {%- for name, value in hdps_postgres_settings().items() -%}
+        set {{ name }} = '{{ value }}'{{ ';\n' if not loop.last }}
+    {%- endfor -%}
 {%- endmacro %}
 
 

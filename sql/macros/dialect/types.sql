@@ -25,6 +25,16 @@
 {% endmacro %}
 
 
+{% macro hdps_as_date(column) %}
+    {#- A user's column as a date. #}
+    {{ return(adapter.dispatch('hdps_as_date', 'hdps_duck')(column)) }}
+{% endmacro %}
+
+{% macro default__hdps_as_date(column) %}
+    {{ return(hdps_cast(column, 'date')) }}
+{% endmacro %}
+
+
 {% macro hdps_whole_number(text) %}
     {#- The text as a bigint if it holds only digits, and otherwise null. #}
     {{ return(adapter.dispatch('hdps_whole_number', 'hdps_duck')(text)) }}
