@@ -122,3 +122,8 @@ def test_quotes_and_templates_in_names_and_codes_stay_text():
             [odd, odd]
         ]
         assert list(sample.predefined) == [odd]
+
+
+def test_fifty_thousand_codes_each_get_their_own_count():
+    records = pd.DataFrame({"patient_id": 1, "code": [f"c{number}" for number in range(50_000)]})
+    assert counts_of(records, date=None) == {(1, code): 1 for code in records.code}
