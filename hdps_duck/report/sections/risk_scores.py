@@ -1,5 +1,6 @@
 """The disease risk score: its historical cohort, its models, and how they carry over."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -24,7 +25,7 @@ def _interval(name: str) -> Callable[[Any], str | None]:
 
 def _hosmer_lemeshow(role: str) -> Callable[[Any], str | None]:
     def show(row: Any) -> str | None:
-        statistic, p = getattr(row, f"hl_{role}", None), getattr(row, f"hl_{role}_p", None)
+        statistic, p = (getattr(row, f"hl_{role}{end}", math.nan) for end in ("", "_p"))
         if pd.isna(statistic):
             return None
         return formats.pair(
