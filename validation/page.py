@@ -90,6 +90,8 @@ def coverage_table(summary: pd.DataFrame) -> str:
         cells = {(row.outcome, row.measure): _coverage(row.coverage) for row in own.itertuples()}
         count = " to ".join(f"{n:,}" for n in sorted({own["replicates"].min(), own["replicates"].max()}))
         rows.append([COVERAGE_METHODS[name].title, *(cells.get(key, "") for key in MEASURES), count])
+    waiting = [method for name, method in COVERAGE_METHODS.items() if name not in set(summary["analysis"])]
+    rows += [[method.title, *[""] * len(MEASURES), "not run"] for method in waiting]
     return _markdown(["Estimator", *MEASURES.values(), "Replicates"], rows)
 
 
