@@ -23,7 +23,7 @@ PATIENTS = 71_500  # in six arms, of whom the largest comparison has 50,000
 def run(bench: Bench) -> Iterator[Figure]:
     """Each side is timed on one thread, with its matrix in memory and the same folds."""
     with steps(workload(bench, PATIENTS) / "largest.yml") as study:
-        design = build_design(study.sample, study.select(k="all", top_codes=250).head(1668))
+        design = build_design(study.sample, study.select(k="all", top_codes="all").head(1668))
         treated = study.sample.treated
     lasso, started = make_learner("lasso", Analysis(propensity="lasso")), time.perf_counter()
     ours = lasso.fit(design, treated).tuning_
