@@ -15,6 +15,8 @@ from hdps_duck.warehouse.counted import CountCandidates
 from hdps_duck.warehouse.in_memory import MatrixCandidates, detach, resample
 from tests.warehouse.inline import cohort_of, ranking_of, records_of
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = SelectionSettings(k=20)
 
 

@@ -12,6 +12,8 @@ from hdps_duck.warehouse import project, sources
 from hdps_duck.warehouse.build import build
 from tests.warehouse.inline import cohort_of, records_of, study_of
 
+pytestmark = pytest.mark.slow
+
 RECORDS = records_of((1, "a", 5), (1, "a", 50), (3, "a", 5), (2, "b", 50))
 
 

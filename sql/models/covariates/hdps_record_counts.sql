@@ -1,6 +1,8 @@
 -- What became of each dimension's records. The row without an arm is that of ids outside the compared arms.
 -- This reads the events again, so the runner builds it for `check`, or when hdps_doubts has a row.
 -- dbt and the scripts always build it, so there it covers only the dimensions of hdps_doubts.
+{% set only_doubts = var('only_doubts', project_name != '') %}
+
 with codes as (
     select distinct
         dimension,
@@ -35,8 +37,7 @@ with codes as (
     from ({{ hdps_records(dimension) }}) as records
     left join {{ ref('hdps_cohort') }} as cohort on records.patient_id = cohort.patient_id
     left join codes on codes.dimension = {{ hdps_literal(name) }} and {{ hdps_has_code(dimension, 'codes') }}
-    {% if var('only_doubts', project_name != '') %}
-        where (select count(*) from {{ ref('hdps_doubts') }} as doubts where doubts.dimension = {{ hdps_literal(name) }}) > 0
-    {% endif %}
+    {% set doubts = ref('hdps_doubts') ~ ' as doubts where doubts.dimension = ' ~ hdps_literal(name) if only_doubts else none %}
+    {{ 'where (select count(*) from ' ~ doubts ~ ') > 0' if only_doubts }}
     group by cohort.arm
 {% endfor %}
