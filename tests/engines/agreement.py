@@ -37,11 +37,7 @@ def assert_same(found, expected):
     """Whole numbers and text are identical, and scores agree to 1e-12."""
     for name in sorted(expected.keys() - AS_WRITTEN):
         table = expected[name]
-        theirs, ours = _in_order(found[name][table.columns]), _in_order(table)
+        order = sorted(table.columns, key=lambda column: table[column].dtype == float)
+        theirs, ours = (rows[order].sort_values(order, ignore_index=True) for rows in (found[name], table))
         assert len(found[name].columns) == len(table.columns), name
         pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=0, atol=1e-12, obj=name)
-
-
-def _in_order(table):
-    exact = [column for column in table if table[column].dtype != float]
-    return table.sort_values([*exact, *table.columns.difference(exact)], ignore_index=True)
