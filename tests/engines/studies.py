@@ -178,6 +178,10 @@ def _cdm():
     """New users from an OMOP CDM that lacks its optional tables."""
     simulation = simulate(**SMALL, form="omop", cohort_share=0.8)
     given = simulation.study()
+    tables = {name[4:]: table for name, table in simulation.tables.items() if name.startswith("cdm/")}
+    concepts = tables["measurement"]["measurement_concept_id"].to_numpy().copy()
+    concepts[::10] = 0  # unmapped
+    tables["measurement"] = _with(tables["measurement"], measurement_concept_id=concepts)
     absent = dict.fromkeys(("procedure_occurrence", "observation", "device_exposure"), "none")
     study = {
         "omop": {"from": "cdm", "tables": absent},
@@ -190,6 +194,4 @@ def _cdm():
         },
         "analysis": {"k": 10, "min_patients": 2, "ranking": "exposure", "cutoffs": "floor"},
     }
-    return Case(
-        {name[4:]: table for name, table in simulation.tables.items() if name.startswith("cdm/")}, study
-    )
+    return Case(tables, study)
