@@ -22,6 +22,7 @@ from hdps_duck.simulation.scenario import Scenario
 from hdps_duck.simulation.settings import validated
 from hdps_duck.simulation.study_file import study_text
 from hdps_duck.simulation.truth import true_effects
+from hdps_duck.study.omop import TABLES
 
 FORMS: dict[str, type[CohortForm]] = {"cohort": CohortForm, "claims": ClaimsForm, "omop": OmopForm}
 
@@ -42,7 +43,7 @@ class Simulation:
         text = study_text(FORMS[self.scenario.form](self.scenario), suffix="")
         study = yaml.load(text, yaml.BaseLoader)
         if "omop" in study:
-            cdm = {name[4:]: table for name, table in self.tables.items() if name.startswith("cdm/")}
+            cdm = {name: self.tables[f"cdm/{name}"] for name in TABLES if f"cdm/{name}" in self.tables}
             study["omop"] = {"tables": cdm, "dimensions": study["omop"]["dimensions"]}
         return self._with_tables(study) | blocks
 

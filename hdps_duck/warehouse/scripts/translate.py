@@ -50,8 +50,8 @@ def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> 
             f"it does not parse near {near['highlight'] + near['end_context'][:40]!r}" if near else str(error)
         )
         raise _refusal(name, dialect, said) from None
-    query, *others = [each for each in queries if each and not isinstance(each, exp.Semicolon)] or [None]
-    if others or not isinstance(query, exp.Query):
+    statements = [each for each in queries if each and not isinstance(each, exp.Semicolon)]
+    if len(statements) != 1 or not isinstance(query := statements[0], exp.Query):
         raise _refusal(name, dialect, "it is not a single query")
     if not is_native and (
         foreign := sorted({*_foreign_functions(sql, dialect), *_foreign_syntax(query, dialect)})
