@@ -22,6 +22,12 @@ _FIXED = {
     "spark.sql.parser.escapedStringLiterals": "false",
 }
 _QUIET = {"spark.app.name": "hdps-duck", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
+# A JVM that lives for one study spends a third of its time optimising Spark's planner. These keep the
+# optimiser for the loops over records.
+_JAVA_OPTIONS = (
+    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=50000 "
+    "-XX:Tier4CompileThreshold=750000 -XX:Tier4BackEdgeThreshold=500000"
+)
 _PORTS = {"sc": 15002, "spark": 7077}
 _FAILURES = (PySparkException, Py4JError, OSError)
 
@@ -102,6 +108,7 @@ def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
     return {
         "spark.driver.memory": f"{int(limit) >> 20}m" if limit else "4g",
         "spark.driver.maxResultSize": "0",
+        "spark.driver.defaultJavaOptions": _JAVA_OPTIONS,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
