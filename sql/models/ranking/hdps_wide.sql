@@ -33,7 +33,8 @@ members as (
 packed as (
     select
         {% for word in words %}
-            {{ hdps_sum('case when picked.first_place = ' ~ 50 * word ~ ' then picked.bit_value else 0 end') }} as word_{{ word }},
+            {% set bits = 'case when picked.first_place = ' ~ 50 * word ~ ' then picked.bit_value else 0 end' %}
+            {{ hdps_sum(bits) }} as word_{{ word }},
         {% endfor %}
         picked.sample_key,
         counts.entry_key
@@ -48,10 +49,10 @@ select
     members.comparator,
     members.outcome,
     members.patient_id,
-    members.arm,
     {% for place in range(width) %}
         case when packed.word_{{ place // 50 }} % {{ 2 ** (place % 50 + 1) }} >= {{ 2 ** (place % 50) }} then 1 else 0 end
-            as covariate_{{ place + 1 }}{{ ',' if not loop.last }}
+            as covariate_{{ place + 1 }},
     {% endfor %}
+    members.arm
 from members
 left join packed on members.sample_key = packed.sample_key and members.entry_key = packed.entry_key
