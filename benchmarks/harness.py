@@ -1,17 +1,23 @@
 """Timing processes, and stating each figure beside its target."""
 
-import os
 import shutil
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 Command = Sequence[str | Path | int]
 HDPS_DUCK = (sys.executable, "-m", "hdps_duck")
+# A child's peak memory starts at its parent's, so a small process stands between this one and the command.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -77,11 +83,8 @@ def at_most(case: str, value: float, limit: float, unit: str = "") -> Figure:
 def _measure(command: Sequence[str], clear: Path | None) -> Cost:
     if clear:
         shutil.rmtree(clear, ignore_errors=True)
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(command)} failed:\n{output.decode(errors='replace')[-3000:]}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - started, peak_bytes / 1e9)
+    ended = subprocess.run([sys.executable, "-c", _LAUNCHER, *command], capture_output=True, check=False)
+    if ended.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{ended.stderr.decode(errors='replace')[-3000:]}")
+    seconds, peak = map(float, ended.stdout.split())
+    return Cost(seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9)
