@@ -46,7 +46,8 @@ def propensity(design=DESIGN, treated=TREATED, outcome=None, **settings):
 @pytest.mark.parametrize("name", EVERY_LEARNER)
 def test_every_learner_predicts_treatment_the_same_on_any_number_of_threads(name):
     settings = {"learner_k": []} if name == "super_learner" else {}
-    sample, scores = planted(1, count=700), []
+    # A flexible learner predicts out of fold, so it needs twice the patients to train on as many.
+    sample, scores = planted(1, count=1400 if is_flexible(name) else 700), []
     for threads in (1, 4):
         with threadpool_limits(threads):
             scores.append(fit(sample, propensity=name, k=12, **QUICK, **settings).propensity.score)

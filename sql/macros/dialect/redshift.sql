@@ -39,3 +39,9 @@
 {% macro redshift__hdps_before_model() %}
     {{ return('') }}
 {% endmacro %}
+
+
+{% macro redshift__hdps_numbers(numbers, name) -%}
+    {#- Redshift takes `values` only in an insert. -#}
+    (select {{ numbers | join(' as ' ~ name ~ ' union all select ') }} as {{ name }}) as items
+{%- endmacro %}
