@@ -1,6 +1,8 @@
 """Writing a result into a folder, and reopening it."""
 
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -20,15 +22,24 @@ MATRIX_FORMATS = ("parquet", "csv", "dta")
 
 def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -> dict[str, Any]:
     """Write every table, and return what run.json must hold to read them back."""
-    types = {name: write_csv(table, folder / f"{name}.csv") for name, table in result.tables.items()}
     stems = plain_names(("_".join(key) for key in result.patients), limit=100)
-    files = []
-    for (key, table), stem in zip(result.patients.items(), stems, strict=True):
-        path = folder / PATIENTS / f"{stem}.parquet"
-        pq.write_table(table, path, use_dictionary=False, write_statistics=False)
-        if key[0] == "matrix" and matrix_format != "parquet":
-            _write_for_other_software(table, path.with_suffix(f".{matrix_format}"))
-        files.append(dict(zip(("kind", "target", "outcome"), key, strict=True), file=path.name))
+    paths = dict(zip(result.patients, (folder / PATIENTS / f"{stem}.parquet" for stem in stems), strict=True))
+    with ThreadPoolExecutor(result.study.resources.threads or os.cpu_count()) as pool:
+        written = [
+            pool.submit(
+                _write_patients,
+                result.patients[key],
+                path,
+                matrix_format if key[0] == "matrix" else "parquet",
+            )
+            for key, path in paths.items()
+        ]
+        types = {name: write_csv(table, folder / f"{name}.csv") for name, table in result.tables.items()}
+        for each in written:
+            each.result()
+    files = [
+        dict(zip(("kind", "target", "outcome"), key, strict=True), file=paths[key].name) for key in paths
+    ]
     for name, text in result.documents.items():
         (folder / name).write_text(text, encoding="utf-8")
     return {"tables": types, "patients": files, "documents": list(result.documents)}
@@ -57,6 +68,12 @@ def read_result(path: Path) -> Result:
     patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
     present: dict[Any, Any] = {key: file for key, file in patients.items() if file.exists()}
     return Result(Study.model_validate(run["study"]), tables, run, present, documents)
+
+
+def _write_patients(table: pa.Table, path: Path, format: str) -> None:
+    pq.write_table(table, path, use_dictionary=False, write_statistics=False)
+    if format != "parquet":
+        _write_for_other_software(table, path.with_suffix(f".{format}"))
 
 
 def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
