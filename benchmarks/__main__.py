@@ -23,8 +23,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of patients")
+    parser.add_argument("--patience", type=float, default="inf", help="seconds after which repeats stop")
     given = parser.parse_args()
-    bench = Bench(given.folder.resolve(), given.repeats, given.seed, given.scale)
+    bench = Bench(given.folder.resolve(), given.repeats, given.seed, given.scale, given.patience)
     print(f"{os.cpu_count()} cores, {platform.machine()}, seed {bench.seed}, median of {bench.repeats}\n")
     print("| Case | Measured | Target | |\n|---|---|---|---|")
     for name in given.cases or known:

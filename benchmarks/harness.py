@@ -1,5 +1,6 @@
 """Timing processes, and stating each figure beside its target."""
 
+import math
 import shutil
 import statistics
 import subprocess
@@ -49,6 +50,7 @@ class Bench:
     repeats: int
     seed: int
     scale: float
+    patience: float = math.inf  # the seconds after which a command is not repeated again
     _measured: dict[tuple[str, ...], Cost] = field(default_factory=dict)
 
     def size(self, patients: int) -> int:
@@ -64,7 +66,9 @@ class Bench:
         words = tuple(map(str, command))
         key = (*words, str(clear))
         if key not in self._measured:
-            costs = [_measure(words, clear) for _ in range(repeats or self.repeats)]
+            costs: list[Cost] = []
+            while len(costs) < (repeats or self.repeats) and sum(c.seconds for c in costs) < self.patience:
+                costs.append(_measure(words, clear))
             seconds = statistics.median(cost.seconds for cost in costs)
             self._measured[key] = Cost(seconds, max(cost.gigabytes for cost in costs))
         return self._measured[key]

@@ -1,6 +1,9 @@
 """The `hdps-duck` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -46,6 +49,16 @@ def options(
     ] = False,
 ) -> None:
     """High-dimensional propensity score studies, from claims files to the report."""
+
+
+def program() -> None:
+    """The process's entry point, which may change what a caller of `main` would want left alone."""
+    # Idle BLAS threads otherwise spin, and take a core from DuckDB.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    # Imports make objects by the hundred thousand and no garbage, and at exit none is worth collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    main()
 
 
 def main(arguments: list[str] | None = None) -> None:
