@@ -23,7 +23,7 @@ def run(bench: Bench) -> Iterator[Figure]:
     yield Figure("`select`", str(bench.measure([*HDPS_DUCK, "select", study, "--out", out], clear=out)))
 
     whole = study.with_name("study.yml")
-    added = -run_cold(bench, whole, "--no-report").seconds + run_cold(bench, whole).seconds
+    added = run_cold(bench, whole).seconds - run_cold(bench, variant(whole, "bare"), "--no-report").seconds
     yield at_most("What the report adds to the whole study", added, 10, "s")
     yield at_most(
         "Size of that report", (output_of(bench, whole) / "report.html").stat().st_size / 1e6, 10, "MB"

@@ -1,7 +1,8 @@
 """Regression of the outcome on treatment and terms of the score, with one treatment effect for everyone."""
 
+import warnings
+
 import numpy as np
-from scipy.sparse import csc_array
 
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.contrasts import Mean, contrast, weighted_mean
@@ -9,8 +10,7 @@ from hdps_duck.effects.intervals import sandwich, wald
 from hdps_duck.effects.records import Adjustment, Effect
 from hdps_duck.effects.weights import balancing_weights
 from hdps_duck.errors import NotEstimable
-from hdps_duck.scores.logistic import expit, fit_logistic
-from hdps_duck.scores.records import Design
+from hdps_duck.scores.logistic import expit
 from hdps_duck.study.adjustment import AdjustmentSettings
 
 KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
@@ -42,28 +42,28 @@ def regression_effect(measure: str, values: Floats, treated: Bools, terms: Float
     x = np.column_stack([np.ones(len(treated)), treated, terms])
     if np.linalg.matrix_rank(x.T @ x) < x.shape[1]:
         raise NotEstimable("the score tells the arms apart exactly")
-    coefficients, influence = (_linear if measure == "mean_difference" else _logistic)(x, values)
+    coefficients, influence = _fit(x, values, logistic=measure != "mean_difference")
     if measure in ("mean_difference", "odds_ratio"):
         return wald(measure, coefficients[1], sandwich(influence[:, 1]))
     target, comparator = (_standardised(x, arm, coefficients, influence, weights) for arm in (1, 0))
     return contrast(measure, target, comparator)
 
 
-def _linear(x: Floats, values: Floats) -> tuple[Floats, Floats]:
+def _fit(x: Floats, values: Floats, *, logistic: bool) -> tuple[Floats, Floats]:
     """The coefficients, and each patient's influence on them."""
-    projection = x @ np.linalg.inv(x.T @ x)
-    coefficients = values @ projection
-    return coefficients, (values - x @ coefficients)[:, None] * projection
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
 
-
-def _logistic(x: Floats, values: Floats) -> tuple[Floats, Floats]:
-    if any(np.ptp(values[x[:, 1] == arm]) == 0 for arm in (0, 1)):
+    if logistic and any(np.ptp(values[x[:, 1] == arm]) == 0 for arm in (0, 1)):
         raise NotEstimable("the logistic model needs patients with and without the event in each arm")
-    no_flags = csc_array((len(x), 0), dtype=bool)
-    fit = fit_logistic(Design(x[:, 1:], no_flags, ("",) * (x.shape[1] - 1)), values)
-    information = x.T @ ((fit.fitted * (1 - fit.fitted))[:, None] * x)
-    influence = (values - fit.fitted)[:, None] * x @ np.linalg.pinv(information)
-    return np.append(fit.intercept, fit.coefficients), influence
+    model = GLM(values, x, families.Binomial() if logistic else families.Gaussian())
+    with warnings.catch_warnings(action="ignore"):  # what they warn of becomes a status here
+        fit = model.fit(tol=1e-10, scale=1.0)
+    if logistic and fit.mu[values > 0].min() > fit.mu[values < 1].max():
+        raise NotEstimable("complete separation: the score and treatment tell who has the event")
+    if logistic and not fit.converged:
+        raise NotEstimable("no convergence of the outcome model")
+    return fit.params, (values - fit.mu)[:, None] * x @ fit.normalized_cov_params
 
 
 def _standardised(x: Floats, arm: int, coefficients: Floats, influence: Floats, weights: Floats) -> Mean:

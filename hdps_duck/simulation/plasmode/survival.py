@@ -85,8 +85,10 @@ class SurvivalGenerator:
 
 def _product_limit(slot: Ints, ends: Bools, earlier: Bools) -> Floats:
     """The Kaplan-Meier curve of one way of ending, which those who end `earlier` on the same day escape."""
-    at_risk = np.bincount(slot)[::-1].cumsum()[::-1] - np.bincount(slot, earlier)
-    return np.cumprod(1 - np.bincount(slot, ends) / np.maximum(at_risk, 1), dtype=np.float64)
+    from lifelines import KaplanMeierFitter
+
+    curve = KaplanMeierFitter().fit(1 + slot - earlier / 2, ends, timeline=1.0 + np.arange(slot.max() + 1))
+    return curve.survival_function_.to_numpy(copy=True)[:, 0]
 
 
 def _before(curve: Floats) -> Floats:
