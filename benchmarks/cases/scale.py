@@ -12,5 +12,5 @@ def run(bench: Bench) -> Iterator[Figure]:
     large = run_cold(bench, study, "--no-report", repeats=1)
     yield Figure("Ten times the patients and records, one run", str(large))
     yield at_most("The same, over the usual size", large.seconds / usual.seconds, 12, "times")
-    capped = run_cold(bench, study, "--no-report", "--memory-limit", "1GB", repeats=1)
-    yield Figure("The same with `--memory-limit 1GB`", str(capped), "at most 4 GB", capped.gigabytes <= 4)
+    capped = run_cold(bench, study, "--no-report", "--memory-limit", "500MB", repeats=1)
+    yield Figure("The same with `--memory-limit 500MB`", str(capped), "at most 4 GB", capped.gigabytes <= 4)

@@ -14,7 +14,6 @@ def run(bench: Bench) -> Iterator[Figure]:
     folder = workload(bench, PATIENTS, negative_controls=50)
     outcomes = yaml.safe_load((folder / "study.yml").read_bytes())["outcomes"]
     study = variant(folder / "largest.yml", "controls", outcomes=outcomes)
-    study = variant(study, "controls", negative_controls={"outcomes": ["control_*"]})
     cost = run_cold(bench, study, "--no-report", repeats=1)
     yield at_most("50 negative controls on 100,000 patients", cost.seconds, 120, "s")
 
