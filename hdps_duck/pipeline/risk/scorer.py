@@ -14,7 +14,7 @@ from hdps_duck.fit import Fit
 from hdps_duck.pipeline.risk.fitting import FittedModel, fit_models
 from hdps_duck.pipeline.risk.periods import cohort_table, drift_table, period_table
 from hdps_duck.pipeline.risk.transfer import transfer_tables
-from hdps_duck.progress import log, stage
+from hdps_duck.progress import log
 from hdps_duck.sample import RISK_SCORE, Sample
 from hdps_duck.scores.risk.score import RiskScore, SavedScores, read_scores
 from hdps_duck.study.historical import code_rules, historical_study, scored_outcomes
@@ -101,7 +101,7 @@ class Scorer:
         now = risk_codes.entries(warehouse)
         start = pd.to_datetime(now["index_date"]).min()
         earlier = historical_study(self.study, None if pd.isna(start) else start.date())
-        with stage("Building the historical cohort"), _open(earlier, work) as history:
+        with _open(earlier, work) as history:
             warehouse.fingerprints |= {
                 f"historical.{key}": value for key, value in history.fingerprints.items()
             }
