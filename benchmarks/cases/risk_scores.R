@@ -16,7 +16,7 @@ predefined <- as.matrix(people[, diabetes:depression])
 designs_of <- function(training) {
   cells <- flags[training[row], .(n = .N, d = sum(y[row])), by = .(dimension, code)][order(-n, code), head(.SD, 300), by = dimension]
   term <- function(d, n) d * log(pmax(d, 1) / n) + (n - d) * log(pmax(n - d, 1) / n)
-  chosen <- cells[order(-term(d, n) - term(sum(y[training]) - d, sum(training) - n)), head(code, 500)]
+  chosen <- cells[order(-round(term(d, n) + term(sum(y[training]) - d, sum(training) - n), 8), code), head(code, 500)]
   codes <- matrix(0, nrow(people), length(chosen))
   codes[as.matrix(flags[code %chin% chosen, .(row, chmatch(code, chosen))])] <- 1
   pcs <- predict(prcomp(codes[training, ], scale. = TRUE, rank. = 30), codes)
