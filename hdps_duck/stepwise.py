@@ -67,7 +67,7 @@ class Steps:
         return pd.DataFrame(map(asdict, analyse(self.sample, PRIMARY, self._settings(changes)).effects))
 
     def _settings(self, changes: dict[str, Any]) -> Analysis:
-        given = {key: getattr(self.study, key) for key in self.study.model_fields_set}
+        given = self.study.as_given()
         return load_study(given | {"sensitivity": {"step": changes}}).sensitivity["step"]
 
 

@@ -87,7 +87,7 @@ def load_with(path: Path, **resources: int | str | Path | None) -> "Study":
     }
     if not changes:
         return study
-    given = {key: getattr(study, key) for key in study.model_fields_set}
+    given = study.as_given()
     return hdps_duck.load_study(
         given | {"resources": study.resources.model_dump(exclude_unset=True) | changes}
     )

@@ -71,7 +71,7 @@ def finish(
 
 def _load(path: Path, database: str | None, **warehouse: str | None) -> "Study":
     study = hdps_duck.load_study(path)
-    given = {key: getattr(study, key) for key in study.model_fields_set}
+    given = study.as_given()
     changes = {key: value for key, value in warehouse.items() if value}
     given["warehouse"] = study.warehouse.model_dump(exclude_unset=True) | changes
     return hdps_duck.load_study(given | ({"database": database} if database else {}))

@@ -63,6 +63,11 @@ class Settings(BaseModel):
         serialize_by_alias=True,
     )
 
+    def as_given(self) -> dict[str, Any]:
+        """The keys that were set, as a study file spells them. Their values are not copied or dumped."""
+        fields = type(self).model_fields
+        return {fields[name].alias or name: getattr(self, name) for name in self.model_fields_set}
+
     @model_validator(mode="before")
     @classmethod
     def _read_as_typed(cls, given: Any) -> Any:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel
-
+from hdps_duck.study.base import Settings
 from hdps_duck.study.code_list import CodeList
 from hdps_duck.study.omop import DOMAINS
 
@@ -18,13 +17,12 @@ if TYPE_CHECKING:
 def with_ready_parts(given: Any) -> Any:
     """A study as written, with the covariates and dimensions that `omop` or `patients` supply."""
     cohort = given.get("cohort") if isinstance(given, dict) else None
-    if isinstance(cohort, BaseModel):
-        fields = type(cohort).model_fields
-        cohort = {fields[name].alias or name: getattr(cohort, name) for name in cohort.model_fields_set}
+    if isinstance(cohort, Settings):
+        cohort = cohort.as_given()
     if not isinstance(cohort, dict):
         return given
     has_omop, patients = _is_given(given.get("omop")), given.get("patients")
-    patients = vars(patients) if isinstance(patients, BaseModel) else patients
+    patients = vars(patients) if isinstance(patients, Settings) else patients
     if has_omop or isinstance(patients, dict) or cohort.get("arms"):
         facts = _facts(has_omop, patients if isinstance(patients, dict) else {})
         given = given | {"cohort": {"covariates": [name for name in facts if name != "age_group"]} | cohort}

@@ -4,7 +4,6 @@ from datetime import date, timedelta
 from typing import Any
 
 from hdps_duck.errors import InputError
-from hdps_duck.study.base import Settings
 from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.loading import load_study
 from hdps_duck.study.source import Source
@@ -25,22 +24,22 @@ def historical_study(study: Study, concurrent_from: date | None) -> Study:
         raise InputError("The study has no `risk_score.historical`, so it has no historical cohort.")
     outcomes = {name: study.outcomes[name] for name in scored_outcomes(study)}
     source = {field.alias or name for name, field in Source.model_fields.items()}
-    cohort = _given(study.cohort) | {name: getattr(historical, name) for name in _DATES}
+    cohort = study.cohort.as_given() | {name: getattr(historical, name) for name in _DATES}
     if historical.from_ is not None:
         cohort = {key: value for key, value in cohort.items() if key not in {*source, "arms", "first_use"}}
         cohort.pop("combination_arm", None)
-    cohort |= {key: value for key, value in _given(historical).items() if key in source}
+    cohort |= {key: value for key, value in historical.as_given().items() if key in source}
     can_be_cut = all(outcome.is_timed or outcome.is_followed for outcome in outcomes.values())
     if historical.from_ is None and not historical.study_end and concurrent_from and can_be_cut:
         cohort["study_end"] = concurrent_from - timedelta(days=1)
     dimensions = {
-        name: _given(dimension) | {"from": historical.dimensions[name]}
+        name: dimension.as_given() | {"from": historical.dimensions[name]}
         if name in historical.dimensions
         else dimension
         for name, dimension in study.dimensions.items()
     }
-    blocks = {key: value for key, value in _given(study).items() if key in _DATA_BLOCKS}
-    blocks["warehouse"] = _given(study.warehouse) | {"built_in": None}
+    blocks = {key: value for key, value in study.as_given().items() if key in _DATA_BLOCKS}
+    blocks["warehouse"] = study.warehouse.as_given() | {"built_in": None}
     cohort |= {"comparator_only": True, "targets": [], "subgroups": []}
     try:
         return load_study(blocks | {"cohort": cohort, "outcomes": outcomes, "dimensions": dimensions})
@@ -56,8 +55,3 @@ def code_rules(study: Study) -> dict[str, dict[str, Any]]:
         | ({"map": True} if dimension.map else {})
         for name, dimension in study.dimensions.items()
     }
-
-
-def _given(block: Settings) -> dict[str, Any]:
-    fields = type(block).model_fields
-    return {fields[name].alias or name: getattr(block, name) for name in block.model_fields_set}
