@@ -8,6 +8,7 @@ from scipy.sparse import csc_array
 from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.odds import logit
 from hdps_duck.scores.records import Design
 
 
@@ -39,11 +40,10 @@ def refitted_c_statistic(design: Design, treated: Bools, weights: Floats) -> flo
 
 def calibration_line(score: Floats, response: Bools) -> tuple[float, float]:
     """Intercept and slope of the logistic regression of the response on the logit of the score."""
-    bounded = np.clip(score, 1e-15, 1 - 1e-15)
-    logit, residuals = np.log(bounded / (1 - bounded)), response - score
-    if np.ptp(logit) > 0 and max(abs(residuals.mean()), abs(np.mean(residuals * logit))) < 1e-8:
+    odds, residuals = logit(score), response - score
+    if np.ptp(odds) > 0 and max(abs(residuals.mean()), abs(np.mean(residuals * odds))) < 1e-8:
         return 0.0, 1.0  # the score equations hold already, as they do for any logistic model
-    design = Design(logit[:, None], csc_array((len(score), 0), dtype=bool), ("",))
+    design = Design(odds[:, None], csc_array((len(score), 0), dtype=bool), ("",))
     try:
         fit = fit_logistic(design, response, start=np.ones(1))
     except NotEstimable:

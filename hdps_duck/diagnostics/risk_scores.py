@@ -12,9 +12,8 @@ from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.diagnostics.prediction import CalibrationGroups
 from hdps_duck.effects.intervals import Z95
 from hdps_duck.effects.mantel_haenszel import common_odds_ratio
-from hdps_duck.effects.matching import logit
 from hdps_duck.errors import NotEstimable
-from hdps_duck.scores.logistic import expit
+from hdps_duck.scores.odds import expit, logit
 
 DRY_RUNS = 200
 

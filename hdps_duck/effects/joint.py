@@ -4,10 +4,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hdps_duck.arrays import Bools, Floats, Ints
-from hdps_duck.effects.matching import UNMATCHED, logit, matched
+from hdps_duck.effects.matching import UNMATCHED, matched
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.effects.strata import score_strata, stratify
 from hdps_duck.errors import NotEstimable
+from hdps_duck.scores.odds import logit
 from hdps_duck.study.analysis import Analysis
 
 JOINT_STRATA = 5  # of each score

@@ -6,16 +6,12 @@ from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.effects.pairing import closest_first, largest_first
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.effects.weights import averaging_one
+from hdps_duck.scores.odds import logit
 from hdps_duck.study.analysis import Analysis
 
 UNMATCHED = -1
 RESOLUTION = 1e-9  # distances are whole multiples of this, so that rounding noise breaks no tie
 PAIRINGS = {"closest": closest_first, "largest": largest_first}
-
-
-def logit(score: Floats) -> Floats:
-    bounded = np.clip(score, 1e-15, 1 - 1e-15)
-    return np.log(bounded / (1 - bounded))
 
 
 def match(score: Floats, treated: Bools, settings: Analysis) -> Adjustment:

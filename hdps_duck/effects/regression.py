@@ -10,7 +10,7 @@ from hdps_duck.effects.intervals import sandwich, wald
 from hdps_duck.effects.records import Adjustment, Effect
 from hdps_duck.effects.weights import balancing_weights
 from hdps_duck.errors import NotEstimable
-from hdps_duck.scores.logistic import expit
+from hdps_duck.scores.odds import expit
 from hdps_duck.study.adjustment import AdjustmentSettings
 
 KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)

@@ -9,7 +9,6 @@ import pandas as pd
 from hdps_duck.arrays import Floats
 from hdps_duck.diagnostics.validity.imputation import impute, incomplete, outcome_terms
 from hdps_duck.diagnostics.validity.pooling import Pooled, pool
-from hdps_duck.effects.matching import logit
 from hdps_duck.effects.records import Effect
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
@@ -19,6 +18,7 @@ from hdps_duck.pipeline.primary import primary_fit
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
 from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.odds import logit
 from hdps_duck.scores.records import Design
 from hdps_duck.study.study import PREDEFINED, PRIMARY, Study
 

@@ -12,6 +12,7 @@ import numpy as np
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.blocks import BlockMatrix
+from hdps_duck.scores.odds import expit
 from hdps_duck.scores.records import Design
 
 COLLINEAR = 1e-11  # the share of a column's sum of squares that earlier columns must leave unexplained
@@ -31,11 +32,6 @@ class LogisticFit:
         """The probabilities of other patients, whose design has the same columns."""
         dense, sparse = np.split(self.coefficients, [design.predefined.shape[1]])
         return expit(self.intercept + design.predefined @ dense + design.flags @ sparse)
-
-
-def expit(linear: Floats) -> Floats:
-    """The inverse of the logit, kept strictly between 0 and 1 as R's `glm` keeps it."""
-    return 1 / (1 + np.exp(-np.clip(linear, -36, 36)))
 
 
 def fit_logistic(

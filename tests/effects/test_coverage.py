@@ -11,7 +11,8 @@ from hdps_duck.effects.estimate import estimate
 from hdps_duck.effects.intervals import is_ratio
 from hdps_duck.effects.proportional_hazards import check_proportional_hazards
 from hdps_duck.sample import Outcome
-from hdps_duck.scores.logistic import expit, fit_logistic
+from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.odds import expit
 from hdps_duck.scores.records import Design
 from hdps_duck.study.analysis import Analysis
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdps_duck.effects.matching import UNMATCHED, logit, matched_sets
+from hdps_duck.effects.matching import UNMATCHED, matched_sets
 from hdps_duck.effects.pairing import _one_at_a_time, closest_first
+from hdps_duck.scores.odds import logit
 from hdps_duck.study.analysis import Analysis
 from tests.effects.cases import SCORE, TREATED, answers
 

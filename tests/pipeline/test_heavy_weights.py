@@ -9,7 +9,7 @@ from hdps_duck.diagnostics.tables.checks import check_table
 from hdps_duck.diagnostics.validity.heavy_weights import heaviest_share
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
-from hdps_duck.scores.logistic import expit
+from hdps_duck.scores.odds import expit
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.diagnostics import Limits
 

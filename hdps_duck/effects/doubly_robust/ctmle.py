@@ -6,10 +6,11 @@ import numpy as np
 
 from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.effects.doubly_robust.records import Predictions
-from hdps_duck.effects.doubly_robust.tmle import logits
+from hdps_duck.effects.doubly_robust.tmle import EDGE
 from hdps_duck.sample import Outcome
 from hdps_duck.scores.collaboration import collaborate
 from hdps_duck.scores.folds import make_folds
+from hdps_duck.scores.odds import logit
 from hdps_duck.scores.outcome_lasso import Response, by_strength, fit_outcome_lasso
 from hdps_duck.scores.penalised import families
 from hdps_duck.scores.penalised.problem import Problem
@@ -39,7 +40,7 @@ def collaborative_scores(
 
     expected = own_arm(model.expected, treated)
     response = Response("binomial" if model.is_risk else "gaussian", model.response, np.ones(len(treated)))
-    linear = logits(expected) if model.is_risk else expected
+    linear = logit(expected, EDGE) if model.is_risk else expected
     chain = collaborate(response, linear, treated, candidates(), folds, settings)
     k = int(sizes[chain[-1]])
     tuning = {"k": k, "smallest k tried": least, "largest k tried": int(sizes[len(scores) - 1])}

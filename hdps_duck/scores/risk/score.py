@@ -11,7 +11,7 @@ from hdps_duck.arrays import Floats
 from hdps_duck.errors import InputError
 from hdps_duck.sample import Sample
 from hdps_duck.scores.design import encode
-from hdps_duck.scores.logistic import expit
+from hdps_duck.scores.odds import expit
 from hdps_duck.study.base import Settings
 from hdps_duck.study.risk_score import RiskModel
 

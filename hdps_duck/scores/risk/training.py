@@ -13,7 +13,8 @@ from scipy.sparse import csc_array
 from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.components import Components, principal_components
-from hdps_duck.scores.logistic import expit, fit_logistic
+from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.odds import expit
 from hdps_duck.scores.penalised.families import held_out_deviance
 from hdps_duck.scores.penalised.path import linear_predictor, past_the_minimum
 from hdps_duck.scores.penalised.problem import STEPS, Problem
