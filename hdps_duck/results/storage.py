@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from hdps_duck.errors import InputError
+from hdps_duck.folders import list_files
 from hdps_duck.names import plain_names
-from hdps_duck.results.folder import MANIFEST, PATIENTS, finish_interrupted, list_files, read_manifest
+from hdps_duck.results.folder import MANIFEST, PATIENTS, OutputFolder, finish_interrupted
 from hdps_duck.results.record import FORMAT_VERSION
 from hdps_duck.results.result import Result
 from hdps_duck.results.tables import read_csv, write_csv
@@ -22,6 +23,7 @@ MATRIX_FORMATS = ("parquet", "csv", "dta")
 
 def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -> dict[str, Any]:
     """Write every table, and return what run.json must hold to read them back."""
+    (folder / PATIENTS).mkdir(mode=0o700, exist_ok=True)
     stems = plain_names(("_".join(key) for key in result.patients), limit=100)
     paths = dict(zip(result.patients, (folder / PATIENTS / f"{stem}.parquet" for stem in stems), strict=True))
     with ThreadPoolExecutor(result.study.resources.threads or os.cpu_count()) as pool:
@@ -53,7 +55,7 @@ def write_manifest(run: dict[str, Any], folder: Path) -> None:
 def read_result(path: Path) -> Result:
     """The result that `run` or `select` stored in a folder. It needs none of the study's inputs."""
     finish_interrupted(path)
-    run = read_manifest(path)
+    run = OutputFolder(path).read_manifest()
     if run is None:
         raise InputError(
             f"{path} holds no {MANIFEST} of hdps-duck. Give the output folder of a finished run."

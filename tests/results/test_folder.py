@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.results.folder import claim, finish_interrupted, list_files
+from hdps_duck.folders import list_files
+from hdps_duck.results.folder import claim, finish_interrupted
 from hdps_duck.results.storage import write_manifest
 
 FIRST = {"estimates.csv": "first", "report.html": "first", "patients/a.parquet": "first"}
@@ -15,6 +16,7 @@ SECOND = {"estimates.csv": "second", "balance.csv": "second", "patients/b.parque
 
 def publish(path, files, failure=None):
     with claim(path) as folder, folder.replacing() as new:
+        (new / "patients").mkdir()
         for name, text in files.items():
             (new / name).write_text(text, encoding="utf-8")
         if failure:

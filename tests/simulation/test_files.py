@@ -109,3 +109,14 @@ def test_with_a_damaged_list_of_its_files_the_simulator_replaces_none(tmp_path):
     (tmp_path / ".simulated.json").write_text("{", encoding="utf-8")
     with pytest.raises(InputError, match="Nothing was replaced"):
         write_simulation(SMALL, tmp_path)
+
+
+def test_a_simulation_cut_short_is_finished_before_the_next(tmp_path, monkeypatch):
+    write_simulation(SMALL, tmp_path)
+    allowed, replace = [1, 2], Path.replace
+    with monkeypatch.context() as patch, pytest.raises(IndexError):
+        patch.setattr(Path, "replace", lambda *paths: (allowed.pop(), replace(*paths)))
+        write_simulation(Scenario(patients=10), tmp_path)
+    write_simulation(SMALL, tmp_path, "csv")
+    assert not list(tmp_path.rglob("*.parquet"))
+    assert [path.name for path in tmp_path.glob(".*")] == [".simulated.json"]

@@ -1,19 +1,37 @@
 """Writing a study's scripts. Only the unedited files of an earlier `compile` are replaced."""
 
 import json
-from collections.abc import Mapping
-from hashlib import sha256
 from pathlib import Path
 
 import jinja2
 
-from hdps_duck.errors import InputError
+from hdps_duck.folders import SharedFolder, file_digest, list_files
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.scripts.dialects import dialect_named
 from hdps_duck.warehouse.scripts.plan import Plan
 
-MANIFEST = ".hdps-duck-scripts.json"
-CLEANUP = "cleanup/drop_tables.sql"
+CLEANUP, GUIDE = "cleanup/drop_tables.sql", "README.md"
+
+
+class ScriptsFolder(SharedFolder):
+    """Ours are the scripts and the guide whose digests the manifest lists."""
+
+    manifest, state = ".hdps-duck-scripts.json", ".compiling"
+    not_ours = "is not as an earlier `compile` wrote it"
+
+    def numbered(self) -> list[str]:
+        """Each would run with the new scripts, so none may stay."""
+        return [path.name for path in self.path.glob("[0-9][0-9][0-9]_hdps_*.sql")]
+
+    def own_files(self) -> set[str]:
+        listed = self.read_manifest()
+        digests = set(map(str, listed)) if isinstance(listed, list) else set()
+        names = (*self.numbered(), CLEANUP, GUIDE)
+        return {self.manifest, *(name for name in names if self.digest(name) in digests)}
+
+    def seal(self, draft: Path) -> None:
+        digests = sorted(file_digest(draft / name) for name in list_files(draft))
+        (draft / self.manifest).write_text(json.dumps(digests), encoding="utf-8")
 
 
 def compile_study(study: Study, dialect: str, out: Path) -> list[Path]:
@@ -28,40 +46,10 @@ def compile_study(study: Study, dialect: str, out: Path) -> list[Path]:
     guide = jinja2.Template(
         Path(__file__).with_name("README.md.j2").read_text(encoding="utf-8"), trim_blocks=True
     )
-    try:
-        _replace(out, scripts | {CLEANUP: cleanup, "README.md": guide.render(plan=plan, cleanup=CLEANUP)})
-    except OSError as error:
-        raise InputError(f"Cannot write the scripts: {error.filename or out}: {error.strerror}.") from None
+    texts = scripts | {CLEANUP: cleanup, GUIDE: guide.render(plan=plan, cleanup=CLEANUP)}
+    folder = ScriptsFolder(out)
+    with folder.replacing(folder.numbered()) as draft:
+        (draft / CLEANUP).parent.mkdir()
+        for name, text in texts.items():
+            (draft / name).write_bytes(text.encode())
     return [out / name for name in scripts]
-
-
-def _replace(out: Path, texts: Mapping[str, str]) -> None:
-    files = {name: text.encode() for name, text in texts.items()}
-    listed = _listed(out)
-    present = [*out.glob("[0-9][0-9][0-9]_hdps_*.sql"), *(out / name for name in files)]
-    present = sorted({path for path in present if path.exists() or path.is_symlink()})
-    for path in present:
-        if path.is_symlink() or _digest(path.read_bytes()) not in listed:
-            problem = "is not as an earlier `compile` wrote it, so it is left alone"
-            raise InputError(f"{path} {problem}. Move it, or choose another folder.")
-    (out / CLEANUP).parent.mkdir(parents=True, exist_ok=True)
-    # The new digests come first, so that a run that is cut short leaves only files that the next may replace.
-    (out / MANIFEST).write_text(
-        json.dumps(sorted({*listed, *map(_digest, files.values())})), encoding="utf-8"
-    )
-    for path in present:
-        path.unlink()
-    for name, content in files.items():
-        (out / name).write_bytes(content)
-    (out / MANIFEST).write_text(json.dumps(sorted(map(_digest, files.values()))), encoding="utf-8")
-
-
-def _listed(out: Path) -> list[str]:
-    try:
-        return [str(digest) for digest in json.loads((out / MANIFEST).read_bytes())]
-    except (FileNotFoundError, ValueError, TypeError):
-        return []
-
-
-def _digest(content: bytes) -> str:
-    return sha256(content).hexdigest()
