@@ -20,7 +20,8 @@ def copy_to_spool(request: Request, raw: RawTable, spool: Spool) -> RawTable:
     integers = None
     if raw.stream:
         with spool.working_folder() as folder, suppress(*_UNTIDY):
-            integers = _copy_stream(request, raw, raw.stream(folder), spool)
+            if stream := raw.stream(folder):
+                integers = _copy_stream(request, raw, stream, spool)
     if integers is None and raw.batches:
         spool.add_as_text(raw.types, raw.batches())
     return replace(raw, relation=spool.relation(), types=raw.types | dict.fromkeys(integers or (), "BIGINT"))

@@ -27,6 +27,10 @@ from hdps_duck.warehouse.files.text_lines import NOT_TEXT, read_lines
 
 MAX_CELL_CHARACTERS = 10_000_000
 _SEPARATORS = (",", "\t", ";", "|")
+_SWALLOWED = (
+    "double quotes make one cell of what look like several records, so they may have swallowed rows. Remove "
+    "them, or set `quoted: false` if quotes are ordinary characters, or `quoted: true` if this is one cell."
+)
 
 
 def open_delimited(request: Request, files: list[Path]) -> RawTable:
@@ -47,7 +51,7 @@ def open_delimited(request: Request, files: list[Path]) -> RawTable:
 def _open_file(request: Request, file: Path) -> tuple[Layout, Sheet]:
     origin, source = request.shown(file), request.source
     lines = list(islice(read_lines(request, file), HEAD_ROWS + (source.header_row or 0)))
-    if "\0" in lines[0]:
+    if "\0" in "".join(lines[:1]):
         raise request.problem(origin, NOT_TEXT.format(source.encoding or "utf-8"))
     options = [_try_layout(request, file, lines, mark) for mark in source.separator or _SEPARATORS]
     layout, head = max(options, key=lambda option: header_score(request, option[0].header))
@@ -101,11 +105,14 @@ def _rows(request: Request, layout: Layout) -> Iterator[Row]:
     origin, width, line = request.shown(layout.file), len(layout.header), 0
     named = max(at for at, name in enumerate(layout.header, 1) if name.strip())
     try:
-        for line, cells in _split(read_lines(request, layout.file), layout.separator, layout.quoted, True):
+        for end, cells in _split(read_lines(request, layout.file), layout.separator, layout.quoted, True):
+            before, line = line, end
             if line <= layout.header_line or is_blank(cells):
                 continue
             if len(cells) < named or not is_blank(cells[width:]):
                 raise request.problem(f"{origin}, line {line}", _ragged(layout, len(cells)))
+            if line > before + 1 and request.source.quoted is None and _holds_rows(cells, layout, named):
+                raise request.problem(f"{origin}, lines {before + 1} to {line}", _SWALLOWED)
             yield line, cells
     except csv.Error as error:
         raise request.problem(
@@ -113,6 +120,14 @@ def _rows(request: Request, layout: Layout) -> Iterator[Row]:
             f"a double quote opens a cell and does not close it ({error}). Correct the line, "
             "or set `quoted: false` if quotes are ordinary characters in this file.",
         ) from None
+
+
+def _holds_rows(cells: list[str], layout: Layout, named: int) -> bool:
+    """Whether a cell of several lines has the separators that stray quotes in two records would give it."""
+    counts = ([text.count(layout.separator) for text in cell.split("\n")] for cell in cells)
+    return any(
+        len(each) > 1 and each[0] >= named - 1 - at and each[-1] == at for at, each in enumerate(counts)
+    )
 
 
 def _ragged(layout: Layout, cells: int) -> str:

@@ -13,6 +13,7 @@ from openpyxl import load_workbook
 
 from hdps_duck.errors import InputError
 from hdps_duck.warehouse.files.columns import match_columns
+from hdps_duck.warehouse.files.hidden_cells import first_hidden_value
 from hdps_duck.warehouse.files.records import RawTable, Request
 from hdps_duck.warehouse.files.sheets import (
     HEAD_ROWS,
@@ -40,14 +41,16 @@ def _open_sheet(request: Request, file: Path) -> Sheet:
     header_row, header = find_header(request, heads[title])
     if is_blank(header):
         raise request.problem(origin, "it has no header. A header and the rows below it are expected.")
+    positions = match_columns(request, header, origin)
 
     def body() -> Iterator[Row]:
         with _workbook(request, file) as book:
+            if fault := first_hidden_value(book[title], header_row, positions.values()):
+                raise request.problem(origin, fault)
             for row, cells in _cells(request, book[title]):
                 if row > header_row and not is_blank(cells):
                     yield row, cells + [""] * (len(header) - len(cells))
 
-    positions = match_columns(request, header, origin)
     titles = count_titles(request, heads[title], (header_row, header), origin)
     return Sheet(origin, positions, body, titles, unit="row")
 

@@ -40,7 +40,7 @@ def _file_facts(file: Path, folder: Path) -> Any:
 def _frame_facts(frame: Any) -> list[Any]:
     columns = [(name, to_arrow(values)) for name, values in frame_columns(frame)]
     table = pa.table({f"column_{at}": values for at, (_, values) in enumerate(columns)} or {"_": []})
-    with duckdb.connect() as connection:
+    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
         connection.register("frame", table)
         content = connection.execute(render("digest", names=table.column_names)).fetchall()
     return [*((name, str(values.type)) for name, values in columns), *content]

@@ -51,8 +51,8 @@ class RawTable:
     batches: Callable[[], Iterable[pa.Table]] | None = None
     # Every value is text as somebody typed or printed it, so `NA` may stand for a missing one.
     printed: bool = False
-    # A faster way to the batches' rows, which fails on an untidy file. It takes a folder to work in.
-    stream: Callable[[Path], str] | None = None
+    # A faster way to the batches' rows, which an untidy file lacks or fails. It takes a folder to work in.
+    stream: Callable[[Path], str | None] | None = None
     # Semicolons part the cells, as they do where the comma is the decimal mark.
     semicolons: bool = False
     time_zones: Mapping[str, str] | None = None

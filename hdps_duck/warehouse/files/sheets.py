@@ -1,7 +1,7 @@
 """What text files and workbooks share: rows of cells, with a header somewhere near the top."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,6 +13,7 @@ from hdps_duck.warehouse.files.records import RawTable, Request
 Row = tuple[int, list[str]]  # its line number, and its cells
 HEAD_ROWS = 200
 _BATCH_CELLS = 500_000
+_TOTAL = re.compile(r"(?i)((grand|sub)\W?)?(total\w{0,2}|totaal|sum|summe|gesamt|[合总總][计計])\W*")
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,18 @@ class Sheet:
 def is_blank(cells: Sequence[str]) -> bool:
     """Whether a row holds nothing."""
     return not "".join(cells).strip()
+
+
+def is_total(request: Request, cells: Sequence[str], positions: Mapping[str, int]) -> bool:
+    """Whether a row begins with a word like Total, and has that or nothing where a record has a value."""
+    label = next((cell.strip() for cell in cells if cell.strip()), "")
+    if not _TOTAL.fullmatch(label):
+        return False
+    asked = {column: "".join(cells[at : at + 1]).strip() for column, at in positions.items()}
+    return any(
+        not value or (value == label and request.columns[column] in {"id", "integer", "date", "number"})
+        for column, value in asked.items()
+    )
 
 
 def header_score(request: Request, cells: Sequence[str]) -> tuple[int, int]:
@@ -71,7 +84,7 @@ def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
     return RawTable(
         origin=sheets[0].origin if len(sheets) == 1 else request.source.from_,
         types=dict.fromkeys(columns, "VARCHAR"),
-        batches=lambda: _batches(sheets),
+        batches=lambda: _batches(request, sheets),
         printed=True,
         find=lambda column, value: _find(sheets, column, value),
         notes=tuple(
@@ -82,9 +95,21 @@ def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
     )
 
 
-def _batches(sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
+def _records(request: Request, sheet: Sheet) -> Iterator[list[str]]:
+    """The cells of each row. Totals are refused, not passed over, since subtotals may stand above them."""
+    last = None
+    for last in sheet.rows():
+        yield last[1]
+    if last and is_total(request, last[1], sheet.positions):
+        raise request.problem(
+            f"{sheet.origin}, {sheet.unit} {last[0]}",
+            "this is a row of totals, not a record. Remove it, and any subtotals above it.",
+        )
+
+
+def _batches(request: Request, sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
     for sheet in sheets:
-        rows = (cells for _, cells in sheet.rows())
+        rows = _records(request, sheet)
         size = _BATCH_CELLS // (max(sheet.positions.values(), default=0) + 1) + 1
         while sheet.positions and (batch := list(islice(rows, size))):
             yield pa.table(

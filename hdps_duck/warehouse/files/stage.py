@@ -22,7 +22,7 @@ from hdps_duck.warehouse.files.spool import Spool
 from hdps_duck.warehouse.files.survey import VALUES_TABLE
 from hdps_duck.warehouse.files.templates import render
 
-__all__ = ["Kind", "column_names", "fingerprint", "stage_empty", "stage_table"]
+__all__ = ["Kind", "column_names", "fingerprint", "stage_table"]
 
 # A spooled source of up to this many rows is converted once, into memory, and a larger one as it is scanned.
 MOST_ROWS_IN_MEMORY = 1_000_000
@@ -56,7 +56,7 @@ def stage_table(
     request = Request(connection, source, columns, optional, folder, key, name)
     raw = open_source(request)
     if not raw.types:
-        return stage_empty(connection, columns, name=name)
+        return _stage_empty(connection, columns, name=name)
     spool = Spool(connection)
     raw = copy_to_spool(request, raw, spool) if raw.batches else raw
     casts = _choose_casts(request, raw)
@@ -69,7 +69,7 @@ def stage_table(
     return {cast.column: cast.type for cast in casts}
 
 
-def stage_empty(
+def _stage_empty(
     connection: duckdb.DuckDBPyConnection, columns: Mapping[str, Kind], *, name: str
 ) -> dict[str, str]:
     """Stage a table with no rows, for an optional source that is absent."""

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from glob import escape
 from itertools import islice
 from pathlib import Path
 
 from hdps_duck.warehouse.files.locate import COMPRESSIONS
 from hdps_duck.warehouse.files.records import Request
-from hdps_duck.warehouse.files.sheets import HEAD_ROWS
+from hdps_duck.warehouse.files.sheets import is_total
 from hdps_duck.warehouse.files.templates import render
-from hdps_duck.warehouse.files.text_lines import read_lines, write_as_utf8
+from hdps_duck.warehouse.files.text_lines import is_utf8, read_lines, write_as_utf8
+
+_BLOCK_BYTES = 1 << 18
 
 
 @dataclass(frozen=True)
@@ -26,31 +29,41 @@ class Layout:
 
 def stream_of(
     request: Request, tables: list[tuple[Layout, dict[str, int]]], columns: list[str]
-) -> Callable[[Path], str] | None:
-    """`RawTable.stream` for files with their positions of the columns. None if DuckDB would misread one."""
+) -> Callable[[Path], str | None]:
+    """`RawTable.stream` for files with their positions of the columns."""
 
-    def stream(folder: Path) -> str:
+    def stream(folder: Path) -> str | None:
         scans = [
-            _scan(
-                request, layout, {column: positions.get(column) for column in columns}, folder / f"{at}.csv"
-            )
+            _scan(request, layout, positions, columns, folder / f"{at}.csv")
             for at, (layout, positions) in enumerate(tables)
         ]
-        return render("union", queries=scans)
+        return render("union", queries=scans) if all(scans) else None
 
-    return None if any(_has_odd_quotes(request, layout) for layout, _ in tables) else stream
-
-
-def _has_odd_quotes(request: Request, layout: Layout) -> bool:
-    """DuckDB skips records, which may span lines, and sees no quote that follows more than one space."""
-    lines = list(islice(read_lines(request, layout.file), layout.header_line + HEAD_ROWS))
-    return '"' in "".join(lines[: layout.header_line - 1]) or '  "' in "".join(lines)
+    return stream
 
 
-def _scan(request: Request, layout: Layout, positions: dict[str, int | None], spare: Path) -> str:
+def _scan(
+    request: Request, layout: Layout, positions: dict[str, int], columns: list[str], spare: Path
+) -> str | None:
+    """The query of one file, or None if it needs the reader of whole rows."""
     file = layout.file
+    if '"' in "".join(islice(read_lines(request, file), layout.header_line - 1)):
+        return None  # DuckDB skips records, which may span lines
     # DuckDB can unpack .gz and .zst itself, but may read a truncated file without complaint.
-    if request.source.encoding not in {None, "utf-8"} or file.suffix.lower() in COMPRESSIONS:
+    if not is_utf8(request) or file.suffix.lower() in COMPRESSIONS:
         write_as_utf8(request, file, spare)
         file = spare
-    return render("read_csv", path=escape(str(file)), layout=layout, positions=positions)
+    with file.open("rb") as stream:
+        has_quotes = any(b'"' in block for block in iter(partial(stream.read, _BLOCK_BYTES), b""))
+        stream.seek(max(file.stat().st_size - _BLOCK_BYTES, 0))
+        last_line = stream.read().rstrip().rpartition(b"\n")[2].rpartition(b"\r")[2].decode(errors="replace")
+    if is_total(request, last_line.replace('"', "").split(layout.separator), positions):
+        return None
+    return render(
+        "read_csv",
+        path=escape(str(file)),
+        layout=layout,
+        positions={column: positions.get(column) for column in columns},
+        has_quotes=has_quotes,
+        doubts_line_breaks=request.source.quoted is None,
+    )

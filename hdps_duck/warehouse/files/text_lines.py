@@ -1,6 +1,7 @@
 """The lines of a text file, which may be compressed."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -25,14 +26,18 @@ NOT_TEXT = (
 def read_lines(request: Request, file: Path) -> Iterator[str]:
     """Each line, ending in a line feed however the file ends it."""
     with _opened(request, file) as text:
-        yield text.readline().removeprefix("\ufeff")
         yield from text
+
+
+def is_utf8(request: Request) -> bool:
+    """Whether the source is in the default encoding, however the study spells that."""
+    return codecs.lookup(request.source.encoding or "utf-8").name == "utf-8"
 
 
 def write_as_utf8(request: Request, file: Path, copy: Path) -> None:
     """Write a plain copy, for a reader that knows fewer encodings and compressions."""
     with copy.open("w", encoding="utf-8", newline="") as plain:
-        plain.writelines(_chunks(request, file))
+        plain.writelines(_chunks(request, file))  # so that a full disk is not blamed on the file
 
 
 def _chunks(request: Request, file: Path) -> Iterator[str]:
@@ -45,7 +50,7 @@ def _opened(request: Request, file: Path) -> Iterator[io.TextIOWrapper]:
     encoding = request.source.encoding or "utf-8"
     try:
         binary = _OPENERS.get(file.suffix.lower(), lambda path: path.open("rb"))(file)
-        with io.TextIOWrapper(binary, encoding=encoding) as text:
+        with io.TextIOWrapper(binary, encoding="utf-8-sig" if is_utf8(request) else encoding) as text:
             yield text
     except UnicodeError:
         raise request.problem(request.shown(file), NOT_TEXT.format(encoding)) from None

@@ -112,6 +112,38 @@ def test_a_broken_file_is_refused_with_the_cause(read, text, message):
         read(text, COLUMNS)
 
 
+@pytest.mark.parametrize("early_rows", [0, 3000])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("row", ["{note},{id},A", "{id},{note},A", "{id},A,{note}"])
+def test_stray_quotes_in_an_unused_column_merge_no_rows(read, row, end, early_rows):
+    notes = ["x"] * early_rows + ['"big', "x", 'nail 5"', "x"]
+    lines = [row.format(id="id", note="note").replace("A", "code")]
+    text = end.join([*lines, *(row.format(id=id, note=note) for id, note in enumerate(notes))]) + end
+    columns = {"id": "id", "code": "code"}
+    with pytest.raises(InputError, match=rf"lines {early_rows + 2} to {early_rows + 4}: double quotes"):
+        read(text, columns)
+    assert len(read(text, columns, quoted=False)) == len(notes)
+    assert len(read(text, columns, quoted=True)) == len(notes) - 2
+
+
+def test_a_late_quote_after_spaces_is_still_a_quote(read):
+    assert read("id,code\n" + "1,A\n" * 3000 + '2,   "B"\n', {"id": "id", "code": "code"})[-1] == (2, "B")
+
+
+@pytest.mark.parametrize(
+    "total", ["Total,,,", '"Grand total:",,,2', ",TOTAL,,", "Sum,3,,\n,,,", "Total,3,2,"]
+)
+@pytest.mark.parametrize("file", ["a.csv", "a.csv.gz"])
+def test_a_row_of_totals_is_refused(read, total, file):
+    text = f"row,patient_id,code,day\n1,1,A,2015-01-02\n2,2,B,2015-01-02\n{total}\n\n".encode()
+    with pytest.raises(InputError, match=r"line 4: this is a row of totals"):
+        read(gzip.compress(text) if file.endswith("gz") else text, COLUMNS, file=file)
+
+
+def test_a_code_may_be_called_total(read):
+    assert read("code,patient_id,day\nTOTAL,1,2015-01-02\n", COLUMNS) == [(1, "TOTAL", date(2015, 1, 2))]
+
+
 def test_a_row_with_data_only_in_other_columns_is_kept(read):
     assert read("id,note\n1,a\n,b\n,\n", {"id": "id"}) == [(1,), (None,)]
 

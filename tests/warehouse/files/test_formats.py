@@ -1,6 +1,9 @@
+import io
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from datetime import date, datetime
 from pathlib import Path
 
@@ -121,6 +124,48 @@ def test_a_workbook_is_read_as_it_is_shown(read, tmp_path):
     with pytest.raises(InputError, match=r"`sheet: dx`"):
         read("a.xlsx", {"code": "text"})
     assert read("a.xlsx", {"code": "text"}, sheet="More") == []
+
+
+def workbook_with_formula(path, stored, calculated):
+    """Cell B2 as `stored`. Spreadsheets save `calculated` workbooks, and libraries the others."""
+    book = openpyxl.Workbook()
+    for row in (["id", "kg"], [1, 99]):
+        book.active.append(row)
+    book.calculation.fullCalcOnLoad = None if calculated else True
+    book.save(plain := io.BytesIO())
+    with zipfile.ZipFile(plain) as source, zipfile.ZipFile(path, "w") as copy:
+        for name in source.namelist():
+            copy.writestr(
+                name, re.sub(r'<c r="B2".*?</c>', f'<c r="B2"{stored}</c>', source.read(name).decode())
+            )
+    return path.name
+
+
+@pytest.mark.parametrize("stored", ["><f>A2</f><v/>", ' t="str"><f>A2</f>', "><f>A2</f><v>0</v>"])
+def test_a_formula_without_its_value_is_refused_where_it_is_read(read, tmp_path, stored):
+    file = workbook_with_formula(tmp_path / "a.xlsx", stored, calculated=False)
+    with pytest.raises(InputError, match=r"cell B2 holds a formula that has never been calculated"):
+        read(file, {"id": "id", "kg": "number"})
+    assert read(file, {"id": "id"}) == [(1,)]
+
+
+@pytest.mark.parametrize(("stored", "value"), [("><f>A2-1</f><v>0</v>", 0), (' t="str"><f>""</f><v/>', None)])
+def test_a_calculated_formula_gives_its_value(read, tmp_path, stored, value):
+    file = workbook_with_formula(tmp_path / "a.xlsx", stored, calculated=True)
+    assert read(file, {"id": "id", "kg": "number"}) == [(1, value)]
+
+
+def test_merged_cells_and_totals_of_a_workbook_are_refused(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["Diagnoses"], ["id", "code"], [1, "A"], [None, "B"], ["Total"]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("A3:A4")
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match=r"the cells A3:A4 are merged"):
+        read("a.xlsx", {"id": "id", "code": "code"})
+    with pytest.raises(InputError, match=r"row 5: this is a row of totals"):
+        read("a.xlsx", {"code": "code"})
 
 
 @pytest.fixture
