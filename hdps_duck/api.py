@@ -71,7 +71,9 @@ def run_study(
     """`run`, with further work on the open warehouse, whose tables join the result as they are."""
     with timings() as seconds, workspace(study, out) as (folder, work):
         with build(study, work, keep=folder is not None) as warehouse:
-            findings = analyse_study(warehouse, study, work, report=report, blind=blind)
+            findings = analyse_study(
+                warehouse, study, work, report=report, blind=blind, keep=folder is not None
+            )
             tables = findings.tables()
             tables |= control_tables(tables, warehouse, study)
             added = further(warehouse, work) if further else {}

@@ -83,11 +83,13 @@ def select_study(warehouse: Warehouse, study: Study) -> Findings:
     return findings
 
 
-def analyse_study(warehouse: Warehouse, study: Study, work: Path, *, report: bool, blind: bool) -> Findings:
-    """Steps 1 to 7, with the diagnostics."""
+def analyse_study(
+    warehouse: Warehouse, study: Study, work: Path, *, report: bool, blind: bool, keep: bool
+) -> Findings:
+    """Steps 1 to 7, with the diagnostics. `keep` says whether `work` outlasts the run."""
     check_targets(study, warehouse.targets)
     findings, describers = Findings(), DESCRIBERS + (REPORT_DESCRIBERS if report else ())
-    if scorer := add_risk_scores(warehouse, work):
+    if scorer := add_risk_scores(warehouse, work, keep=keep):
         describers += (lambda sample, fits, study: scorer.describe(sample, fits),)
         findings.documents["risk_score.json"] = scorer.saved().model_dump_json(indent=1)
     findings.add_whole(warehouse.study_tables())

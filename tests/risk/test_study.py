@@ -11,6 +11,7 @@ from hdps_duck import InputError
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.new_drug import simulate_new_drug
 from hdps_duck.study.historical import historical_study
+from hdps_duck.warehouse.kept import KeptDatabase
 
 QUICK = {"folds": 3, "k": 60, "model": {"components": 5}}
 
@@ -163,3 +164,12 @@ def test_the_examples_are_valid_and_have_the_published_points(name, total):
         historical_study(study, study.cohort.first_index_date).cohort.study_end
         < study.cohort.first_index_date
     )
+
+
+def test_the_historical_models_are_kept_only_beside_stored_results(tables, tmp_path, monkeypatch):
+    saved = []
+    monkeypatch.setattr(KeptDatabase, "save", lambda kept, *_: saved.append(kept.path.parent.name))
+    run(tables)
+    assert saved == []
+    hdps_duck.run(study_of(tables), tmp_path, report=False)
+    assert saved == ["patients", "historical"]

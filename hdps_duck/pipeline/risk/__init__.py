@@ -5,17 +5,31 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from hdps_duck.folders import file_digest
+
 if TYPE_CHECKING:
     from hdps_duck.pipeline.risk.scorer import Scorer
     from hdps_duck.warehouse.warehouse import Warehouse
 
 
-def add_risk_scores(warehouse: Warehouse, work: Path) -> Scorer | None:
-    """If the study has a risk score, fit or read it, and give it to every sample of the warehouse."""
-    if not (settings := warehouse.study.risk_score):
+def add_risk_scores(warehouse: Warehouse, work: Path, *, keep: bool = False) -> Scorer | None:
+    """If the study has a risk score, fit or read it, and give it to every sample of the warehouse.
+
+    With `keep`, the historical cohort's models stay in `work` for reruns.
+    """
+    study = warehouse.study
+    if not (settings := study.risk_score):
         return None
+    from hdps_duck.pipeline.risk.historical import fitted_scores
+    from hdps_duck.pipeline.risk.saved import saved_scores
     from hdps_duck.pipeline.risk.scorer import Scorer
 
-    scorer = Scorer(warehouse.study, settings, warehouse, work)
+    if settings.historical:
+        outcomes = fitted_scores(warehouse, settings, settings.historical, work, keep=keep)
+    else:
+        path = study.folder / str(settings.saved)
+        outcomes = saved_scores(study, settings, path)
+        warehouse.fingerprints["risk_score.saved"] = file_digest(path)
+    scorer = Scorer(study, settings.chosen, outcomes)
     warehouse.extend = scorer.with_score
     return scorer

@@ -1,6 +1,6 @@
 """Every risk model of one outcome, fitted in the historical cohort alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,15 @@ class FittedModel:
     score: RiskScore | None
     figures: dict[str, float | None]
     status: str
+
+
+@dataclass(frozen=True)
+class OutcomeScores:
+    """The models of one outcome by name, and what the historical cohort says of them."""
+
+    models: dict[str, FittedModel]
+    past: Sample | None = None  # only its patients and outcome: its warehouse is closed
+    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 def fit_models(

@@ -28,34 +28,19 @@ def transfer_tables(
     sample: Sample, fits: Sequence[Fit], models: Mapping[str, FittedModel], chosen: str
 ) -> dict[str, pd.DataFrame]:
     """`risk_models`, a row for each model, and `risk_calibration`, a row for each model, arm and decile."""
-    draws, events = _draws(sample, fits), sample.outcome.values > 0
+    draws = _draws(sample, fits)
     crude = _effects(sample, None, "crude_") | _dry_run(sample, np.zeros(len(sample)), draws, "crude_")
     rows, calibration = [], []
     for label, fitted in models.items():
-        row: dict[str, Any] = {
-            "model": label,
-            "description": fitted.model.description,
-            "chosen": label == chosen,
-        }
-        row |= {"penalty": fitted.model.penalty} | fitted.figures
-        status = fitted.status
+        model, status = fitted.model, fitted.status
+        row: dict[str, Any] = {"model": label, "description": model.description, "chosen": label == chosen}
+        row |= {"penalty": model.penalty} | fitted.figures
         if fitted.score:
             risk = fitted.score.predict(sample)
-            for role, arm in (("comparator", ~sample.treated), ("target", sample.treated)):
-                groups = calibration_groups(risk[arm], events[arm], DECILES)
-                row |= _named(f"c_{role}", c_statistic_interval(risk[arm], events[arm]))
-                row |= dict(zip((f"hl_{role}", f"hl_{role}_p"), hosmer_lemeshow(groups), strict=True))
-                columns = {
-                    "patients": groups.patients,
-                    "events": groups.observed,
-                    "predicted": groups.predicted,
-                }
-                keys = {
-                    "model": label,
-                    "arm": getattr(sample, role),
-                    "group": np.arange(len(groups.patients)) + 1,
-                }
-                calibration.append(pd.DataFrame(keys | columns))
+            for role in ("comparator", "target"):
+                figures, deciles = _in_arm(sample, risk, role, label)
+                row |= figures
+                calibration.append(deciles)
             try:
                 row |= _effects(sample, stratify(quantile_strata(risk, DECILES), sample.treated, _STRATIFIED))
             except NotEstimable as reason:
@@ -65,6 +50,18 @@ def transfer_tables(
     table = pd.DataFrame(rows)
     tables = {"risk_models": table[[*table.columns.drop("status"), "status"]]}
     return tables | ({"risk_calibration": pd.concat(calibration)} if calibration else {})
+
+
+def _in_arm(sample: Sample, risk: Floats, role: str, label: str) -> tuple[dict[str, float], pd.DataFrame]:
+    """One model's discrimination and calibration in one arm, and its deciles there."""
+    rows = sample.treated == (role == "target")
+    risk, events = risk[rows], sample.outcome.values[rows] > 0
+    groups = calibration_groups(risk, events, DECILES)
+    figures = _named(f"c_{role}", c_statistic_interval(risk, events))
+    figures[f"hl_{role}"], figures[f"hl_{role}_p"] = hosmer_lemeshow(groups)
+    keys = {"model": label, "arm": getattr(sample, role), "group": np.arange(len(groups.patients)) + 1}
+    counts = {"patients": groups.patients, "events": groups.observed, "predicted": groups.predicted}
+    return figures, pd.DataFrame(keys | counts)
 
 
 def _effects(sample: Sample, adjustment: Adjustment | None, prefix: str = "") -> dict[str, float]:
