@@ -11,6 +11,7 @@ from hdps_duck.effects.records import Adjustment
 from hdps_duck.effects.risk_sets import Timeline
 from hdps_duck.errors import NotEstimable
 from hdps_duck.sample import Outcome
+from hdps_duck.scores.hazards import at_risk
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,5 @@ def check_proportional_hazards(
 def _share_failed_before(population: Population, days: Floats) -> Floats:
     """One minus the unweighted Kaplan-Meier curve of both arms together, just before each day."""
     timeline, slot = Timeline.of(population.time)
-    at_risk = timeline.from_here_on(np.bincount(slot).astype(np.float64))
-    free = np.cumprod(1 - np.bincount(slot, population.outcome.values) / at_risk)
+    free = np.cumprod(1 - np.bincount(slot, population.outcome.values) / at_risk(slot))
     return 1 - np.append(1, free)[np.searchsorted(timeline.time, days)]

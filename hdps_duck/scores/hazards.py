@@ -9,7 +9,17 @@ from typing import Self
 
 import numpy as np
 
-from hdps_duck.arrays import Bools, Floats
+from hdps_duck.arrays import Bools, Floats, Ints
+
+
+def at_risk(slot: Ints, weights: Floats | None = None) -> Floats:
+    """The patients, or their weight, still followed at each distinct time. `slot` numbers those from 0."""
+    return np.bincount(slot, weights)[::-1].cumsum(dtype=np.float64)[::-1]
+
+
+def breslow(slot: Ints, events: Bools | Floats, relative: Floats | None = None) -> Floats:
+    """The cumulative baseline hazard at each distinct time. Without relative hazards it is Nelson-Aalen's."""
+    return np.cumsum(np.bincount(slot, events) / at_risk(slot, relative))
 
 
 @dataclass(frozen=True)
@@ -26,11 +36,8 @@ class Baseline:
         for arm in (~treated, treated):
             distinct, slot = np.unique(time[arm], return_inverse=True)
             events = np.bincount(slot, event[arm])
-            at_risk, exposed = (
-                np.bincount(slot, weights)[::-1].cumsum()[::-1]
-                for weights in (None, None if relative is None else relative[arm])
-            )
-            steps = -np.log1p(-events / np.maximum(at_risk, events + 0.5)) * at_risk / exposed
+            followed, exposed = at_risk(slot), at_risk(slot, None if relative is None else relative[arm])
+            steps = -np.log1p(-events / np.maximum(followed, events + 0.5)) * followed / exposed
             times.append(distinct[events > 0])
             cumulative.append(np.r_[0, steps[events > 0].cumsum()])
         return cls(tuple(times), tuple(cumulative))

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Bools, Floats
-from hdps_duck.effects.risk_sets import Timeline
 from hdps_duck.sample import Outcome
 from hdps_duck.scores.design import encode
+from hdps_duck.scores.hazards import breslow
 
 DONORS = 5
 
@@ -25,9 +25,8 @@ def outcome_terms(outcome: Outcome, treated: Bools) -> Floats:
     """Treatment, outcome and their products. Time enters as the Nelson-Aalen cumulative hazard."""
     terms = [outcome.values]
     if outcome.time is not None:
-        timeline, slot = Timeline.of(outcome.time)
-        at_risk = timeline.from_here_on(np.bincount(slot).astype(np.float64))
-        terms.append(np.cumsum(np.bincount(slot, outcome.values) / at_risk)[slot])
+        slot = np.unique(outcome.time, return_inverse=True)[1]
+        terms.append(breslow(slot, outcome.values)[slot])
     if outcome.competing is not None:
         terms.append(outcome.competing.astype(np.float64))
     return np.column_stack([treated, *terms, *(term * treated for term in terms)])

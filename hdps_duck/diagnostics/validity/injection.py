@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from hdps_duck.arrays import Bools, Floats
-from hdps_duck.effects.risk_sets import Timeline
 from hdps_duck.errors import NotEstimable
 from hdps_duck.sample import Outcome
+from hdps_duck.scores.hazards import breslow
 from hdps_duck.scores.logistic import fit_logistic
 from hdps_duck.scores.records import Design
 
@@ -54,8 +54,7 @@ def _chance_of_an_event(risks: Floats, ratio: float) -> Floats:
 
 def _onset(time: Floats, events: Floats, rates: Floats, ratio: float, random: np.random.Generator) -> Floats:
     """When the added hazard strikes each patient. Breslow's baseline gives it the outcome's own timing."""
-    timeline, slot = Timeline.of(time)
-    at_risk = timeline.from_here_on(np.bincount(slot, rates).astype(np.float64))
-    baseline = np.cumsum(np.bincount(slot, events) / at_risk)
+    times, slot = np.unique(time, return_inverse=True)
+    baseline = breslow(slot, events, rates)
     endurance = random.exponential(size=len(time)) / ((ratio - 1) * rates)
-    return np.append(timeline.time, np.inf)[np.searchsorted(baseline, endurance)]
+    return np.append(times, np.inf)[np.searchsorted(baseline, endurance)]

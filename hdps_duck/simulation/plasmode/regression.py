@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.scores.hazards import breslow
 from hdps_duck.scores.records import Design
 
 COX_ROUNDS = 4
@@ -42,9 +43,3 @@ def cox(x: sparse.csr_array, slot: Ints, event: Bools) -> Floats:
         model = PoissonRegressor(alpha=1 / exposure.sum(), solver="newton-cholesky", tol=1e-8)
         coefficients = model.fit(x[used], event[used] / exposure[used], exposure[used]).coef_
     return coefficients
-
-
-def breslow(slot: Ints, event: Bools, relative_hazard: Floats) -> Floats:
-    """The cumulative baseline hazard at each distinct time. `slot` numbers the times from 0."""
-    at_risk = np.bincount(slot, relative_hazard)[::-1].cumsum()[::-1]
-    return np.cumsum(np.bincount(slot, event) / at_risk)

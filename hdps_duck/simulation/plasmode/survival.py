@@ -7,6 +7,7 @@ from scipy import sparse
 
 from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.sample import Outcome
+from hdps_duck.scores.hazards import breslow
 from hdps_duck.simulation import marginal
 from hdps_duck.simulation.plasmode import regression
 from hdps_duck.simulation.plasmode.outcomes import Truth, with_treatment
@@ -42,7 +43,7 @@ class SurvivalGenerator:
             times = np.unique(np.quantile(time, np.linspace(0, 1, MOST_TIMES), method="higher"))
         slot = np.searchsorted(times, time)
         log_hazard = settings.confounding * (x @ regression.cox(with_treatment(x, treated), slot, event)[:-1])
-        baseline = regression.breslow(slot, event, np.exp(log_hazard) * settings.ratio**treated)
+        baseline = breslow(slot, event, np.exp(log_hazard) * settings.ratio**treated)
         competing = np.zeros_like(event) if outcome.competing is None else outcome.competing
         uncensored = _product_limit(slot, ~event & ~competing, earlier=event | competing)
         uncensored[-1] = 0
