@@ -7,7 +7,7 @@ from pathlib import Path
 from hdps_duck.progress import log, stage
 from hdps_duck.study.study import Study
 from hdps_duck.study.warehouse import engine_of, refuse_unused_settings
-from hdps_duck.warehouse import sources
+from hdps_duck.warehouse import inputs, sources
 from hdps_duck.warehouse.engines.duckdb import open_duckdb, private_folder
 from hdps_duck.warehouse.engines.server import open_server
 from hdps_duck.warehouse.files.database import attach
@@ -43,12 +43,12 @@ def build(study: Study, work_folder: Path, *, keep: bool = True) -> Iterator[War
 
 @contextmanager
 def _in_duckdb(study: Study, work_folder: Path, *, keep: bool) -> Iterator[Warehouse]:
-    fingerprints = sources.fingerprints(study)
+    fingerprints = inputs.fingerprints(study)
     level = study.resources.keep if keep else "nothing"
     kept = KeptDatabase(work_folder, study, fingerprints)
     with private_folder(work_folder) as private, open_duckdb(study, private) as engine:
         runner = Runner(
-            engine, sources.StagedVariables(study, engine), sources.origins(study), own_models(study)
+            engine, sources.StagedVariables(study, engine), inputs.origins(study), own_models(study)
         )
         restored = kept.restore(engine) if level == "counts" else []
         if restored:
@@ -73,11 +73,11 @@ def _in_server(study: Study, work_folder: Path) -> Iterator[Warehouse]:
         with stage("Reading the data"), open_duckdb(study, private) as local:
             stager = ServerStager(study, engine, local)
             variables = sources.stage_with(study, stager)
-        runner = Runner(engine, variables, sources.origins(study), own_models(study))
+        runner = Runner(engine, variables, inputs.origins(study), own_models(study))
         build_models(runner)
         if study.resources.keep == "models":
             runner.build_all()
-        yield Warehouse(study, runner, sources.fingerprints(study) | stager.tables)
+        yield Warehouse(study, runner, inputs.fingerprints(study) | stager.tables)
 
 
 @contextmanager

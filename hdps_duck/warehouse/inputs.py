@@ -9,6 +9,7 @@ from hdps_duck.study import design
 from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse import omop
+from hdps_duck.warehouse.files.fingerprints import fingerprint
 from hdps_duck.warehouse.files.stage import Kind
 
 
@@ -57,6 +58,25 @@ def omop_inputs(study: Study, variables: Mapping[str, Any], listing: omop.Listin
             study.omop, study.folder, listing, list(tables), required
         ).items():
             yield _input(("omop", "tables", table), source, tables[table], omop.OPTIONAL_COLUMNS)
+
+
+def origins(study: Study) -> dict[str, str]:
+    """How a message names each input, by its key."""
+    return {item.key: item.origin for item in inputs(study)}
+
+
+def fingerprints(study: Study) -> dict[str, str]:
+    """A digest of each input, which changes whenever its data may have."""
+    sources = {item.key: item.source for item in inputs(study)}
+    sources |= dict(omop.file_sources(study.omop, study.folder) if study.omop else ())
+    files = {"database": study.database} | {f"models.{name}": file for name, file in study.models.items()}
+    files |= {
+        f"{'.'.join(path)}: {part.concept_set}": part.concept_set
+        for path, codes in design.code_lists(study)
+        for part in codes.parts()
+    }
+    sources |= {key: Source.model_validate({"from": file}) for key, file in files.items() if file}
+    return {key: fingerprint(source, study.folder) for key, source in sources.items()}
 
 
 def _input(

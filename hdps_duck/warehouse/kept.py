@@ -16,11 +16,12 @@ import duckdb
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import omop, project, sources
+from hdps_duck.warehouse import omop, project
 from hdps_duck.warehouse.engines import ModelError
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.database import attach
 from hdps_duck.warehouse.files.locate import resolve
+from hdps_duck.warehouse.variables import study_variables
 
 # No kept model reads these blocks. Any other block of a study is taken to matter.
 _LATER_BLOCKS = ("name", "analysis", "sensitivity", "resources", "diagnostics", "report")
@@ -97,7 +98,7 @@ def _may_change_unseen(study: Study) -> bool:
 
 
 def _digest(study: Study, fingerprints: Mapping[str, str]) -> str:
-    settings = {key: block for key, block in sources.variables(study).items() if key not in _LATER_BLOCKS}
+    settings = {key: block for key, block in study_variables(study).items() if key not in _LATER_BLOCKS}
     settings["folder"] = study.folder.resolve()
     # A table given from Python is known by its fingerprint alone.
     given = json.dumps(

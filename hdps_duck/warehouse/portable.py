@@ -17,6 +17,7 @@ from hdps_duck.warehouse import sources
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.locate import file_format, find_files, resolve
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
+from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.wide import with_wide_columns
 
 _DATA_BLOCKS = ("omop", "patients", "enrolment", "deaths", "cohort", "outcomes", "dimensions")
@@ -31,7 +32,7 @@ def portable_variables(study: Study, place: Place = lambda _, table: table) -> d
     """The settings that the models read, with each `from` naming a table."""
     with closing(DuckDB(study.resources)) as local:
         study = with_wide_columns(study, lambda source, key: _file_columns(study, local, source, key))
-    whole = sources.variables(study)
+    whole = study_variables(study)
     blocks = {name: _written(getattr(study, name), whole[name]) for name in _DATA_BLOCKS}
     for item in inputs(study):
         reduce(getitem, item.path, blocks)["from"] = place(

@@ -11,12 +11,13 @@ import pyarrow as pa
 from hdps_duck.errors import InputError
 from hdps_duck.study import design
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import project, sources
+from hdps_duck.warehouse import project
 from hdps_duck.warehouse.engines import Engine, ModelError
 from hdps_duck.warehouse.own_models import own_models
 from hdps_duck.warehouse.portable import portable_variables
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.seal import differences
+from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.warehouse import Warehouse
 
 _REBUILD = "Run the whole `dbt build`, or every compiled script, until it passes."
@@ -62,7 +63,7 @@ class Prebuilt:
 def open_prebuilt(study: Study, engine: Prebuilt) -> Iterator[Warehouse]:
     """The seal is read again at the end, in case a new build began meanwhile."""
     seal, own, variables = engine.seal(), own_models(study), portable_variables(study)
-    if problems := differences(seal, variables, sources.variables(study), own):
+    if problems := differences(seal, variables, study_variables(study), own):
         remedy = "Build them again from this study, or finish the study that they were built for."
         raise InputError(
             "\n".join([f"{engine.key}: its tables were built for other settings.", *problems, remedy])

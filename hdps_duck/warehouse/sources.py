@@ -7,21 +7,15 @@ from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, NamedTuple, Protocol
 
-from pydantic import BaseModel
-
 from hdps_duck.errors import InputError
-from hdps_duck.study import design
-from hdps_duck.study.concept_sets import read_concept_set
-from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
 from hdps_duck.study.source import FileSettings, Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse import omop
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.database import attach, list_tables
-from hdps_duck.warehouse.files.locate import resolve
-from hdps_duck.warehouse.files.stage import column_names, fingerprint, stage_table
+from hdps_duck.warehouse.files.stage import column_names, stage_table
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
-from hdps_duck.warehouse.ranking import score_settings
+from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.wide import with_wide_columns
 
 
@@ -84,32 +78,6 @@ class StagedVariables(UserDict[str, Any]):
         return stage(self._study, self._engine)
 
 
-def origins(study: Study) -> dict[str, str]:
-    """How a message names each input, by its key."""
-    return {item.key: item.origin for item in inputs(study)}
-
-
-def fingerprints(study: Study) -> dict[str, str]:
-    """A digest of each input, which changes whenever its data may have."""
-    sources = {item.key: item.source for item in inputs(study)}
-    sources |= dict(omop.file_sources(study.omop, study.folder) if study.omop else ())
-    files = {"database": study.database} | {f"models.{name}": file for name, file in study.models.items()}
-    files |= {
-        f"{'.'.join(path)}: {part.concept_set}": part.concept_set
-        for path, codes in design.code_lists(study)
-        for part in codes.parts()
-    }
-    sources |= {key: Source.model_validate({"from": file}) for key, file in files.items() if file}
-    return {key: fingerprint(source, study.folder) for key, source in sources.items()}
-
-
-def variables(study: Study) -> dict[str, Any]:
-    """The study as dbt vars: the blocks that the models read, as plain dicts and lists."""
-    blocks = _plain(study)
-    _write_out_concept_sets(study, blocks)
-    return blocks | {"analysis": blocks["analysis"] | score_settings(study.analysis)}
-
-
 def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
     if database := omop.database_file(study) or study.database:
@@ -120,7 +88,7 @@ def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
 def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
     """`stage`, for any engine."""
     study = with_wide_columns(study, stager.column_names)
-    staged = variables(study)
+    staged = study_variables(study)
     cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
     if cdm:
         staged["omop"] |= {"from": None, "vocabulary": None, "tables": {}}
@@ -183,31 +151,3 @@ def _are_whole(study: Study, ids: Iterable[_Ids], stager: Stager) -> bool:
     paths = [("cohort",), *(("dimensions", name) for name in arms)]
     tables = {(column.table, column.name) for column in ids if column.is_text and column.path in paths}
     return not any(stager.has_text_ids(table, column) for table, column in tables)
-
-
-def _write_out_concept_sets(study: Study, blocks: dict[str, Any]) -> None:
-    """SQL reads no JSON, so each file's items become the `concepts` of its list."""
-    room = MAX_CODES_IN_ALL
-    for path, _ in design.code_lists(study):
-        block, key = reduce(getitem, path, blocks), ".".join(path)
-        for part in (block, *block["or"]):
-            if part["concept_set"]:
-                items = read_concept_set(resolve(part["concept_set"], study.folder), key)
-                part |= {"concept_set": None, "concepts": part["concepts"] + items}
-                if (room := room - len(items) * len(part["in"])) < 0:
-                    limit = f"more than {MAX_CODES_IN_ALL:,} items in all"
-                    raise InputError(
-                        f"{key}: the concept sets have {limit}. Use ancestors, or split the study."
-                    )
-
-
-def _plain(value: Any) -> Any:
-    """Like `model_dump`, but a table given from Python is passed along untouched."""
-    if isinstance(value, BaseModel):
-        return {
-            field.alias or name: _plain(getattr(value, name))
-            for name, field in type(value).model_fields.items()
-        }
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    return [_plain(item) for item in value] if isinstance(value, list | tuple) else value

@@ -10,11 +10,12 @@ import hdps_duck
 from hdps_duck import cli
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
-from hdps_duck.warehouse import project, sources
+from hdps_duck.warehouse import project
 from hdps_duck.warehouse.portable import dbt_variables, portable_variables
 from hdps_duck.warehouse.scripts import translate
 from hdps_duck.warehouse.scripts.dialects import DIALECTS
 from hdps_duck.warehouse.scripts.folder import CLEANUP, compile_study
+from hdps_duck.warehouse.variables import study_variables
 from tests.engines.studies import HOSTILE, NAMES, case
 
 PARSED_ONLY = [name for name, dialect in DIALECTS.items() if not dialect.is_executed]
@@ -192,7 +193,7 @@ def test_the_dialects_that_are_not_run_are_parsed(dialect, name, tmp_path):
 def test_the_macros_have_the_defaults_of_the_study_file(name):
     study = load_study(case(name).study)
     short = portable_variables(study)
-    whole = sources.variables(study) | {"id_type": short["id_type"]}
+    whole = study_variables(study) | {"id_type": short["id_type"]}
     if study.omop:
         whole["omop"]["tables"] = short["omop"]["tables"]
     for path in project.files("models").values():

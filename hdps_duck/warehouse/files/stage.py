@@ -14,7 +14,6 @@ from hdps_duck.progress import log
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files.casts import SQL_TYPES, Cast, start_cast
 from hdps_duck.warehouse.files.copying import copy_to_spool, timed_columns
-from hdps_duck.warehouse.files.fingerprints import fingerprint
 from hdps_duck.warehouse.files.opening import open_source
 from hdps_duck.warehouse.files.readings import choose_readings
 from hdps_duck.warehouse.files.records import Kind, RawTable, Request
@@ -22,7 +21,7 @@ from hdps_duck.warehouse.files.spool import Spool
 from hdps_duck.warehouse.files.survey import VALUES_TABLE
 from hdps_duck.warehouse.files.templates import render
 
-__all__ = ["Kind", "column_names", "fingerprint", "stage_table"]
+__all__ = ["Kind", "column_names", "stage_table"]
 
 # A spooled source of up to this many rows is converted once, into memory, and a larger one as it is scanned.
 MOST_ROWS_IN_MEMORY = 1_000_000

@@ -4,7 +4,7 @@ import pytest
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
-from hdps_duck.warehouse import sources
+from hdps_duck.warehouse import inputs
 from tests.warehouse.cohorts import cdm
 from tests.warehouse.cohorts.cdm import cdm_of, omop_study
 from tests.warehouse.cohorts.claims import building, outcomes_of
@@ -116,5 +116,5 @@ def test_a_changed_table_or_concept_set_changes_the_fingerprints_and_other_files
     seen = []
     for path in ("set.json", "cdm/death.csv", "cdm/Person/1.parquet", "set.json", "cdm/estimates.csv"):
         (tmp_path / path).write_text("x" * (len(seen) + 1))
-        seen.append(str(sources.fingerprints(study)))
+        seen.append(str(inputs.fingerprints(study)))
     assert (len(set(seen)), seen[-1]) == (4, seen[-2])

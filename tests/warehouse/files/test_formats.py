@@ -18,7 +18,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.source import Source
 from hdps_duck.warehouse.files import statistical
 from hdps_duck.warehouse.files.database import attach
-from hdps_duck.warehouse.files.stage import fingerprint
+from hdps_duck.warehouse.files.fingerprints import fingerprint
 
 COLUMNS = {"id": "id", "code": "text", "day": "date", "arm": "text", "age": "auto"}
 ROWS = [(1, "250.00", date(2015, 1, 2), "1", 0.0), (2, "001", None, "0", None), (3, None, None, "0", 1 / 3)]

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import yaml
 
-from hdps_duck.warehouse import project
+from hdps_duck.warehouse import dbt_jinja
 
 _variables = yaml.safe_load(Path(__file__).with_name("study.yml").read_bytes())
-project._rendering.set(project._Rendering("duckdb", _variables, str, project.Rendered()))
-globals().update(project.context())
+dbt_jinja._rendering.set(dbt_jinja.Rendering("duckdb", _variables, str, dbt_jinja.Rendered()))
+globals().update(dbt_jinja.context())
