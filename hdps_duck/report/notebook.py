@@ -20,4 +20,12 @@ def summary_html(result: Result) -> str:
 
 def charts(result: Result) -> dict[str, Any]:
     figures = named_blocks(contents(view_of(result)), Figure)
-    return {name: alt.Chart.from_dict(figure.spec(), validate=False) for name, figure in figures.items()}
+    return {name: _chart(figure.spec()) for name, figure in figures.items()}
+
+
+def _chart(spec: dict[str, Any]) -> Any:
+    """Altair finds the class of a spec only by validating it, which is slow."""
+    kinds = {"layer": alt.LayerChart, "hconcat": alt.HConcatChart, "vconcat": alt.VConcatChart}
+    kinds |= {"concat": alt.ConcatChart, "facet": alt.FacetChart}
+    kind: Any = next((kind for key, kind in kinds.items() if key in spec), alt.Chart)
+    return kind.from_dict(spec, validate=False)

@@ -104,7 +104,13 @@ def test_a_notebook_shows_estimates_as_text_and_gets_charts():
     assert "<img" not in html
     assert "&lt;img" in html
     assert HOSTILE[:4] in html
-    assert planted().figures()["common_main_forest"].to_dict(validate=False)["datasets"]["rows"]
+
+
+def test_a_figure_is_a_valid_chart_that_can_be_restyled():
+    one_of_each = {frozenset(chart.to_dict(validate=False)): chart for chart in planted().figures().values()}
+    assert len(one_of_each) > 2
+    for chart in one_of_each.values():
+        assert chart.properties(title="Mine").to_dict()["datasets"]["rows"]
 
 
 @pytest.mark.parametrize(
