@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hdps_duck.api import StudyResult, open_result, run, select
+    from hdps_duck.checking import check
     from hdps_duck.errors import InputError, NotEstimable
     from hdps_duck.simulation.plasmode.study import plasmode
     from hdps_duck.stepwise import steps
@@ -17,6 +18,7 @@ __all__ = [
     "NotEstimable",
     "Study",
     "StudyResult",
+    "check",
     "load_study",
     "open_result",
     "plasmode",
@@ -32,6 +34,7 @@ _MODULES = {
     "NotEstimable": "errors",
     "Study": "study.study",
     "StudyResult": "api",
+    "check": "checking",
     "load_study": "study.loading",
     "open_result": "api",
     "plasmode": "simulation.plasmode.study",

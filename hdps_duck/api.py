@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from hdps_duck.errors import InputError
 from hdps_duck.pipeline.controls import control_tables
 from hdps_duck.pipeline.study import analyse_study, select_study
-from hdps_duck.progress import stage, timings
+from hdps_duck.progress import notes, stage, timings
 from hdps_duck.results.folder import OutputFolder, claim
 from hdps_duck.results.record import describe_run
 from hdps_duck.results.result import Result
@@ -69,7 +69,7 @@ def run_study(
     study: Study, out: PathArgument | None, *, report: bool, blind: bool, further: FurtherWork | None = None
 ) -> StudyResult:
     """`run`, with further work on the open warehouse, whose tables join the result as they are."""
-    with timings() as seconds, workspace(study, out) as (folder, work):
+    with timings() as seconds, notes(), workspace(study, out) as (folder, work):
         with build(study, work, keep=folder is not None) as warehouse:
             findings = analyse_study(
                 warehouse, study, work, report=report, blind=blind, keep=folder is not None
@@ -94,7 +94,7 @@ def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "
     if format not in MATRIX_FORMATS:
         raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
     study = load_study(study)
-    with timings() as seconds, workspace(study, out) as (folder, work):
+    with timings() as seconds, notes(), workspace(study, out) as (folder, work):
         with build(study, work, keep=folder is not None) as warehouse:
             findings = select_study(warehouse, study)
             record = describe_run(study, warehouse.fingerprints, seconds, blind=False)

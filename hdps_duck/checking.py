@@ -1,15 +1,12 @@
 """Validating a study and its data, without fitting anything."""
 
-import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
 
 from hdps_duck.api import workspace
 from hdps_duck.errors import InputError
-from hdps_duck.progress import log
+from hdps_duck.progress import notes
 from hdps_duck.study import design
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import Study
@@ -18,29 +15,30 @@ from hdps_duck.warehouse.build import build
 
 @dataclass(frozen=True)
 class Check:
-    """A study's problems, and what could be counted in spite of them."""
+    """A study's problems and notes, and what could be counted in spite of them."""
 
     problems: list[str]
+    notes: list[str]
     attrition: pd.DataFrame | None = None
     records: pd.DataFrame | None = None
 
 
-def check_study(study: StudyLike) -> Check:
+def check(study: StudyLike) -> Check:
     """Build the cohort and count the records. A faulty dimension is set aside, and the rest checked."""
     study = load_study(study)
     problems: list[str] = []
-    with workspace(study, None) as (_, work), _each_note_once():
+    with workspace(study, None) as (_, work), notes() as noted:
         while True:
             try:
                 with build(study, work, keep=False) as warehouse:
-                    return Check(problems, warehouse.attrition(), warehouse.record_counts())
+                    return Check(problems, noted, warehouse.attrition(), warehouse.record_counts())
             except InputError as error:
                 problems = list(dict.fromkeys(problems + str(error).splitlines()))
             sound = {
                 name: own for name, own in study.dimensions.items() if not _can_go(name, study, problems)
             }
             if len(sound) == len(study.dimensions):
-                return Check(problems)
+                return Check(problems, noted)
             study = study.model_copy(update={"dimensions": sound})
 
 
@@ -49,19 +47,3 @@ def _can_go(name: str, study: Study, problems: list[str]) -> bool:
     needed = {own for _, codes in design.code_lists(study) for part in codes.parts() for own in part.in_}
     starts = tuple(f"dimensions.{name}{mark}" for mark in ":. ")
     return name not in needed and any(problem.startswith(starts) for problem in problems)
-
-
-@contextmanager
-def _each_note_once() -> Iterator[None]:
-    seen: set[str] = set()
-
-    def is_new(record: logging.LogRecord) -> bool:
-        fresh = record.getMessage() not in seen
-        seen.add(record.getMessage())
-        return fresh
-
-    log.addFilter(is_new)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_new)

@@ -1,4 +1,4 @@
-"""Named stages of long work: logged as they start, for the terminal, and timed, for run.json."""
+"""The stages of long work, logged as they start and timed for run.json, and the notes that it gives."""
 
 import logging
 import time
@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 log = logging.getLogger("hdps_duck")
 _seconds: ContextVar[dict[str, float]] = ContextVar("seconds")
+_notes: ContextVar[tuple[tuple[str, list[str]], ...]] = ContextVar("notes", default=())  # innermost first
 
 
 @contextmanager
@@ -30,3 +31,26 @@ def stage(name: str, detail: str = "") -> Iterator[None]:
     finally:
         seconds = _seconds.get({})
         seconds[name] = seconds.get(name, 0.0) + time.perf_counter() - started
+
+
+@contextmanager
+def notes(label: str = "") -> Iterator[list[str]]:
+    """Collect the warnings inside the block, and let each through once, with `label` before it."""
+    collected: list[str] = []
+    token = _notes.set(((label, collected), *_notes.get()))
+    try:
+        yield collected
+    finally:
+        _notes.reset(token)
+
+
+def _collect(record: logging.LogRecord) -> bool:
+    for label, collected in _notes.get() if record.levelno >= logging.WARNING else ():
+        if (text := record.getMessage()) in collected:
+            return False
+        collected.append(text)
+        record.msg, record.args = label + text, ()
+    return True
+
+
+log.addFilter(_collect)

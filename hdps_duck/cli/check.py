@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import hdps_duck
 from hdps_duck.cli.study import MemoryLimit, Scratch, StudyFile, Threads, load_with
 from hdps_duck.errors import InputError
 
@@ -18,12 +19,11 @@ def check(
     study: StudyFile, threads: Threads = None, memory_limit: MemoryLimit = None, scratch: Scratch = None
 ) -> None:
     """Validate a study and its data, without fitting."""
-    from hdps_duck.checking import check_study
     from hdps_duck.cli.terminal import make_console, progress
 
     settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch)
     with progress():
-        found = check_study(settings)
+        found = hdps_duck.check(settings)
     if found.attrition is not None:
         make_console().print(_attrition_table(found.attrition))
     if found.records is not None and len(found.records):
@@ -34,7 +34,8 @@ def check(
     if found.problems:
         heading = f"{len(found.problems)} problem{'s' * (len(found.problems) > 1)} in {study}:"
         raise InputError("\n- ".join([heading, *found.problems]))
-    print(f"No problem found. Next: hdps-duck run {study} --out results")
+    but = f", but read the note{'s' * (len(found.notes) > 1)} above" if found.notes else ""
+    print(f"No problem found{but}. Next: hdps-duck run {study} --out results")
 
 
 def _attrition_table(attrition: Any) -> Any:

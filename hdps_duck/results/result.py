@@ -47,9 +47,9 @@ class Result:
         return pd.read_parquet(found[0]) if isinstance(found[0], Path) else found[0].to_pandas()
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name in vars(self).get("tables", ()):
+        if name in (tables := vars(self).get("tables", ())):
             return self.tables[name]
-        raise AttributeError(f"This result has no table {name!r}.")
+        raise AttributeError(f"This result has no table {name!r}. It has {', '.join(tables)}.")
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self.tables]

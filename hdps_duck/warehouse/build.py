@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from hdps_duck.progress import log, stage
+from hdps_duck.progress import log, notes, stage
 from hdps_duck.study.study import Study
 from hdps_duck.study.warehouse import engine_of, refuse_unused_settings
 from hdps_duck.warehouse import inputs, sources
@@ -54,9 +54,12 @@ def _in_duckdb(study: Study, work_folder: Path, *, keep: bool) -> Iterator[Wareh
         if restored:
             log.info("Reusing the counts of the last run")
             runner.built.update(restored)
+            for note in kept.notes:
+                log.warning("%s", note)
         else:
             kept.discard()
-            build_models(runner)
+            with notes() as kept.notes:
+                build_models(runner)
         reusable = runner.built - runner.views
         if level == "models":
             runner.build_all()

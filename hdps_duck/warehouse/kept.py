@@ -33,6 +33,7 @@ class KeptDatabase:
     def __init__(self, folder: Path, study: Study, fingerprints: Mapping[str, str]) -> None:
         self.path = folder / "models.duckdb"
         self._seal = folder / "models.seal"
+        self.notes: list[str] = []  # what building the models warned of, which holds for a rerun too
         self._study = study
         self._digest = _digest(study, fingerprints)
 
@@ -47,6 +48,7 @@ class KeptDatabase:
             ):
                 return []
             engine.run("restore", self.path.name, path=self.path, models=seal["models"])
+            self.notes = seal["notes"]
         except (OSError, ValueError, KeyError, TypeError):
             return []
         return seal["models"]
@@ -69,7 +71,7 @@ class KeptDatabase:
             draft.replace(self.path)
             seal = {"digest": self._digest, "file": self._file(), "models": sorted(reusable)}
             self._seal.touch(0o600)
-            self._seal.write_text(json.dumps(seal), encoding="utf-8")
+            self._seal.write_text(json.dumps(seal | {"notes": self.notes}), encoding="utf-8")
         except (OSError, InputError, ModelError) as error:
             log.warning("%s was not kept, so the next run scans the events again: %s", self.path, error)
 

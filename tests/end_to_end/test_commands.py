@@ -125,3 +125,14 @@ def test_slow_imports_wait_until_they_are_needed(study, words, unwanted):
     lines = subprocess.run(command, cwd=study.parent, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in lines.splitlines()}
     assert "typer" in imported and not imported & unwanted
+
+
+def test_a_rerun_that_reuses_the_counts_repeats_their_notes(study, tmp_path, caplog):
+    typo = "histories: {typo: {in: dx, codes: none_such}}, covariates:"
+    study.write_text(study.read_text("utf-8").replace("covariates:", typo), "utf-8")
+    caplog.set_level("INFO", "hdps_duck")
+    for is_rerun in (False, True):
+        caplog.clear()
+        hdps_duck.select(study, tmp_path / "out")
+        assert ("Reusing the counts" in caplog.text) == is_rerun
+        assert caplog.text.count("cohort.histories.typo: no patient has") == 1

@@ -13,7 +13,7 @@ from scipy.stats import spearmanr
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.pipeline.risk.fitting import FittedModel, OutcomeScores, fit_models
 from hdps_duck.pipeline.risk.periods import drift_table, period_table
-from hdps_duck.progress import log
+from hdps_duck.progress import log, notes
 from hdps_duck.sample import Sample
 from hdps_duck.scores.risk.score import RiskScore
 from hdps_duck.study.historical import historical_study
@@ -76,7 +76,8 @@ def _open(earlier: Study, work: Path, keep: bool) -> Iterator[Warehouse]:
     (work / "historical").mkdir(mode=0o700, exist_ok=True)
     with ExitStack() as stack:
         try:
-            history = stack.enter_context(build(earlier, work / "historical", keep=keep))
+            with notes("In the historical cohort: "):
+                history = stack.enter_context(build(earlier, work / "historical", keep=keep))
         except InputError as error:
             raise InputError(f"In the historical cohort: {error}") from None
         yield history
