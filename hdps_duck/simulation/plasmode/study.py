@@ -62,7 +62,9 @@ def _tables(
     for target in dict.fromkeys(settings.targets or warehouse.targets):
         for outcome in dict.fromkeys(settings.outcomes or study.outcomes_of_interest):
             sample = warehouse.sample(target, outcome)
-            folder = work / "plasmode" / joblib.hash((identity, target, outcome), "sha1")
+            folder = (
+                work / "plasmode" / joblib.hash((identity, target, outcome, _content(sample, study)), "sha1")
+            )
             try:
                 findings.add(sample, _simulate(sample, study, settings, folder))
             except NotEstimable as reason:
@@ -99,6 +101,16 @@ def _identity(study: Study, settings: PlasmodeSettings, warehouse: Warehouse) ->
         [dict(analysis) for analysis in (study.analysis, *study.sensitivity.values())],  # with any classifier
         settings.model_dump(exclude={"replicates", "targets", "outcomes"}),
     ]
+
+
+def _content(sample: Sample, study: Study) -> list[Any]:
+    """The sample's own data, since no fingerprint covers a server's tables or what a view reads."""
+    counts = sample.candidates.ranking(study.analysis).filter(
+        ["code", "patients", "patients_target", "events"]
+    )
+    frames = pd.concat([sample.patients, sample.predefined], axis=1), counts
+    rows = [pd.util.hash_pandas_object(frame).to_numpy() for frame in frames]
+    return [sample.treated, sample.outcome, *rows]
 
 
 def _without_data(study: Study) -> Study:

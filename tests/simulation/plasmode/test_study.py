@@ -2,6 +2,7 @@ import json
 import stat
 
 import altair
+import duckdb
 import pandas as pd
 import pytest
 
@@ -175,3 +176,16 @@ def test_an_outcome_without_events_cannot_be_simulated(data):
     cohort = {"from": data.tables["cohort"].to_pandas().assign(outcome=0), "comparator": "A"}
     with pytest.raises(InputError, match="an outcome that varies"):
         hdps_duck.plasmode(study(data, cohort=cohort), **SMALL)
+
+
+def test_replicates_are_not_reused_once_the_data_behind_a_view_have_changed(data, seen, tmp_path):
+    cohort, file = data.tables["cohort"].to_pandas(), tmp_path / "cohort.parquet"
+    cohort.to_parquet(file)
+    with duckdb.connect(tmp_path / "data.duckdb") as connection:
+        connection.execute(f"create view people as select * from '{file}'")
+    given = study(data, "binary", database=tmp_path / "data.duckdb")
+    given["cohort"]["from"] = "people"
+    for rows, replicates_run in ((cohort, 2), (cohort, 2), (cohort.assign(binary=1 - cohort["binary"]), 4)):
+        rows.to_parquet(file)
+        hdps_duck.plasmode(given, tmp_path / "out", **SMALL | {"replicates": 2})
+        assert len(seen) == replicates_run
