@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hdps_duck.app.draft import STUDY_SUFFIXES, Draft
-from hdps_duck.app.fields import dimensions_of, owner_of
+from hdps_duck.app.fields import owner_of
 from hdps_duck.app.runs import Run
 from hdps_duck.errors import InputError
+from hdps_duck.study.design import candidate_dimensions
 
 _MOST_LISTED = 100
 
@@ -66,7 +67,7 @@ class Desk:
 
 def set_excluded(draft: Draft, dimension: str, code: str, *, excluded: bool) -> None:
     """Leave a covariate's code out of its dimension, or let it back in."""
-    dimensions = dimensions_of(draft.study())
+    dimensions = candidate_dimensions(draft.study())
     name = owner_of(dimension, dimensions)
     if name is None:
         raise InputError(f"The study no longer has a dimension {dimension!r}. Run it again.")

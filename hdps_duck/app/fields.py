@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from hdps_duck.study.base import accepted_values
+from hdps_duck.study.design import candidate_dimensions
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.saving import as_text
 from hdps_duck.study.study import Study
@@ -77,7 +78,7 @@ def groups_of(study: Study, settings: Mapping[str, Any]) -> list[Group]:
         Group("Further analysis settings", _fields(study.analysis, ("analysis",), further, settings)),
         Group("Cohort", _fields(study.cohort, ("cohort",), cohort, settings)),
     ]
-    for name, dimension in dimensions_of(study).items():
+    for name, dimension in candidate_dimensions(study).items():
         groups.append(
             Group(f"Dimension: {name}", _fields(dimension, ("dimensions", name), _DIMENSION, settings))
         )
@@ -87,15 +88,6 @@ def groups_of(study: Study, settings: Mapping[str, Any]) -> list[Group]:
         )
         groups.append(Group(f"Sensitivity: {name}", own))
     return groups
-
-
-def dimensions_of(study: Study) -> dict[str, Dimension]:
-    """The dimensions that yield covariates, with those that a CDM supplies unasked."""
-    ready = {
-        name: Dimension.model_validate({"domain": name})
-        for name in (study.omop.dimensions if study.omop else ())
-    }
-    return {name: own for name, own in (ready | study.dimensions).items() if own.candidates}
 
 
 def owner_of(reported: str, dimensions: Mapping[str, Dimension]) -> str | None:

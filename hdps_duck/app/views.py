@@ -8,10 +8,11 @@ import pandas as pd
 from hdps_duck.app.desk import Desk
 from hdps_duck.app.draft import Draft
 from hdps_duck.app.estimates import estimate_tables
-from hdps_duck.app.fields import dimensions_of, groups_of, owner_of
+from hdps_duck.app.fields import groups_of, owner_of
 from hdps_duck.errors import InputError
 from hdps_duck.report import formats
 from hdps_duck.results.result import Result
+from hdps_duck.study.design import candidate_dimensions
 from hdps_duck.study.study import Study
 
 MOST_COVARIATES = 100
@@ -28,7 +29,7 @@ def page_values(desk: Desk, draft: Draft, view: Mapping[str, str]) -> dict[str, 
         return values | {"tab": "file", "problem": str(error), "title": draft.path.name}
     values |= {"title": study.name, "groups": groups_of(study, draft.settings())}
     values["excluded"] = [
-        (name, code) for name, own in dimensions_of(study).items() for code in own.exclude_groups
+        (name, code) for name, own in candidate_dimensions(study).items() for code in own.exclude_groups
     ]
     if results := [run.result for run in desk.runs if run.result]:
         values |= {"shown": desk.finished[-1]} | _results(results, study, view)
@@ -60,7 +61,7 @@ def _covariates(ranking: pd.DataFrame, study: Study, search: str) -> dict[str, A
     ranking = ranking.assign(label=ranking.reindex(columns=["label"])["label"].astype("string").fillna(""))
     names = ranking["dimension"].astype(str) + " " + ranking["code"].astype(str) + " " + ranking["label"]
     found = ranking[names.str.contains(search.strip(), case=False, regex=False).to_numpy(bool)]
-    dimensions = dimensions_of(study)
+    dimensions = candidate_dimensions(study)
     rows = []
     for row in found.head(MOST_COVARIATES).to_dict("records"):
         owner = owner_of(row["dimension"], dimensions)

@@ -81,7 +81,7 @@ class AdjustmentSettings(Settings):
     @model_validator(mode="after")
     def _refuse_what_the_method_ignores(self) -> Self:
         for name in sorted(_unread_by(self.adjustment)):
-            if getattr(self, name) != type(self).model_fields[name].default:
+            if self.is_changed(name):
                 readers = " or ".join(key for key, method in METHODS.items() if name in method.reads)
                 raise ValueError(
                     f"`{name}: {getattr(self, name)}` has no meaning with `adjustment: {self.adjustment}`. "

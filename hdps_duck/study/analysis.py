@@ -49,7 +49,7 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
     @model_validator(mode="after")
     def _refuse_what_no_learner_reads(self) -> Self:
         for name, readers in _unread(vars(self)).items():
-            if getattr(self, name) != type(self).model_fields[name].default:
+            if self.is_changed(name):
                 raise ValueError(f"`{name}` has no meaning without {' or '.join(readers)}. Remove it.")
         if self.adjustment == "ctmle" and self.propensity != "logistic":
             raise ValueError(

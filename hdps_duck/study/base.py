@@ -68,6 +68,10 @@ class Settings(BaseModel):
         fields = type(self).model_fields
         return {fields[name].alias or name: getattr(self, name) for name in self.model_fields_set}
 
+    def is_changed(self, name: str) -> bool:
+        """Whether a setting has another value than its default."""
+        return getattr(self, name) != type(self).model_fields[name].default
+
     @model_validator(mode="before")
     @classmethod
     def _read_as_typed(cls, given: Any) -> Any:

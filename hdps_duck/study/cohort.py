@@ -92,7 +92,7 @@ class Cohort(Source):
         if (self.from_ is None) != bool(self.arms):
             raise ValueError("give `from`, a table of patients, or `arms`, their code lists, but not both.")
         for name in _ONLY_SUPPLIED if self.arms else _ONLY_BUILT:
-            if getattr(self, name) != type(self).model_fields[name].default:
+            if self.is_changed(name):
                 raise ValueError(f"`{name}` goes with {'`from`, not `arms`' if self.arms else '`arms`'}.")
         if self.combination_arm in self.arms:
             raise ValueError(f"`combination_arm`: {self.combination_arm!r} is in `arms`. Give a new name.")
@@ -150,6 +150,11 @@ class Cohort(Source):
                 for other in set(item.unless) - (items.keys() - {name}):
                     raise ValueError(f"scores.{score}.{name}: `unless` names {other!r}, not another item.")
         return self
+
+    @property
+    def washout(self) -> int:
+        """`washout_days`, or its default for this kind of cohort."""
+        return (365 if self.arms else 0) if self.washout_days is None else self.washout_days
 
     @property
     def named(self) -> list[str]:

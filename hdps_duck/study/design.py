@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from hdps_duck.study.base import Settings
 from hdps_duck.study.code_list import CodeList
+from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.omop import DOMAINS
 
 if TYPE_CHECKING:
-    from hdps_duck.study.dimension import Dimension
     from hdps_duck.study.study import Study
 
 
@@ -88,10 +88,11 @@ def record_sources(study: Study) -> dict[str, Dimension | None]:
     return sources
 
 
-def has_candidates(study: Study) -> bool:
-    """Whether any dimension yields empirical covariates."""
-    ready = set(study.omop.dimensions if study.omop else ()) - study.dimensions.keys()
-    return bool(ready) or any(dimension.candidates for dimension in study.dimensions.values())
+def candidate_dimensions(study: Study) -> dict[str, Dimension]:
+    """The dimensions that yield empirical covariates, with those that a CDM supplies unasked."""
+    ready = study.omop.dimensions if study.omop else ()
+    every = {name: Dimension.model_validate({"domain": name}) for name in ready} | study.dimensions
+    return {name: dimension for name, dimension in every.items() if dimension.candidates}
 
 
 def knows_deaths(study: Study) -> bool:

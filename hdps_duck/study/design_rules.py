@@ -103,8 +103,7 @@ def _observation(study: Study) -> Iterator[str]:
     cohort = study.cohort
     if study.omop or study.enrolment:
         return
-    washout = cohort.washout_days if cohort.washout_days is not None else 365 if cohort.arms else 0
-    if washout and not cohort.data_start:
+    if cohort.washout and not cohort.data_start:
         yield (
             "cohort: a washout needs to know from when patients were observed. Give `enrolment`, a table of "
             "periods, or `cohort.data_start` if everyone is covered from one date."

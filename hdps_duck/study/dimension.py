@@ -96,10 +96,10 @@ class Dimension(Records):
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
         for group in _ALTERNATIVES:
-            for first, second in combinations(filter(self._is_changed, group), 2):
+            for first, second in combinations(filter(self.is_changed, group), 2):
                 raise ValueError(f"`{first}` and `{second}` do not go together. Keep one.")
         dated = ["windows", "ever", "include_index_day", "distinct_days"]
-        for name in filter(self._is_changed, dated + ["lookback_days"] * (self.lookback_days != "all")):
+        for name in filter(self.is_changed, dated + ["lookback_days"] * (self.lookback_days != "all")):
             if self.date is None:
                 raise ValueError(f"`{name}` needs `date`, the column of dates.")
         if self.ever and self.lookback_days == "all":
@@ -125,10 +125,8 @@ class Dimension(Records):
             raise ValueError("`labels` can have a `system` only where the dimension has one, and no `map`.")
         return self
 
-    def _is_changed(self, name: str) -> bool:
-        if name == "lookback_days":
-            return name in self.model_fields_set
-        return getattr(self, name) != type(self).model_fields[name].default
+    def is_changed(self, name: str) -> bool:
+        return name in self.model_fields_set if name == "lookback_days" else super().is_changed(name)
 
     def reported_names(self, name: str) -> list[str]:
         """The values of `dimension` in a ranking that come from this table, when it is called `name`."""

@@ -49,7 +49,7 @@ class FollowUp(Settings):
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
         for name, design in _ONLY_FOR.items():
-            if self.design != design and getattr(self, name) != type(self).model_fields[name].default:
+            if self.design != design and self.is_changed(name):
                 raise ValueError(f"`{name}` needs `design: {design}`.")
         if self.design == "fixed" and self.days is None:
             raise ValueError("`design: fixed` needs `days`, the length of the window.")

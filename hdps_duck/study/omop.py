@@ -103,7 +103,7 @@ class Records(Source):
             if getattr(self, name) is not None and self.domain is None:
                 raise ValueError(f"`{name}` is for the dimensions of an OMOP CDM, which have no `from`.")
         for name in ("days_supply", "end_date", *FileSettings.model_fields):
-            if self.domain and getattr(self, name) != type(self).model_fields[name].default:
+            if self.domain and self.is_changed(name):
                 raise ValueError(f"`{name}` goes with `from`. A CDM's files are described under `omop`.")
         if isinstance(self.roll_up, list) and not 0 < len(self.roll_up) <= MAX_CODES:
             raise ValueError(f"`roll_up` takes 1 to {MAX_CODES:,} ancestors.")

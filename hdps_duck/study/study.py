@@ -10,7 +10,7 @@ from hdps_duck.study.base import OrNone, Settings
 from hdps_duck.study.bias import BiasScenario
 from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.controls import NegativeControls
-from hdps_duck.study.design import has_candidates, with_ready_parts
+from hdps_duck.study.design import candidate_dimensions, with_ready_parts
 from hdps_duck.study.design_rules import design_problems
 from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.dimension import Dimension
@@ -69,7 +69,7 @@ class Study(Settings):
 
     @property
     def has_candidates(self) -> bool:
-        return has_candidates(self)
+        return bool(candidate_dimensions(self))
 
     @field_validator("database")
     @classmethod

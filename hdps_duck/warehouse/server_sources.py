@@ -110,5 +110,4 @@ class ServerStager:
 
 
 def _file_settings(item: Input) -> list[str]:
-    fields = FileSettings.model_fields
-    return [name for name, field in fields.items() if getattr(item.source, name) != field.default]
+    return [name for name in FileSettings.model_fields if item.source.is_changed(name)]

@@ -90,8 +90,7 @@ def _open_files(request: Request, files: list[Path], kind: str) -> RawTable:
 
 def _refuse_idle_settings(request: Request, kind: str, raw: RawTable) -> RawTable:
     for setting, formats in _APPLIES_TO.items():
-        default = type(request.source).model_fields[setting].default
-        if getattr(request.source, setting) != default and kind not in formats:
+        if request.source.is_changed(setting) and kind not in formats:
             text = f"`{setting}` is for {', '.join(sorted(formats))} files and has no effect here. Remove it."
             raise request.problem(raw.origin, text)
     return raw
