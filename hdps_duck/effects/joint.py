@@ -6,12 +6,10 @@ from scipy.spatial import KDTree
 from hdps_duck.arrays import Bools, Floats, Ints
 from hdps_duck.effects.matching import UNMATCHED, matched
 from hdps_duck.effects.records import Adjustment
-from hdps_duck.effects.strata import score_strata, stratify
+from hdps_duck.effects.strata import score_strata, strata_count, stratify
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.odds import logit
 from hdps_duck.study.analysis import Analysis
-
-JOINT_STRATA = 5  # of each score
 
 
 def adjust_jointly(propensity: Floats, risk: Floats, treated: Bools, settings: Analysis) -> Adjustment:
@@ -20,10 +18,8 @@ def adjust_jointly(propensity: Floats, risk: Floats, treated: Bools, settings: A
         if (sets == UNMATCHED).all():
             raise NotEstimable("no patient has a counterpart in the other arm")
         return matched(sets, treated)
-    count = settings.strata or JOINT_STRATA
-    each = settings.model_copy(update={"strata": count})
-    labels = score_strata(propensity, treated, each) * count + score_strata(risk, treated, each)
-    return stratify(labels, treated, settings)
+    first, second = (score_strata(score, treated, settings) for score in (propensity, risk))
+    return stratify(first * strata_count(settings) + second, treated, settings)
 
 
 def joint_sets(points: Floats, treated: Bools, settings: Analysis) -> Ints:

@@ -9,8 +9,13 @@ from hdps_duck.effects.records import Adjustment
 from hdps_duck.effects.weights import averaging_one, balancing_weights, capped
 from hdps_duck.errors import NotEstimable
 from hdps_duck.study.adjustment import AdjustmentSettings
+from hdps_duck.study.analysis import Analysis
 
-DEFAULT_STRATA = {"strata": 10, "fine_strata": 50}
+
+def strata_count(settings: Analysis) -> int:
+    """How many strata each score is cut into."""
+    usual = 5 if settings.balance_on == "both" else 50 if settings.adjustment == "fine_strata" else 10
+    return settings.strata or usual
 
 
 def quantile_strata(score: Floats, count: int, among: Bools | None = None) -> Ints:
@@ -22,10 +27,9 @@ def quantile_strata(score: Floats, count: int, among: Bools | None = None) -> In
     return np.searchsorted(cuts, score, side="right")
 
 
-def score_strata(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Ints:
+def score_strata(score: Floats, treated: Bools, settings: Analysis) -> Ints:
     """The strata that the settings ask for: of the target arm for the ATT, and otherwise of everyone."""
-    count = settings.strata or DEFAULT_STRATA[settings.adjustment]
-    return quantile_strata(score, count, treated if settings.estimand == "att" else None)
+    return quantile_strata(score, strata_count(settings), treated if settings.estimand == "att" else None)
 
 
 def stratify(labels: Ints, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
@@ -44,5 +48,5 @@ def stratify(labels: Ints, treated: Bools, settings: AdjustmentSettings) -> Adju
     return adjustment if kept.all() else adjustment.among(kept, "Stratum holds one arm only")
 
 
-def stratify_score(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
+def stratify_score(score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
     return stratify(score_strata(score, treated, settings), treated, settings)

@@ -26,7 +26,7 @@ def number(value: Any, decimals: int = 2) -> str | None:
     if pd.isna(value):
         return None
     if abs(value) >= 1e12:
-        return f"{MINUS * (value < 0)}\N{INFINITY}"
+        return f"{MINUS if value < 0 else ''}\N{INFINITY}"
     return f"{value:z,.{decimals}f}".replace("-", MINUS)
 
 

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from hdps_duck.report.blocks import Block
+from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
 
 ROWS_IN_ALL, MOST_ROWS, LEAST_ROWS = 8000, 2000, 20
@@ -49,6 +50,14 @@ class View:
         return [
             name for name in (CRUDE, PREDEFINED, PRIMARY) if (self["estimates"]["analysis"] == name).any()
         ]
+
+    @property
+    def settings(self) -> Analysis:
+        """Those of the analysis that gives the answer. Only hdps follows `balance_on`."""
+        given = self.study.analysis
+        return (
+            given if PRIMARY in self.main_analyses else given.model_copy(update={"balance_on": "propensity"})
+        )
 
     @property
     def versus(self) -> str:

@@ -9,6 +9,8 @@ from hdps_duck.report.blocks import Figure, Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
 from hdps_duck.report.view import whole_study
+from hdps_duck.report.wording.adjustment import adjustment_phrase
+from hdps_duck.study.analysis import Analysis
 from tests.report.studies import HOSTILE, hostile, planted, planted_study
 
 
@@ -125,3 +127,15 @@ def test_a_figure_is_a_valid_chart_that_can_be_restyled():
 def test_estimates_keep_the_digits_that_matter(measure, numbers, text):
     row = pd.Series((measure, *numbers), ["measure", "estimate", "ci_lower", "ci_upper"])
     assert formats.effect(row) == text
+
+
+@pytest.mark.parametrize(
+    ("given", "phrase"),
+    [
+        ({"adjustment": "strata"}, "10 strata of the propensity score"),
+        ({"adjustment": "strata", "balance_on": "risk", "strata": 4}, "4 strata of the disease risk score"),
+        ({"adjustment": "strata", "balance_on": "both"}, "5 by 5 strata of the propensity and risk scores"),
+    ],
+)
+def test_the_methods_state_the_strata_that_were_cut(given, phrase):
+    assert adjustment_phrase(Analysis(**given)) == phrase

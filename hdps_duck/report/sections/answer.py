@@ -10,7 +10,7 @@ from hdps_duck.report.blocks import MASKED, Block, Columns, Headline, Table, Ver
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
 from hdps_duck.report.sections.checks import TITLES, against_limit
 from hdps_duck.report.view import View, part
-from hdps_duck.report.wording import adjustment_phrase
+from hdps_duck.report.wording.adjustment import adjustment_phrase
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 
 

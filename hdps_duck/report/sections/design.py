@@ -7,18 +7,17 @@ import pandas as pd
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Figure, Table, Text
 from hdps_duck.report.charts import diagrams
-from hdps_duck.report.design_wording import (
+from hdps_duck.report.disclosure.names import secret_dimensions
+from hdps_duck.report.view import View, part
+from hdps_duck.report.wording.design import (
     codes_text,
     entry_sentences,
     follow_up_sentences,
     granularity,
     windows,
 )
-from hdps_duck.report.disclosure.names import secret_dimensions
-from hdps_duck.report.view import View, part
 from hdps_duck.study import design
 from hdps_duck.study.dimension import Dimension
-from hdps_duck.study.study import Study
 
 MOST_CODES = 200
 
@@ -33,56 +32,42 @@ def cohort(view: View) -> Iterator[Block]:
     yield Text(" ".join([opening, *entry_sentences(view.study), *follow_up_sentences(view.study)]))
 
 
-def _candidate_dimensions(study: Study) -> dict[str, Dimension]:
-    ready = {
-        name: Dimension.model_validate({"domain": name})
-        for name in (study.omop.dimensions if study.omop else ())
-    }
-    return {name: dimension for name, dimension in (ready | study.dimensions).items() if dimension.candidates}
-
-
 @part("study")
 def dimensions(view: View) -> Iterator[Block]:
-    if not (given := _candidate_dimensions(view.study)):
+    if not (given := design.candidate_dimensions(view.study)):
         return
-    secret = secret_dimensions(view.study)
-    rows = [
-        (
-            name,
-            "; ".join(text for *_, text in windows(each)) or "as supplied",
-            granularity(each),
-            "days with the code" if each.distinct_days else "records",
-            (
-                formats.several(len(each.exclude), "word")
-                if name in secret
-                else formats.listed(each.exclude, MOST_CODES) or "none"
-            ),
-        )
-        for name, each in given.items()
-    ]
-    cells = pd.DataFrame(
-        rows, columns=["Dimension", "Window", "Granularity", "Recurrence counts", "Excluded codes"]
-    )
-    note = (
-        "The study drugs were also excluded."
-        if view.study.cohort.arms or view.study.cohort.study_drugs
-        else ""
-    )
+    secret, entry = secret_dimensions(view.study), view.study.cohort
+    cells = pd.DataFrame(_described(name, each, is_secret=name in secret) for name, each in given.items())
+    note = "The study drugs were also excluded." if entry.arms or entry.study_drugs else ""
     yield Table("dimensions", "Data dimensions", cells, note)
     if spans := [
         (f"{name}{suffix}", *span) for name, each in given.items() for suffix, *span in windows(each)
     ]:
-        longest = max([365, *(furthest for _, furthest, _, _ in spans if furthest != "all")])
-        bars = [
-            (name, -(1.5 * longest if far == "all" else far), -near, text, True)
-            for name, far, near, text in spans
-        ]
-        drawn = pd.DataFrame(
-            [*bars, ("Follow-up", 0, 1.2 * longest, "", False)],
-            columns=["name", "start", "end", "text", "before"],
-        )
-        note = "Bars for follow-up and for all history are not to scale."
-        yield Figure("design", "When covariates were assessed", diagrams.windows(), drawn, note)
+        yield _timeline(spans)
+
+
+def _described(name: str, dimension: Dimension, *, is_secret: bool) -> dict[str, str]:
+    excluded = formats.listed(dimension.exclude, MOST_CODES) or "none"
+    return {
+        "Dimension": name,
+        "Window": "; ".join(text for *_, text in windows(dimension)) or "as supplied",
+        "Granularity": granularity(dimension),
+        "Recurrence counts": "days with the code" if dimension.distinct_days else "records",
+        "Excluded codes": formats.several(len(dimension.exclude), "word") if is_secret else excluded,
+    }
+
+
+def _timeline(spans: list[tuple]) -> Figure:
+    """From each window's name, furthest day, nearest day and description."""
+    longest = max([365, *(far for _, far, _, _ in spans if far != "all")])
+    bars = [
+        (name, -(1.5 * longest if far == "all" else far), -near, text, True)
+        for name, far, near, text in spans
+    ]
+    bars.append(("Follow-up", 0, 1.2 * longest, "", False))
+    drawn = pd.DataFrame(bars, columns=["name", "start", "end", "text", "before"])
+    note = "Bars for follow-up and for all history are not to scale."
+    return Figure("design", "When covariates were assessed", diagrams.windows(), drawn, note)
 
 
 @part("study")

@@ -4,38 +4,46 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from hdps_duck.report import formats, wording
+from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Table, Text
 from hdps_duck.report.view import View, part
+from hdps_duck.report.wording.adjustment import adjustment_sentences, outcome_sentences
+from hdps_duck.report.wording.selection import selection_sentences
+from hdps_duck.report.wording.settings import changes, setting_text
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.design import outcome_kind
+from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.study import PRIMARY
 
 
 @part("study")
 def prose(view: View) -> Iterator[Block]:
-    study, limits = view.study, view.study.diagnostics
-    predefined = formats.listed(view.predefined, 200)
-    yield Text(
-        (f"The predefined covariates were {predefined}." if predefined else "No covariate was predefined.")
-        + _missing(view)
-    )
+    predefined, settings = formats.listed(view.predefined, 200), view.settings
+    named = f"The predefined covariates were {predefined}." if predefined else "No covariate was predefined."
+    yield Text(named + _missing(view))
     if PRIMARY in view.main_analyses:
-        names = view["covariates"]["dimension"].sort_values().unique()
-        sources = (
-            f"{formats.several(len(names), 'data dimension')}"
-            f" ({formats.listed(names) or 'none had a candidate'})"
-        )
-        sizes = view["covariates"].groupby(["target", "outcome"]).size()
-        found = formats.listed(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"])).replace("and", "to")
-        count = f" There were {found} candidate covariates." if len(sizes) else ""
-        yield Text(
-            f"Empirical covariates came from {sources}. {wording.selection_sentences(study.analysis)}{count}"
-        )
-    adjustment = wording.adjustment_sentences(study.analysis) if len(view.main_analyses) > 1 else ""
-    kinds = {outcome_kind(study, name) for name in view.outcomes}
-    yield Text(f"{adjustment} {wording.outcome_sentences(kinds, study.analysis)}".strip())
-    yield Text(
+        yield Text(_empirical(view))
+    adjustment = adjustment_sentences(settings) if len(view.main_analyses) > 1 else ""
+    kinds = {outcome_kind(view.study, name) for name in view.outcomes}
+    yield Text(f"{adjustment} {outcome_sentences(kinds, settings)}".strip())
+    yield Text(_limits(view.study.diagnostics))
+    versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
+    yield Text(f"Software: {versions}.")
+
+
+def _empirical(view: View) -> str:
+    names = view["covariates"]["dimension"].sort_values().unique()
+    listed = formats.listed(names) or "none had a candidate"
+    sizes = view["covariates"].groupby(["target", "outcome"]).size()
+    found = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
+    return (
+        f"Empirical covariates came from {formats.several(len(names), 'data dimension')} ({listed})."
+        f" {selection_sentences(view.settings)}"
+    ) + (f" There were {found} candidate covariates." if len(sizes) else "")
+
+
+def _limits(limits: Limits) -> str:
+    return (
         "An analysis passed its diagnostics if no absolute standardised difference exceeded"
         f" {limits.max_smd:g} (with weighted variances, over the predefined covariates and every candidate),"
         f" at least {100 * limits.min_equipoise:g}% of patients had a preference score of 0.3 to 0.7, the"
@@ -43,8 +51,6 @@ def prose(view: View) -> Iterator[Block]:
         f" {100 * limits.max_weight_share:g}% of the variance and, where there were negative controls, the"
         f" expected absolute systematic error was below {limits.max_ease:g}."
     )
-    versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
-    yield Text(f"Software: {versions}.")
 
 
 def _missing(view: View) -> str:
@@ -64,13 +70,16 @@ def _missing(view: View) -> str:
 @part("study")
 def variations(view: View) -> Iterator[Block]:
     primary = view.study.analysis
-    listed = {formats.analysis_name(view.main_analyses[-1]): wording.changes(Analysis(), primary)}
-    listed |= {name: wording.changes(primary, each) for name, each in view.study.sensitivity.items()}
+    listed = {formats.analysis_name(view.main_analyses[-1]): changes(Analysis(), primary)}
+    listed |= {name: changes(primary, each) for name, each in view.study.sensitivity.items()}
     rows = [
-        (name, "; ".join(f"{key}: {wording.setting_text(value)}" for key, value in changed.items()) or "none")
+        (name, "; ".join(f"{key}: {setting_text(value)}" for key, value in changed.items()) or "no change")
         for name, changed in listed.items()
     ]
-    note = "The first row is against the defaults, and the others against the first."
+    note = (
+        "The first row lists how the primary analysis differs from the default settings. Each other row lists"
+        " how a sensitivity analysis differs from the primary one."
+    )
     yield Table(
         "analyses",
         "Settings of each analysis",

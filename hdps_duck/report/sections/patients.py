@@ -1,4 +1,4 @@
-"""Who the patients are, and what happened to them."""
+"""Who the patients are: their baseline characteristics."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,10 +6,9 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import MASKED, Block, Table, cell, tabulate
+from hdps_duck.report.blocks import MASKED, Block, Columns, Table, cell, tabulate
 from hdps_duck.report.naming import predefined_names
 from hdps_duck.report.view import View, part
-from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.study import CRUDE
 
 MOST_ROWS = 500
@@ -84,63 +83,11 @@ def _pooled(group: pd.DataFrame, sizes: dict[str, Any]) -> str | None:
     return _measured(mean, (squares / (size.sum() - 1)) ** 0.5)
 
 
-@part("outcome", "incidence")
-def incidence(view: View) -> Iterator[Block]:
-    if view.blind:
-        return
-    rows = view["incidence"]
-    rows = rows.sort_values("masked", kind="stable").drop_duplicates("arm").set_index("arm", drop=False)
-    rows = rows.loc[[view.comparator, *view.targets]]
-    columns = {"Arm": lambda row: row.arm, "Patients": lambda row: formats.count(row.patients)}
-    kind = outcome_kind(view.study, view.outcome)
-    if kind == "continuous":
-        columns["Mean (SD)"] = lambda row: formats.pair(formats.number(row.mean), formats.number(row.sd))
-    else:
-        columns["Events"] = lambda row: formats.count(row.events)
-    if kind == "binary":
-        columns["Risk"] = lambda row: formats.percent(row.events / row.patients)
-    if kind == "survival":
-        columns["Person-years"] = lambda row: formats.count(row.person_years)
-        columns["Rate per 1,000 years"] = lambda row: formats.number(row.rate_per_1000_years)
-        columns["Years of follow-up, median (IQR)"] = lambda row: formats.pair(
-            formats.number(row.follow_up_median),
-            formats.span(formats.number(row.follow_up_q1), formats.number(row.follow_up_q3)),
-        )
-    yield Table("incidence", f"Unadjusted occurrence of {view.outcome} in each arm", tabulate(rows, columns))
-
-
 @part("sample", "balance")
 def before_and_after(view: View) -> Iterator[Block]:
-    stages = (
-        {CRUDE: "Before", view.main_analyses[-1]: "After"}
-        if len(view.main_analyses) > 1
-        else {CRUDE: "Crude"}
-    )
-    parts = []
-    for analysis, stage in stages.items():
-        rows = _predefined(view, analysis).head(MOST_ROWS)
-        if rows.empty:
-            continue
-        used, counted = (
-            view["estimates"][view["estimates"]["analysis"] == analysis].head(1),
-            analysis == CRUDE,
-        )
-        headings = [f"{stage}: {view.target}", f"{stage}: {view.comparator}", f"{stage}: SMD"]
-        sizes = (
-            lambda row: formats.count(row.n_target),
-            lambda row: formats.count(row.n_comparator),
-            lambda row: "",
-        )
-        shown = (
-            lambda row, counted=counted: _summary(row, "target", counted=counted),
-            lambda row, counted=counted: _summary(row, "comparator", counted=counted),
-            lambda row: formats.number(row.smd, 3),
-        )
-        tables = (
-            tabulate(used, dict(zip(headings, sizes, strict=True))),
-            tabulate(rows, dict(zip(headings, shown, strict=True))),
-        )
-        parts.append(pd.concat(tables, ignore_index=True))
+    primary = view.main_analyses[-1]
+    stages = {CRUDE: "Crude"} if primary == CRUDE else {CRUDE: "Before", primary: "After"}
+    parts = [_stage(view, *stage) for stage in stages.items() if len(_predefined(view, stage[0]))]
     if parts:
         names = pd.Series(
             ["Patients", *_predefined(view, CRUDE)["name"].head(MOST_ROWS)], name="Characteristic"
@@ -151,3 +98,21 @@ def before_and_after(view: View) -> Iterator[Block]:
         )
         title = f"Baseline characteristics before and after adjustment, {view.versus}"
         yield Table("table 1", title, pd.concat([names, *parts], axis=1), note)
+
+
+def _stage(view: View, analysis: str, stage: str) -> pd.DataFrame:
+    """Three columns of Table 1: a row of the arms' sizes, then one for each covariate."""
+    target, comparator, smd = (f"{stage}: {name}" for name in (view.target, view.comparator, "SMD"))
+    sizes: Columns = {
+        target: lambda row: formats.count(row.n_target),
+        comparator: lambda row: formats.count(row.n_comparator),
+        smd: lambda row: "",
+    }
+    figures: Columns = {
+        target: lambda row: _summary(row, "target", counted=analysis == CRUDE),
+        comparator: lambda row: _summary(row, "comparator", counted=analysis == CRUDE),
+        smd: lambda row: formats.number(row.smd, 3),
+    }
+    used = view["estimates"][view["estimates"]["analysis"] == analysis].head(1)
+    rows = _predefined(view, analysis).head(MOST_ROWS)
+    return pd.concat([tabulate(used, sizes), tabulate(rows, figures)], ignore_index=True)

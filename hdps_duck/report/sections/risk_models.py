@@ -1,4 +1,4 @@
-"""The disease risk score: its historical cohort, its models, and how they carry over."""
+"""The disease risk score: its models, and how they carry over to the concurrent cohort."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, cell, tabulate
+from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, tabulate
 from hdps_duck.report.charts.scores import calibration
 from hdps_duck.report.estimates import forest
 from hdps_duck.report.view import View, part
@@ -59,67 +59,44 @@ def method(view: View) -> Iterator[Block]:
     )
 
 
-@part("sample", "risk_cohorts")
-def cohorts(view: View) -> Iterator[Block]:
-    for row in view["risk_periods"].itertuples():
-        size, events, shared = (cell(row, formats.count(n)) for n in (row.patients, row.events, row.in_both))
-        yield Text(f"Historical patients: {size}. Events: {events}. Also in the concurrent cohort: {shared}.")
-        if pd.isna(row.reaching_concurrent) or row.reaching_concurrent:
-            yield Text("Historical follow-up may reach into the concurrent period.", warning=True)
-    rows = view["risk_cohorts"]
-    shown = {
-        "cell": lambda row: (
-            formats.pair(formats.number(row.mean, 1), formats.number(row.sd, 1))
-            if pd.notna(row.sd)
-            else formats.pair(formats.count(row.count), formats.percent(row.mean))
-        )
-    }
-    names = {
-        "historical": f"Historical {view.comparator}",
-        "comparator": view.comparator,
-        "target": view.target,
-    }
-    rows = rows.assign(
-        cell=tabulate(rows, shown)["cell"].to_numpy(),
-        Characteristic=(rows["covariate"] + ": " + rows["level"]).str.removesuffix(": "),
-    )
-    wide = rows.pivot(index="Characteristic", columns="cohort", values="cell").loc[
-        rows["Characteristic"].unique()
-    ]
-    wide = wide[rows["cohort"].unique()].rename(columns=names).fillna("\N{EN DASH}").reset_index()
-    yield Table("risk cohorts", "The historical and concurrent cohorts", wide, "Mean (SD), or patients (%).")
-
-
 @part("sample", "risk_models")
 def models(view: View) -> Iterator[Block]:
     rows = view["risk_models"]
     if "c_apparent" in rows:
-        columns: Columns = {
-            "Model": _name,
-            "Events per variable": lambda row: formats.number(row.events_per_variable, 1),
-            "Apparent C (95% CI)": _interval("c_apparent"),
-            "Cross-validated C": lambda row: formats.number(row.c_cross_validated),
-            "Converged": lambda row: "yes" if row.status == "ok" else "no",
-        }
-        notes = [f"Model {row.model}: {row.status}." for row in rows.itertuples() if row.status != "ok"]
-        for row in view["risk_optimism"].dropna().itertuples():
-            notes.append(
-                f"Over the {row.models} models without a penalty, Spearman's correlation of events per "
-                f"variable with optimism is {formats.number(row.spearman)}."
-            )
-        yield Table(
-            "risk models", "Risk models in the historical cohort", tabulate(rows, columns), " ".join(notes)
+        yield _historical(view, rows)
+    if "c_comparator" in rows and not view.blind:
+        yield _concurrent(view, rows)
+        yield from _effects(view, rows)
+
+
+def _historical(view: View, rows: pd.DataFrame) -> Table:
+    columns: Columns = {
+        "Model": _name,
+        "Events per variable": lambda row: formats.number(row.events_per_variable, 1),
+        "Apparent C (95% CI)": _interval("c_apparent"),
+        "Cross-validated C": lambda row: formats.number(row.c_cross_validated),
+        "Converged": lambda row: "yes" if row.status == "ok" else "no",
+    }
+    notes = [f"Model {row.model}: {row.status}." for row in rows.itertuples() if row.status != "ok"]
+    for row in view["risk_optimism"].dropna().itertuples():
+        notes.append(
+            f"Over the {row.models} models without a penalty, Spearman's correlation of events per "
+            f"variable with optimism is {formats.number(row.spearman)}."
         )
-    columns = {"Model": _name}
+    return Table(
+        "risk models", "Risk models in the historical cohort", tabulate(rows, columns), " ".join(notes)
+    )
+
+
+def _concurrent(view: View, rows: pd.DataFrame) -> Table:
+    columns: Columns = {"Model": _name}
     for role, arm in (("comparator", view.comparator), ("target", view.target)):
         columns |= {f"{arm}: C (95% CI)": _interval(f"c_{role}"), f"{arm}: HL (p)": _hosmer_lemeshow(role)}
     note = (
         "HL is the Hosmer-Lemeshow statistic, with a degree of freedom for each decile. A drug that changes "
         "the risk makes its own arm look miscalibrated."
     )
-    if "c_comparator" in rows and not view.blind:
-        yield Table("risk transfer", "Risk models in the concurrent cohort", tabulate(rows, columns), note)
-        yield from _effects(view, rows)
+    return Table("risk transfer", "Risk models in the concurrent cohort", tabulate(rows, columns), note)
 
 
 def _effects(view: View, rows: pd.DataFrame) -> Iterator[Block]:
@@ -157,29 +134,8 @@ def calibration_plots(view: View) -> Iterator[Block]:
         }
     ).dropna()
     if len(drawn):
-        chart, note = (
-            calibration("Predicted risk", "Observed risk"),
-            "Deciles with a small count are left out.",
-        )
+        chart = calibration("Predicted risk", "Observed risk")
+        note = "Deciles with a small count are left out."
         yield Figure(
             "risk calibration", "Calibration in the concurrent cohort, by decile", chart, drawn, note
         )
-
-
-@part("sample", "risk_periods")
-def drift(view: View) -> Iterator[Block]:
-    if (rows := view["risk_drift"]).empty:
-        yield Text(f"No code's prevalence among users of {view.comparator} drifted between the periods.")
-        return
-    columns: Columns = {
-        "Dimension": lambda row: row.dimension,
-        "Code": lambda row: row.code,
-        "Label": lambda row: row.label if isinstance(row.label, str) else "",
-        "Historical": lambda row: formats.percent(row.prevalence_historical),
-        "Concurrent": lambda row: formats.percent(row.prevalence_concurrent),
-        "SMD": lambda row: formats.number(row.smd),
-    }
-    note = f"Among users of {view.comparator}." + formats.first_of(min(view.room, len(rows)), len(rows))
-    yield Table(
-        "risk drift", "Codes whose prevalence drifted", tabulate(rows[: view.room], columns), note, 10
-    )

@@ -9,7 +9,7 @@ from hdps_duck.report.blocks import MASKED, NOTHING, Block, Figure, Table
 from hdps_duck.report.charts import effects
 from hdps_duck.report.estimates import by_measure, drawable, estimate_text, forest, ticks, verdict
 from hdps_duck.report.view import View, part
-from hdps_duck.report.wording import changes
+from hdps_duck.report.wording.settings import changes
 from hdps_duck.study.study import PREDEFINED, PRIMARY
 
 

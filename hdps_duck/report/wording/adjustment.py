@@ -1,140 +1,76 @@
-"""The settings of an analysis, in the words of a methods section."""
+"""How an analysis adjusted and estimated, in the words of a methods section."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterator
 
-from pydantic import BaseModel
-
+from hdps_duck.effects.strata import strata_count
 from hdps_duck.effects.trimming import DEFAULT_LIMITS
 from hdps_duck.report import formats
-from hdps_duck.report.learner_wording import ESTIMATORS, SELECTORS, estimator_sentences, propensity_phrase
+from hdps_duck.report.wording.learners import ESTIMATORS, estimator_sentences, propensity_phrase
 from hdps_duck.study.analysis import Analysis
 
+SCORES = {
+    "propensity": "propensity score",
+    "risk": "disease risk score",
+    "both": "propensity and risk scores",
+}
+WEIGHTINGS = {
+    "ate": "inverse probability of treatment weighting",
+    "att": "standardised mortality ratio weighting",
+    "overlap": "overlap weighting",
+}
 ESTIMANDS = {
     "ate": "the average effect in all patients",
     "att": "the average effect in the target arm",
     "overlap": "the average effect in the overlap population",
 }
-RANKINGS = {
-    "bross": "by the absolute log of the Bross bias multiplier",
-    "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
-    "outcome": "by the absolute log of their risk ratio with the outcome",
-}
-CUTOFFS = {
-    "exact": "at least the median number of times, and at least the 75th percentile",
-    "floor": "at least the median number of times, and at least the 75th percentile, both rounded down",
-    "above": "more than the median number of times, and more than the 75th percentile",
-}
-
-
-def changes(before: Analysis, after: Analysis) -> dict[str, Any]:
-    return {name: value for name, value in after if value != getattr(before, name)}
-
-
-def setting_text(value: Any) -> str:
-    """A value as the study file would give it. An object from Python is named by its type alone."""
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(setting_text, value))}]"
-    if isinstance(value, dict | BaseModel):
-        return "{" + ", ".join(f"{key}: {setting_text(item)}" for key, item in dict(value).items()) + "}"
-    if value is None or isinstance(value, bool):
-        return str(value).lower()
-    if isinstance(value, float):
-        return f"{value:g}"
-    return str(value) if isinstance(value, str | int) else type(value).__name__
 
 
 def adjustment_phrase(settings: Analysis) -> str:
-    weights = {
-        "ate": "inverse probability of treatment weighting",
-        "att": "standardised mortality ratio weighting",
-    }
+    """What follows "adjusted by"."""
+    score, strata = SCORES[settings.balance_on], strata_count(settings)
+    if settings.balance_on == "both" and settings.adjustment == "strata":
+        return f"{strata} by {strata} strata of the {score}"
     phrases = {
-        "weighting": weights.get(settings.estimand, "overlap weighting"),
-        "matching": f"1:{settings.match_ratio} nearest-neighbour matching on the propensity score",
-        "strata": f"{settings.strata or 10} strata of the propensity score",
-        "fine_strata": (
-            f"fine stratification weights, from {settings.strata or 50} strata of the propensity score"
-        ),
-        "regression": "regression on the propensity score",
+        "weighting": WEIGHTINGS[settings.estimand],
+        "matching": f"1:{settings.match_ratio} nearest-neighbour matching on the {score}",
+        "strata": f"{strata} strata of the {score}",
+        "fine_strata": f"fine stratification weights, from {strata} strata of the {score}",
+        "regression": f"regression on the {score}",
     }
-    score = {
-        "propensity": "propensity score",
-        "risk": "disease risk score",
-        "both": "propensity and risk scores",
-    }
-    return (phrases | ESTIMATORS)[settings.adjustment].replace("propensity score", score[settings.balance_on])
-
-
-def selection_sentences(settings: Analysis) -> str:
-    kept = (
-        "No prevalence filter was applied."
-        if settings.top_codes == "all"
-        else (
-            f"In each dimension, the {settings.top_codes:,} codes whose prevalence was nearest 50% were kept."
-        )
-    )
-    chosen = (
-        "All were" if settings.k == "all" else f"The top {settings.k:,}, or all if there were fewer, were"
-    )
-    sentences = [
-        (
-            "A code became a candidate if at least"
-            f" {formats.several(max(settings.min_patients, 1), 'patient')} of the two arms had it. {kept}"
-        ),
-        (
-            f"Each gave up to three binary covariates: recorded at least once, {CUTOFFS[settings.cutoffs]},"
-            " among patients with the code."
-        ),
-        (
-            f"Covariates were ranked {(RANKINGS | SELECTORS)[settings.ranking]}, for each comparison and"
-            " outcome."
-        ),
-        "Risk ratios with the outcome below 1 were inverted." * settings.invert_rr_cd,
-        f"Where a 2x2 table had an empty cell, {settings.zero_cell:g} was added to all four."
-        * bool(settings.zero_cell),
-        (
-            f"Instrument-like covariates, with |ln RR| above {settings.instrument_exposure:g} for treatment"
-            f" and below {settings.instrument_outcome:g} for the outcome, were"
-            f" {'left out' if settings.drop_instruments else 'flagged but kept'}."
-        ),
-        (
-            f"{chosen} selected."
-            if settings.ranking in RANKINGS
-            else f"Up to {settings.k} were selected.".replace("Up to all", "Any number")
-        ),
-    ]
-    return " ".join(filter(None, sentences))
+    return (phrases | ESTIMATORS)[settings.adjustment]
 
 
 def adjustment_sentences(settings: Analysis) -> str:
-    weighted = settings.adjustment in ("weighting", "fine_strata")
-    sentences = [
-        f"The propensity score was estimated by {propensity_phrase(settings)}."
-        * (settings.balance_on != "risk"),
-        _trimming(settings),
-        (
-            f"Confounding was addressed by {adjustment_phrase(settings)}, to estimate"
-            f" {ESTIMANDS[settings.estimand]}."
-        ),
-        "Weights were stabilised by each arm's share of the patients."
-        * (weighted and settings.stabilize and settings.estimand == "ate"),
-    ]
+    return " ".join(filter(None, _adjustment(settings)))
+
+
+def _adjustment(settings: Analysis) -> Iterator[str]:
+    if settings.balance_on != "risk":
+        yield f"The propensity score was estimated by {propensity_phrase(settings)}."
+    yield _trimming(settings)
+    estimand = ESTIMANDS[settings.estimand]
+    yield f"Confounding was addressed by {adjustment_phrase(settings)}, to estimate {estimand}."
+    if (
+        settings.adjustment in ("weighting", "fine_strata")
+        and settings.stabilize
+        and settings.estimand == "ate"
+    ):
+        yield "Weights were stabilised by each arm's share of the patients."
     if settings.truncate_percentile:
-        sentences.append(
-            f"Weights were truncated at percentile {settings.truncate_percentile:g} of both arms together."
-        )
+        yield f"Weights were truncated at percentile {settings.truncate_percentile:g} of both arms together."
     if settings.adjustment == "matching":
-        caliper = (
-            f"a caliper of {settings.caliper:g} standard deviations of the score's logit"
-            if settings.caliper
-            else "no caliper"
-        )
         first = "closest pair" if settings.match_order == "closest" else "largest score"
-        sentences.append(f"Matching was without replacement, the {first} first, with {caliper}.")
+        yield f"Matching was without replacement, the {first} first, with {_caliper(settings)}."
     if settings.adjustment == "regression":
-        sentences.append(f"The score entered the outcome model as a {settings.score_terms} term.")
-    return " ".join(filter(None, sentences))
+        yield f"The score entered the outcome model as a {settings.score_terms} term."
+
+
+def _caliper(settings: Analysis) -> str:
+    if not settings.caliper:
+        return "no caliper"
+    if settings.balance_on == "both":
+        return f"a caliper of {settings.caliper:g} on the Euclidean distance between the standardised logits"
+    return f"a caliper of {settings.caliper:g} standard deviations of the score's logit"
 
 
 def _trimming(settings: Analysis) -> str:

@@ -14,7 +14,7 @@ def entry_sentences(study: Study) -> Iterator[str]:
     cohort = study.cohort
     if study.omop:
         yield "The data followed the OMOP Common Data Model."
-    washout = 365 * bool(cohort.arms) if cohort.washout_days is None else cohort.washout_days
+    washout = cohort.washout
     if cohort.arms:
         first = (
             "first ever record of a study drug"

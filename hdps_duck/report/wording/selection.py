@@ -1,0 +1,59 @@
+"""How the empirical covariates were chosen, in the words of a methods section."""
+
+from collections.abc import Iterator
+
+from hdps_duck.report import formats
+from hdps_duck.report.wording.learners import SELECTORS
+from hdps_duck.study.analysis import Analysis
+
+RANKINGS = {
+    "bross": "by the absolute log of the Bross bias multiplier",
+    "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
+    "outcome": "by the absolute log of their risk ratio with the outcome",
+}
+
+CUTOFFS = {
+    "exact": "at least the median number of times, and at least the 75th percentile",
+    "floor": "at least the median number of times, and at least the 75th percentile, both rounded down",
+    "above": "more than the median number of times, and more than the 75th percentile",
+}
+
+
+def selection_sentences(settings: Analysis) -> str:
+    return " ".join([*_candidates(settings), *_ranking(settings), _selection(settings)])
+
+
+def _candidates(settings: Analysis) -> Iterator[str]:
+    fewest = formats.several(max(settings.min_patients, 1), "patient")
+    yield f"A code became a candidate if at least {fewest} of the two arms had it."
+    if settings.top_codes == "all":
+        yield "No prevalence filter was applied."
+    else:
+        kept = f"the {settings.top_codes:,} codes whose prevalence was nearest 50%"
+        yield f"In each dimension, {kept} were kept."
+    yield (
+        f"Each gave up to three binary covariates: recorded at least once, {CUTOFFS[settings.cutoffs]},"
+        " among patients with the code."
+    )
+
+
+def _ranking(settings: Analysis) -> Iterator[str]:
+    how = (RANKINGS | SELECTORS)[settings.ranking]
+    yield f"Covariates were ranked {how}, for each comparison and outcome."
+    if settings.invert_rr_cd:
+        yield "Risk ratios with the outcome below 1 were inverted."
+    if settings.zero_cell:
+        yield f"Where a 2x2 table had an empty cell, {settings.zero_cell:g} was added to all four."
+    yield (
+        f"Instrument-like covariates, with |ln RR| above {settings.instrument_exposure:g} for treatment"
+        f" and below {settings.instrument_outcome:g} for the outcome, were"
+        f" {'left out' if settings.drop_instruments else 'flagged but kept'}."
+    )
+
+
+def _selection(settings: Analysis) -> str:
+    if settings.ranking not in RANKINGS:
+        return "Any number were selected." if settings.k == "all" else f"Up to {settings.k} were selected."
+    if settings.k == "all":
+        return "All were selected."
+    return f"The top {settings.k:,}, or all if there were fewer, were selected."
