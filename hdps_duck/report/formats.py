@@ -103,3 +103,15 @@ def left_out(total: int, unmasked: int, shown: int) -> str:
     """Sentences for a note, on the rows that were masked and those that had no room."""
     masked = f" Left out for small counts: {total - unmasked:,} of {total:,}." if unmasked < total else ""
     return masked + first_of(shown, unmasked)
+
+
+def yes_or_no(flag: Any) -> str | None:
+    return None if pd.isna(flag) else "yes" if flag else "no"
+
+
+def withheld(selected: Any) -> str:
+    """A sentence on the candidates whose selection is masked, if there are any."""
+    count = int(np.sum(pd.isna(np.asarray(selected, object))))
+    if not count:
+        return ""
+    return f" Selection is masked for {several(count, 'candidate')}; the run's covariates.csv has it."

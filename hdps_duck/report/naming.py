@@ -35,4 +35,4 @@ def named_balance(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     rows = rows.astype(types).merge(ranking.astype(types), on=KEY, how="left")
     empirical = rows["kind"] == "empirical"
     names = pd.concat([empirical_names(rows[empirical]), predefined_names(rows[~empirical])])
-    return rows.assign(name=names, selected=rows["selected"].eq(True))
+    return rows.assign(name=names, selected=rows["selected"].astype("boolean"))

@@ -3,9 +3,11 @@
 from typing import Any
 
 import altair as alt
+import pandas as pd
 
 from hdps_duck.report.charts.base import (
     BLUE,
+    GREY,
     LIGHT,
     ORANGE,
     ROWS,
@@ -19,8 +21,18 @@ from hdps_duck.report.charts.base import (
 
 SMD = "Absolute standardised difference"
 DETAILS = {"name": "Covariate", "analysis": "Analysis", "smd": "Absolute SMD"}
-PREDEFINED, SELECTED, OTHER = "Predefined", "Selected", "Not selected"
-LOOKS = {OTHER: (LIGHT, "circle"), SELECTED: (BLUE, "circle"), PREDEFINED: (ORANGE, "triangle-up")}
+PREDEFINED, SELECTED, OTHER, WITHHELD = "Predefined", "Selected", "Not selected", "Selection masked"
+LOOKS = {
+    OTHER: (LIGHT, "circle"),
+    WITHHELD: (GREY, "square"),
+    SELECTED: (BLUE, "circle"),
+    PREDEFINED: (ORANGE, "triangle-up"),
+}
+
+
+def roles(selected: pd.Series) -> pd.Series:
+    """The name in `LOOKS` of each candidate."""
+    return selected.astype(object).map({True: SELECTED, False: OTHER}).where(selected.notna(), WITHHELD)
 
 
 @chart

@@ -4,7 +4,7 @@ from typing import Any
 
 import altair as alt
 
-from hdps_duck.report.charts.balance import LOOKS, OTHER, SELECTED
+from hdps_duck.report.charts.balance import LOOKS, OTHER, SELECTED, WITHHELD
 from hdps_duck.report.charts.base import (
     BLUE,
     GREEN,
@@ -77,7 +77,7 @@ def prevalences(target: str, comparator: str) -> Any:
                 alt.Tooltip("pc1:Q", title="Target", format=".2%"),
                 alt.Tooltip("pc0:Q", title="Comparator", format=".2%"),
             ],
-            **styles("role", {role: LOOKS[role] for role in (OTHER, SELECTED)}),
+            **styles("role", {role: LOOKS[role] for role in (OTHER, WITHHELD, SELECTED)}),
         ),
         reference(x=0, y=0, x2=1, y2=1),
         reference(x=0, y=0, x2=1, y2=0.5, dashed=True),

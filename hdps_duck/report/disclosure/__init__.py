@@ -21,7 +21,7 @@ def shareable(result: Result) -> dict[str, pd.DataFrame]:
     tables = {
         name: with_sources(table.reset_index(drop=True), result.study) for name, table in tables.items()
     }
-    risks = Risks(tables, result.study.report.min_count)
+    risks = Risks(tables, result.study)
     without_names = name_masker(tables, result.study, risks.limit)
     return {
         name: without_names(_masked(table, RULES[name], risks))

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Bools
-from hdps_duck.report.disclosure.cells import COVARIATE
-from hdps_duck.report.disclosure.counts import close_to_a_larger, coarse, mask, small_part
+from hdps_duck.report.disclosure.cells import CANDIDATE, COVARIATE, crude_cells
+from hdps_duck.report.disclosure.counts import coarse, mask
 from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES
 from hdps_duck.report.disclosure.rules import Risks
 from hdps_duck.report.formats import decimals_of_a_mean
@@ -26,9 +26,48 @@ def mask_balance(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         mask(table, cells[f"exact_{side}"] | (blurred & ~few), *figures)  # an SMD and one arm give the other
     _round_measurements(table)
     table["smd"] = table["smd"].round(3).mask(blurred, table["smd"].round(2))
-    mask(table, few, "smd")
+    mask(table, cells["no_smd"] | _marks_selection(risks), "smd")
     table["in_model"] = table["in_model"].astype("boolean").mask(adjusted & (table["analysis"] != PRIMARY))
-    return _out_of_rank_order(table, ["dimension", "code", "min_count"])
+    mask(table, adjusted & risks.selection["withheld"], "in_model")
+    # A candidate of a sensitivity analysis alone has a row only if that selected it.
+    shared = (~adjusted).groupby([table[key] for key in CANDIDATE], dropna=False).transform("any")
+    return _out_of_rank_order(table[shared | ~few], ["dimension", "code", "min_count"])
+
+
+def _marks_selection(risks: Risks) -> pd.Series:
+    """Overlap weights balance exactly what is in the model, so an SMD of 0 would say that it was selected."""
+    balance, flags = risks.tables["balance"], risks.selection
+    analysis, empirical = [balance[key] for key in ANALYSIS], balance["kind"] == "empirical"
+    in_model = empirical & balance["in_model"].astype(bool)
+    exact = balance["smd"].abs().where(in_model).groupby(analysis).transform("median") < 0.0005
+    chooses = (empirical & ~in_model).groupby(analysis).transform("any")
+    in_doubt = flags["telling"].groupby(analysis).transform("any") & empirical
+    return exact & chooses & flags["withheld"].where(balance["analysis"] == PRIMARY, in_doubt)
+
+
+def mask_summary(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
+    """Counted apart, the unbalanced among the selected would tell of those whose selection is withheld."""
+    balance = risks.tables["balance"]
+    unbalanced = balance["smd"].abs() > risks.study.diagnostics.max_smd
+    telling = _among(table, balance[unbalanced & risks.selection["withheld"]], ANALYSIS)
+    empirical = table["covariates"] != "predefined"
+    together = table[empirical & _among(table, table[telling], SAMPLE)]
+    together = together.groupby(ANALYSIS, sort=False, as_index=False)[["total", "above_limit"]].sum()
+    mask(table, empirical & telling, "above_limit")
+    return (
+        pd.concat([table, together.assign(covariates="empirical", masked=False)]) if len(together) else table
+    )
+
+
+def _among(table: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> Bools:
+    return pd.MultiIndex.from_frame(table[key]).isin(list(others[key].itertuples(index=False, name=None)))
+
+
+def _of_disclosed_models(table: pd.DataFrame, risks: Risks, name: str) -> pd.DataFrame:
+    """The rows of the two main models, less those that would say that a withheld covariate is in one."""
+    withheld = risks.tables["balance"][risks.selection["withheld"]].rename(columns={"covariate": name})
+    rows = table["analysis"].isin([PREDEFINED, PRIMARY]) & ~_among(table, withheld, [*SAMPLE, name])
+    return _out_of_rank_order(table[rows], [name])
 
 
 def _out_of_rank_order(table: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -48,14 +87,18 @@ def _round_measurements(table: pd.DataFrame) -> None:
 
 def mask_ranking(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     """A rank would place a masked score between its neighbours, so `order` counts only the scores shown."""
-    cells = _crude_cells(table, risks, [*SAMPLE, "dimension", "code", "min_count"])
+    cells = risks.candidates
+    blurred = cells["exact_target"] | cells["exact_comparator"]
+    beside_an_smd = blurred & ~cells["few_target"] & ~cells["few_comparator"]
     for side, prevalence in zip(SIDES, ("pc1", "pc0"), strict=True):
-        mask(table, cells[f"exact_{side}"], f"patients_{side}", prevalence, "patients", "events", "rr_ce")
-    near = risks.flagged(table, "near")
+        rows = cells[f"exact_{side}"] | beside_an_smd
+        mask(table, rows, f"patients_{side}", prevalence, "patients", "events", "rr_ce")
     for score in ("rr_cd", "bias", "abs_log_bias"):
-        table[score] = table[score].mask(near, coarse(table[score]))
-    hidden = cells["few_target"] | cells["few_comparator"] | _few_events(table, risks)
+        table[score] = table[score].mask(blurred, coarse(table[score]))
+    hidden = cells["hidden"]
     mask(table, hidden, *SCORES)
+    table = table.astype(dict.fromkeys(table.columns.intersection(["selected", "in_model"]), "boolean"))
+    mask(table, cells["withheld"], "selected", "in_model")
     samples = [table[key] for key in SAMPLE]
     table["order"] = (~hidden).groupby(samples).cumsum().mask(hidden)
     mask(table, hidden.groupby(samples).transform("any"), "rank")
@@ -63,34 +106,16 @@ def mask_ranking(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     return table.assign(sample=sample).sort_values(["sample", "order", "dimension", "code", "min_count"])
 
 
-def _few_events(table: pd.DataFrame, risks: Risks) -> Bools:
-    """Whether the 2x2 table with the outcome has a small cell, alone or against another level's."""
-    given, limit = risks.tables["covariates"], risks.limit
-    events, patients = given["events"].astype(float), given["patients"].astype(float)
-    sizes = given[SAMPLE].merge(risks.populations[risks.populations["analysis"] == CRUDE], how="left")
-    everyone = (sizes["n_target"] + sizes["n_comparator"]).to_numpy()
-    # A blind run and a continuous outcome state no total of events, but each uncorrected rr_cd implies it.
-    implied = events + events / patients * (everyone - patients) / given["rr_cd"].astype(float)
-    implied = implied.where((events > 0) & (events < patients)).groupby([given[key] for key in SAMPLE])
-    total = implied.transform("median").round().to_numpy()
-    few = risks.flagged(table, "sparse") | events.isna().to_numpy()
-    for count, whole in ((events, total), (patients - events, everyone - total)):
-        few |= small_part(count, whole, limit) | close_to_a_larger(
-            count, given[[*SAMPLE, "source", "code"]], limit
-        )
-    return few
-
-
 def mask_positivity(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
-    cells = _crude_cells(table, risks, SAMPLE + COVARIATE)
+    cells = crude_cells(table, risks.tables["balance"], risks.cells, SAMPLE + COVARIATE)
     mask(table, cells["exact_target"] | cells["exact_comparator"], "patients")
-    return _out_of_rank_order(table[table["analysis"].isin([PREDEFINED, PRIMARY])], ["covariate"])
+    return _of_disclosed_models(table, risks, "covariate")
 
 
 def mask_coefficients(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     mask(table, transparent(table, risks), "coefficient")
     table = table.assign(coefficient=coarse(table["coefficient"]))
-    return _out_of_rank_order(table[table["analysis"].isin([PREDEFINED, PRIMARY])], ["term"])
+    return _of_disclosed_models(table, risks, "term")
 
 
 def transparent(table: pd.DataFrame, risks: Risks) -> Bools:
@@ -100,11 +125,3 @@ def transparent(table: pd.DataFrame, risks: Risks) -> Bools:
         return np.zeros(len(table), bool)
     crude = (table["analysis"] == CRUDE) & pd.MultiIndex.from_frame(table[SAMPLE]).isin(bare.droplevel(-1))
     return crude.to_numpy() | pd.MultiIndex.from_frame(table[ANALYSIS]).isin(bare)
-
-
-def _crude_cells(table: pd.DataFrame, risks: Risks, key: list[str]) -> pd.DataFrame:
-    """The flags of each row's covariate before adjustment. One that `balance` lacks has them all."""
-    balance, types = risks.tables["balance"], dict.fromkeys(key, object) | {"min_count": float}
-    crude = balance[key].join(risks.cells)[balance["analysis"] == CRUDE].astype(types).drop_duplicates(key)
-    found = table[key].astype(types).merge(crude, on=key, how="left")
-    return found[risks.cells.columns].ne(False).set_axis(table.index)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from hdps_duck.arrays import Bools
 from hdps_duck.report.disclosure.counts import close_to_a_larger, coarse, mask, rounded, small
-from hdps_duck.report.disclosure.populations import ANALYSIS, SIDES, lookup
+from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES, lookup
 from hdps_duck.report.disclosure.rules import Risks
 from hdps_duck.study.study import CRUDE
 
@@ -24,7 +24,9 @@ def mask_estimates(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         blurred |= few
     for column in ESTIMATE:
         table[column] = table[column].mask(blurred, coarse(table[column]))
-    hidden = (risks.flagged(table, "sparse") | _few_by_horizon(table, risks)) & table["estimate"].notna()
+    of_counts = (table["measure"] != "hazard_ratio") & table["horizon_days"].isna()
+    hidden = risks.flagged(table, "sparse") | _few_by_horizon(table, risks)
+    hidden = (hidden | risks.flagged(table, "subtractable") & of_counts) & table["estimate"].notna()
     mask(table, hidden, *ESTIMATE)
     status = table["status"].map(lambda text: _without_counts(text, risks.limit))
     return table.assign(status=status.mask(hidden, "masked: it would give a small count back"))
@@ -51,8 +53,20 @@ def _few_by_horizon(table: pd.DataFrame, risks: Risks) -> Bools:
         few |= small(events, risks.limit) | unweighted & (
             close | close_to_a_larger(events, counts[ANALYSIS], risks.limit)
         )
+        plain = risks.flagged(counts, f"plain_{side}")
+        few |= _close_to_a_part(counts, events, plain, ["horizon_days"], risks.limit)
     found = table[key].merge(counts[key].assign(few=few), how="left")["few"].ne(False)
     return found.to_numpy() & table["horizon_days"].notna().to_numpy()
+
+
+def _close_to_a_part(
+    table: pd.DataFrame, events: pd.Series, plain: Bools, key: list[str], limit: int
+) -> Bools:
+    """Crude rows with a few more events than an analysis that only drops patients, whose own rows stay."""
+    groups, is_crude = [table[name] for name in (*SAMPLE, *key)], table["analysis"] == CRUDE
+    crude = events.where(is_crude).groupby(groups).transform("max")
+    close = pd.Series(plain & small(crude - events, limit), table.index)
+    return (is_crude & close.groupby(groups).transform("any")).to_numpy()
 
 
 def mask_incidence(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
@@ -69,6 +83,10 @@ def mask_curves(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         ~risks.flagged(table, "sparse") & ~risks.flagged(table, "near") & (table["at_risk"] >= risks.limit)
     ]
     totals = lookup(table, risks.populations, ["events_target", "events_comparator"]).to_numpy(float)
+    plain = np.where(
+        table["arm"] == table["target"], *(risks.flagged(table, f"plain_{side}") for side in SIDES)
+    )
+    close = _close_to_a_part(table, table["events"], plain, ["arm", "day"], risks.limit)
     horizons = risks.tables.get("horizon_events", pd.DataFrame(columns=ANALYSIS))
     stated = dict(iter(horizons.groupby(ANALYSIS)))
     events, kept = table["events"].to_numpy(float), np.zeros(len(table), bool)
@@ -77,7 +95,7 @@ def mask_curves(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         shown = [0, totals[rows[0], side]]
         if (at_horizons := stated.get(tuple(analysis))) is not None:
             shown += at_horizons[f"events_{SIDES[side]}"].tolist()
-        for row in rows:
+        for row in rows[~close[rows]]:
             kept[row] = (
                 not any(0 < abs(events[row] - other) < risks.limit for other in shown) or not events[row]
             )

@@ -63,7 +63,7 @@ def _largest_smd_is_masked(table: pd.DataFrame, risks: Risks) -> np.ndarray:
     balance, cells = risks.tables["balance"], risks.cells
     size = balance["smd"].abs()
     largest = size == size.groupby([balance[key] for key in ANALYSIS]).transform("max")
-    masked = balance.loc[largest & (cells["few_target"] | cells["few_comparator"]), ANALYSIS]
+    masked = balance.loc[largest & cells["no_smd"], ANALYSIS]
     return pd.MultiIndex.from_frame(table[ANALYSIS]).isin(list(masked.itertuples(index=False, name=None)))
 
 

@@ -35,7 +35,7 @@ RULES: dict[str, Rule] = {
     "balance": Rule(
         ("kind", "covariate", *_CODE, "in_model", *_BY_ARM, "smd"), first=covariates.mask_balance
     ),
-    "balance_summary": Rule(("covariates", "total", "above_limit")),
+    "balance_summary": Rule(("covariates", "total", "above_limit"), first=covariates.mask_summary),
     "calibration": Rule(
         ("group", "mean_score", "patients_target", "patients_comparator"), first=patients.mask_calibration
     ),

@@ -34,7 +34,9 @@ def _mask_drift(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
 
 
 def _common_codes(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
-    return table[table["selected"] & ~small(table["patients"], risks.limit)].copy()
+    """The rows are in order of rank, so a masked count could be read off its neighbours."""
+    few = small(table["patients"], risks.limit) | small_part(table["events"], table["patients"], risks.limit)
+    return table[table["selected"] & ~few].copy()
 
 
 _CODE = ("dimension", "code", "label")

@@ -7,8 +7,10 @@ from functools import cached_property
 import pandas as pd
 
 from hdps_duck.arrays import Bools
-from hdps_duck.report.disclosure.cells import assess_cells
+from hdps_duck.report.disclosure.cells import CANDIDATE, assess_cells, crude_cells
 from hdps_duck.report.disclosure.populations import ANALYSIS, assess_populations, flagged
+from hdps_duck.report.disclosure.selection import assess_selection
+from hdps_duck.study.study import Study
 
 KEYS = ("target", "comparator", "outcome", "analysis", "arm")
 
@@ -18,15 +20,37 @@ class Risks:
     """What the unmasked tables say about where small counts lie."""
 
     tables: Mapping[str, pd.DataFrame]
-    limit: int
+    study: Study
+
+    @property
+    def limit(self) -> int:
+        return self.study.report.min_count
 
     @cached_property
     def populations(self) -> pd.DataFrame:
-        return assess_populations(self.tables["estimates"], self.limit)
+        return assess_populations(self.tables["estimates"], self.study)
 
     @cached_property
     def cells(self) -> pd.DataFrame:
         return assess_cells(self.tables["balance"], self.populations, self.limit)
+
+    @cached_property
+    def candidates(self) -> pd.DataFrame:
+        """For each row of `covariates`, its crude flags of `assess_cells` and those of `assess_selection`."""
+        ranking = self.tables["covariates"]
+        cells = crude_cells(ranking, self.tables["balance"], self.cells, CANDIDATE)
+        return cells.join(assess_selection(ranking, cells, self.populations, self.study.analysis, self.limit))
+
+    @cached_property
+    def selection(self) -> pd.DataFrame:
+        """For each row of `balance`, `telling` and `withheld` of its candidate."""
+        flags, balance = ["telling", "withheld"], self.tables["balance"]
+        if not len(self.tables.get("covariates", ())):
+            return pd.DataFrame(False, balance.index, flags)
+        types = dict.fromkeys(CANDIDATE, object) | {"min_count": float}
+        known = self.tables["covariates"][CANDIDATE].astype(types).join(self.candidates[flags])
+        found = balance[CANDIDATE].astype(types).merge(known.drop_duplicates(CANDIDATE), how="left")
+        return found[flags].eq(True)
 
     @cached_property
     def bare_models(self) -> pd.MultiIndex:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from hdps_duck.arrays import Bools
 from hdps_duck.diagnostics.validity.calibration_tables import CALIBRATED, MODEL, NULL
 from hdps_duck.report.disclosure.counts import close_to_a_larger, coarse, mask, small, small_part
 from hdps_duck.report.disclosure.outcomes import ESTIMATE, mask_estimates
@@ -55,15 +56,29 @@ def mask_subgroups(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
         close = close_to_a_larger(by_horizon, table[[*SAMPLE, "subgroup", "level"]], limit)
         early |= small_part(by_horizon, events, limit) | close & by_horizon.notna().to_numpy()
     variable = [table[key] for key in (*SAMPLE, "subgroup")]
-    covering = pd.Series(few | early).groupby(variable).transform("any") | risks.flagged(table, "near")
+    apart = pd.Series(_apart(table, limit)).groupby([*variable, table["analysis"]]).transform("any")
+    covering = (
+        pd.Series(few | early).groupby(variable).transform("any") | risks.flagged(table, "near") | apart
+    )
     for column in ESTIMATE:
         table[column] = table[column].mask(covering, coarse(table[column]))
     hidden = few | early | covering & (table["analysis"] == CRUDE)
     table["largest_smd"] = table["largest_smd"].round(3)
     mask(table, hidden, *ESTIMATE)
     mask(table, few, "largest_smd")
+    mask(table, apart, *COUNTS)
     status = table["status"].mask(hidden, HIDDEN)
     return table.assign(status=status, level=_level_names(table, limit), masked=table["masked"] | hidden)
+
+
+def _apart(table: pd.DataFrame, limit: int) -> Bools:
+    """Levels with a few patients or events less than under another outcome or analysis."""
+    close = np.zeros(len(table), bool)
+    for side in SIDES:
+        level, events = table[[side, "subgroup", "level"]], table[f"events_{side}"].fillna(0)
+        close |= close_to_a_larger(table[f"n_{side}"].fillna(0), level, limit)
+        close |= close_to_a_larger(events, level.assign(outcome=table["outcome"]), limit)
+    return close
 
 
 def _level_names(table: pd.DataFrame, limit: int) -> pd.Series:

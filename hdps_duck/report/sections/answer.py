@@ -39,9 +39,9 @@ def _basis(view: View, analysis: str) -> str:
         return "Not adjusted for any covariate."
     covariates = [formats.several(len(view.predefined), "predefined covariate")] if view.predefined else []
     if analysis == PRIMARY and len(view["covariates"]):
-        balance, candidates = view["balance"], len(view["covariates"])
-        chosen = balance.loc[
-            (balance["analysis"] == PRIMARY) & (balance["kind"] == "empirical"), "in_model"
+        groups, candidates = view["balance_summary"], len(view["covariates"])
+        chosen = groups.loc[
+            (groups["analysis"] == PRIMARY) & (groups["covariates"] == "selected"), "total"
         ].sum()
         covariates.append(f"{chosen:,} of {formats.several(candidates, 'empirical covariate')}")
     return (

@@ -14,7 +14,12 @@ from hdps_duck.report.naming import named_balance
 from hdps_duck.report.view import View, part
 from hdps_duck.study.study import CRUDE
 
-GROUPS = {"predefined": "Predefined", "selected": "Selected", "other": "Other candidates"}
+GROUPS = {
+    "predefined": "Predefined",
+    "selected": "Selected",
+    "other": "Other candidates",
+    "empirical": "All candidates",
+}
 LOVE_ROWS = 55
 
 
@@ -23,7 +28,10 @@ def summary(view: View) -> Iterator[Block]:
     counts = view["balance_summary"]
     counts = counts[counts["analysis"].isin(view.main_analyses)]
     found = {
-        (row.analysis, row.covariates): f"{row.above_limit:,} of {row.total:,}" for row in counts.itertuples()
+        (row.analysis, row.covariates): None
+        if pd.isna(row.above_limit)
+        else f"{row.above_limit:,} of {row.total:,}"
+        for row in counts.itertuples()
     }
     limit, rows = view.study.diagnostics.max_smd, counts[["analysis"]].drop_duplicates()
     columns: Columns = {"Analysis": lambda row: formats.analysis_name(row.analysis)} | {
@@ -59,7 +67,7 @@ def unbalanced(view: View) -> Iterator[Block]:
     before = rows.loc[rows["analysis"] == CRUDE, [*COVARIATE, "smd"]].rename(columns={"smd": "before"})
     columns: Columns = {
         "Covariate": lambda row: row.name,
-        "In the model": lambda row: "yes" if row.in_model else "no",
+        "In the model": lambda row: formats.yes_or_no(row.in_model),
         "SMD before": lambda row: formats.number(row.before, 3),
         "SMD after": lambda row: formats.number(row.smd, 3),
     }
@@ -89,7 +97,9 @@ def figures(view: View) -> Iterator[Block]:
         more = formats.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
         yield Figure("balance predefined", title, charts.love_plot(names, limit), long(largest), note + more)
     if len(sizes) > 1 and len(
-        selected := shown[shown["selected"]].sort_values("order", kind="stable").head(view.room // 2)
+        selected := shown[shown["selected"].fillna(False)]
+        .sort_values("order", kind="stable")
+        .head(view.room // 2)
     ):
         both = pd.concat([predefined.head(view.room), selected])
         both["position"] = [*range(len(selected) - len(both), 0), *range(1, len(selected) + 1)]
@@ -97,6 +107,7 @@ def figures(view: View) -> Iterator[Block]:
         more = formats.left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
         if selected["order"].isna().any():
             more += " Those whose score is masked come last."
+        more += formats.withheld(view["covariates"]["selected"])
         yield Figure(
             "balance by rank", title, charts.by_rank(names, limit), long(both, "position"), note + more
         )
@@ -106,9 +117,7 @@ def figures(view: View) -> Iterator[Block]:
 
 def _all_candidates(view: View, rows: pd.DataFrame, adjusted: list[str], total: int, note: str) -> Figure:
     drawn = rows.loc[rows[adjusted].max(axis=1).nlargest(view.room).index]
-    role = np.select(
-        [drawn["kind"] != "empirical", drawn["selected"]], [charts.PREDEFINED, charts.SELECTED], charts.OTHER
-    )
+    role = np.where(drawn["kind"] != "empirical", charts.PREDEFINED, charts.roles(drawn["selected"]))
     drawn = (
         drawn[["name", CRUDE, *adjusted]]
         .assign(role=role)

@@ -9,7 +9,7 @@ import pandas as pd
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Figure, Table, tabulate
 from hdps_duck.report.charts import covariates as charts
-from hdps_duck.report.charts.balance import OTHER, SELECTED
+from hdps_duck.report.charts.balance import roles
 from hdps_duck.report.naming import empirical_names
 from hdps_duck.report.view import View, part
 
@@ -50,20 +50,18 @@ def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _unranked(rows: pd.DataFrame) -> str:
-    hidden = (rows["selected"] & rows["order"].isna()).sum()
+    hidden = rows["order"].isna().sum()
     if not hidden:
         return ""
-    return (
-        f" Ranks count only the covariates whose score can be shown; {hidden:,} of those selected have a"
-        " masked score."
-    )
+    note = f" Ranks count only the covariates whose score can be shown, and leave out {hidden:,}."
+    return note + formats.withheld(rows["selected"])
 
 
 @part("sample", "covariates")
 def leading(view: View) -> Iterator[Block]:
     rows, settings = view["covariates"], view.study.analysis
     ranked = rows[rows["order"].notna()]
-    if len(top := ranked[ranked["selected"]].head(TOP)):
+    if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
         title = f"The {len(top)} highest-ranked covariates, {view.versus}"
         yield Table("top covariates", title, _cells(view, top), KEY + _unranked(rows))
     if len(instruments := ranked[ranked["instrument_like"].eq(True)]):
@@ -79,14 +77,14 @@ def leading(view: View) -> Iterator[Block]:
         )
 
 
-def _selected(row: Any) -> str:
-    return "yes" if row.selected else "no"
+def _selected(row: Any) -> str | None:
+    return formats.yes_or_no(row.selected)
 
 
 @part("sample", "covariates")
 def figures(view: View) -> Iterator[Block]:
     everything, dimensions = view["covariates"], tuple(view["covariates"]["dimension"].sort_values().unique())
-    ranked = everything[everything["selected"] & everything["order"].notna()]
+    ranked = everything[everything["selected"].fillna(False) & everything["order"].notna()]
     scored = ranked.head(view.room).pipe(lambda rows: rows.assign(name=empirical_names(rows)))
     more = _unranked(everything) + formats.first_of(len(scored), len(ranked))
     if len(scored):
@@ -96,9 +94,7 @@ def figures(view: View) -> Iterator[Block]:
         yield from _strengths(view, scored)
     known = _uncorrected(everything).dropna(subset=["pc1", "pc0"])
     if len(rows := known.head(view.room)[::-1]):
-        drawn = rows[["pc1", "pc0"]].assign(
-            name=empirical_names(rows), role=np.where(rows["selected"], SELECTED, OTHER)
-        )
+        drawn = rows[["pc1", "pc0"]].assign(name=empirical_names(rows), role=roles(rows["selected"]))
         note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
         note += formats.left_out(len(everything), len(known), len(rows))
         title = f"Prevalence of the candidates in each arm, {view.versus}"
@@ -155,6 +151,7 @@ def _chapters(view: View, rows: pd.DataFrame, dimensions: tuple[str, ...]) -> Fi
     drawn = counts.nlargest(MOST_CHAPTERS, "selected").sort_values("dimension", kind="stable")
     totals = counts.groupby("dimension")["selected"].sum()
     note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
+    note += formats.withheld(rows["selected"])
     title = f"Selected covariates by dimension and chapter, {view.versus}"
     return Figure(
         "chapters",
@@ -169,10 +166,16 @@ def _chapters(view: View, rows: pd.DataFrame, dimensions: tuple[str, ...]) -> Fi
 def every_candidate(view: View) -> Iterator[Block]:
     rows = view["covariates"]
     shown = rows.loc[
-        rows.sort_values("selected", ascending=False, kind="stable").index[: view.room].sort_values()
+        rows["selected"]
+        .fillna(True)
+        .sort_values(ascending=False, kind="stable")
+        .index[: view.room]
+        .sort_values()
     ]
 
-    def status(row: Any) -> str:
+    def status(row: Any) -> str | None:
+        if pd.isna(row.selected):
+            return None
         chosen = "selected" if getattr(row, "in_model", True) else "selected, not kept"
         return ", ".join([chosen] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True))
 

@@ -46,7 +46,7 @@ def measured_covariates(view: View) -> pd.DataFrame:
         view["confounder_strengths"].rename(columns={"covariate": "name"}).assign(kind=validity.PREDEFINED)
     ]
     if len(ranking := view["covariates"]):
-        chosen = ranking[ranking["selected"]].head(min(view.room, MOST_POINTS))
+        chosen = ranking[ranking["selected"].fillna(False)].head(min(view.room, MOST_POINTS))
         parts.insert(0, chosen.assign(name=empirical_names(chosen), kind=validity.EMPIRICAL))
     ratios = ["rr_ce", "rr_cd", "bias"]
     rows = [row for each in parts for row in each.reindex(columns=["kind", "name", *ratios]).to_numpy()]

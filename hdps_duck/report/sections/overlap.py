@@ -73,8 +73,10 @@ def calibration(view: View) -> Iterator[Block]:
 def positivity(view: View) -> Iterator[Block]:
     rows = view["positivity"]
     rows = rows[rows["analysis"] == view.main_analyses[-1]]
+    withheld = formats.withheld(view["covariates"].get("selected", ()))
     if rows.empty:
-        yield Text("Every covariate of the primary model occurs in both arms.")
+        which = "known to be in" if withheld else "of"
+        yield Text(f"Every covariate {which} the primary model occurs in both arms.{withheld}")
         return
     columns = {
         "Covariate": lambda row: row.name,
@@ -87,4 +89,6 @@ def positivity(view: View) -> Iterator[Block]:
         " score."
     )
     cells = tabulate(named_balance(view, rows.head(view.room)), columns)
-    yield Table("positivity", title, cells, note + formats.first_of(len(cells), len(rows)), page_size=10)
+    yield Table(
+        "positivity", title, cells, note + withheld + formats.first_of(len(cells), len(rows)), page_size=10
+    )
