@@ -12,8 +12,9 @@ import pytest
 
 from hdps_duck import InputError, load_study
 from hdps_duck.app.desk import Desk, set_excluded
-from hdps_duck.app.fields import dimensions_of, groups_of
+from hdps_duck.app.fields import groups_of
 from hdps_duck.app.server import serving
+from hdps_duck.study.design import candidate_dimensions
 
 pytest.importorskip("flask")
 K = '["analysis", "k"]'
@@ -130,7 +131,7 @@ def test_excluding_from_a_part_of_a_dimension_that_the_file_does_not_name(desk):
     dimensions = desk.draft.study().dimensions
     assert (dimensions["conditions"].exclude_groups, dimensions["drugs"].exclude_groups) == (["7"], ["8"])
     set_excluded(desk.draft, "drugs", "8", excluded=False)
-    assert dimensions_of(desk.draft.study())["drugs"].exclude_groups == []
+    assert candidate_dimensions(desk.draft.study())["drugs"].exclude_groups == []
 
 
 @pytest.mark.slow
