@@ -4,19 +4,18 @@ import re
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
 from functools import cache
 from html import escape
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from hdps_duck.errors import InputError
-from hdps_duck.report.blocks import MASKED, Figure, Verdict
+from hdps_duck.report.blocks import MASKED, Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
+from hdps_duck.report.embedding import Embedded
 from hdps_duck.report.view import View
 from hdps_duck.results.result import Result
 
@@ -39,26 +38,8 @@ def write_report(result: Result, path: Path) -> None:
 
 
 def render_page(view: View, chapters: list[Chapter]) -> str:
-    charts = _Charts()
     page = templates().get_template("page.html")
-    return page.render(view=view, chapters=chapters, charts=charts, asset=_asset, vega=_vega().result)
-
-
-@dataclass
-class _Charts:
-    """The figures that the template has placed. A spec that many figures share is stored once."""
-
-    specs: dict[int, dict[str, Any]] = field(default_factory=dict)
-    figures: list[dict[str, Any]] = field(default_factory=list)
-
-    def add(self, figure: Figure) -> int:
-        self.specs.setdefault(id(figure.chart), figure.chart)
-        spec = list(self.specs).index(id(figure.chart))
-        self.figures.append({"spec": spec, "columns": list(figure.rows.columns), "rows": figure.values()})
-        return len(self.figures) - 1
-
-    def data(self) -> dict[str, Any]:
-        return {"specs": list(self.specs.values()), "figures": self.figures}
+    return page.render(view=view, chapters=chapters, charts=Embedded(), asset=_asset, vega=_vega().result)
 
 
 @cache

@@ -143,8 +143,8 @@ def test_an_smd_and_the_other_arm_do_not_give_a_masked_mean_back():
 
 def test_the_charts_embed_no_masked_covariate(bundle):
     page = (bundle[0] / "report.html").read_text(encoding="utf-8")
-    figures = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["figures"]
-    names = {cell for figure in figures for row in figure["rows"] for cell in row if isinstance(cell, str)}
+    data = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
+    names = {*data["texts"], *(cell for column in data["columns"] for cell in column)}
     assert {"female", "dx C3 (once)"} <= names
     assert not names & {"seldom", "nearly_all", "site: isle", "dx FEW_IN_A (once)"}
 

@@ -1,5 +1,5 @@
 // The switch between comparisons and outcomes, and the figures, which are drawn when first shown.
-const { specs, figures } = JSON.parse(document.getElementById("figures").textContent);
+const { specs, texts, columns, figures } = JSON.parse(document.getElementById("figures").textContent);
 const switches = ["target", "outcome"].map((id) => document.getElementById(id));
 const drawings = new Map();
 let turn = 0;
@@ -13,10 +13,18 @@ function saveButton(view, name, format) {
   return button;
 }
 
+function rowsOf(figure) {
+  const rows = [];
+  for (const [name, place] of Object.entries(figure.columns)) {
+    const values = columns[place].texts?.map((index) => texts[index]) ?? columns[place];
+    values.forEach((value, row) => ((rows[row] ??= {})[name] = value));
+  }
+  return rows;
+}
+
 async function draw(element) {
-  const { spec, columns, rows } = figures[element.dataset.figure];
-  const records = rows.map((row) => Object.fromEntries(row.map((value, index) => [columns[index], value])));
-  const whole = { ...structuredClone(specs[spec]), datasets: { rows: records } };
+  const figure = figures[element.dataset.figure];
+  const whole = { ...structuredClone(specs[figure.spec]), datasets: { rows: rowsOf(figure) } };
   const { view } = await vegaEmbed(element.querySelector(".canvas"), whole, { actions: false, renderer: "svg" });
   const tools = Object.assign(document.createElement("span"), { className: "tools" });
   tools.append(...["svg", "png"].map((format) => saveButton(view, element.dataset.name, format)));
