@@ -1,8 +1,11 @@
 """The steps of one analysis, to be called one at a time."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Collection
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,74 +16,120 @@ from hdps_duck.effects.estimate import estimate
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.errors import InputError
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, score
+from hdps_duck.pipeline.bootstrap import bootstrapped
 from hdps_duck.pipeline.patients import wide_matrix
+from hdps_duck.pipeline.risk import add_risk_scores
 from hdps_duck.sample import Sample
 from hdps_duck.scores.records import Propensity
 from hdps_duck.scores.selection import rank, select
-from hdps_duck.study.adjustment import DOUBLY_ROBUST
+from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.loading import StudyLike, load_study
-from hdps_duck.study.study import PRIMARY, Study
+from hdps_duck.study.propensity import PropensitySettings
+from hdps_duck.study.selection import SelectionSettings
+from hdps_duck.study.study import PRIMARY
 from hdps_duck.warehouse.build import Warehouse, build
 
+# The keywords that each step reads.
+_SELECTION = {*SelectionSettings.model_fields, "penalty_folds", "seed"} - {"max_correlation"}
+_PROPENSITY = {*PropensitySettings.model_fields, "max_correlation"}
+_ADJUSTMENT = {*AdjustmentSettings.model_fields, "balance_on", "seed"} - {"horizons", "bootstrap"}
+_ESTIMATE = {"horizons", "bootstrap"}
 
-class Steps:
+
+class Steps(AbstractContextManager["Steps"]):
     """One comparison and outcome. Each step follows the study's `analysis`, changed by its keywords."""
 
-    def __init__(self, study: Study, warehouse: Warehouse, sample: Sample) -> None:
-        self.study, self.sample, self._warehouse = study, sample, warehouse
+    def __init__(self, warehouse: Warehouse, sample: Sample, work: Path, opened: ExitStack) -> None:
+        self.study, self.sample, self._warehouse, self._work = warehouse.study, sample, warehouse, work
+        self._close = weakref.finalize(self, opened.close)
+
+    def close(self) -> None:
+        """Remove the working data. Leaving `with`, dropping this object or ending Python does so too."""
+        self._close()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        sample = self.sample
+        return f"<Steps of {sample.target} against {sample.comparator}: {sample.outcome.name}>"
 
     def table(self, model: str) -> pd.DataFrame:
         """Steps 1 to 4: the rows of a SQL model, such as `hdps_histogram`."""
+        self._refuse_if_closed()
         return self._warehouse.table(model)
 
     def rank(self, **changes: Any) -> pd.DataFrame:
         """Step 4: every candidate, in rank order."""
-        return rank(self.sample, self._settings(changes))
+        return rank(self.sample, self._settings(changes, _SELECTION))
 
     def select(self, **changes: Any) -> pd.DataFrame:
         """Step 5: the selected rows of the ranking. Any other rows of it serve the later steps as well."""
-        return select(self.sample, self._settings(changes))
+        return select(self.sample, self._settings(changes, _SELECTION))
 
     def matrix(self, covariates: pd.DataFrame) -> pd.DataFrame:
         """The wide matrix of some rows of the ranking."""
+        self._refuse_if_closed()
         return wide_matrix(self.sample, covariates).to_pandas()
 
     def propensity(self, covariates: pd.DataFrame = NO_COVARIATES, **changes: Any) -> Propensity:
         """Step 6: the score, from the predefined covariates and the given ones."""
-        return score(self.sample, covariates, self._settings(changes))
+        return score(self.sample, covariates, self._settings(changes, _PROPENSITY))
 
     def adjust(self, propensity: Propensity, **changes: Any) -> Adjustment:
         """Step 7: weights, matched sets or strata."""
-        return adjust(propensity.score, self.sample.treated, self._settings(changes))
+        settings = self._settings(changes, _ADJUSTMENT)
+        if settings.balance_on != "propensity":
+            raise InputError(f"balance_on: {settings.balance_on} needs the risk score. Call `analyse`.")
+        return adjust(propensity.score, self.sample.treated, settings)
 
     def estimate(self, adjustment: Adjustment | None = None, **changes: Any) -> pd.DataFrame:
         """Step 7: a row for each measure of effect. Without an adjustment, the crude one."""
-        settings = self._settings(changes)
+        is_robust = self.study.analysis.adjustment in DOUBLY_ROBUST  # which a keyword may then set aside
+        settings = self._settings(changes, _ESTIMATE | {"adjustment"} if is_robust else _ESTIMATE)
         if adjustment is not None and settings.adjustment in DOUBLY_ROBUST:
             raise InputError(f"adjustment: {settings.adjustment} needs more than weights. Call `analyse`.")
+        if settings.bootstrap:
+            raise InputError("bootstrap: it repeats earlier steps. Call `analyse`, or give bootstrap=None.")
         effects = estimate(self.sample.outcome, self.sample.treated, adjustment, settings)
         return pd.DataFrame(map(asdict, effects))
 
     def analyse(self, **changes: Any) -> pd.DataFrame:
-        """Steps 5 to 7 at once, as a doubly robust estimator needs them."""
-        return pd.DataFrame(map(asdict, analyse(self.sample, PRIMARY, self._settings(changes)).effects))
+        """Steps 5 to 7 at once, as a doubly robust estimator, a risk score or a bootstrap needs them."""
+        settings = self._settings(changes, Analysis.model_fields)
+        sample = self.sample if settings.balance_on == "propensity" else self._with_risk_score
+        return pd.DataFrame(map(asdict, bootstrapped(sample, analyse(sample, PRIMARY, settings)).effects))
 
-    def _settings(self, changes: dict[str, Any]) -> Analysis:
-        given = self.study.as_given()
-        return load_study(given | {"sensitivity": {"step": changes}}).sensitivity["step"]
+    @cached_property
+    def _with_risk_score(self) -> Sample:
+        add_risk_scores(self._warehouse, self._work)
+        return self._warehouse.sample(self.sample.target, self.sample.outcome.name)
+
+    def _settings(self, changes: dict[str, Any], read: Collection[str]) -> Analysis:
+        self._refuse_if_closed()
+        for key in changes:
+            if key in Analysis.model_fields and key not in read:
+                raise InputError(f"{key}: this step does not read it. It takes {', '.join(sorted(read))}.")
+        analyses = self.study.sensitivity | {"step": changes}
+        return load_study(self.study.as_given() | {"sensitivity": analyses}).sensitivity["step"]
+
+    def _refuse_if_closed(self) -> None:
+        if not self._close.alive:
+            raise InputError("These steps are closed. Call `steps` without `with` to keep them open.")
 
 
-@contextmanager
-def steps(study: StudyLike, target: str | None = None, outcome: str | None = None) -> Iterator[Steps]:
+def steps(study: StudyLike, target: str | None = None, outcome: str | None = None) -> Steps:
     """Build a study's SQL models and open one comparison and outcome, which need naming if there are more."""
     study = load_study(study)
-    with workspace(study, None) as (_, work), build(study, work, keep=False) as warehouse:
+    with ExitStack() as stack:
+        _, work = stack.enter_context(workspace(study, None))
+        warehouse = stack.enter_context(build(study, work, keep=False))
         chosen = (
             _one("target", target, list(warehouse.targets)),
             _one("outcome", outcome, list(study.outcomes) if outcome else study.outcomes_of_interest),
         )
-        yield Steps(study, warehouse, warehouse.sample(*chosen))
+        return Steps(warehouse, warehouse.sample(*chosen), work, stack.pop_all())
 
 
 def _one(what: str, name: str | None, known: list[str]) -> str:

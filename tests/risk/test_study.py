@@ -46,6 +46,15 @@ def fitted(tables):
     return run(tables)
 
 
+def test_the_steps_adjust_by_the_risk_score_as_a_whole_run_does(tables, fitted):
+    by_risk = {"balance_on": "risk", "adjustment": "strata"}
+    with hdps_duck.steps(study_of(tables)) as steps:
+        found = steps.analyse(**by_risk)["estimate"].tolist()
+        assert found == pytest.approx(fitted.estimates.query("analysis == 'drs'")["estimate"].tolist())
+        with pytest.raises(InputError, match="Call `analyse`"):
+            steps.adjust(steps.propensity(), **by_risk)
+
+
 def test_nothing_of_the_concurrent_cohort_informs_the_score(tables, fitted):
     cohort = tables["cohort"][::2].assign(
         bleed=lambda rows: 1 - rows["bleed"], age=lambda rows: rows["age"] + 9
