@@ -11,8 +11,21 @@ from hdps_duck.study.base import OneOrMore, OrNone, Settings
 MAX_CODES = 50_000
 # Two ICD codes around a dash, as papers print them. NDC and LOINC codes have dashes too, but not this shape.
 _RANGE = re.compile(r"([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)? ?[-\u2013] ?([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)?")
+# Papers write 428.x for a whole category. A capital X after a letter is a real filler, as in I10.X.
+_ANY_ENDING = re.compile(r"(\d{3}\.\d?)[xX]+|([A-Za-z]\d{2,3}\.\d?)x+")
 Days = Annotated[int, Field(ge=0, le=100_000)]
 Lookback = Days | Literal["all"]
+
+
+def refuse_shorthand(code: str) -> None:
+    """Refuse the ranges and wildcards of papers and of SQL, which would silently match nothing."""
+    code = code.strip()
+    if "*" in code[:-1] or code.endswith("%"):
+        raise ValueError(f"{code!r}: the only wildcard is a final `*`, as in '250*'.")
+    if _RANGE.fullmatch(code):
+        raise ValueError(f"{code!r} looks like a range. List its codes or prefixes, as in [I60*, I61*].")
+    if _ANY_ENDING.fullmatch(code):
+        raise ValueError(f"{code!r}: x is not a wildcard. Write '{code.rstrip('xX').rstrip('.')}*'.")
 
 
 class Concept(Settings):
@@ -52,12 +65,7 @@ class Codes(Settings):
         for code in given:
             if not code.strip() or len(code) > 200 or "\0" in code:
                 raise ValueError(f"{code!r:.60} is not a code. Give 1 to 200 characters.")
-            if "*" in code.strip()[:-1] or code.strip().endswith("%"):
-                raise ValueError(f"{code!r}: the only wildcard is a final `*`, as in '250*'.")
-            if _RANGE.fullmatch(code.strip()):
-                raise ValueError(
-                    f"{code!r} looks like a range. List its codes or prefixes, as in [I60*, I61*]."
-                )
+            refuse_shorthand(code)
         return [code.strip() for code in given]
 
     @model_validator(mode="after")

@@ -1,15 +1,18 @@
 """One entry of the `dimensions` block."""
 
+import re
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone
+from hdps_duck.study.code_list import refuse_shorthand
 from hdps_duck.study.dimension_tables import CodeMap, Labels, LabResult
 from hdps_duck.study.omop import Records
 
 MAX_WIDE_COLUMNS = 5_000
+_LIKE_A_CODE = re.compile(r"[\w.:*% \u2013-]+")
 
 Day = Annotated[int, Field(ge=1, le=100_000)]
 Days = Day | Literal["all"]
@@ -48,7 +51,11 @@ class Dimension(Records):
     )
     text: OrNone[str] = Field(None, description="The column of free-text notes, whose words are the codes.")
     word_pairs: bool = Field(True, description="With `text`, count pairs of adjacent words too.")
-    date: OrNone[str] = Field(None, description="The column of dates. Without one, every record counts.")
+    date: OrNone[str] = Field(
+        None,
+        description="The column of dates. Without one, every record counts; "
+        "a table that has such a column then needs `date: none`.",
+    )
     lookback_days: Days = Field(365, description="Days before the index date.")
     windows: dict[str, Days | tuple[Day, Days]] = Field(
         {},
@@ -92,6 +99,20 @@ class Dimension(Records):
         description="Stop if the ids that match are a smaller share than this of both the cohort's and the "
         "table's, or if no record is inside the window. 0 allows both.",
     )
+
+    @field_validator("code", mode="before")
+    @classmethod
+    def _one_column(cls, given: object) -> object:
+        if isinstance(given, list):
+            raise ValueError("give one column, and list the rest under `other_codes`.")
+        return given
+
+    @field_validator("exclude")
+    @classmethod
+    def _plain_codes(cls, given: list[str]) -> list[str]:
+        for code in filter(_LIKE_A_CODE.fullmatch, given):  # any other text is taken literally
+            refuse_shorthand(code)
+        return given
 
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:

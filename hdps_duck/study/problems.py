@@ -24,6 +24,15 @@ _EXPECTED = {
     "byte": "a size, as in 2GB",
     "none": "none",
 }
+# The field's own names for values. By spelling alone, iptw would be nearest to aipw, another estimator.
+_ALSO_CALLED = {
+    **dict.fromkeys(("iptw", "ipw", "ipt", "smr", "smrw", "overlap"), "weighting"),
+    "psm": "matching",
+    **dict.fromkeys(("deciles", "quintiles"), "strata"),
+    "itt": "intention_to_treat",
+    **dict.fromkeys(("on_treatment", "per_protocol"), "as_treated"),
+    "ato": "overlap",
+}
 _BOUNDS = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "of at most {}"}
 
 
@@ -86,10 +95,15 @@ def _wrong_value(errors: Sequence[Mapping[str, Any]]) -> str:
         "a block" if isinstance(value, dict) else "a list" if isinstance(value, list) else f"{value!r:.80}"
     )
     choices = [word for error in errors if error["type"] == "literal_error" for word in _words(error)]
-    nearest = get_close_matches(value.lower(), choices, n=1) if isinstance(value, str) else []
+    nearest = _nearest(value.lower(), choices) if isinstance(value, str) else []
     return f"{shown} is not allowed here. Give {expected}." + "".join(
         f" Did you mean {word!r}?" for word in nearest
     )
+
+
+def _nearest(word: str, choices: list[str]) -> list[str]:
+    known = _ALSO_CALLED.get(word.replace("-", "_").replace(" ", "_"), "")
+    return [known] if known in choices else get_close_matches(word, choices, n=1)
 
 
 def _expected(error: Mapping[str, Any]) -> str:

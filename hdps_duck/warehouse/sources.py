@@ -15,6 +15,7 @@ from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.database import attach, list_tables
 from hdps_duck.warehouse.files.stage import column_names, stage_table
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
+from hdps_duck.warehouse.undated import forgotten_dates
 from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.wide import with_wide_columns
 
@@ -92,7 +93,7 @@ def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
     cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
     if cdm:
         staged["omop"] |= {"from": None, "vocabulary": None, "tables": {}}
-    ids, problems = [], []
+    ids, problems = [], forgotten_dates(study, stager.column_names)
     for number, (whole, items) in enumerate(_by_table([*inputs(study), *cdm])):
         try:
             name, types = stager.stage(whole, f"hdps_input_{number}")

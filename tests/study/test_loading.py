@@ -52,6 +52,11 @@ def test_codes_and_labels_keep_their_spelling(load, tmp_path):
     assert (study.cohort.comparator, study.analysis.k, study.folder) == ("no", 50, tmp_path)
 
 
+def test_a_filler_x_is_part_of_a_code(load):
+    codes = ["I10.X", "W19.XXXA", "XaIyx"]
+    assert load(STUDY.replace("250.00, 001, 290*", ", ".join(codes))).dimensions["dx"].exclude == codes
+
+
 TYPED = {
     "windows": "\ufeff" + STUDY.replace("\n", " \r\n"),
     "tabs": STUDY.replace("  ", "\t").replace(": ", ":\t"),
@@ -95,6 +100,12 @@ def test_windows_paths(load, typed):
         ("k: 50", "k: -1", "Give a number of at least 0 or 'all'."),
         ("k: 50", "k:", "analysis.k: it has no value"),
         ("att", "overlaps", "Did you mean 'overlap'?"),
+        ("k: 50", "adjustment: IPTW", "Did you mean 'weighting'?"),
+        ("date: day", "code: [dx1, dx2]", "list the rest under `other_codes`"),
+        ("290*", "290.x", "dimensions.dx.exclude: '290.x': x is not a wildcard. Write '290*'."),
+        ("290*", "I50.1x", "Write 'I50.1*'."),
+        ("290*", "290-294", "looks like a range"),
+        ("290*", "290%", "the only wildcard"),
         ("k: 50", "k: 50\n  k: 60", "line 15: 'k' is given twice, here and on line 14"),
         ("  comparator: no\n", "", "line 2: cohort: `comparator` is missing"),
         ("no", "[a, b]", "cohort.comparator: a list is not allowed here"),

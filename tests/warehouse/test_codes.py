@@ -108,7 +108,13 @@ def test_labels_and_chapters_reach_the_ranking_without_multiplying_it():
 def test_quotes_and_templates_in_names_and_codes_stay_text():
     odd = """it's "{{ 7 * 7 }}" {% x %} \\ -- ; <b>"""
     records = records_of((1, odd), (2, odd + "!")).rename(columns={"code": odd}).assign(kind=odd)
-    dimension = {"from": records, "code": odd, "exclude": odd + "!", "filter": {"kind": [odd]}}
+    dimension = {
+        "from": records,
+        "date": "date",
+        "code": odd,
+        "exclude": odd + "!",
+        "filter": {"kind": [odd]},
+    }
     study = study_of(
         None,
         cohort_of([odd, odd, "C", "C"], **{odd: [1, 2, 3, 4]}),

@@ -97,3 +97,15 @@ def test_record_counts_account_for_every_record(caplog):
     assert list(counts.loc["T", columns]) == [7, 6, 1, 4, 1, 2]
     assert list(counts.loc["C", columns]) == [7, 0, 0, 0, 0, 0]
     assert "dimensions.dx: 1 of the cohort's 6 records have no date" in caplog.text
+
+
+def test_a_forgotten_date_is_refused_where_later_records_could_count():
+    records = records_of((1, "later", -5))
+
+    def read(cohort, **dimension):
+        with built(study_of(None, cohort, dimensions={"dx": {"from": records} | dimension})) as warehouse:
+            return warehouse.table("hdps_codes")["code"].tolist()
+
+    with pytest.raises(InputError, match=r"dimensions\.dx: .* Write `date: date`, or `date: none`"):
+        read(cohort_of())
+    assert read(cohort_of(), date="none") == read(cohort_of().drop(columns="index_date")) == ["later"]
