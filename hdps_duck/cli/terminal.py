@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 LOG_INTERVAL = 2.0  # the least seconds between lines of progress when they go to a file
 WIDE = 110  # the columns of a terminal that has room for the counts
 VERDICTS = {"pass": ("pass", "green"), "fail": ("fail", "bold red"), "not run": ("-", "dim")}
+LEGEND = """Each diagnostic passes, fails, or is not run (-); diagnostics.csv has its value and limit.
+  balance    the largest standardised difference
+  equipoise  the share of patients who might have had either treatment
+  mdrr       the minimum detectable relative risk
+  ease       the expected systematic error, from negative controls
+  weights    the share of the variance that one patient causes"""
 
 
 class _Progress(logging.Handler):
@@ -80,7 +86,9 @@ def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] 
             console.print(
                 Text(f"{', '.join(stopped['analysis'].unique())}: {status}\n", "yellow"), soft_wrap=True
             )
-    console.print("Each diagnostic passes, fails, or is not run (-).")
+    if console.width >= WIDE:
+        console.print("Counts are target / comparator.")
+    console.print(LEGEND, end="\n\n")
     print_selection(result)
 
 
@@ -141,7 +149,7 @@ def number_text(value: float) -> str:
 
 def _interval(row: dict[str, Any]) -> str:
     if math.isnan(row["estimate"]):
-        return "none"
+        return "withheld" if row["status"].startswith("withheld") else "none"
     estimate, lower, upper = (number_text(row[key]) for key in ("estimate", "ci_lower", "ci_upper"))
     return f"{estimate} ({lower} to {upper})"
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from hdps_duck.drafting import roles
 from hdps_duck.drafting.inventory import Inventory, Table
+from hdps_duck.warehouse.files.columns import plain
 
 _MOST_ARMS = _MOST_DOMAINS = 20
 _USUAL_COMPARATORS = {"0", "0.0", "false", "no", "control", "comparator", "placebo", "unexposed", "reference"}
@@ -32,10 +33,11 @@ def draft_claims(inventory: Inventory) -> Block:
         "cohort": cohort and _cohort(inventory, cohort),
         "people": people,
         "id": by_patient[0].column(*roles.ID) if by_patient else None,
-        "drugs": _first_named(dimensions, "rx|drug|prescr|dispens|pharm|med|therapy"),
-        "events": _first_named(dimensions, "dx|diag|condition|clinical|hosp"),
+        "drugs": _first_named(dimensions, roles.DRUGS),
+        "events": _first_named(dimensions, roles.DIAGNOSES),
         "dimensions": dimensions,
-        "unused": [table.source for table in tables if table.source not in used],
+        "unused": [table.source for table in lookups if table.source not in used],
+        "unplaced": [table for table in by_patient if table.source not in used],
     }
 
 
@@ -44,7 +46,7 @@ def _cohort(inventory: Inventory, table: Table) -> Block:
     arms = inventory.counts(table, treatment, _MOST_ARMS) if treatment else {}
     usual = [arm for arm in arms if arm.lower() in _USUAL_COMPARATORS]
     block: Block = {
-        "from": table.source,
+        **table.block,
         "id": table.column(*roles.ID),
         "index_date": table.column(*roles.INDEX_DATE),
         "treatment": treatment,
@@ -56,6 +58,7 @@ def _cohort(inventory: Inventory, table: Table) -> Block:
         "comparator": next(iter([*usual, *arms]), None),
         "outcome": outcome,
         "covariates": [column for column in left if roles.is_baseline(column)],
+        "categorical": [column for column in left if re.fullmatch(roles.CATEGORY, plain(column))],
         "other_columns": [column for column in left if not roles.is_baseline(column)],
     }
 
@@ -63,7 +66,7 @@ def _cohort(inventory: Inventory, table: Table) -> Block:
 def _outcome(table: Table) -> Block:
     event, time = table.column(*roles.EVENT), table.column(*roles.TIME)
     if not event:
-        return {"event": None}
+        return {"event": None} | _given({"time": time})
     end_date = None if time or not table.column(*roles.INDEX_DATE) else table.column(*roles.END_DATE)
     return _given({"event": event, "time": time, "end_date": end_date})
 
@@ -71,7 +74,7 @@ def _outcome(table: Table) -> Block:
 def _people(tables: list[Table]) -> dict[str, Block]:
     found: dict[str, Block] = {}
     for table in tables:
-        source = {"from": table.source, "id": table.column(*roles.ID)}
+        source = table.block | _given({"id": table.column(*roles.ID)})
         born, year = table.column(*roles.BIRTH_DATE), table.column(*roles.BIRTH_YEAR)
         facts = _given({"birth_date": born, "birth_year": not born and year, "sex": table.column(*roles.SEX)})
         if facts:
@@ -84,11 +87,13 @@ def _people(tables: list[Table]) -> dict[str, Block]:
 
 
 def _dimensions(inventory: Inventory, table: Table, lookups: list[Table]) -> dict[str, Block]:
+    code = table.column(*roles.CODE)
     block = _given(
         {
-            "from": table.source,
+            **table.block,
             "id": table.column(*roles.ID),
-            "code": table.column(*roles.CODE),
+            "code": code,
+            "other_codes": code and roles.further_codes(table, code),
             "date": table.column(*roles.DATE),
             "days_supply": table.column(*roles.DAYS_SUPPLY),
             "labels": _labels(table, lookups),
@@ -103,12 +108,17 @@ def _labels(records: Table, lookups: list[Table]) -> Block | None:
     for table in lookups:
         code, label = table.column(*roles.CODE), table.column(*roles.LABEL)
         if table.name.startswith(f"{records.name}_") and code and label:
-            return {"from": table.source, "code": code, "label": label}
+            return table.block | {"code": code, "label": label}
     return None
 
 
 def _first_named(dimensions: Block, pattern: str) -> str:
-    return min(dimensions, key=lambda name: not re.search(pattern, name), default=pattern.split("|")[0])
+    """The dimension whose name fits, or else whose column of codes does."""
+
+    def misfit(name: str) -> list[bool]:
+        return [not re.search(pattern, text) for text in (name, plain(dimensions[name]["code"]))]
+
+    return min(dimensions, key=misfit, default=pattern.split("|")[0])
 
 
 def _given(block: Block) -> Block:

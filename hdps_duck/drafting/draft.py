@@ -12,18 +12,23 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hdps_duck.drafting.claims import draft_claims
 from hdps_duck.drafting.inventory import Inventory, take_inventory
 from hdps_duck.errors import InputError
+from hdps_duck.progress import log
 from hdps_duck.study.saving import needs_quotes
 
 _CDM_TABLES = {"person", "observation_period"}
 _MOST_COHORTS = 50
 
 
-def draft_study(data: Path, out: Path) -> None:
+def draft_study(data: Path, out: Path, encoding: str | None = None) -> None:
     """Write a new, commented study file for a folder of claims, an OMOP CDM or a DuckDB file."""
     if out.exists():
         raise InputError(f"{out}: it exists already, and is never overwritten. Give another name with --out.")
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"--encoding: {encoding!r} is unknown. Give one such as cp1252 or utf-16.") from None
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
-        inventory = take_inventory(connection, data)
+        inventory = take_inventory(connection, data, encoding)
         omop = _draft_omop(inventory)
         text = (
             _environment()
@@ -44,6 +49,8 @@ def draft_study(data: Path, out: Path) -> None:
         raise InputError(
             f"{out}: it cannot be written ({error.strerror}). Give another with --out."
         ) from None
+    for message in inventory.unread:
+        log.warning("%s", message)
 
 
 def _draft_omop(inventory: Inventory) -> dict[str, Any] | None:
@@ -55,6 +62,7 @@ def _draft_omop(inventory: Inventory) -> dict[str, Any] | None:
     in_database = inventory.database and not (inventory.folder / tables["person"].source).exists()
     return {
         "place": (tables["person"].source.rpartition(".")[0] or "main") if in_database else ".",
+        "encoding": next((table.encoding for table in inventory.tables if table.encoding), None),
         "cohorts": inventory.counts(cohorts, column, _MOST_COHORTS) if cohorts and column else {},
     }
 

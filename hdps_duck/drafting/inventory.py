@@ -13,8 +13,14 @@ from hdps_duck.warehouse.files.database import attach, list_tables
 from hdps_duck.warehouse.files.locate import file_format, table_name, tables_in
 from hdps_duck.warehouse.files.stage import column_names, stage_table
 from hdps_duck.warehouse.files.templates import render
+from hdps_duck.warehouse.files.text_lines import NOT_TEXT
 
 DATABASE_SUFFIXES = (".duckdb", ".ddb", ".db")
+_NOT_UTF8 = NOT_TEXT.format("utf-8")
+_NAME_THE_ENCODING = (
+    "this is not UTF-8 text. Delete the draft, and run `init` again with `--encoding cp1252` for most files "
+    "from Windows or Excel, or `--encoding utf-16` for their 'Unicode text'."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +30,12 @@ class Table:
     name: str
     source: str
     columns: list[str]
+    encoding: str | None = None
+
+    @property
+    def block(self) -> dict[str, str]:
+        """The settings that read it."""
+        return {"from": self.source} | ({"encoding": self.encoding} if self.encoding else {})
 
     def column(self, *patterns: str) -> str | None:
         """The first column whose name, without case or spacing, fits the earliest pattern."""
@@ -37,22 +49,25 @@ class Inventory:
 
     connection: duckdb.DuckDBPyConnection
     folder: Path
+    encoding: str | None = None  # of the text files that are not UTF-8
     database: str | None = None
     tables: list[Table] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
-    def add(self, name: str, source: str) -> None:
+    def add(self, name: str, source: str, encoding: str | None = None) -> None:
         """Read one table's header."""
         try:
-            columns = column_names(self.connection, _source(source), folder=self.folder, key=name)
-            self.tables.append(Table(name, source, columns))
+            columns = column_names(self.connection, _source(source, encoding), folder=self.folder, key=name)
+            self.tables.append(Table(name, source, columns, encoding))
         except InputError as error:
-            self.unread.append(str(error).removeprefix(f"{name}: "))
+            if _NOT_UTF8 in str(error) and self.encoding and not encoding:
+                return self.add(name, source, self.encoding)
+            self.unread.append(str(error).removeprefix(f"{name}: ").replace(_NOT_UTF8, _NAME_THE_ENCODING))
 
     def counts(self, table: Table, column: str, most: int) -> dict[str, int]:
         """A column's values, the commonest first. Empty if there are more than `most`, or on a fault."""
         try:
-            source, name = _source(table.source), f"{table.source}:{column}"
+            source, name = _source(table.source, table.encoding), f"{table.source}:{column}"
             stage_table(
                 self.connection, source, {column: "label"}, folder=self.folder, key=table.name, name=name
             )
@@ -65,12 +80,12 @@ class Inventory:
         return dict(rows) if len(rows) <= most else {}
 
 
-def take_inventory(connection: duckdb.DuckDBPyConnection, path: Path) -> Inventory:
+def take_inventory(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str | None) -> Inventory:
     """The tables of a folder, of a DuckDB file or of a folder's only DuckDB file, or one data file."""
     if not path.exists():
         raise InputError(f"{path}: there is no such folder or file. Give the folder that holds the data.")
     found = tables_in(path) if path.is_dir() else {table_name(path): [path]} if file_format(path) else {}
-    inventory = Inventory(connection, path if path.is_dir() else path.parent)
+    inventory = Inventory(connection, path if path.is_dir() else path.parent, encoding)
     for name, paths in found.items():
         for source in _sources(paths):
             inventory.add(name if len(paths) == 1 else _own_name(name, source), source)
@@ -99,5 +114,5 @@ def _own_name(name: str, source: str) -> str:
     return "_".join([name, *(part for part in parts[1:-1] if not file_format(Path(f"_.{part}")))])
 
 
-def _source(given: str) -> Source:
-    return Source.model_validate({"from": given})
+def _source(given: str, encoding: str | None) -> Source:
+    return Source.model_validate({"from": given, "encoding": encoding})

@@ -13,11 +13,11 @@ def init(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").mkdir()
 
-    def init(files, path="data"):
+    def init(files, path="data", *options):
         for name, text in files.items():
             (tmp_path / "data" / name).write_text(text, "utf-8")
         with pytest.raises(SystemExit) as stopped:
-            cli.main(["init", path])
+            cli.main(["init", path, *options])
         assert stopped.value.code == 0
         return (tmp_path / "study.yml").read_text("utf-8")
 
@@ -56,6 +56,34 @@ def test_untidy_names_parts_and_domains(init):
     dx = study.dimensions["dx"]
     assert (dx.from_, dx.code, dx.filter) == ("claims_[0-9]*.csv", "icd_code", {"domain": ["dx"]})
     assert "TODO: could not read broken.parquet" in text and "Not used: sites.csv" in text
+
+
+EXTRACT = {
+    "eligibility.csv": "MEMBER_ID,ELIG_START,ELIG_END\n",
+    "medical_claims.csv": "MEMBER_ID,SVC_DT,DIAG1,DIAG2,DIAG10,POS\n",
+    "fills.txt": "MEMBER_ID|FILL_DT|ATC\n",
+    "ops.csv": "MEMBER_ID,OPCS\n",
+}
+
+
+def test_an_insurers_extract_loses_no_table(init, tmp_path, capsys):
+    (tmp_path / "data/members.csv").write_text("MEMBER_ID,DOB,DOD,AREA\n1,,,Québec\n", "cp1252")
+    init(EXTRACT)
+    assert "members.csv: this is not UTF-8" in capsys.readouterr().err
+    (tmp_path / "study.yml").unlink()
+    text = init({}, "data", "--encoding", "cp1252")
+    study = hdps_duck.load_study(parse(text.replace("codes: []", "codes: [1]"), "").data)
+    claims = study.dimensions["medical_claims"]
+    assert (claims.code, claims.other_codes, claims.encoding) == ("DIAG1", ["DIAG2", "DIAG10"], None)
+    assert (study.patients.encoding, study.deaths.encoding) == ("cp1252", "cp1252")
+    assert (study.cohort.arms["target"].in_, study.outcomes["outcome"].in_) == (["fills"], ["medical_claims"])
+    assert "TODO: ops.csv has patient ids, but is not used" in text
+
+
+def test_numbered_regions_are_categories_and_a_time_waits_for_its_event(init):
+    draft = parse(init({"study.csv": "id,arm,age,region,bleed,fu_days\n1,A,70,3,0,9\n"}), "").data
+    assert draft["cohort"]["categorical"] == ["region"]
+    assert draft["outcomes"]["outcome"]["time"] == "fu_days"
 
 
 @pytest.mark.parametrize("form", ["claims", "omop"])
