@@ -1,6 +1,7 @@
 # Coxibs against other NSAIDs in plain claims, with the combined comorbidity score as the established score.
 # The 20 weights are those of Gagne et al. (2011, doi:10.1016/j.jclinepi.2010.10.004), checked against a public
 # SAS program for the score. The ICD-9-CM lists are shortened to prefixes, and are not the validated ones.
+# No data come with it. Each table below has the column patient_id, and dx and rx have code too.
 name: Coxibs and gastrointestinal bleeding
 
 patients: {from: patients.parquet, birth_date: birth_date, sex: sex}

@@ -2,6 +2,7 @@
 # The points are those of Pisters et al. (2010), as tabulated in PMC3418985, table 3. Labile INR is left out,
 # since claims lack it, and a diagnosis stands in for uncontrolled hypertension. The ICD-9-CM and ATC lists
 # are illustrations: replace them with lists that were validated in your data.
+# No data come with it. Each table below has the column patient_id, and dx and rx have code too.
 name: Dabigatran and major bleeding
 
 patients: {from: patients.parquet, birth_date: birth_date, sex: sex}

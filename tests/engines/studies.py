@@ -113,6 +113,7 @@ def _supplied():
         },
         HOSTILE[0]: {
             "from": "supplied.odd",
+            "date": None,
             "other_codes": ["other"],
             "filter": {"kind": HOSTILE[1:4]},
             "exclude": HOSTILE[4:7],
