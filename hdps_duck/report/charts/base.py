@@ -52,6 +52,11 @@ def either(channel: Any, otherwise: str, cases: dict[str, str]) -> Any:
     return channel(otherwise, condition=[{"test": test, "value": value} for test, value in cases.items()])
 
 
+def axis_at(values: tuple[float, ...], **more: Any) -> alt.Axis:
+    """An axis with these ticks, less the labels that would overlap."""
+    return alt.Axis(values=list(values), labelOverlap="greedy", labelSeparation=6, **more)
+
+
 def arm_colour() -> alt.Color:
     """By the column `arm`, whose rows give the target first."""
     return alt.Color("arm:N", sort=None, scale=alt.Scale(range=list(ARM_COLOURS)))

@@ -11,6 +11,7 @@ from hdps_duck.report.charts.base import (
     ROWS,
     WIDTH,
     arm_colour,
+    axis_at,
     chart,
     either,
     hover,
@@ -25,7 +26,7 @@ DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnost
 def _estimate_axis(measure: str, ticks: tuple[float, ...]) -> dict[str, Any]:
     if ticks:
         scale = alt.Scale(type="log", nice=False, padding=14)
-        axis = alt.Axis(values=list(ticks), format="~g", labelOverlap="greedy", labelSeparation=6)
+        axis = axis_at(ticks, format="~g")
     else:
         scale, axis = alt.Scale(nice=False, zero=False, padding=14), alt.Axis(tickCount=6)
     return {"title": f"{measure} (95% CI)", "scale": scale, "axis": axis}
@@ -62,9 +63,7 @@ def forest(measure: str, ticks: tuple[float, ...]) -> Any:
 def against_k(measure: str, ticks: tuple[float, ...], sizes: tuple[int, ...]) -> Any:
     """Rows: k, label, estimate, ci_lower, ci_upper, text, checks."""
     x = alt.X("k:Q", title="Empirical covariates in the model", scale=alt.Scale(nice=False, padding=16))
-    base = alt.Chart(ROWS).encode(
-        x=x.axis(values=list(sizes), labelOverlap="greedy", labelSeparation=6, grid=False)
-    )
+    base = alt.Chart(ROWS).encode(x=x.axis(axis_at(sizes, grid=False)))
     return alt.layer(
         base.mark_area(color=BLUE, opacity=0.12).encode(
             y=alt.Y("ci_lower:Q", **_estimate_axis(measure, ticks)), y2="ci_upper:Q"

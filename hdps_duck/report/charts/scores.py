@@ -5,7 +5,7 @@ from typing import Any
 import altair as alt
 
 from hdps_duck.diagnostics.overlap import EQUIPOISE
-from hdps_duck.report.charts.base import BLUE, ROWS, WIDTH, arm_colour, chart, hover, reference
+from hdps_duck.report.charts.base import BLUE, GREY, ROWS, WIDTH, arm_colour, chart, hover, reference
 
 PANEL = WIDTH // 2 - 30
 
@@ -45,7 +45,7 @@ def calibration(predicted: str, observed: str) -> Any:
     base = alt.Chart().encode(x=alt.X("predicted:Q", title=predicted, axis=alt.Axis(tickCount=5)))
     y = alt.Y("observed:Q", title=observed, axis=alt.Axis(tickCount=5))
     points = base.mark_point(filled=True, size=55, opacity=1, color=BLUE)
-    ideal = base.mark_line(color="#7b8794", strokeDash=[4, 3], strokeWidth=1).encode(y="predicted:Q")
+    ideal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(y="predicted:Q")
     details = hover(predicted="Predicted", observed="Observed")
     return _panels(alt.layer(points.encode(y=y, tooltip=details), ideal), "analysis", 240)
 

@@ -13,6 +13,7 @@ from hdps_duck.report.charts.base import (
     RED,
     ROWS,
     WIDTH,
+    axis_at,
     chart,
     hover,
     reference,
@@ -25,7 +26,7 @@ TO_ESTIMATE, TO_INTERVAL = "Explains the estimate away", "Brings the interval to
 
 
 def _log(field: str, title: str, ticks: tuple[float, ...], **scale: Any) -> dict[str, Any]:
-    axis = alt.Axis(values=list(ticks), format="~g", labelOverlap="greedy", labelSeparation=6)
+    axis = axis_at(ticks, format="~g")
     return {
         "shorthand": f"{field}:Q",
         "title": title,

@@ -1,14 +1,12 @@
-"""How alike the arms are, before adjustment and after."""
+"""Tables of how alike the arms are, before adjustment and after."""
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from hdps_duck.diagnostics.tables.scores import PAIRED_FLAGS, REFITTED_ARM
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Columns, Figure, Table, tabulate
-from hdps_duck.report.charts import balance as charts
+from hdps_duck.report.blocks import Block, Columns, Table, tabulate
 from hdps_duck.report.disclosure.cells import COVARIATE
 from hdps_duck.report.naming import named_balance
 from hdps_duck.report.view import View, part
@@ -20,7 +18,6 @@ GROUPS = {
     "other": "Other candidates",
     "empirical": "All candidates",
 }
-LOVE_ROWS = 55
 
 
 @part("sample", "balance_summary")
@@ -74,59 +71,3 @@ def unbalanced(view: View) -> Iterator[Block]:
     cells = tabulate(named_balance(view, worst.merge(before, how="left")), columns)
     note = "Masked covariates are not listed." + formats.first_of(len(worst), len(after))
     yield Table("unbalanced", f"Covariates that remain unbalanced, {view.versus}", cells, note, page_size=10)
-
-
-@part("sample", "balance")
-def figures(view: View) -> Iterator[Block]:
-    rows = view["balance"][view["balance"]["analysis"].isin(view.main_analyses)]
-    sizes = {name: group["smd"].abs().to_numpy() for name, group in rows.groupby("analysis", sort=False)}
-    wide = named_balance(view, rows[rows["analysis"] == CRUDE]).assign(**sizes)
-    wide["worst"] = wide[list(sizes)].max(axis=1)
-    shown = wide[np.isfinite(wide[CRUDE])]
-    predefined, limit = shown[shown["kind"] != "empirical"], view.study.diagnostics.max_smd
-    note = f"The dashed line is the limit of {limit:g}."
-    names = tuple(formats.analysis_name(name) for name in sizes)
-
-    def long(covariates: pd.DataFrame, *kept: str) -> pd.DataFrame:
-        table = covariates[["name", *kept, *sizes]].melt(["name", *kept], None, "analysis", "smd").dropna()
-        return table.assign(analysis=table["analysis"].map(formats.analysis_name))
-
-    if len(predefined):
-        largest = predefined.nlargest(LOVE_ROWS, "worst").sort_values(CRUDE, ascending=False)
-        title = f"Balance of the predefined covariates, {view.versus}"
-        more = formats.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
-        yield Figure("balance predefined", title, charts.love_plot(names, limit), long(largest), note + more)
-    if len(sizes) > 1 and len(
-        selected := shown[shown["selected"].fillna(False)]
-        .sort_values("order", kind="stable")
-        .head(view.room // 2)
-    ):
-        both = pd.concat([predefined.head(view.room), selected])
-        both["position"] = [*range(len(selected) - len(both), 0), *range(1, len(selected) + 1)]
-        title = f"Balance of the predefined and the selected covariates, {view.versus}"
-        more = formats.left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
-        if selected["order"].isna().any():
-            more += " Those whose score is masked come last."
-        more += formats.withheld(view["covariates"]["selected"])
-        yield Figure(
-            "balance by rank", title, charts.by_rank(names, limit), long(both, "position"), note + more
-        )
-    if len(sizes) > 1 and (shown["kind"] == "empirical").any():
-        yield _all_candidates(view, shown, list(sizes)[1:], len(wide), note)
-
-
-def _all_candidates(view: View, rows: pd.DataFrame, adjusted: list[str], total: int, note: str) -> Figure:
-    drawn = rows.loc[rows[adjusted].max(axis=1).nlargest(view.room).index]
-    role = np.where(drawn["kind"] != "empirical", charts.PREDEFINED, charts.roles(drawn["selected"]))
-    drawn = (
-        drawn[["name", CRUDE, *adjusted]]
-        .assign(role=role)
-        .sort_values("role", key=lambda role: role.map(list(charts.LOOKS).index))
-    )
-    panels = tuple((name, formats.analysis_name(name)) for name in adjusted)
-    chart = charts.before_and_after(panels, view.study.diagnostics.max_smd)
-    title = f"Balance of every candidate before and after adjustment, {view.versus}"
-    more = formats.left_out(total, len(rows), len(drawn)) + " They are the least balanced." * (
-        len(drawn) < len(rows)
-    )
-    return Figure("balance all candidates", title, chart, drawn, note.replace("line is", "lines are") + more)

@@ -1,19 +1,15 @@
-"""The empirical covariates: which were selected, and why."""
+"""Tables of the empirical covariates: which were selected, and why."""
 
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hdps_duck.report import formats
-from hdps_duck.report.blocks import Block, Figure, Table, tabulate
-from hdps_duck.report.charts import covariates as charts
-from hdps_duck.report.charts.balance import roles
-from hdps_duck.report.naming import empirical_names
+from hdps_duck.report.blocks import Block, Table, tabulate
 from hdps_duck.report.view import View, part
 
-TOP, TOP_INSTRUMENTS, MOST_TAGS, MOST_CHAPTERS = 20, 10, 8, 40
+TOP, TOP_INSTRUMENTS = 20, 10
 KEY = (
     "RR treatment: prevalence in the target arm over that in the comparator. RR outcome: risk with the"
     " covariate over risk without it. Bias: the Bross multiplier."
@@ -26,22 +22,23 @@ def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
         "Dimension": lambda row: row.dimension,
         "Code": lambda row: row.code,
         "Label": lambda row: row.label if isinstance(row.label, str) else "",
-        "Recurrence": (
-            lambda row: f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})".replace(
-                "_", " "
-            ).replace(" ", "\N{NO-BREAK SPACE}")
-        ),
+        "Recurrence": _recurrence,
         f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
         f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
         "RR treatment": lambda row: formats.number(row.rr_ce),
         "RR outcome": lambda row: formats.number(row.rr_cd),
         "Bias": lambda row: formats.number(row.bias, 3),
     }
-    cells = tabulate(_uncorrected(rows), columns | more)
+    cells = tabulate(uncorrected(rows), columns | more)
     return cells if rows["label"].notna().any() else cells.drop(columns="Label")
 
 
-def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
+def _recurrence(row: Any) -> str:
+    text = f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})"
+    return text.replace("_", " ").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
     """A prevalence of 0 shows as 0, whatever the zero-cell correction made of it."""
     sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
     return rows.assign(
@@ -49,7 +46,8 @@ def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _unranked(rows: pd.DataFrame) -> str:
+def unranked(rows: pd.DataFrame) -> str:
+    """Sentences for a note, on the covariates whose score is masked."""
     hidden = rows["order"].isna().sum()
     if not hidden:
         return ""
@@ -63,7 +61,7 @@ def leading(view: View) -> Iterator[Block]:
     ranked = rows[rows["order"].notna()]
     if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
         title = f"The {len(top)} highest-ranked covariates, {view.versus}"
-        yield Table("top covariates", title, _cells(view, top), KEY + _unranked(rows))
+        yield Table("top covariates", title, _cells(view, top), KEY + unranked(rows))
     if len(instruments := ranked[ranked["instrument_like"].eq(True)]):
         note = (
             f"Strongly related to treatment (|ln RR| above {settings.instrument_exposure:g}) and hardly to"
@@ -82,96 +80,10 @@ def _selected(row: Any) -> str | None:
 
 
 @part("sample", "covariates")
-def figures(view: View) -> Iterator[Block]:
-    everything, dimensions = view["covariates"], tuple(view["covariates"]["dimension"].sort_values().unique())
-    ranked = everything[everything["selected"].fillna(False) & everything["order"].notna()]
-    scored = ranked.head(view.room).pipe(lambda rows: rows.assign(name=empirical_names(rows)))
-    more = _unranked(everything) + formats.first_of(len(scored), len(ranked))
-    if len(scored):
-        title = f"Bross scores of the selected covariates, {view.versus}"
-        drawn = scored[["order", "name", "dimension", "abs_log_bias"]]
-        yield Figure("bross scores", title, charts.bross_scores(dimensions), drawn, more.strip())
-        yield from _strengths(view, scored)
-    known = _uncorrected(everything).dropna(subset=["pc1", "pc0"])
-    if len(rows := known.head(view.room)[::-1]):
-        drawn = rows[["pc1", "pc0"]].assign(name=empirical_names(rows), role=roles(rows["selected"]))
-        note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
-        note += formats.left_out(len(everything), len(known), len(rows))
-        title = f"Prevalence of the candidates in each arm, {view.versus}"
-        yield Figure("prevalence", title, charts.prevalences(view.target, view.comparator), drawn, note)
-    if everything["selected"].any():
-        yield _chapters(view, everything, dimensions)
-
-
-def _strengths(view: View, rows: pd.DataFrame) -> Iterator[Figure]:
-    rows = rows[(rows["rr_ce"] > 0) & (rows["rr_cd"] > 0)]
-    if rows.empty:
-        return
-    sizes = np.log(rows[["rr_ce", "rr_cd"]]).abs().set_axis(["exposure", "outcome"], axis=1)
-    lower, upper = sizes.quantile(0.25), sizes.quantile(0.75)
-    outlying = (sizes > upper + 3 * (upper - lower)).any(axis=1)
-    role = np.select(
-        [rows["instrument_like"].eq(True), outlying], [charts.INSTRUMENT, charts.OUTLYING], charts.USUAL
-    )
-    tags = (rows["dimension"] + " " + rows["code"]).where(_room_for_a_tag(sizes, role != charts.USUAL), "")
-    settings = view.study.analysis
-    note = (
-        "Instrument-like covariates lie right of and below the dashed lines. An outlying one is more than"
-        " three interquartile ranges above the upper quartile on either axis."
-    )
-    chart = charts.strengths(settings.instrument_exposure, settings.instrument_outcome)
-    title = f"Association of the selected covariates with treatment and with {view.outcome}, {view.versus}"
-    yield Figure(
-        "associations", title, chart, sizes.round(3).assign(name=rows["name"], role=role, tag=tags), note
-    )
-
-
-def _room_for_a_tag(sizes: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
-    """The farthest points first, skipping any whose text would cover another point."""
-    places, tagged = (sizes / sizes.max()).to_numpy(), np.zeros(len(sizes), bool)
-    for point in sorted(np.flatnonzero(wanted), key=lambda point: -places[point].max()):
-        across, up = (places - places[point]).T
-        covered = (across > -0.12 * tagged) & (across < 0.12) & (np.abs(up) < 0.03)
-        tagged[point] = not covered.any() and tagged.sum() < MOST_TAGS
-    return tagged
-
-
-def _chapters(view: View, rows: pd.DataFrame, dimensions: tuple[str, ...]) -> Figure:
-    chapters = zip(rows["dimension"], rows["chapter"], strict=True)
-    names = [
-        f"{dimension}: {chapter}" if isinstance(chapter, str) else dimension
-        for dimension, chapter in chapters
-    ]
-    counts = (
-        rows.assign(name=names)
-        .groupby(["dimension", "name"])["selected"]
-        .agg(selected="sum", candidates="size")
-    )
-    counts = counts[counts["selected"] > 0].reset_index()
-    drawn = counts.nlargest(MOST_CHAPTERS, "selected").sort_values("dimension", kind="stable")
-    totals = counts.groupby("dimension")["selected"].sum()
-    note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
-    note += formats.withheld(rows["selected"])
-    title = f"Selected covariates by dimension and chapter, {view.versus}"
-    return Figure(
-        "chapters",
-        title,
-        charts.by_chapter(dimensions),
-        drawn,
-        note + formats.first_of(len(drawn), len(counts)),
-    )
-
-
-@part("sample", "covariates")
 def every_candidate(view: View) -> Iterator[Block]:
     rows = view["covariates"]
-    shown = rows.loc[
-        rows["selected"]
-        .fillna(True)
-        .sort_values(ascending=False, kind="stable")
-        .index[: view.room]
-        .sort_values()
-    ]
+    selected_first = rows["selected"].fillna(True).sort_values(ascending=False, kind="stable")
+    shown = rows.loc[selected_first.index[: view.room].sort_values()]
 
     def status(row: Any) -> str | None:
         if pd.isna(row.selected):
@@ -180,5 +92,5 @@ def every_candidate(view: View) -> Iterator[Block]:
         return ", ".join([chosen] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True))
 
     cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
-    note = KEY + _unranked(rows) + formats.first_of(len(shown), len(rows))
+    note = KEY + unranked(rows) + formats.first_of(len(shown), len(rows))
     yield Table("candidates", f"Every candidate covariate, {view.versus}", cells, note, page_size=15)
