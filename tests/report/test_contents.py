@@ -8,6 +8,7 @@ from hdps_duck.report import formats
 from hdps_duck.report.blocks import Figure, Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
+from hdps_duck.report.sections.answer import headline
 from hdps_duck.report.view import whole_study
 from hdps_duck.report.wording.adjustment import adjustment_phrase
 from hdps_duck.study.analysis import Analysis
@@ -139,3 +140,11 @@ def test_estimates_keep_the_digits_that_matter(measure, numbers, text):
 )
 def test_the_methods_state_the_strata_that_were_cut(given, phrase):
     assert adjustment_phrase(Analysis(**given)) == phrase
+
+
+def test_the_answer_does_not_count_a_covariate_that_the_model_dropped():
+    cohort = planted_study()["cohort"]["from"].assign(constant=1)
+    study = {"cohort": {"from": cohort, "comparator": "B", "covariates": ["age", "constant", "site"]}}
+    result = hdps_duck.run(study | {"outcomes": {"y": {"event": "common"}}}, report=False)
+    (answer,) = contents(view_of(result), {"": (headline,)})
+    assert answer.panels[0].blocks[0].remark.startswith("Adjusted for 2 of 3 predefined covariates by")

@@ -37,7 +37,9 @@ def _basis(view: View, analysis: str) -> str:
         return "The primary analysis stopped before it adjusted for anything."
     if analysis == CRUDE:
         return "Not adjusted for any covariate."
-    covariates = [formats.several(len(view.predefined), "predefined covariate")] if view.predefined else []
+    if view.settings.balance_on == "risk":
+        return f"Adjusted by {adjustment_phrase(view.settings)}."
+    covariates = [_predefined_used(view, analysis)] if view.predefined else []
     if analysis == PRIMARY and len(view["covariates"]):
         groups, candidates = view["balance_summary"], len(view["covariates"])
         chosen = groups.loc[
@@ -45,9 +47,18 @@ def _basis(view: View, analysis: str) -> str:
         ].sum()
         covariates.append(f"{chosen:,} of {formats.several(candidates, 'empirical covariate')}")
     return (
-        f"Adjusted for {formats.listed(covariates) or 'no covariate'} by"
-        f" {adjustment_phrase(view.study.analysis)}."
+        f"Adjusted for {formats.listed(covariates) or 'no covariate'} by {adjustment_phrase(view.settings)}."
     )
+
+
+def _predefined_used(view: View, analysis: str) -> str:
+    """Such as `30 of 32 predefined covariates`, if the model dropped some as constant or collinear."""
+    rows, every = view["coefficients"], formats.several(len(view.predefined), "predefined covariate")
+    if rows.empty or not len(rows := rows[rows["analysis"] == analysis]):
+        return every
+    terms = rows.loc[~rows["collinear"], "term"]
+    used = sum(((terms == name) | terms.str.startswith(f"{name}: ")).any() for name in view.predefined)
+    return every if used == len(view.predefined) else f"{used:,} of {every}"
 
 
 def _reading(view: View, rows: pd.DataFrame, checks: pd.DataFrame) -> str:
