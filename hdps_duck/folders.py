@@ -13,7 +13,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any, ClassVar
 
 from hdps_duck.errors import InputError
@@ -118,6 +118,19 @@ class SharedFolder(ABC):
     def _tidy(self) -> None:
         with suppress(OSError):
             self.ready.parent.rmdir()
+
+
+def replace_text(path: Path, text: str) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole."""
+    path = path.resolve()
+    try:
+        with TemporaryDirectory(dir=path.parent, prefix=".hdps-") as folder:
+            (new := Path(folder) / path.name).write_text(text, "utf-8")
+            if path.exists():
+                new.chmod(path.stat().st_mode)
+            new.replace(path)
+    except OSError as error:
+        raise InputError(f"{path}: it cannot be written ({error.strerror}). Choose another place.") from None
 
 
 def list_files(folder: Path) -> list[str]:

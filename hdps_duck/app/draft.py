@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from hdps_duck.errors import InputError
+from hdps_duck.folders import replace_text
 from hdps_duck.study.loading import plain_copy, read_text, validate
-from hdps_duck.study.saving import study_text, write_text
+from hdps_duck.study.saving import study_text
 from hdps_duck.study.study import Study
 from hdps_duck.study.yaml_text import Location, parse
 
@@ -61,7 +62,7 @@ class Draft:
                 f"{self.path.name} has changed on disk since it was opened. Save a copy under another name, "
                 "or discard your changes."
             )
-        write_text(self.path, self.text)
+        replace_text(self.path, self.text)
         self.saved = self.text
 
     def save_as(self, name: str) -> None:
@@ -72,7 +73,7 @@ class Draft:
         path = self.path.with_name(name if name.lower().endswith(STUDY_SUFFIXES) else f"{name}.yml")
         if path.exists():
             raise InputError(f"{path.name} exists already. Choose another name.")
-        write_text(path, self.text)
+        replace_text(path, self.text)
         self.path, self.saved = path, self.text
 
 

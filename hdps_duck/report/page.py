@@ -12,7 +12,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from hdps_duck.errors import InputError
+from hdps_duck.folders import replace_text
 from hdps_duck.report.blocks import MASKED, Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
 from hdps_duck.report.embedding import Embedded
@@ -30,11 +30,7 @@ def write_report(result: Result, path: Path) -> None:
     """Draw a result from its tables alone, with small counts masked."""
     _vega()
     view = view_of(result)
-    page = render_page(view, contents(view))
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write the report to {path}: {error.strerror}.") from error
+    replace_text(path, render_page(view, contents(view)))
 
 
 def render_page(view: View, chapters: list[Chapter]) -> str:

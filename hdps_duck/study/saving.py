@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from difflib import SequenceMatcher
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,6 +17,7 @@ from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from hdps_duck.errors import InputError
+from hdps_duck.folders import replace_text
 from hdps_duck.study.loading import plain_copy, read_text
 from hdps_duck.study.study import Study
 from hdps_duck.study.yaml_slips import mend_slips
@@ -32,7 +32,7 @@ def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> N
         settings.pop("folder", None)
         if study.folder.resolve() != path.parent.resolve():
             settings["folder"] = study.folder.resolve().as_posix()
-    write_text(path, study_text(settings, read_text(path) if path.exists() else ""))
+    replace_text(path, study_text(settings, read_text(path) if path.exists() else ""))
 
 
 def study_text(settings: Mapping[str, Any], before: str = "") -> str:
@@ -55,19 +55,6 @@ def study_text(settings: Mapping[str, Any], before: str = "") -> str:
 def needs_quotes(text: str) -> bool:
     """Whether YAML might take unquoted text for something else."""
     return text == "null" or not re.fullmatch(r"(\w|\.+/)([\w ./*+-]*[\w/*])?", text)
-
-
-def write_text(path: Path, text: str) -> None:
-    """Replace a file in one step, so that a failure leaves the old one whole."""
-    path = path.resolve()
-    try:
-        with TemporaryDirectory(dir=path.parent, prefix=".hdps-") as folder:
-            (new := Path(folder) / path.name).write_text(text, "utf-8")
-            if path.exists():
-                new.chmod(path.stat().st_mode)
-            new.replace(path)
-    except OSError as error:
-        raise InputError(f"{path}: it cannot be written ({error.strerror}). Choose another place.") from None
 
 
 def as_text(value: Any) -> Any:
