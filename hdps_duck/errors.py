@@ -7,3 +7,8 @@ class InputError(ValueError):
 
 class NotEstimable(Exception):
     """One analysis has no answer. The message becomes its `status`, and the other analyses go on."""
+
+
+def missing_extra(need: str, extra: str) -> InputError:
+    """The error for an optional package. Double quotes work in every shell."""
+    return InputError(f'{need}. Run: pip install "hdps-duck[{extra}]"')

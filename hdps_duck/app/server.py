@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from threading import Thread
 
 from hdps_duck.app.desk import Desk
-from hdps_duck.errors import InputError
+from hdps_duck.errors import InputError, missing_extra
 
 HOST = "127.0.0.1"
 
@@ -24,7 +24,7 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
 
         from hdps_duck.app.pages import create_app
     except ModuleNotFoundError:
-        raise InputError('The app needs Flask. Run: pip install "hdps-duck[app]"') from None
+        raise missing_extra("The app needs Flask", "app") from None
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from hdps_duck.arrays import Floats, Ints
-from hdps_duck.effects.risk_sets import Timeline, sum_by
+from hdps_duck.arrays import Floats, Ints, sum_by
+from hdps_duck.effects.risk_sets import Timeline
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,6 @@ import pandas as pd
 from hdps_duck.arrays import Floats, Ints
 
 
-def sum_by(groups: Ints, values: Floats, size: int = 0) -> Floats:
-    """Add up the rows of an (n, ...) array within groups that are numbered from 0."""
-    columns = values.reshape(len(values), -1).T
-    sums = np.stack([np.bincount(groups, column, size) for column in columns], axis=1, dtype=np.float64)
-    return sums.reshape(-1, *values.shape[1:])
-
-
 @dataclass(frozen=True)
 class Timeline:
     """The distinct (stratum, time) pairs in order. Each is a slot, and has one risk set."""

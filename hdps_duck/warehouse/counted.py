@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 from scipy.sparse import coo_array, csc_array
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.arrays import Bools, Floats, Ints, sum_by
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse import ranking
 from hdps_duck.warehouse.candidates import SqlCandidates
-from hdps_duck.warehouse.in_memory import by_pool_row, margins_of
+from hdps_duck.warehouse.in_memory import margins_of
 from hdps_duck.warehouse.scoring import rank_histogram
 
 _DESCRIPTION = ["dimension", "code", "kind", "label", "chapter"]
@@ -62,7 +62,7 @@ class CountCandidates:
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
         key = tuple(ranking.sql_settings(settings).values())
         if key not in self._rankings:
-            cells = self._bins.T @ by_pool_row(self._margins, self._rows, self._bins.shape[0])
+            cells = self._bins.T @ sum_by(self._rows, self._margins, self._bins.shape[0])
             kept = (cells[:, 0] > 0) & ~self._hidden[self._bin_columns]
             bins = {"code_key": self._code_keys[self._bin_columns[kept]], "records": self._bin_records[kept]}
             codes = pa.Table.from_pandas(self.codes.assign(code_key=self._code_keys), preserve_index=False)
@@ -75,7 +75,7 @@ class CountCandidates:
         return self._all_flags(covariates).tocsr()[self._rows].tocsc()
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        return self._all_flags(covariates).T @ by_pool_row(weights, self._rows, self._counts.shape[0])
+        return self._all_flags(covariates).T @ sum_by(self._rows, weights, self._counts.shape[0])
 
     def _all_flags(self, covariates: pd.DataFrame) -> csc_array:
         counts, columns = self._counts, []

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.arrays import Bools, Floats, Ints, sum_by
 from hdps_duck.sample import Candidates, Outcome, Sample
 from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.warehouse import ranking
@@ -43,7 +43,7 @@ class MatrixCandidates:
         key = tuple(ranking.sql_settings(settings).values())
         if key not in self._rankings:
             covariates, matrix = self.pool.candidates(settings)
-            cells = matrix.T @ by_pool_row(self._margins, self.rows, self.pool.patients)
+            cells = matrix.T @ sum_by(self.rows, self._margins, self.pool.patients)
             self._rankings[key] = rank_cells(covariates, cells, self._margins.sum(axis=0), settings)
         return ranking.with_top_k(self._rankings[key], settings)
 
@@ -51,7 +51,7 @@ class MatrixCandidates:
         return self.pool.flags(covariates).tocsr()[self.rows].tocsc()
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        return self.pool.flags(covariates).T @ by_pool_row(weights, self.rows, self.pool.patients)
+        return self.pool.flags(covariates).T @ sum_by(self.rows, weights, self.pool.patients)
 
 
 def resample(
@@ -89,12 +89,6 @@ def _pool_of(sample: Sample) -> tuple[FlagPool, Ints]:
         candidates.refuse_own(("hdps_cases", "hdps_cells", *ranking.SCORE_MODELS, "hdps_ranking"))
     shared = _pools.setdefault(candidates, FlagPool(len(sample)))
     return shared.reading(candidates), np.arange(len(sample))
-
-
-def by_pool_row(weights: Floats, rows: Ints, patients: int) -> Floats:
-    """Weights of `rows`, which may repeat, added up for each of the rows that they were drawn from."""
-    sums = [np.bincount(rows, column, patients) for column in weights.reshape(len(weights), -1).T]
-    return np.column_stack(sums).astype(float, copy=False).reshape(patients, *weights.shape[1:])
 
 
 def margins_of(treated: Bools, outcome: Outcome) -> Floats:

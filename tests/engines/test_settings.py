@@ -43,7 +43,7 @@ def test_a_database_without_a_secret_is_accepted(database):
 )
 def test_a_missing_driver_names_the_command_that_installs_it(database, driver, extra, monkeypatch):
     monkeypatch.setitem(sys.modules, driver, None)
-    with pytest.raises(InputError, match=rf"pip install 'hdps-duck\[{extra}\]'"):
+    with pytest.raises(InputError, match=rf'pip install "hdps-duck\[{extra}\]"'):
         hdps_duck.select(small.study(database=database))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.arrays import Floats
+from hdps_duck.diagnostics.tables.patients import DAYS_A_YEAR
 from hdps_duck.diagnostics.tables.populations import arms, main_fits, populations
 from hdps_duck.effects.curves import risk_curves
 from hdps_duck.effects.proportional_hazards import check_proportional_hazards
@@ -15,8 +16,7 @@ from hdps_duck.fit import Fit
 from hdps_duck.sample import Sample
 
 CURVE = ["risk", "ci_lower", "ci_upper", "at_risk", "events"]
-YEAR = 365.25
-STEPS = (0.1, 0.5, 1, 2, 5, 10, YEAR / 20, YEAR / 10, YEAR / 5, YEAR / 2)
+STEPS = (0.1, 0.5, 1, 2, 5, 10, *(DAYS_A_YEAR / parts for parts in (20, 10, 5, 2)))
 MOST_POINTS = 100
 
 

@@ -10,7 +10,7 @@ from hdps_duck.effects.doubly_robust.causal_forest import causal_forest
 from hdps_duck.effects.doubly_robust.nuisance import Nuisance
 from hdps_duck.effects.doubly_robust.records import Predictions
 from hdps_duck.effects.doubly_robust.x_learner import x_learner
-from hdps_duck.errors import InputError, NotEstimable
+from hdps_duck.errors import NotEstimable, missing_extra
 from hdps_duck.scores.learners.estimator import dense_matrix
 from hdps_duck.study.analysis import Analysis
 
@@ -21,7 +21,7 @@ FEWEST = 50  # patients in an arm
 
 def require_library(adjustment: str) -> None:
     if adjustment in LEARNERS and find_spec("econml") is None:
-        raise InputError(f'adjustment: {adjustment} needs EconML. Run: pip install "hdps-duck[causal]"')
+        raise missing_extra(f"adjustment: {adjustment} needs EconML", "causal")
 
 
 def with_conditional_effects(

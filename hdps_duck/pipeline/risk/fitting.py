@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from hdps_duck.arrays import Ints
 from hdps_duck.diagnostics.prediction import c_statistic
 from hdps_duck.diagnostics.risk_scores import c_statistic_interval
 from hdps_duck.errors import NotEstimable
@@ -49,21 +50,8 @@ def fit_models(
     with stage("Ranking codes for the risk score", sample.outcome.name):
         ranking = rank_codes(warehouse, sample, folds, settings)
     selected = ranking[ranking["selected"]]
-    columns = selected.groupby(["dimension", "code"], sort=False).ngroup().to_numpy()
     codes = selected.drop_duplicates(["dimension", "code"]).assign(min_count=1)
-    covariates = {
-        name: encode(sample.predefined[[name]]) for name in sample.predefined if settings.block_of(name)
-    }
-    history = History(
-        terms=np.hstack([np.empty((len(sample), 0)), *(terms for terms, _ in covariates.values())]),
-        blocks=[settings.block_of(name) for name, (_, names) in covariates.items() for _ in names],
-        flags=sample.candidates.flags(codes),
-        selections=[columns[selected["left_out"] == left_out] for left_out in range(settings.folds + 1)],
-        events=events,
-        folds=folds,
-        scale=settings.scale_components,
-    )
-    names = [name for _, term_names in covariates.values() for name in term_names]
+    history, names = _history(sample, settings, selected, codes, folds)
     models = {}
     for label, model in settings.models().items():
         try:
@@ -72,13 +60,35 @@ def fit_models(
         except NotEstimable as reason:
             models[label] = FittedModel(model, None, {}, str(reason))
             continue
-        used = sample.predefined[[name for name in covariates if settings.block_of(name) in model.blocks]]
+        used = sample.predefined[
+            [name for name in sample.predefined if settings.block_of(name) in model.blocks]
+        ]
         terms = {
             name: b for name, b, kept in zip(names, fit.terms, history.columns(model), strict=True) if kept
         }
         score = _score(model, fit, used, terms, codes)
         models[label] = FittedModel(model, score, _figures(fit, history), fit.status)
     return models, ranking[ranking["left_out"] == 0].drop(columns="left_out")
+
+
+def _history(
+    sample: Sample, settings: RiskScoreSettings, selected: pd.DataFrame, codes: pd.DataFrame, folds: Ints
+) -> tuple[History, list[str]]:
+    """The arrays that every model is fitted to, and the name of each of their predefined terms."""
+    columns = selected.groupby(["dimension", "code"], sort=False).ngroup().to_numpy()
+    covariates = {
+        name: encode(sample.predefined[[name]]) for name in sample.predefined if settings.block_of(name)
+    }
+    history = History(
+        terms=np.hstack([np.empty((len(sample), 0)), *(terms for terms, _ in covariates.values())]),
+        blocks=[settings.block_of(name) for name, (_, names) in covariates.items() for _ in names],
+        flags=sample.candidates.flags(codes),
+        selections=[columns[selected["left_out"] == left_out] for left_out in range(settings.folds + 1)],
+        events=sample.outcome.values > 0,
+        folds=folds,
+        scale=settings.scale_components,
+    )
+    return history, [name for _, names in covariates.values() for name in names]
 
 
 def _score(

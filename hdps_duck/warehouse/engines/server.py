@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from hdps_duck.errors import InputError
+from hdps_duck.errors import InputError, missing_extra
 from hdps_duck.progress import log
 from hdps_duck.study.study import Study
 from hdps_duck.study.warehouse import engine_of
@@ -131,4 +131,4 @@ def _require(module: str, extra: str, what: str) -> None:
     try:
         import_module(module)
     except ImportError:
-        raise InputError(f"database: {what} needs a driver. Run: pip install 'hdps-duck[{extra}]'") from None
+        raise missing_extra(f"database: {what} needs a driver", extra) from None

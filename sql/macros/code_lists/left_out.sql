@@ -7,10 +7,9 @@
     {% set sources = hdps_dimensions(with_list_sources=true) if lists else {} %}
     {% for name, dimension in sources.items() if dimension.get('candidates', true) %}
         {% for list in lists %}
-            {% for part in list.parts %}
-                {% if part.source == name or (list.role != 'left_out' and hdps_same_table(dimension, sources[part.source])) %}
-                    {% do by_dimension.setdefault(name, []).append(dict(part, key=list.key)) %}
-                {% endif %}
+            {% for part in list.parts
+                if part.source == name or (list.role != 'left_out' and hdps_same_table(dimension, sources[part.source])) %}
+                {% do by_dimension.setdefault(name, []).append(dict(part, key=list.key)) %}
             {% endfor %}
         {% endfor %}
     {% endfor %}
