@@ -1,5 +1,6 @@
 """Finding the tables of an OMOP CDM, and which of their columns a study reads."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,10 @@ from hdps_duck.study.study import Study
 from hdps_duck.warehouse import project
 from hdps_duck.warehouse.files import locate
 
-# The specification lets these be null, and extracts often leave them out.
+# Extracts often leave these out, and a study can do without them.
 OPTIONAL_COLUMNS = (
     *("month_of_birth", "day_of_birth", "race_concept_id", "ethnicity_concept_id"),
-    *("days_supply", "drug_exposure_end_date", "invalid_reason"),
+    *("days_supply", "drug_exposure_end_date", "invalid_reason", "standard_concept"),
 )
 _KINDS = {"bigint": "integer", "double": "number", "date": "date", "text": "label"}
 Listing = Sequence[tuple[str, str]]  # the schema and name of each table of a database
@@ -36,7 +37,10 @@ def layout(study: Study, variables: Mapping[str, Any]) -> tuple[dict[str, dict[s
     asked = project.render(project.files("queries")["omop_layout"], variables).config
     domains = asked["domains"]
     tables = {
-        table: {column: _KINDS[type_name] for column, type_name in columns.items()}
+        table: {
+            column: "code" if column.endswith("_source_value") else _KINDS[type_name]
+            for column, type_name in columns.items()
+        }
         for table, columns in asked["tables"].items()
     }
     required = dict.fromkeys(("person", "observation_period"), "every study reads it")
@@ -80,6 +84,11 @@ def find_tables(
             )
         if found:
             sources[table] = Source.model_validate(settings | {"from": found[0]})
+        elif table not in omop.tables and (parts := _numbered_parts(table, places)):
+            raise InputError(
+                f"omop: there is no table {table}, but there is {parts[0]}. Put its parts in a subfolder of "
+                f"that name, or write `omop.tables.{table}`: a pattern, a table, or `none`."
+            )
         elif table in required:
             raise InputError(
                 f"omop: there is no table {table}, but {required[table]}. {_holding(places)} {remedy}"
@@ -119,6 +128,17 @@ def _tables_at(key: str, place: str, folder: Path, listing: Listing) -> dict[str
         others = f" The database has the schemas {', '.join(schemas)}." if schemas else ""
         raise InputError(f"{key}: {place}: {locate.not_found(place, folder)}{others}")
     return {table.lower(): [f"{schema}.{table}"] for schema, table in listing if schema == chosen[0]}
+
+
+def _numbered_parts(table: str, places: Mapping[str, Sequence[Any]]) -> list[Any]:
+    """Such as measurement_1.csv, or a second download called `measurement (1).csv`."""
+    names = [name for name in places if re.fullmatch(rf"{table}[\W_]*(part[\W_]*)?\d[\d\W_]*", name)]
+    return [place for name in names for place in places[name]]
+
+
+def absent_tables(omop: Omop) -> dict[str, str]:
+    """The tables that the study declares absent, as the vars say so."""
+    return {table: "none" for table, place in omop.tables.items() if place is None}
 
 
 def _has_content(path: Path) -> bool:

@@ -17,6 +17,7 @@ from hdps_duck.warehouse import sources
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.locate import file_format, find_files, resolve
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
+from hdps_duck.warehouse.omop import absent_tables
 from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.wide import with_wide_columns
 
@@ -97,7 +98,7 @@ def _cdm_places(study: Study, whole: Mapping[str, Any], place: Place) -> dict[st
         }
         is_file = resolve(omop.from_, study.folder).is_file()
         return {"from": "main" if is_file else schema, "vocabulary": vocabulary, "tables": tables}
-    tables = {}
+    tables = {**absent_tables(omop)}
     for item in omop_inputs(study, whole, []):
         name = item.path[-1]
         home = vocabulary if vocabulary and name.startswith("concept") else schema or "cdm"

@@ -91,8 +91,8 @@ def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
     study = with_wide_columns(study, stager.column_names)
     staged = study_variables(study)
     cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
-    if cdm:
-        staged["omop"] |= {"from": None, "vocabulary": None, "tables": {}}
+    if study.omop:
+        staged["omop"] |= {"from": None, "vocabulary": None, "tables": omop.absent_tables(study.omop)}
     ids, problems = [], forgotten_dates(study, stager.column_names)
     for number, (whole, items) in enumerate(_by_table([*inputs(study), *cdm])):
         try:

@@ -1,4 +1,4 @@
-{# The readings of dates. A time of day is dropped, and the day stays as it is written. #}
+{# The readings of dates. A time of day is dropped, and the day stays as written unless a zone is named. #}
 
 {% set day_zero = {'excel': '1899-12-30', 'sas': '1960-01-01', 'stata': '1960-01-01', 'days': '1970-01-01'} %}
 {% set per_second = {'epoch_seconds': 1, 'epoch_milliseconds': 1000} %}
@@ -33,6 +33,10 @@
 {% macro read_date(text, cast) %}
     case
 {% if cast.reading == 'plain_date' %}
+    {% if cast.rezoned %}
+    when regexp_full_match({{ text }}, '[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]+(Z| UTC|[-+][0-9:]{2,5})')
+        then cast(timezone({{ cast.time_zone | literal }}, try_cast({{ text }} as timestamptz)) as date)
+    {% endif %}
     {{ full_year(text, '[0-9]{4}-[0-9]{1,2}-[0-9]{1,2}|[0-9]{8}', ['%Y-%m-%d', '%Y%m%d']) }}
     {{ full_year(text, '[0-9]{1,2}-?[A-Za-z]+-?[0-9]{4}', ['%d%b%Y', '%d-%b-%Y', '%d-%B-%Y']) }}
     {{ full_year(text, '[A-Za-z]+-[0-9]{1,2}-[0-9]{4}', ['%b-%d-%Y', '%B-%d-%Y']) }}
@@ -53,6 +57,9 @@
         timezone({{ cast.time_zone | literal }}, to_timestamp(try_cast({{ text }} as double) / {{ per_second[cast.reading] }}))
         as date
     )
+{% elif '%z' in cast.pattern | lower %}
+    {# DuckDB would take the day of such an instant in the machine's zone. #}
+    when true then cast(timezone({{ cast.time_zone | literal }}, try_strptime({{ text }}, {{ cast.pattern | literal }})) as date)
 {% elif '%y' in cast.pattern %}
     when true then {{ not_in_future(text, cast.pattern) }}
 {% else %}

@@ -1,4 +1,4 @@
--- Notes on signs of misread tables: impossible ages, and deaths of which none is a patient's.
+-- Notes on signs of misread tables: unlikely ages, and deaths of which none is a patient's.
 {% set cohort, design, is_omop = hdps_cohort_settings(), hdps_design(), var('omop', none) %}
 {{ config(enabled=design.has_patients or design.has_deaths, severity='warn', meta={'after': 'hdps_entry_facts'}) }}
 
@@ -8,13 +8,11 @@
     select
         '{{ 'omop: person' if is_omop else 'patients' }}' as study_key,
         {{ hdps_words(
-            'ages at entry are below 0 or above 120 (', 'count(*)', ' of them, such as that of the id ', 'min(patient_id)',
-            '). Check the births, or set `min_age` and `max_age`.'
+            'ages at entry are above 120 (', 'count(*)', ' of them, such as that of the id ', 'min(patient_id)',
+            '). Check the births, or set `max_age`.'
         ) }} as problem
     from {{ ref('hdps_entry_facts') }}
-    where
-        age not between 0 and 120
-        and age between {{ cohort.min_age | int(-hdps_never()) }} and {{ cohort.max_age | int(hdps_never()) }}
+    where age > 120 and age <= {{ cohort.max_age | int(hdps_never()) }}
     having count(*) > 0
 {% endif %}
 {% if design.has_deaths and not is_omop %}

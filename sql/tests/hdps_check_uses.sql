@@ -16,7 +16,7 @@ having count(*) > 0
     select
         'cohort.follow_up' as study_key,
         {{ hdps_words(
-            'dispensings of a study drug state no supply (', 'count(*)', ' of them, such as one of the id ',
+            'dispensings of a study drug state no supply above 0 days (', 'count(*)', ' of them, such as one of the id ',
             'min(patient_id)', '). Say what they cover with `default_supply_days`.'
         ) }} as problem
     from {{ ref('hdps_uses') }}

@@ -91,6 +91,21 @@ def test_a_saved_score_applies_to_a_later_cut_and_refuses_other_codes(tables, fi
         run(tables, {"saved": path})
 
 
+def test_a_saved_score_refuses_data_that_spell_codes_or_levels_otherwise(tables, fitted, tmp_path):
+    path, saved = tmp_path / "risk_score.json", json.loads(fitted.documents["risk_score.json"])
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    respelt = tables["dx"].assign(code="X" + tables["dx"]["code"].astype(str))
+    with pytest.raises(InputError, match=r"codes of 'dx', and the data lack .* the same `map`"):
+        run(tables | {"dx": respelt}, {"saved": path})
+    score = saved["outcomes"]["bleed"]
+    score["levels"]["age"] = ["young", "old"]
+    del score["medians"]["age"]
+    path.write_text(json.dumps(saved), encoding="utf-8")
+    bands = np.where(tables["cohort"]["age"] > 70, "O", "Y")
+    with pytest.raises(InputError, match=r"knows 'age' as young, old, .* such as 'O'"):
+        run(tables | {"cohort": tables["cohort"].assign(age=bands)}, {"saved": path})
+
+
 @pytest.mark.parametrize(
     ("days", "message"), [(400, "concurrent cohort enters from 2010-10"), (None, "nothing shows")]
 )

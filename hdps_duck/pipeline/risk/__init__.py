@@ -28,7 +28,7 @@ def add_risk_scores(warehouse: Warehouse, work: Path, *, keep: bool = False) -> 
         outcomes = fitted_scores(warehouse, settings, settings.historical, work, keep=keep)
     else:
         path = study.folder / str(settings.saved)
-        outcomes = saved_scores(study, settings, path)
+        outcomes = saved_scores(warehouse, settings, path)
         warehouse.fingerprints["risk_score.saved"] = file_digest(path)
     scorer = Scorer(study, settings.chosen, outcomes)
     warehouse.extend = scorer.with_score

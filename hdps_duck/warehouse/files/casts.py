@@ -33,6 +33,7 @@ class Cast:
     timed: bool = False  # the dates come with times of day, which go before anything else
     shortcut: str | None = None  # a cheaper conversion that gives the same for every value
     time_zone: str = "UTC"
+    rezoned: bool = False  # the study names a zone, into which text with an offset is moved
 
 
 def start_cast(request: Request, raw: RawTable, column: str) -> Cast:
@@ -50,7 +51,9 @@ def start_cast(request: Request, raw: RawTable, column: str) -> Cast:
     from_text = found == "VARCHAR" and (raw.printed or (raw.batches and kind == "id")) and kind != "label"
     if from_text or (request.source.missing and reading != "zoned"):
         reading, sql_type = "unknown", SQL_TYPES[kind]
-    return Cast(column, found, sql_type, reading, time_zone=_zone_name(zone))
+    return Cast(
+        column, found, sql_type, reading, time_zone=_zone_name(zone), rezoned=bool(request.source.time_zone)
+    )
 
 
 def is_zoned(sql_type: str) -> bool:

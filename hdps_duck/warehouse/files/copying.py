@@ -33,7 +33,7 @@ def timed_columns(request: Request, raw: RawTable) -> list[str]:
 
 
 def _timed(request: Request, first: dict[str, set[str]]) -> list[str]:
-    if request.source.date_format not in {None, *NAMED_DATE_FORMATS}:
+    if request.source.time_zone or request.source.date_format not in {None, *NAMED_DATE_FORMATS}:
         return []
     return [
         name for name, values in first.items() if request.columns[name] == "date" and ":" in "".join(values)

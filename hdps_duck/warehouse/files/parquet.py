@@ -25,7 +25,10 @@ def open_parquet(request: Request, files: list[Path]) -> RawTable:
             if spelt.setdefault(column, header[at]).lower() != header[at].lower():
                 text = f"its column {header[at]!r} is {spelt[column]!r} in other files. Name them alike."
                 raise request.problem(request.shown(file), text)
-    raw = open_relation(request, _relation(files, partitioned), request.source.from_)
+    relation = _relation(files, partitioned)
+    if request.source.time_zone and (instants := _legacy_instants(files[0])):
+        relation = render("as_instants", relation=relation, names=instants)
+    raw = open_relation(request, relation, request.source.from_)
     if not any(map(is_zoned, raw.types.values())):
         return raw
     from pyarrow.parquet import read_schema
@@ -34,6 +37,14 @@ def open_parquet(request: Request, files: list[Path]) -> RawTable:
     return replace(
         raw, time_zones={column: declared[own] for column, own in spelt.items() if own in declared}
     )
+
+
+def _legacy_instants(file: Path) -> list[str]:
+    """Spark stores its timestamps as INT96, in UTC, and DuckDB reads those as having no zone."""
+    from pyarrow.parquet import read_metadata
+
+    columns = read_metadata(file).schema
+    return [each.name for each in columns if each.physical_type == "INT96" and each.name == each.path]
 
 
 def _relation(files: list[Path], partitioned: bool) -> str:

@@ -65,7 +65,9 @@
         'observation_period': ['person_id', 'observation_period_start_date', 'observation_period_end_date'],
         'death': ['person_id', 'death_date'],
         'visit_occurrence': ['visit_occurrence_id', 'visit_concept_id'],
-        'concept': ['concept_id', 'concept_name', 'domain_id', 'vocabulary_id', 'concept_class_id', 'concept_code'],
+        'concept': [
+            'concept_id', 'concept_name', 'domain_id', 'vocabulary_id', 'concept_class_id', 'concept_code', 'standard_concept',
+        ],
         'concept_ancestor': ['ancestor_concept_id', 'descendant_concept_id'],
         'concept_relationship': ['concept_id_1', 'concept_id_2', 'relationship_id', 'invalid_reason'],
     }.get(table, []) %}

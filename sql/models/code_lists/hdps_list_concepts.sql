@@ -1,5 +1,6 @@
 -- The concepts in each part of a list, as ATLAS resolves a concept set: each item, its descendants if asked,
--- and what maps to any of those if asked; less the same of the excluded items.
+-- and what maps to any of those if asked; less the same of the excluded items. concept_ancestor holds no source
+-- concept, so an ICD concept under `codes` takes the longer codes that begin with its own.
 {{ config(enabled=true if var('omop', none) else false) }}
 {% if var('omop', none) %}
     with descended as (
@@ -29,6 +30,21 @@
             concept_id,
             is_excluded
         from descended
+        {% if hdps_scans(hdps_code_lists()).values() | selectattr('match', 'eq', 'source') | list %}
+            union all
+            select
+                typed.list_key,
+                typed.part_number,
+                {{ hdps_cast('longer.concept_id', 'bigint') }} as concept_id,
+                typed.is_excluded
+            from ({{ hdps_typed_concepts('source') }}) as typed
+            inner join {{ hdps_cdm('concept') }} as stem on typed.concept_id = stem.concept_id
+            inner join {{ hdps_cdm('concept') }} as longer
+                on
+                    stem.vocabulary_id = longer.vocabulary_id
+                    and substr(stem.concept_code, 1, 1) = substr(longer.concept_code, 1, 1)
+            where stem.vocabulary_id like 'ICD%' and longer.concept_code like (stem.concept_code || '%')
+        {% endif %}
         {% if hdps_omop_reads_mappings() %}
             union all
             select

@@ -15,7 +15,7 @@ BLEED, ULCER_BLEED, DIABETES, TYPE_2, ICD_ULCER, ICD_OLD, ICD9_V58, ICD10_V58 = 
     302,
     303,
 )
-ICU, HEART, LIPIDS, PAIN = 500, 601, 602, 603
+ICD_ACUTE, ICU, HEART, LIPIDS, PAIN = 304, 500, 601, 602, 603
 CONCEPTS = {  # name, vocabulary, class, code and parents
     HEART: ("Cardiovascular system", "ATC", "ATC 1st", "C", []),
     LIPIDS: ("Lipid agents", "ATC", "ATC 2nd", "C10", [HEART]),
@@ -33,6 +33,7 @@ CONCEPTS = {  # name, vocabulary, class, code and parents
     DIABETES: ("Diabetes", "SNOMED", "Disorder", "dm", []),
     TYPE_2: ("Type 2 diabetes", "SNOMED", "Disorder", "dm2", [DIABETES]),
     ICD_ULCER: ("Gastric ulcer", "ICD9CM", "3-dig nonbill code", "531", []),
+    ICD_ACUTE: ("Acute gastric ulcer", "ICD9CM", "4-dig nonbill code", "531.0", []),
     ICD_OLD: ("Retired code", "ICD9CM", "3-dig nonbill code", "532", []),
     ICD9_V58: ("Aftercare", "ICD9CM", "3-dig nonbill V code", "V58", []),
     ICD10_V58: ("Van accident", "ICD10CM", "3-char nonbill code", "V58", []),
@@ -49,9 +50,22 @@ def ancestors(concept):
 
 def vocabulary():
     text = dict.fromkeys(
-        ("concept_name", "vocabulary_id", "concept_class_id", "concept_code", "domain_id"), "string"
+        (
+            "concept_name",
+            "vocabulary_id",
+            "concept_class_id",
+            "concept_code",
+            "domain_id",
+            "standard_concept",
+        ),
+        "string",
     )
-    concepts = [(id_, *row[:4], row[1], 0) for id_, row in CONCEPTS.items()]
+    domains = {"SNOMED": "Condition", "RxNorm": "Drug"}
+    standard = {"ICD9CM": None, "ICD10CM": None, "ATC": "C"}
+    concepts = [
+        (id_, *row[:4], domains.get(row[1], row[1]), standard.get(row[1], "S"), 0)
+        for id_, row in CONCEPTS.items()
+    ]
     pairs = [(ancestor, id_) for id_ in CONCEPTS for ancestor in ancestors(id_)]
     maps = [
         (ICD_ULCER, ULCER_BLEED, "Maps to"),

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hdps_duck.errors import InputError
 from hdps_duck.study.design_rules import MAX_CODES_IN_ALL, MAX_LISTS
-from tests.warehouse.cohorts.claims import building, claims_study, predefined_of, read, table
+from tests.warehouse.cohorts.claims import building, claims_study, entries_of, predefined_of, read, table
 
 RX = [(patient, "T", 0) for patient in (1, 2, 3)]
 
@@ -108,15 +109,12 @@ def test_a_forgotten_star_gets_a_note(caplog):
 def test_signs_of_a_mistake_get_a_note(caplog):
     cohort = {"exclude": {"typo": dx_list("bled")}}
     read(
-        claims_study(RX, [(1, "bleed", None)], patients=[(2, 9000)], deaths=[(55, 1)], cohort=cohort),
+        claims_study(RX, [(1, "bleed", None)], patients=[(2, -50_000)], deaths=[(55, 1)], cohort=cohort),
         predefined_of,
     )
     assert "cohort.exclude.typo: no patient has a record of this list" in caplog.text
     assert "outcomes.y: records of this list have no date, and do not count (patients: 1)" in caplog.text
-    assert (
-        "patients: ages at entry are below 0 or above 120 (1 of them, such as that of the id 2)"
-        in caplog.text
-    )
+    assert "patients: ages at entry are above 120 (1 of them, such as that of the id 2)" in caplog.text
     assert "deaths: none of the patients is in this table" in caplog.text
 
 
@@ -128,3 +126,9 @@ def test_a_study_at_the_limits_on_code_lists_builds():
         claims_study(RX, [(2, "7.5", -1)], cohort={"histories": histories, "covariates": []}), predefined_of
     )
     assert (found.shape, found.to_numpy().sum(), found.h7[2]) == ((3, MAX_LISTS - 3), 1, 1)
+
+
+def test_a_birth_after_entry_stops_the_study_unless_an_age_limit_removes_it():
+    with pytest.raises(InputError, match=r"born after their index date \(1 of them, such as the id 2\)"):
+        read(claims_study(RX, patients=[(2, 9000)]), predefined_of)
+    assert 2 not in read(claims_study(RX, patients=[(2, 9000)], cohort={"min_age": 0}), entries_of)

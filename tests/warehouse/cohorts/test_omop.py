@@ -3,6 +3,7 @@ import json
 import pandas as pd
 import pytest
 
+from hdps_duck.errors import InputError
 from tests.warehouse.cohorts import cdm
 from tests.warehouse.cohorts.cdm import cdm_of, omop_study
 from tests.warehouse.cohorts.claims import (
@@ -221,8 +222,35 @@ def test_a_vocabulary_that_cannot_serve_the_study_gets_notes(caplog):
     tables = cdm_of(conditions=[(1, 0, -1)], concept_ancestor="none")
     study = omop_study(tables, dimensions={"drugs": {"roll_up": "atc3"}})
     study["cohort"]["arms"]["T"]["codes"] = [cdm.TARGET, 11, 123456]
+    study["outcomes"]["y"]["codes"] = [cdm.BLEED, cdm.STATIN]
     assert sorted(read(study, entries_of)) == [1, 2, 3, 4]
-    assert "cohort.arms.T: the vocabulary has no concept 123456" in caplog.text
-    assert "omop: concept_ancestor is empty" in caplog.text
+    assert "cohort.arms.T: the vocabulary lacks 1 of its ids, such as 123456" in caplog.text
+    assert "outcomes.y: 1 of its concepts, such as 30, are of the domain Drug" in caplog.text
+    assert caplog.text.count("are of the domain") == 1
     assert "dimensions.drugs: the vocabulary has a group for none of its concepts" in caplog.text
     assert "dimensions.conditions: every record has concept 0 or a blank code" in caplog.text
+
+
+@pytest.mark.parametrize("ancestry", ["absent", "empty"])
+def test_lists_do_not_lose_their_descendants_to_a_missing_ancestry(ancestry):
+    tables = cdm_of()
+    pairs = tables.pop("concept_ancestor")
+    tables |= {"concept_ancestor": pairs[:0]} if ancestry == "empty" else {}
+    with pytest.raises(InputError, match=r"concept_ancestor is absent or empty.*concept_ancestor: none"):
+        read(omop_study(tables), entries_of)
+
+
+def test_a_source_concept_needs_match_source_and_then_takes_its_longer_codes():
+    conditions = [
+        (1, 0, 5, "531.0", cdm.ICD_ACUTE),
+        (2, 0, 6, "531", cdm.ICD_ULCER),
+        (3, 0, 7, "532", cdm.ICD_OLD),
+    ]
+    ulcer = {"in": "conditions", "codes": [cdm.ICD_ULCER]}
+    with pytest.raises(InputError, match=r"outcomes.y: 1 of its ids, such as 300, are not standard"):
+        read(omop_study(cdm_of(conditions=conditions), outcomes={"y": ulcer}), entries_of)
+    ulcer |= {"match": "source"}
+    outcomes = {"y": ulcer, "z": ulcer | {"except": [cdm.ICD_ACUTE]}}
+    with building(omop_study(cdm_of(conditions=conditions), outcomes=outcomes)) as warehouse:
+        found = [[outcomes_of(warehouse, name)[person][0] for person in (1, 2, 3)] for name in "yz"]
+    assert found == [["event", "event", "none"], ["none", "event", "none"]]

@@ -104,6 +104,31 @@ def test_a_table_that_cannot_be_found_is_named(change, blocks, message, tmp_path
         pass
 
 
+def test_a_table_in_numbered_parts_is_not_taken_for_absent(tmp_path):
+    study = omop_study(**as_parquet(tmp_path), folder=tmp_path)
+    (tmp_path / "cdm" / "MEASUREMENT_01.csv").write_text("person_id\n")
+    with (
+        pytest.raises(InputError, match=r"no table measurement, but there is cdm.MEASUREMENT_01"),
+        building(study),
+    ):
+        pass
+
+
+def test_a_row_of_totals_in_a_cdm_file_is_refused(tmp_path):
+    study = omop_study(**as_csv_with_athena(tmp_path), folder=tmp_path)
+    (tmp_path / "cdm" / "DEATH.csv").write_text("cause_source_value,person_id,death_date\nTotal,1,\n")
+    with pytest.raises(InputError, match=r"DEATH.csv, line 2: this is a row of totals"), building(study):
+        pass
+
+
+def test_a_source_value_printed_as_null_is_no_code(tmp_path):
+    study = omop_study(**as_csv_with_athena(tmp_path), folder=tmp_path)
+    rows = cdm_of(conditions=[(1, 0, -1, "NULL"), (2, 0, -1, "531")])["condition_occurrence"].to_pandas()
+    rows.to_csv(tmp_path / "cdm" / "CONDITION_OCCURRENCE.csv", index=False)
+    with building(study | {"dimensions": {"conditions": {"code": "source_value"}}}) as warehouse:
+        assert warehouse.table("hdps_codes").query("dimension == 'conditions'").code.tolist() == ["531"]
+
+
 def test_a_file_with_two_cdms_asks_which(tmp_path):
     study = omop_study(**as_duckdb(tmp_path, ["a", "b"]), folder=tmp_path)
     with pytest.raises(InputError, match=r"Write `database: cdm\.duckdb` and `omop: a`"), building(study):

@@ -53,7 +53,7 @@ def test_synthea27nj_is_read(public_data):
     )
     arms = {"A": {"in": "drugs", "codes": first}, "B": {"in": "drugs", "codes": second}}
     study = {
-        "omop": folder,
+        "omop": {"from": folder, "tables": {"concept_ancestor": "none"}},
         "cohort": {"arms": arms, "comparator": "A", "washout_days": 0},
         "outcomes": {"death": {"death": True}},
         "dimensions": {"conditions": {"lookback_days": "all", "visit": "split"}},

@@ -97,6 +97,19 @@ def test_a_timestamp_falls_on_the_day_of_its_own_zone(read, connection, tmp_path
         read(frame, {"day": "date"}, time_zone="Mars")
 
 
+def test_time_zone_also_moves_spark_timestamps_and_text_with_an_offset(read, connection, tmp_path):
+    connection.execute("set timezone = 'America/New_York'")
+    frame = pd.DataFrame({"day": [pd.Timestamp("2015-01-01 16:00"), pd.Timestamp("2015-01-01 15:59")]})
+    frame.to_parquet(tmp_path / "spark.parquet", use_deprecated_int96_timestamps=True)
+    first, second = (date(2015, 1, 1),), (date(2015, 1, 2),)
+    for given in ("spark.parquet", "day\n2015-01-01T16:00:00Z\n2015-01-01 16:59:00+01\n"):
+        connection.execute("drop view if exists staged")
+        assert read(given, {"day": "date"}) == [first, first]
+        assert read(given, {"day": "date"}, time_zone="Asia/Hong_Kong") == [second, first]
+    assert read("day\n2015-01-01 23:00\n", {"day": "date"}, time_zone="Asia/Hong_Kong") == [first]
+    assert read("day\n02/01/2015 01:00 +0000\n", {"day": "date"}, date_format="%d/%m/%Y %H:%M %z") == [second]
+
+
 def test_value_labels_name_arms_but_not_numbers(read, tmp_path):
     labels = {"arm": {0: "ACEI", 1: "CCB"}}
     pyreadstat.write_dta(FRAME, str(tmp_path / "a.dta"), variable_value_labels=labels)

@@ -1,0 +1,36 @@
+-- The vocabulary can give each list its records. Without ancestry a concept would lose its descendants, and
+-- a concept that is not standard is in no record's standard column.
+{% set lists = hdps_concept_lists() %}
+{{ config(enabled=lists | length > 0, meta={'after': 'hdps_list_items'}) }}
+{% if lists %}
+    select
+        lists.study_key,
+        {{ hdps_words(
+            '', 'count(distinct typed.concept_id)', ' of its ids, such as ', 'min(typed.concept_id)',
+            ', are not standard concepts, so no record has them. Give the concepts that they map to, or set `match: source`.'
+        ) }} as problem
+    from ({{ hdps_typed_concepts('standard') }}) as typed
+    inner join ({{ hdps_list_rows(lists) }}) as lists on typed.list_key = lists.list_key
+    inner join {{ hdps_cdm('concept') }} as concept on typed.concept_id = concept.concept_id
+    cross join (
+        select count(*) as concepts from {{ hdps_cdm('concept') }} as marked
+        where marked.standard_concept = 'S'
+    ) as known
+    where coalesce(concept.standard_concept, '') not in ('S', 'C') and known.concepts > 0
+    group by lists.study_key
+    {% if hdps_omop_settings().tables.get('concept_ancestor', 'there') not in (none, 'none') %}
+        union all
+        select
+            'omop' as study_key,
+            {{ hdps_literal(
+                'concept_ancestor is absent or empty, so code lists would miss the descendants of their concepts. Give '
+                ~ 'the vocabulary as `omop.vocabulary`, or write `tables: {concept_ancestor: none}` if the lists are complete.'
+            ) }} as problem
+        from (select count(*) as pairs from {{ hdps_cdm('concept_ancestor') }} as ancestry) as counted
+        cross join (
+            select count(*) as items from {{ ref('hdps_list_items') }}
+            where takes_descendants
+        ) as asking
+        where counted.pairs = 0 and asking.items > 0
+    {% endif %}
+{% endif %}
