@@ -31,7 +31,8 @@ def snapshot(folder):
 
 
 def run_command(study, out, **options):
-    words = [sys.executable, "-m", "hdps_duck", "run", study, "--out", out, "--no-report"]
+    """Without writing bytecode, which a limit on file size would cut short and so spoil for later runs."""
+    words = [sys.executable, "-B", "-m", "hdps_duck", "run", study, "--out", out, "--no-report"]
     return subprocess.run(words, capture_output=True, text=True, check=False, **options)
 
 

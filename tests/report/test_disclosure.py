@@ -132,7 +132,8 @@ def test_no_other_table_keeps_the_rank_order():
     assert rows["code"].is_monotonic_increasing
     assert rows["in_model"].isna().all()
     terms = shown["coefficients"].query("outcome == 'common' and analysis == 'hdps'")["term"]
-    assert terms[terms.str.startswith("dx ")].is_monotonic_increasing
+    terms = terms[terms.str.startswith("dx ")]
+    assert len(rows) > 2 and len(terms) > 2 and terms.is_monotonic_increasing
 
 
 def test_an_smd_and_the_other_arm_do_not_give_a_masked_mean_back():
