@@ -1,12 +1,12 @@
 """The `risk_score` block: a disease risk score from a historical cohort."""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
 from hdps_duck.study.base import OneOrMore, OrNone, Settings
+from hdps_duck.study.cohort import Day
 from hdps_duck.study.source import Source
 
 Block = Literal["demographics", "established", "predefined", "codes"]
@@ -62,9 +62,9 @@ class Historical(Source):
     """Earlier users of the comparator: a table like the cohort's, or the cohort over earlier dates."""
 
     from_: Any = Field(None, alias="from", description="The table. By default, as `cohort` says.")
-    first_index_date: OrNone[date] = Field(None, description="The earliest day of entry.")
-    last_index_date: OrNone[date] = Field(None, description="The latest day of entry.")
-    study_end: OrNone[date] = Field(
+    first_index_date: OrNone[Day] = Field(None, description="The earliest day of entry.")
+    last_index_date: OrNone[Day] = Field(None, description="The latest day of entry.")
+    study_end: OrNone[Day] = Field(
         None, description="The last day of follow-up. Without `from`, the eve of the first concurrent entry."
     )
     follow_up_days: OrNone[PositiveInt] = Field(

@@ -11,6 +11,7 @@ from hdps_duck import InputError
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.new_drug import simulate_new_drug
 from hdps_duck.study.historical import historical_study
+from hdps_duck.study.risk_score import Historical
 from hdps_duck.warehouse.kept import KeptDatabase
 
 QUICK = {"folds": 3, "k": 60, "model": {"components": 5}}
@@ -197,3 +198,8 @@ def test_the_historical_models_are_kept_only_beside_stored_results(tables, tmp_p
     assert saved == []
     hdps_duck.run(study_of(tables), tmp_path, report=False)
     assert saved == ["patients", "historical"]
+
+
+@pytest.mark.parametrize("typed", ["2012-12-31", "2012/12/31", "20121231"])
+def test_historical_dates_are_typed_as_those_of_the_cohort(typed):
+    assert Historical(last_index_date=typed).last_index_date == date(2012, 12, 31)
