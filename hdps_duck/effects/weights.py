@@ -5,20 +5,18 @@ import numpy as np
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.effects.records import Adjustment
 from hdps_duck.errors import NotEstimable
+from hdps_duck.scores.tilting import arm_weights, own_arm
 from hdps_duck.study.adjustment import AdjustmentSettings
 
 
 def balancing_weights(score: Floats, treated: Bools, estimand: str, stabilize: bool = False) -> Floats:
     """(n,) weights that make both arms resemble everyone, the target arm or the overlap population."""
-    own = np.where(treated, score, 1 - score)
-    if estimand == "overlap":
-        return np.where(treated, 1 - score, score)
-    if not own.all():
+    with np.errstate(divide="ignore"):
+        weights = own_arm(arm_weights(score, estimand, bound=0), treated)
+    if estimand != "overlap" and (score == ~treated).any():
         raise NotEstimable("a patient's score rules out the arm they are in. Lower k or trim the score")
-    if estimand == "att":
-        return np.where(treated, 1.0, score / own)
     share = treated.mean()
-    return (np.where(treated, share, 1 - share) if stabilize else 1.0) / own
+    return weights * np.where(treated, share, 1 - share) if stabilize and estimand == "ate" else weights
 
 
 def averaging_one(weights: Floats, treated: Bools) -> Floats:

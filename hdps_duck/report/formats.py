@@ -49,6 +49,10 @@ def percent(share: Any, decimals: int = 1) -> str | None:
     return None if pd.isna(share) else f"{number(100 * share, decimals)}%"
 
 
+def p_value(value: Any) -> str | None:
+    return "<0.001" if value < 0.001 else number(value, 2 if value >= 0.1 else 3)
+
+
 def pair(first: str | None, second: str | None) -> str | None:
     """Such as `12 (3.4%)`."""
     return None if first is None else first if second is None else f"{first} ({second})"

@@ -1,6 +1,7 @@
 """True marginal effects: what an analysis without confounding estimates, given endless patients."""
 
 import numpy as np
+from scipy.optimize import brentq
 
 from hdps_duck.arrays import Floats
 
@@ -31,9 +32,8 @@ def hazard_ratio(at_risk: Floats, events: Floats) -> float:
     used = events.sum(axis=0) > 0
     comparator, target = (at_risk - events / 2)[:, used]
     total, observed = events.sum(axis=0)[used], events[1].sum()
-    low, high = -20.0, 20.0
-    for _ in range(60):
-        middle = (low + high) / 2
-        expected = total @ (target / (target + comparator * np.exp(-middle)))
-        low, high = (middle, high) if expected < observed else (low, middle)
-    return float(np.exp(middle))
+
+    def score(log_ratio: float) -> float:
+        return observed - total @ (target / (target + comparator * np.exp(-log_ratio)))
+
+    return float(np.exp(brentq(score, -20, 20)))

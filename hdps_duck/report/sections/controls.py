@@ -11,7 +11,7 @@ from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, tabulate
 from hdps_duck.report.charts import validity
 from hdps_duck.report.estimates import by_measure, estimate_text, ticks
-from hdps_duck.report.sections.reruns import WHICH, of_measure, p_value, primary_rows, reasons
+from hdps_duck.report.sections.reruns import WHICH, of_measure, primary_rows, reasons
 from hdps_duck.report.view import View, part
 
 
@@ -95,9 +95,9 @@ def calibrated(view: View) -> Iterator[Block]:
 
     columns = WHICH | {
         "Estimate (95% CI)": estimate_text,
-        "p": lambda row: p_value(row.p_value),
+        "p": lambda row: formats.p_value(row.p_value),
         "Calibrated (95% CI)": lambda row: "not run" if row.status.startswith("not run") else moved(row),
-        "Calibrated p": lambda row: p_value(row.calibrated_p_value),
+        "Calibrated p": lambda row: formats.p_value(row.calibrated_p_value),
     }
     note = "Calibration assumes that this outcome has the same kind of systematic error as the controls. " + (
         "Where there were enough positive controls, intervals let that error change with the true effect."

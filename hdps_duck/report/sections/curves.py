@@ -56,7 +56,7 @@ def hazards(view: View) -> Iterator[Block]:
     columns = {
         "Analysis": lambda row: formats.analysis_name(row.analysis),
         "Chi-square, 1 df": lambda row: formats.number(row.chi_square),
-        "p": lambda row: "<0.001" if row.p_value < 0.001 else formats.number(row.p_value, 3),
+        "p": lambda row: formats.p_value(row.p_value),
     }
     note = (
         "A small p means that the hazard ratio changes over follow-up; risks at chosen horizons then say"

@@ -1,7 +1,6 @@
 """What the sections on subgroups, controls, hidden bias and missing data share."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -15,10 +14,6 @@ WHICH: Columns = {
     "Analysis": lambda row: formats.analysis_name(row.analysis),
     "Measure": lambda row: formats.measure_name(row.measure, row.horizon_days),
 }
-
-
-def p_value(value: Any) -> str | None:
-    return "<0.001" if value < 0.001 else formats.number(value, 2 if value >= 0.1 else 3)
 
 
 def primary_rows(view: View, table: str) -> pd.DataFrame:

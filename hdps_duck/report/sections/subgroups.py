@@ -8,7 +8,7 @@ import pandas as pd
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Columns, Table, tabulate
 from hdps_duck.report.estimates import by_measure, estimate_text, forest
-from hdps_duck.report.sections.reruns import WHICH, p_value
+from hdps_duck.report.sections.reruns import WHICH
 from hdps_duck.report.view import View, part
 
 NOTE = (
@@ -50,5 +50,7 @@ def _columns(view: View, measure: str) -> Columns:
         f"{view.comparator}, {counted}": lambda row: counts(row.n_comparator, row.events_comparator),
         "Estimate (95% CI)": estimate_text,
         "SMD": lambda row: formats.number(row.largest_smd),
-        "p for interaction": lambda row: (p_value(row.p_interaction) or "not run") if row.leads else "",
+        "p for interaction": lambda row: (
+            (formats.p_value(row.p_interaction) or "not run") if row.leads else ""
+        ),
     }
