@@ -36,6 +36,10 @@ def encode(
     A model leaves out each category's first level; a balance table asks for `every_level`.
     `medians` that were taken elsewhere replace the patients' own.
     """
+    if all(values.dtype == float and not values.hasnans for _, values in predefined.items()):
+        shared = np.asfortranarray(predefined.to_numpy(float)).view()  # no copy, if the frame is one block
+        shared.flags.writeable = False
+        return shared, tuple(map(str, predefined.columns))
     columns = [
         column
         for name, values in predefined.items()

@@ -11,14 +11,14 @@ import numpy as np
 
 from hdps_duck.arrays import Bools, Floats
 from hdps_duck.errors import NotEstimable
-from hdps_duck.scores.blocks import BlockMatrix
+from hdps_duck.scores.blocks import BlockMatrix, in_blocks
 from hdps_duck.scores.odds import expit
 from hdps_duck.scores.records import Design
 
 COLLINEAR = 1e-11  # the share of a column's sum of squares that earlier columns must leave unexplained
 TOLERANCE = 1e-9  # the largest change of any fitted probability in the last step
 MAX_STEPS = 300
-REFRESH_AT = {3, *range(20, MAX_STEPS, 12)}
+REFRESH_AT = range(20, MAX_STEPS, 12)
 
 
 @dataclass(frozen=True)
@@ -47,9 +47,10 @@ def fit_logistic(
         return LogisticFit(fit.intercept, fit.coefficients, fit.kept, fit.predict(design))
     if not len(response) or np.ptp(response.astype(float)) == 0:
         raise NotEstimable("the model's response is the same for every patient")
-    problem = _Problem(BlockMatrix(design), response.astype(float), weights)
-    coefficients, fitted = _maximise(problem, problem.start(start))
-    intercept = coefficients[0] - problem.matrix.means @ coefficients[1 : problem.matrix.first_flag]
+    with in_blocks(design) as matrix:
+        problem = _Problem(matrix, response.astype(float), weights)
+        coefficients, fitted = _maximise(problem, problem.start(start))
+    intercept = coefficients[0] - matrix.means @ coefficients[1 : matrix.first_flag]
     return LogisticFit(float(intercept), coefficients[1:], problem.kept[1:], fitted)
 
 
@@ -114,8 +115,10 @@ def _maximise(problem: _Problem, coefficients: Floats) -> tuple[Floats, Floats]:
     linear = problem.matrix.times(coefficients)
     fitted, loss = expit(linear), problem.loss(linear)
     gradient, inverse = problem.gradient(fitted), problem.inverse_hessian(None)
+    # A Hessian costs as much as so many steps. Many fits converge on the Gram matrix before it would pay.
+    first_refresh = np.clip(problem.matrix.width**2 // (100 * problem.matrix.cells_per_row), 3, REFRESH_AT[0])
     for count in range(MAX_STEPS):
-        if count in REFRESH_AT:
+        if count == first_refresh or count in REFRESH_AT:
             problem.refuse_separation(linear)
             inverse = problem.inverse_hessian(fitted)
         step = -inverse @ gradient

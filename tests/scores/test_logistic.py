@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy.sparse import csc_array
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.scores.design import encode
@@ -104,3 +105,21 @@ def test_missing_values_get_a_level_or_the_median_and_an_indicator():
     matrix, names = encode(frame)
     assert names == ("bmi", "bmi: (missing)", "sex: M", "sex: (missing)")
     assert matrix.tolist() == [[20, 0, 0, 0], [22, 1, 1, 0], [30, 0, 0, 1], [22, 0, 0, 0]]
+
+
+@pytest.mark.parametrize("flag_count", [5, 60])
+def test_many_blocks_give_the_same_fit_on_any_number_of_threads(flag_count):
+    dense, flags, treated = patients(7, n=40_000, p=flag_count)
+    fits = []
+    for threads in (1, 3):
+        with threadpool_limits(threads):
+            fits.append(fit_logistic(design_of(dense, flags), treated).fitted)
+            assert {pool["num_threads"] for pool in threadpool_info()} == {threads}
+    np.testing.assert_array_equal(*fits)
+    np.testing.assert_allclose(fits[0], glm(dense, flags, treated).fittedvalues, atol=1e-8)
+
+
+def test_a_model_cannot_change_the_covariates_that_it_shares():
+    frame = pd.DataFrame(np.ones((3, 2), order="F"), columns=["age", "year"], copy=False)
+    with pytest.raises(ValueError, match="read-only"):
+        encode(frame)[0][0, 0] = 2
