@@ -53,7 +53,7 @@ class Comparison:
             engine.lend("hdps_wanted", _as_table(wanted)) as flags,
             engine.lend("hdps_weights", packed.table(self.entry_keys[rows])) as lent,
         ):
-            sums = self._runner.query("totals", wanted=flags, weights=lent, weight_count=packed.count)
+            sums = self._runner.query("totals", wanted=flags, weights=lent, weight_columns=packed.names)
         return packed.unpack(sums, len(wanted))
 
     def counts(self, codes: int) -> csr_array:
@@ -70,6 +70,7 @@ class Comparison:
         with self._runner.engine.lend("hdps_wanted", _as_table(wanted)) as flags:
             pairs = self._runner.query("flags", wanted=flags, target_key=self._target_key)
         rows, places = self._row_of[pairs["entry_key"].to_numpy()], pairs["place"].to_numpy()
+        del pairs
         shape = (len(self.entry_keys), len(wanted))
         # Going through CSR sorts each column's rows in linear time.
         matrix = coo_array((np.ones(len(rows), bool), (rows, places)), shape=shape).tocsr().tocsc()
@@ -84,17 +85,22 @@ def _as_table(wanted: Sequence[Flag]) -> pa.Table:
 
 
 def _predefined(given: pa.Table, order: Ints, cohort: Cohort) -> pd.DataFrame:
-    columns = {}
-    for name in given.column_names:
-        if name in cohort.subgroups and name not in (*cohort.covariates, *cohort.categorical, *cohort.coded):
-            continue
-        kind = given[name].type
-        is_text = pa.types.is_string(kind) or pa.types.is_large_string(kind)
-        is_category = is_text or name in cohort.categorical
-        columns[name] = (
-            _as_category(given[name]) if is_category else given[name].cast(pa.float64()).to_numpy()
-        )[order]
-    return pd.DataFrame(columns, pd.RangeIndex(len(order)), copy=False)
+    """The numbers lie in one block, which a model can then read without a copy."""
+    named = (*cohort.covariates, *cohort.categorical, *cohort.coded)
+    names = [name for name in given.column_names if name in named or name not in cohort.subgroups]
+    numbers = [name for name in names if not (name in cohort.categorical or _is_text(given[name].type))]
+    block = np.empty((len(order), len(numbers)), order="F")
+    for name, column in zip(numbers, block.T, strict=True):
+        column[:] = given[name].cast(pa.float64()).to_numpy()[order]
+    frame = pd.DataFrame(block, columns=numbers, copy=False)
+    if len(numbers) == len(names):
+        return frame
+    columns = {name: frame[name] if name in frame else _as_category(given[name])[order] for name in names}
+    return pd.DataFrame(columns, copy=False)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def _as_category(column: pa.ChunkedArray) -> pd.Categorical:

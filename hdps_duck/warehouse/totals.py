@@ -21,16 +21,16 @@ class PackedWeights:
         self._exponents = np.frexp(np.abs(weights).sum(axis=0))[1]
         is_used = weights != 0
         self._columns = [np.flatnonzero(is_used[arm].any(axis=0)) for arm in self._arms]
-        self.count = max(map(len, self._columns))
+        self.names = [f"weight_{place}" for place in range(max(map(len, self._columns)))]
 
     def table(self, entry_keys: Ints) -> pa.Table:
         """entry_key, treated, and weight_0 onwards."""
-        packed = np.zeros((self.count, len(entry_keys)), np.int64)
+        packed = np.zeros((len(self.names), len(entry_keys)), np.int64)
         for arm, columns in zip(self._arms, self._columns, strict=True):
             for place, column in enumerate(columns):
                 scaled = np.ldexp(self._weights[:, column], _BITS - self._exponents[column])
                 np.copyto(packed[place], np.rint(scaled), casting="unsafe", where=arm)
-        named = {f"weight_{place}": column for place, column in enumerate(packed)}
+        named = dict(zip(self.names, packed, strict=True))
         return pa.table({"entry_key": entry_keys, "treated": self._arms[1].astype(np.int32)} | named)
 
     def unpack(self, sums: pa.Table, covariates: int) -> Floats:
@@ -39,5 +39,5 @@ class PackedWeights:
         for treated, columns in enumerate(self._columns):
             of_arm = sums.filter(sums["treated"].to_numpy() == treated)
             for place, column in enumerate(columns):
-                totals[of_arm["place"].to_numpy(), column] += of_arm[f"weight_{place}"].to_numpy()
+                totals[of_arm["place"].to_numpy(), column] += of_arm[self.names[place]].to_numpy()
         return np.ldexp(totals, self._exponents - _BITS)

@@ -79,3 +79,16 @@
 {% macro hdps_is_miscounted(count) -%}
     not coalesce({{ count }} between 0 and 1000000 and {{ count }} = floor({{ count }}), false)
 {%- endmacro %}
+
+
+{% macro hdps_counts_with(entries, columns) -%}
+    {#- hdps_code_counts, with some columns of a table that has at most one row for each entry_key. -#}
+    {%- for first, last in hdps_entry_ranges() %}
+        {{ 'union all' if not loop.first }}
+        select counts.entry_key, counts.code_key, counts.records
+            {%- for column in columns %}, entries.{{ column }}{% endfor %}
+        from {{ ref('hdps_code_counts') }} as counts
+        inner join {{ entries }} as entries on counts.entry_key = entries.entry_key
+        {{ 'where counts.entry_key between %d and %d' % (first, last) if last }}
+    {%- endfor %}
+{%- endmacro %}

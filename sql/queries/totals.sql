@@ -1,23 +1,22 @@
 -- Each weight's sum in each arm, over the patients with each covariate of the table `wanted`. The weights
 -- are whole numbers, so that the order of addition cannot change a sum.
-{% set weights = range(var('weight_count')) %}
+{% set weights = var('weight_columns') %}
 
 with histogram as (
     select
         {% for weight in weights %}
-            sum(weights.weight_{{ weight }}) as weight_{{ weight }},
+            sum({{ weight }}) as {{ weight }},
         {% endfor %}
-        weights.treated,
-        counts.code_key,
-        counts.records
-    from {{ ref('hdps_code_counts') }} as counts
-    inner join {{ var('weights') }} as weights on counts.entry_key = weights.entry_key
-    group by weights.treated, counts.code_key, counts.records
+        treated,
+        code_key,
+        records
+    from ({{ hdps_counts_with(var('weights'), ['treated'] + weights) }}) as counts
+    group by treated, code_key, records
 )
 
 select
     {% for weight in weights %}
-        {{ hdps_sum('histogram.weight_' ~ weight) }} as weight_{{ weight }},
+        {{ hdps_sum('histogram.' ~ weight) }} as {{ weight }},
     {% endfor %}
     histogram.treated,
     wanted.place

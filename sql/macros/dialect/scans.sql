@@ -15,6 +15,26 @@
 {% endmacro %}
 
 
+{% macro hdps_entry_ranges() %}
+    {#- The first and last entry_key of each part in which to join the counts. Zeros mean all at once. #}
+    {{ return(adapter.dispatch('hdps_entry_ranges', 'hdps_duck')()) }}
+{% endmacro %}
+
+{% macro default__hdps_entry_ranges() %}
+    {{ return([(0, 0)]) }}
+{% endmacro %}
+
+{% macro duckdb__hdps_entry_ranges() %}
+    {#- The array holds a million keys, and is five times as fast as a hash table of several million.
+        The planner drops the parts that lie past the last entry. #}
+    {% set ranges = [] %}
+    {% for part in range(6) %}
+        {% do ranges.append((part * 1000000, 2147483647 if loop.last else part * 1000000 + 999999)) %}
+    {% endfor %}
+    {{ return(ranges) }}
+{% endmacro %}
+
+
 {% macro hdps_terms(notes, with_pairs) %}
     {#- A query of entry_key, days_before and raw_code from one of entry_key, days_before and note: each
         distinct word of each note in small letters and, if asked, each pair of adjacent words. A word starts

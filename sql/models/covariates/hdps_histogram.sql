@@ -1,9 +1,8 @@
 -- How many entries of each arm have each code exactly so many times. Every comparison is cut from this.
 select
-    counts.code_key,
-    counts.records,
-    cohort.arm_key,
+    code_key,
+    records,
+    arm_key,
     count(*) as patients
-from {{ ref('hdps_code_counts') }} as counts
-inner join {{ ref('hdps_cohort') }} as cohort on counts.entry_key = cohort.entry_key
-group by counts.code_key, counts.records, cohort.arm_key
+from ({{ hdps_counts_with(ref('hdps_cohort'), ['arm_key']) }}) as counts
+group by code_key, records, arm_key

@@ -31,4 +31,4 @@ outcome: dementia
 target_key: 1
 wanted: wanted_flags
 weights: lent_weights
-weight_count: 2
+weight_columns: [weight_0, weight_1]
