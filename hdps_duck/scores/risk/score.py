@@ -68,5 +68,5 @@ def read_scores(path: Path) -> SavedScores:
         raise InputError(f"risk_score.saved: cannot read {path}: {error}. {remedy}") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        place = ".".join(map(str, problem["loc"]))
+        place = ".".join(map(str, problem["loc"])) or "the file"
         raise InputError(f"risk_score.saved: {path}: {place}: {problem['msg']}. {remedy}") from None

@@ -16,7 +16,7 @@ _END_BYTES = 65_536
 
 
 def fingerprint(source: Source, folder: Path) -> str:
-    """For files, a digest of each one's path, size, time and two ends. For frames, of the content."""
+    """For files, a digest of each one's path, size, times and two ends. For frames, of the content."""
     if isinstance(source.from_, str):
         facts = [source.from_, *(_file_facts(file, folder) for file in find_files(source.from_, folder))]
     else:
@@ -34,7 +34,8 @@ def _file_facts(file: Path, folder: Path) -> Any:
     except OSError as error:  # staging reports it
         return error.errno
     path = file.relative_to(folder) if file.is_relative_to(folder) else file
-    return path.as_posix(), status.st_size, status.st_mtime_ns, ends.hexdigest()
+    # Copying and unpacking can keep the time of the last write, but not that of the last change.
+    return path.as_posix(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, ends.hexdigest()
 
 
 def _frame_facts(frame: Any) -> list[Any]:

@@ -1,8 +1,10 @@
 import io
+import os
 import re
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 from datetime import date, datetime
 from pathlib import Path
@@ -246,3 +248,14 @@ def test_fingerprints_follow_the_data(tmp_path):
     assert of("*.csv") == before
     frame.to_csv(tmp_path / "b.csv")
     assert of("*.csv") != before
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of the last change")
+def test_a_fingerprint_sees_an_edit_in_the_middle_that_keeps_size_and_time(tmp_path):
+    seen = set()
+    for middle in (b"0", b"1"):
+        (tmp_path / "a.csv").write_bytes(b"x" * 70_000 + middle + b"x" * 70_000)
+        os.utime(tmp_path / "a.csv", (1e9, 1e9))
+        seen.add(fingerprint(Source.model_validate({"from": "a.csv"}), tmp_path))
+        time.sleep(0.02)  # the file system's clock ticks slowly
+    assert len(seen) == 2
