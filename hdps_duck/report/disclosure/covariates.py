@@ -6,7 +6,7 @@ import pandas as pd
 from hdps_duck.arrays import Bools
 from hdps_duck.report.disclosure.cells import CANDIDATE, COVARIATE, crude_cells
 from hdps_duck.report.disclosure.counts import coarse, mask
-from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES
+from hdps_duck.report.disclosure.populations import ANALYSIS, SAMPLE, SIDES, among
 from hdps_duck.report.disclosure.rules import Risks
 from hdps_duck.report.formats import decimals_of_a_mean
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
@@ -49,9 +49,9 @@ def mask_summary(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     """Counted apart, the unbalanced among the selected would tell of those whose selection is withheld."""
     balance = risks.tables["balance"]
     unbalanced = balance["smd"].abs() > risks.study.diagnostics.max_smd
-    telling = _among(table, balance[unbalanced & risks.selection["withheld"]], ANALYSIS)
+    telling = among(table, balance[unbalanced & risks.selection["withheld"]], ANALYSIS)
     empirical = table["covariates"] != "predefined"
-    together = table[empirical & _among(table, table[telling], SAMPLE)]
+    together = table[empirical & among(table, table[telling], SAMPLE)]
     together = together.groupby(ANALYSIS, sort=False, as_index=False)[["total", "above_limit"]].sum()
     mask(table, empirical & telling, "above_limit")
     return (
@@ -59,14 +59,10 @@ def mask_summary(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:
     )
 
 
-def _among(table: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> Bools:
-    return pd.MultiIndex.from_frame(table[key]).isin(list(others[key].itertuples(index=False, name=None)))
-
-
 def _of_disclosed_models(table: pd.DataFrame, risks: Risks, name: str) -> pd.DataFrame:
     """The rows of the two main models, less those that would say that a withheld covariate is in one."""
     withheld = risks.tables["balance"][risks.selection["withheld"]].rename(columns={"covariate": name})
-    rows = table["analysis"].isin([PREDEFINED, PRIMARY]) & ~_among(table, withheld, [*SAMPLE, name])
+    rows = table["analysis"].isin([PREDEFINED, PRIMARY]) & ~among(table, withheld, [*SAMPLE, name])
     return _out_of_rank_order(table[rows], [name])
 
 

@@ -12,7 +12,7 @@ from hdps_duck.report.disclosure.counts import (
     small_part,
 )
 from hdps_duck.report.disclosure.covariates import transparent
-from hdps_duck.report.disclosure.populations import ANALYSIS, SIDES, lookup
+from hdps_duck.report.disclosure.populations import ANALYSIS, SIDES, among, lookup
 from hdps_duck.report.disclosure.rules import Risks
 from hdps_duck.report.formats import significant
 from hdps_duck.study.study import CRUDE
@@ -63,8 +63,7 @@ def _largest_smd_is_masked(table: pd.DataFrame, risks: Risks) -> np.ndarray:
     balance, cells = risks.tables["balance"], risks.cells
     size = balance["smd"].abs()
     largest = size == size.groupby([balance[key] for key in ANALYSIS]).transform("max")
-    masked = balance.loc[largest & cells["no_smd"], ANALYSIS]
-    return pd.MultiIndex.from_frame(table[ANALYSIS]).isin(list(masked.itertuples(index=False, name=None)))
+    return among(table, balance[largest & cells["no_smd"]], ANALYSIS)
 
 
 def mask_weights(table: pd.DataFrame, risks: Risks) -> pd.DataFrame:

@@ -65,3 +65,8 @@ def flagged(table: pd.DataFrame, populations: pd.DataFrame, flag: str) -> Bools:
         return np.zeros(len(table), bool)
     own, crude = (lookup(rows, populations, [flag])[flag] for rows in (table, table.assign(analysis=CRUDE)))
     return np.asarray(own.eq(True) | crude.eq(True))
+
+
+def among(table: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> Bools:
+    """Which rows agree with one of the others in the key."""
+    return pd.MultiIndex.from_frame(table[key]).isin(list(others[key].itertuples(index=False, name=None)))

@@ -58,6 +58,7 @@ def stage_table(
         return _stage_empty(connection, columns, name=name)
     spool = Spool(connection)
     raw = copy_to_spool(request, raw, spool) if raw.batches else raw
+    _refuse_ids_written_once(request, raw)
     casts = _choose_casts(request, raw)
     is_small = raw.batches and request.run("count_rows", relation=raw.relation)[0][0] <= MOST_ROWS_IN_MEMORY
     request.run("stage", name=name, relation=raw.relation, casts=casts, form="table" if is_small else "view")
@@ -82,6 +83,18 @@ def column_names(
 ) -> list[str]:
     """The source's columns, as it spells them. Compare them through `columns.plain`."""
     return list(open_source(Request(connection, source, {}, (), folder, key, "hdps_peek")).types)
+
+
+def _refuse_ids_written_once(request: Request, raw: RawTable) -> None:
+    """A report or pivot table gives an id in a patient's first row alone, and the others would be lost."""
+    for column in (name for name in raw.types if raw.printed and request.columns[name] == "id"):
+        ((blank, rows),) = request.run("count_blanks", column=column, relation=raw.relation)
+        if blank >= max(10, rows / 10):
+            raise request.problem(
+                raw.origin,
+                f"column {column!r} is blank in {blank:,} of {rows:,} rows. Write the id in every row of a "
+                "patient, and remove the rows that are nobody's.",
+            )
 
 
 def _choose_casts(request: Request, raw: RawTable) -> list[Cast]:

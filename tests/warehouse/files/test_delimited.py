@@ -140,6 +140,11 @@ def test_a_row_of_totals_is_refused(read, total, file):
         read(gzip.compress(text) if file.endswith("gz") else text, COLUMNS, file=file)
 
 
+def test_ids_written_only_in_a_patients_first_row_are_refused(read):
+    with pytest.raises(InputError, match=r"column 'id' is blank in 20 of 40 rows"):
+        read("id,code\n" + "".join(f"{n},A\n,B\n" for n in range(20)), {"id": "id", "code": "code"})
+
+
 def test_a_code_may_be_called_total(read):
     assert read("code,patient_id,day\nTOTAL,1,2015-01-02\n", COLUMNS) == [(1, "TOTAL", date(2015, 1, 2))]
 

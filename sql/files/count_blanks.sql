@@ -1,0 +1,1 @@
+select count(*) - count({{ column | identifier }}), count(*) from {{ relation }}
