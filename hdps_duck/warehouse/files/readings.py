@@ -67,7 +67,7 @@ def _text_reading(survey: Survey) -> Fit:
         raise survey.problem(
             fit.misfit,
             "which runs over several lines, so a stray double quote may have swallowed rows. "
-            "Correct the cell, or set `quoted: false` if quotes are ordinary characters in this file.",
+            "Correct the cell, or set `quoted: false` for a text file whose quotes are plain characters.",
         )
     if survey.kind in {"arm", "auto"}:
         _refuse_two_spellings(survey)
