@@ -5,12 +5,26 @@ models:
       concept and set of flags.
     data_tests:
       - hdps_key: {arguments: {columns: [list_key, part_number, concept_id, takes_descendants, takes_mapped, is_excluded]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: part_number, description: "{{ doc('hdps_part_number') }}"}
+      - {name: concept_id, description: "{{ doc('hdps_concept_id') }}"}
+      - name: takes_descendants
+        description: The concept's descendants count too.
+      - name: takes_mapped
+        description: The concepts that map to it, or to a descendant that counts, count too.
+      - name: is_excluded
+        description: The item takes concepts out of the set.
 
   - name: hdps_list_concepts
     description: >-
       The resolved concept sets. Grain: one row for each part of a list and concept.
     data_tests:
       - hdps_key: {arguments: {columns: [list_key, part_number, concept_id]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: part_number, description: "{{ doc('hdps_part_number') }}"}
+      - {name: concept_id, description: "{{ doc('hdps_concept_id') }}"}
 
   - name: hdps_list_codes
     description: >-
@@ -18,6 +32,13 @@ models:
       written.
     data_tests:
       - hdps_key: {arguments: {columns: [scan, code_system, raw_code]}}
+    columns:
+      - {name: scan, description: "{{ doc('hdps_scan') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - {name: full_code, description: "{{ doc('hdps_full_code') }}"}
+      - name: whole_code
+        description: The full code with its coding system, by which distinct codes are counted.
 
   - name: hdps_list_members
     description: >-
@@ -26,12 +47,19 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [list_key, scan, code_system, raw_code, concept_id]}}
     columns:
-      - name: list_key
-        description: The place of the list in the study, arms first.
-      - name: scan
-        description: The dimension, after whether standard or source concepts are compared.
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: scan, description: "{{ doc('hdps_scan') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - name: raw_code
+        description: The code as it was written. Empty on OMOP.
+      - name: concept_id
+        description: The concept. 0 on plain claims.
+      - name: code
+        description: The code or concept in the form by which distinct codes are counted.
       - name: first_day
         description: The first day of the list's window, in days after the index date.
+      - name: last_day
+        description: The last day of the list's window, in days after the index date.
 
   - name: hdps_list_hits
     description: >-
@@ -40,10 +68,14 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [list_key, start_key]}}
     columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
       - name: days_before
         description: The days in the window that have a record. Counted past 1 only where `min_days` asks.
       - name: first_day_after
         description: For an outcome, its first record from the start of follow-up on, in days after the index date.
+      - name: has_undated
+        description: A record of the list lacks its date.
 
   - name: hdps_left_out
     description: >-
@@ -51,3 +83,7 @@ models:
       and code as written.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code_system, raw_code]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}

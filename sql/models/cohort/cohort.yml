@@ -5,6 +5,19 @@ models:
       for each patient.
     data_tests:
       - hdps_key: {arguments: {columns: [patient_id]}}
+    config: {meta: {other_columns: "outcome_[0-9]+"}}
+    columns:
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - name: outcome_1
+        description: >-
+          The first column that an outcome names, as a number, and so on for the others. A date becomes days after
+          the index date.
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - name: end_date
+        description: The supplied end of follow-up, if the study names one.
+      - name: death_date
+        description: The supplied day of death, if the study names one.
+      - {name: treatment, description: "{{ doc('hdps_treatment') }}"}
 
   - name: hdps_treatments
     description: >-
@@ -12,6 +25,12 @@ models:
       spelling.
     data_tests:
       - hdps_key: {arguments: {columns: [treatment]}}
+    columns:
+      - {name: treatment, description: "{{ doc('hdps_treatment') }}"}
+      - name: arm
+        description: The arm that the spelling names, once trimmed. Null if it is blank.
+      - name: patients
+        description: The rows of the supplied cohort with this spelling.
 
   - name: hdps_arms
     description: >-
@@ -19,8 +38,10 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [arm]}}
     columns:
-      - name: arm_key
-        description: 0 for the comparator, then 1, 2 and so on for the targets.
+      - {name: arm, description: "{{ doc('hdps_arm') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - name: is_comparator
+        description: True for the comparator alone.
 
   - name: hdps_cohort
     description: >-
@@ -31,27 +52,34 @@ models:
     columns:
       - name: entry_key
         description: 1, 2, 3 and so on, in the order of the ids.
-      - name: index_date
-        description: The day of entry. Null when no dimension has dates.
-      - name: patient_id
-        description: The patient's id, as text or as a whole number.
-      - name: arm
-        description: The name of the arm.
-      - name: arm_key
-        description: 0 for the comparator, and from 1 on for the targets.
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - {name: arm, description: "{{ doc('hdps_arm') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - name: start_key
+        description: The entry's row of hdps_entries. Present only where the models apply rules of entry.
 
   - name: hdps_predefined
     description: >-
-      The predefined covariates and subgroups, under the user's own column names. Grain: one row for each
-      entry.
+      The predefined covariates and subgroups, one column for each under the name that the study gives it.
+      Grain: one row for each entry.
     data_tests:
       - hdps_key: {arguments: {columns: [entry_key]}}
+    config: {meta: {other_columns: ".+"}}
+    columns:
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
 
   - name: hdps_follow_up
     description: >-
       How long an entry is followed for the outcomes that have no row for it. Grain: one row for each entry.
     data_tests:
       - hdps_key: {arguments: {columns: [entry_key]}}
+    columns:
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - name: follow_up_days
+        description: Days from the start of follow-up to its end.
+      - name: ends_in_death
+        description: Follow-up ends on the day of death.
 
   - name: hdps_outcomes
     description: >-
@@ -60,10 +88,13 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [outcome, entry_key]}}
     columns:
-      - name: is_at_risk
-        description: False takes the entry out of this outcome's samples, and no other's.
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: is_at_risk, description: "{{ doc('hdps_is_at_risk') }}"}
       - name: outcome_value
         description: 1 for an event and 0 for none, or the measured value.
+      - name: follow_up_days
+        description: Days to the event or to censoring. Null leaves that of hdps_follow_up.
       - name: is_competing
         description: Follow-up ended in a competing event.
 
@@ -73,31 +104,34 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [step_order, arm]}}
     columns:
+      - {name: step_order, description: "{{ doc('hdps_step_order') }}"}
+      - {name: step, description: "{{ doc('hdps_step') }}"}
+      - {name: arm, description: "{{ doc('hdps_arm') }}"}
       - name: outcome
         description: Set where the step concerns one outcome alone.
-      - name: step_order
-        description: The place of the step, from 1.
-      - name: step
-        description: The rule, in words.
-      - name: arm
-        description: The arm that is counted.
-      - name: patients
-        description: Those who remain after the step.
-      - name: removed
-        description: Those whom the step removed.
+      - {name: patients, description: "{{ doc('hdps_remaining') }}"}
+      - {name: removed, description: "{{ doc('hdps_removed') }}"}
 
   - name: hdps_stg_patients
     description: >-
       The patients or OMOP persons under standard names. Grain: one row for each patient; hdps_check_people
       holds that for those who may enter.
     columns:
-      - name: birthday
-        description: 100 x month + day.
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: birth_year, description: "{{ doc('hdps_birth_year') }}"}
+      - {name: birthday, description: "{{ doc('hdps_birthday') }}"}
+      - {name: race, description: "{{ doc('hdps_race') }}"}
+      - {name: ethnicity, description: "{{ doc('hdps_ethnicity') }}"}
+      - {name: sex, description: "{{ doc('hdps_sex') }}"}
 
   - name: hdps_stg_enrolment
     description: >-
       Enrolment or observation periods under standard names. Grain: one row for each period as recorded, so
       rows may repeat.
+    columns:
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: start_date, description: "{{ doc('hdps_start_date') }}"}
+      - {name: end_date, description: "{{ doc('hdps_end_date') }}"}
 
   - name: hdps_uses
     description: >-
@@ -105,6 +139,9 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [patient_id, event_date, list_key]}}
     columns:
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
       - name: supply_days
         description: The days that the record covers, its own included. Null where it states none.
 
@@ -117,14 +154,20 @@ models:
     columns:
       - name: start_key
         description: 1, 2, 3 and so on, in the order of the ids and dates.
-      - name: arm
-        description: Null for those who start several drugs on the day, unless there is a combination arm.
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - {name: arm, description: "{{ doc('hdps_possible_arm') }}"}
 
   - name: hdps_periods
     description: >-
       Continuous enrolment of those who may enter. Grain: one row for each patient and merged period.
     data_tests:
       - hdps_key: {arguments: {columns: [patient_id, start_date]}}
+    columns:
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: start_date, description: "{{ doc('hdps_start_date') }}"}
+      - name: end_date
+        description: The last day of the period, or 9999-12-31 if it is open.
 
   - name: hdps_treatment_ends
     description: >-
@@ -132,6 +175,7 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [start_key]}}
     columns:
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
       - name: last_day
         description: Days after the index date.
 
@@ -141,6 +185,17 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [start_key]}}
     columns:
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - {name: arm, description: "{{ doc('hdps_possible_arm') }}"}
+      - name: is_known
+        description: The id is among the patients. This and the next four columns need `patients` or `omop`.
+      - name: age
+        description: Completed years on the index date.
+      - {name: sex, description: "{{ doc('hdps_sex') }}"}
+      - {name: race, description: "{{ doc('hdps_race') }}"}
+      - {name: ethnicity, description: "{{ doc('hdps_ethnicity') }}"}
       - name: days_observed_before
         description: Null for those who are not enrolled on the index date.
       - name: death_day
@@ -155,14 +210,26 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [patient_id]}}
     columns:
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - {name: arm, description: "{{ doc('hdps_possible_arm') }}"}
       - name: last_step
         description: The step_order in hdps_screening of the last step that the patient passes.
+      - name: is_eligible
+        description: The patient passes every rule.
 
   - name: hdps_screening
     description: >-
       How many remain after each rule of entry. Grain: one row for each step and arm.
     data_tests:
       - hdps_key: {arguments: {columns: [step_order, arm]}}
+    columns:
+      - {name: step_order, description: "{{ doc('hdps_step_order') }}"}
+      - {name: step, description: "{{ doc('hdps_step') }}"}
+      - {name: arm, description: "{{ doc('hdps_arm') }}"}
+      - {name: patients, description: "{{ doc('hdps_remaining') }}"}
+      - {name: removed, description: "{{ doc('hdps_removed') }}"}
 
   - name: hdps_events
     description: >-
@@ -171,6 +238,9 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [outcome, entry_key]}}
     columns:
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: is_at_risk, description: "{{ doc('hdps_is_at_risk') }}"}
       - name: event_days
         description: Days from the start of follow-up to the first event.
 
@@ -179,3 +249,8 @@ models:
       Counts of care before the index date. Grain: one row for each count and entry that has any.
     data_tests:
       - hdps_key: {arguments: {columns: [list_key, entry_key]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - name: amount
+        description: The records, days or distinct codes, as the count asks.

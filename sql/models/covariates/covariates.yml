@@ -6,6 +6,12 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, entry_key, "coalesce(days_before, 0)", raw_code]}}
     columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - name: days_before
+        description: Days from the note to the index date. Null in a dimension without dates.
+      - name: raw_code
+        description: A word or a pair of words, in small letters.
       - name: copies
         description: How many notes of that day hold the term.
 
@@ -16,8 +22,18 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code_system, "coalesce(raw_code, '(missing)')", "coalesce(code, '')"]}}
     columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - {name: full_code, description: "{{ doc('hdps_full_code') }}"}
+      - name: short_code
+        description: The full code after shortening.
       - name: code
-        description: Null where the written code counts as nothing.
+        description: What the written code counts as. Null where it counts as nothing.
+      - name: label_code
+        description: The comparable_code under which its label is looked up.
+      - name: is_excluded
+        description: The study excludes the code, or it is a study drug.
       - name: is_unmapped
         description: The code is blank, or the mapping table has no group for it.
 
@@ -27,6 +43,12 @@ models:
       spelling.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code_system, raw_code, spelling]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - name: spelling
+        description: The full or shortened code that differs from another in letter case alone.
 
   - name: hdps_variants
     description: >-
@@ -34,6 +56,17 @@ models:
       window and kind of result.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, result_key]}}
+    columns:
+      - {name: source_dimension, description: "{{ doc('hdps_source_dimension') }}"}
+      - {name: dimension, description: "{{ doc('hdps_counted_dimension') }}"}
+      - {name: kind, description: "{{ doc('hdps_kind') }}"}
+      - {name: nearest_day, description: "{{ doc('hdps_nearest_day') }}"}
+      - {name: furthest_day, description: "{{ doc('hdps_furthest_day') }}"}
+      - {name: result_key, description: "{{ doc('hdps_result_key') }}"}
+      - name: suffix
+        description: What is added to a code for this kind of result. Empty in a dimension without results.
+      - name: has_intensity
+        description: Service intensity is measured in this window.
 
   - name: hdps_result_limits
     description: >-
@@ -41,6 +74,13 @@ models:
       row for each dimension and written code.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code_system, raw_code]}}
+    config: {meta: {other_columns: "limit_[2-9]"}}
+    columns:
+      - name: limit_1
+        description: The highest result in the first quantile, and so on up to limit_9. Null past the last quantile.
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
 
   - name: hdps_codes
     description: >-
@@ -50,14 +90,25 @@ models:
     columns:
       - name: code_key
         description: 1, 2, 3 and so on, in byte order of dimension and code.
-      - name: kind
-        description: code, ever or intensity, which decides its levels.
+      - {name: dimension, description: "{{ doc('hdps_counted_dimension') }}"}
+      - {name: code, description: "{{ doc('hdps_code') }}"}
+      - {name: kind, description: "{{ doc('hdps_kind') }}"}
+      - {name: label, description: "{{ doc('hdps_label') }}"}
+      - {name: chapter, description: "{{ doc('hdps_chapter') }}"}
 
   - name: hdps_code_lookup
     description: >-
       From written codes to code keys. Grain: one row for each written code, result and key.
     data_tests:
       - hdps_key: {arguments: {columns: [source_dimension, code_system, raw_code, result_key, code_key]}}
+    columns:
+      - {name: source_dimension, description: "{{ doc('hdps_source_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - {name: result_key, description: "{{ doc('hdps_result_key') }}"}
+      - {name: nearest_day, description: "{{ doc('hdps_nearest_day') }}"}
+      - {name: furthest_day, description: "{{ doc('hdps_furthest_day') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
 
   - name: hdps_code_counts
     description: >-
@@ -66,14 +117,21 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [entry_key, code_key]}}
     columns:
-      - name: records
-        description: Records of the code, or days with it.
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: records, description: "{{ doc('hdps_records') }}"}
 
   - name: hdps_histogram
     description: >-
       The counts of all arms, reduced to a histogram. Grain: one row for each code, count and arm.
     data_tests:
       - hdps_key: {arguments: {columns: [code_key, records, arm_key]}}
+    columns:
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: records, description: "{{ doc('hdps_records') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - name: patients
+        description: The arm's entries with exactly this count of the code.
 
   - name: hdps_doubts
     description: >-
@@ -81,6 +139,13 @@ models:
       dimension.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: min_matched
+        description: >-
+          The dimension's setting: the least share of ids that must match the cohort's.
+      - name: is_empty
+        description: No code of the dimension was counted for any entry.
 
   - name: hdps_record_counts
     description: >-
@@ -88,6 +153,26 @@ models:
       arm for all other ids.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, "coalesce(arm, '')"]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: arm
+        description: The arm. Null for ids outside the compared arms.
+      - name: records
+        description: The records that pass the dimension's filter.
+      - name: patients
+        description: The distinct ids among them.
+      - name: first_date
+        description: The earliest of their dates.
+      - name: last_date
+        description: The latest of their dates.
+      - name: undated
+        description: The records without a date.
+      - name: in_window
+        description: The records inside any window.
+      - name: excluded
+        description: The records inside a window whose code is excluded.
+      - name: unmapped
+        description: The other records inside a window whose code is blank or has no group.
 
   - name: hdps_cases
     description: >-
@@ -95,12 +180,26 @@ models:
       outcome and entry.
     data_tests:
       - hdps_key: {arguments: {columns: [outcome, entry_key]}}
+    columns:
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - {name: is_at_risk, description: "{{ doc('hdps_is_at_risk') }}"}
 
   - name: hdps_case_histogram
     description: >-
       The histogram over the cases of each outcome. Grain: one row for each outcome, code, count and arm.
     data_tests:
       - hdps_key: {arguments: {columns: [outcome, code_key, records, arm_key]}}
+    columns:
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: records, description: "{{ doc('hdps_records') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - name: events
+        description: The entries with this count that have the event.
+      - name: not_at_risk
+        description: The entries with this count that are not at risk.
 
   - name: hdps_samples
     description: >-
@@ -111,20 +210,14 @@ models:
     columns:
       - name: sample_key
         description: 1, 2, 3 and so on, by target and then by outcome.
-      - name: target
-        description: The arm that is compared with the comparator.
-      - name: comparator
-        description: The comparator arm.
-      - name: outcome
-        description: The outcome that its patients are at risk of.
+      - {name: target, description: "{{ doc('hdps_target') }}"}
+      - {name: comparator, description: "{{ doc('hdps_comparator') }}"}
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
       - name: target_key
         description: The target's arm_key.
-      - name: all_patients
-        description: Patients of the two arms.
-      - name: all_exposed
-        description: Those of them in the target arm.
-      - name: all_events
-        description: Those of them with the event.
+      - {name: all_patients, description: "{{ doc('hdps_all_patients') }}"}
+      - {name: all_exposed, description: "{{ doc('hdps_all_exposed') }}"}
+      - {name: all_events, description: "{{ doc('hdps_all_events') }}"}
 
   - name: hdps_sample_histogram
     description: >-
@@ -132,6 +225,16 @@ models:
       sample, code and count.
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, code_key, records]}}
+    columns:
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: records, description: "{{ doc('hdps_records') }}"}
+      - name: patients
+        description: The sample's patients with exactly this count of the code.
+      - name: exposed
+        description: Those of them in the target arm.
+      - name: events
+        description: Those of them with the event.
 
   - name: hdps_candidates
     description: >-
@@ -139,11 +242,25 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, code_key]}}
     columns:
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: kind, description: "{{ doc('hdps_kind') }}"}
+      - name: patients
+        description: The sample's patients with any record of the code.
       - name: zeros
         description: The patients without the code who count towards its quartiles.
+      - name: prevalence_rank
+        description: 1 for the code of its dimension whose prevalence is nearest to a half.
 
   - name: hdps_recurrence
     description: >-
       The smallest count at each level of a candidate. Grain: one row for each sample, code and level.
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, code_key, level]}}
+    columns:
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - name: level_order
+        description: The place of the level. Of levels that flag the same patients, the first stands.
+      - {name: level, description: "{{ doc('hdps_level') }}"}
+      - {name: min_count, description: "{{ doc('hdps_min_count') }}"}

@@ -2,73 +2,140 @@
 models:
   - name: hdps_omop_conditions
     description: >-
-      The table condition_occurrence with concept_id and event_date. Grain: one row for each of its rows.
+      The table condition_occurrence, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: &with_cdm_columns {meta: {other_columns: ".+"}}
+    columns: &event_columns
+      - {name: concept_id, description: "{{ doc('hdps_event_concept_id') }}"}
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
+      - {name: source_value, description: "{{ doc('hdps_source_value') }}"}
+      - {name: source_concept_id, description: "{{ doc('hdps_source_concept_id') }}"}
+      - {name: source_vocabulary, description: "{{ doc('hdps_source_vocabulary') }}"}
+      - {name: visit, description: "{{ doc('hdps_visit') }}"}
 
   - name: hdps_omop_drugs
     description: >-
-      The table drug_exposure with concept_id and event_date. Grain: one row for each of its rows.
+      The table drug_exposure, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_procedures
     description: >-
-      The table procedure_occurrence with concept_id and event_date. Grain: one row for each of its rows.
+      The table procedure_occurrence, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_measurements
     description: >-
-      The table measurement with concept_id and event_date. Grain: one row for each of its rows.
+      The table measurement, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_observations
     description: >-
-      The table observation with concept_id and event_date. Grain: one row for each of its rows.
+      The table observation, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_devices
     description: >-
-      The table device_exposure with concept_id and event_date. Grain: one row for each of its rows.
+      The table device_exposure, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_visits
     description: >-
-      The table visit_occurrence with concept_id and event_date. Grain: one row for each of its rows.
+      The table visit_occurrence, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: *with_cdm_columns
+    columns: *event_columns
 
   - name: hdps_omop_cohort
     description: >-
-      The table cohort with concept_id and event_date. Grain: one row for each of its rows.
+      The table cohort, with these columns before its own.
+      Grain: one row for each of its rows.
+    config: {meta: {other_columns: "cohort_.+|subject_id"}}
+    columns:
+      - name: concept_id
+        description: The cohort_definition_id.
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
 
   - name: hdps_omop_patients
     description: >-
       Birth, sex, race and ethnicity. Grain: one row for each person.
     data_tests:
       - hdps_key: {arguments: {columns: [person_id]}}
+    columns:
+      - {name: person_id, description: "{{ doc('hdps_person_id') }}"}
+      - {name: birth_year, description: "{{ doc('hdps_birth_year') }}"}
+      - {name: birthday, description: "{{ doc('hdps_birthday') }}"}
+      - {name: race, description: "{{ doc('hdps_race') }}"}
+      - {name: ethnicity, description: "{{ doc('hdps_ethnicity') }}"}
+      - {name: sex, description: "{{ doc('hdps_sex') }}"}
 
   - name: hdps_omop_enrolment
     description: >-
       The observation periods of known persons. Grain: one row for each period as recorded.
+    columns:
+      - {name: person_id, description: "{{ doc('hdps_person_id') }}"}
+      - {name: start_date, description: "{{ doc('hdps_start_date') }}"}
+      - {name: end_date, description: "{{ doc('hdps_end_date') }}"}
 
   - name: hdps_omop_deaths
     description: >-
       The table death. Grain: one row for each of its rows.
+    columns:
+      - {name: person_id, description: "{{ doc('hdps_person_id') }}"}
+      - name: death_date
+        description: The day of death.
 
   - name: hdps_omop_inpatient_visits
     description: >-
       The visits that are inpatient. Grain: one row for each visit.
     data_tests:
       - hdps_key: {arguments: {columns: [visit_occurrence_id]}}
+    columns:
+      - name: visit_occurrence_id
+        description: The CDM's id of the visit.
 
   - name: hdps_omop_lineage
     description: >-
       Recorded concepts with their ancestors. Grain: one row for each concept and ancestor, itself included.
     data_tests:
       - hdps_key: {arguments: {columns: [concept_id, ancestor_id]}}
+    columns:
+      - {name: concept_id, description: "{{ doc('hdps_concept_id') }}"}
+      - name: ancestor_id
+        description: The concept itself, or one of its ancestors.
 
   - name: hdps_omop_groups
     description: >-
       The groups to which concepts roll up. Grain: one row for each dimension, concept and group.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code, code_group]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: code
+        description: The recorded concept, as text.
+      - name: code_group
+        description: The concept to which it rolls up, as text.
 
   - name: hdps_omop_labels
     description: >-
       The vocabulary's names for codes. Grain: one row for each dimension and code.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: code
+        description: The concept's id as text, or the source's code.
+      - {name: label, description: "{{ doc('hdps_label') }}"}
+      - {name: chapter, description: "{{ doc('hdps_chapter') }}"}
 
   - name: hdps_omop_unmapped
     description: >-
@@ -76,3 +143,11 @@ models:
       dimension that has any record with concept 0.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, arm]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: arm, description: "{{ doc('hdps_arm') }}"}
+      - {name: arm_key, description: "{{ doc('hdps_arm_key') }}"}
+      - name: records
+        description: The arm's records inside the window.
+      - name: unmapped
+        description: Those of them with concept 0.

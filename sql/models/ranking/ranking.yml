@@ -6,18 +6,35 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, code_key, min_count]}}
     columns:
-      - name: patients
-        description: Patients with the covariate.
-      - name: exposed
-        description: Those of them in the target arm.
-      - name: events
-        description: Those of them with the event.
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: level, description: "{{ doc('hdps_level') }}"}
+      - {name: min_count, description: "{{ doc('hdps_min_count') }}"}
+      - {name: patients, description: "{{ doc('hdps_patients') }}"}
+      - {name: exposed, description: "{{ doc('hdps_exposed') }}"}
+      - {name: events, description: "{{ doc('hdps_events') }}"}
+      - {name: all_patients, description: "{{ doc('hdps_all_patients') }}"}
+      - {name: all_exposed, description: "{{ doc('hdps_all_exposed') }}"}
+      - {name: all_events, description: "{{ doc('hdps_all_events') }}"}
 
   - name: hdps_scores
     description: >-
       The Bross formula, after the zero-cell correction. Grain: one row for each sample and covariate.
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, code_key, min_count]}}
+    columns:
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: level, description: "{{ doc('hdps_level') }}"}
+      - {name: min_count, description: "{{ doc('hdps_min_count') }}"}
+      - {name: patients, description: "{{ doc('hdps_patients') }}"}
+      - {name: exposed, description: "{{ doc('hdps_exposed') }}"}
+      - {name: events, description: "{{ doc('hdps_events') }}"}
+      - {name: pc1, description: "{{ doc('hdps_pc1') }}"}
+      - {name: pc0, description: "{{ doc('hdps_pc0') }}"}
+      - {name: rr_cd, description: "{{ doc('hdps_rr_cd') }}"}
+      - {name: rr_ce, description: "{{ doc('hdps_rr_ce') }}"}
+      - {name: bias, description: "{{ doc('hdps_bias') }}"}
 
   - name: hdps_ranks
     description: >-
@@ -25,6 +42,24 @@ models:
       covariate.
     data_tests:
       - hdps_key: {arguments: {columns: [sample_key, rank]}}
+    columns:
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: level, description: "{{ doc('hdps_level') }}"}
+      - {name: min_count, description: "{{ doc('hdps_min_count') }}"}
+      - {name: patients, description: "{{ doc('hdps_patients') }}"}
+      - {name: patients_target, description: "{{ doc('hdps_exposed') }}"}
+      - {name: events, description: "{{ doc('hdps_events') }}"}
+      - {name: pc1, description: "{{ doc('hdps_pc1') }}"}
+      - {name: pc0, description: "{{ doc('hdps_pc0') }}"}
+      - {name: rr_ce, description: "{{ doc('hdps_rr_ce') }}"}
+      - {name: rr_cd, description: "{{ doc('hdps_rr_cd') }}"}
+      - {name: bias, description: "{{ doc('hdps_bias') }}"}
+      - {name: abs_log_bias, description: "{{ doc('hdps_abs_log_bias') }}"}
+      - {name: instrument_like, description: "{{ doc('hdps_instrument_like') }}"}
+      - {name: patients_comparator, description: "{{ doc('hdps_patients_comparator') }}"}
+      - {name: rank, description: "{{ doc('hdps_rank') }}"}
+      - {name: selection_rank, description: "{{ doc('hdps_selection_rank') }}"}
 
   - name: hdps_ranking
     description: >-
@@ -33,56 +68,32 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [target, outcome, dimension, code, min_count]}}
     columns:
-      - name: target
-        description: The arm that is compared with the comparator.
-      - name: comparator
-        description: The comparator arm.
-      - name: outcome
-        description: The outcome for which the covariates were ranked.
-      - name: dimension
-        description: The dimension that the code is from.
-      - name: code
-        description: The code, after shortening or mapping.
-      - name: rank
-        description: 1 for the highest score. Undefined scores come last.
-      - name: level
-        description: The name of the level, such as once, sporadic or frequent.
-      - name: min_count
-        description: A patient has the covariate with at least this many records of the code.
-      - name: patients
-        description: Patients of the two arms with the covariate.
-      - name: pc1
-        description: Its prevalence in the target arm.
-      - name: pc0
-        description: Its prevalence in the comparator arm.
-      - name: rr_ce
-        description: pc1 / pc0.
-      - name: rr_cd
-        description: The risk of the outcome with the covariate, over the risk without it.
-      - name: bias
-        description: Bross's multiplicative bias.
-      - name: abs_log_bias
-        description: The absolute logarithm of bias.
+      - {name: target, description: "{{ doc('hdps_target') }}"}
+      - {name: comparator, description: "{{ doc('hdps_comparator') }}"}
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: rank, description: "{{ doc('hdps_rank') }}"}
+      - {name: dimension, description: "{{ doc('hdps_counted_dimension') }}"}
+      - {name: code, description: "{{ doc('hdps_code') }}"}
+      - {name: level, description: "{{ doc('hdps_level') }}"}
+      - {name: min_count, description: "{{ doc('hdps_min_count') }}"}
+      - {name: patients, description: "{{ doc('hdps_patients') }}"}
+      - {name: pc1, description: "{{ doc('hdps_pc1') }}"}
+      - {name: pc0, description: "{{ doc('hdps_pc0') }}"}
+      - {name: rr_ce, description: "{{ doc('hdps_rr_ce') }}"}
+      - {name: rr_cd, description: "{{ doc('hdps_rr_cd') }}"}
+      - {name: bias, description: "{{ doc('hdps_bias') }}"}
+      - {name: abs_log_bias, description: "{{ doc('hdps_abs_log_bias') }}"}
       - name: selected
         description: Among the first k by selection_rank.
-      - name: instrument_like
-        description: Strongly tied to treatment, and weakly to the outcome.
-      - name: selection_rank
-        description: The rank among covariates that may be selected. Null for the others.
-      - name: label
-        description: The code's name, if the study has labels.
-      - name: chapter
-        description: The code's chapter, if the study has labels.
-      - name: patients_target
-        description: Patients of the target arm with the covariate.
-      - name: patients_comparator
-        description: Patients of the comparator arm with the covariate.
-      - name: events
-        description: Patients with both the covariate and the event.
-      - name: sample_key
-        description: The row of hdps_samples.
-      - name: code_key
-        description: The row of hdps_codes.
+      - {name: instrument_like, description: "{{ doc('hdps_instrument_like') }}"}
+      - {name: label, description: "{{ doc('hdps_label') }}"}
+      - {name: chapter, description: "{{ doc('hdps_chapter') }}"}
+      - {name: patients_target, description: "{{ doc('hdps_exposed') }}"}
+      - {name: patients_comparator, description: "{{ doc('hdps_patients_comparator') }}"}
+      - {name: events, description: "{{ doc('hdps_events') }}"}
+      - {name: selection_rank, description: "{{ doc('hdps_selection_rank') }}"}
+      - {name: sample_key, description: "{{ doc('hdps_sample_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
 
   - name: hdps_selected
     description: >-
@@ -91,22 +102,14 @@ models:
     data_tests:
       - hdps_key: {arguments: {columns: [target, outcome, patient_id, rank]}}
     columns:
-      - name: target
-        description: The arm that is compared with the comparator.
-      - name: comparator
-        description: The comparator arm.
-      - name: outcome
-        description: The outcome for which the covariates were ranked.
-      - name: patient_id
-        description: A patient who has the covariate.
-      - name: rank
-        description: The covariate's rank in hdps_ranking.
-      - name: dimension
-        description: The dimension that the code is from.
-      - name: code
-        description: The code, after shortening or mapping.
-      - name: level
-        description: The name of the level, such as once, sporadic or frequent.
+      - {name: target, description: "{{ doc('hdps_target') }}"}
+      - {name: comparator, description: "{{ doc('hdps_comparator') }}"}
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: rank, description: "{{ doc('hdps_rank') }}"}
+      - {name: dimension, description: "{{ doc('hdps_counted_dimension') }}"}
+      - {name: code, description: "{{ doc('hdps_code') }}"}
+      - {name: level, description: "{{ doc('hdps_level') }}"}
 
   - name: hdps_wide
     description: >-
@@ -115,16 +118,13 @@ models:
       Grain: one row for each target, outcome and patient at risk, with or without any flag.
     data_tests:
       - hdps_key: {arguments: {columns: [target, outcome, patient_id]}}
+    config: {meta: {other_columns: "covariate_[0-9]+"}}
     columns:
-      - name: target
-        description: The arm that is compared with the comparator.
-      - name: comparator
-        description: The comparator arm.
-      - name: outcome
-        description: The outcome for which the covariates were ranked.
-      - name: patient_id
-        description: The patient.
-      - name: arm
-        description: The patient's own arm, which is the target or the comparator.
+      - {name: target, description: "{{ doc('hdps_target') }}"}
+      - {name: comparator, description: "{{ doc('hdps_comparator') }}"}
+      - {name: outcome, description: "{{ doc('hdps_outcome') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
       - name: covariate_1
         description: 1 if the patient has the first selected covariate, and so on for the other columns.
+      - name: arm
+        description: The patient's own arm, which is the target or the comparator.

@@ -5,15 +5,32 @@ models:
       Grain: one row for each dimension, coding system and written code, a missing code included.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, code_system, "coalesce(raw_code, '(missing)')"]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - name: undated
+        description: The code's records without a date.
+      - name: miscounted
+        description: The code's records whose count is missing, or not a whole number from 0 to 1,000,000.
 
   - name: hdps_code_groups
     description: >-
       The mapping tables. Grain: one row for each dimension, full code and group.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, comparable_code, code_group]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: comparable_code, description: "{{ doc('hdps_comparable_code') }}"}
+      - {name: code_group, description: "{{ doc('hdps_code_group') }}"}
 
   - name: hdps_code_labels
     description: >-
       The label files. Grain: one row for each dimension and code.
     data_tests:
       - hdps_key: {arguments: {columns: [dimension, comparable_code]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: comparable_code, description: "{{ doc('hdps_comparable_code') }}"}
+      - {name: label, description: "{{ doc('hdps_label') }}"}
+      - {name: chapter, description: "{{ doc('hdps_chapter') }}"}
