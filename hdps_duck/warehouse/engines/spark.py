@@ -15,7 +15,8 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines import ModelError
 from hdps_duck.warehouse.engines.server import RERUN, Server, StoredType
-from hdps_duck.warehouse.engines.spark_session import open_session
+from hdps_duck.warehouse.engines.spark_session import open_session, settings
+from hdps_duck.warehouse.engines.spark_tuning import FOR_COUNTING
 from hdps_duck.warehouse.files.locate import resolve
 
 _MARK = "made for one run"
@@ -53,6 +54,9 @@ class Spark(Server):
         super().__init__(study, work_folder)
         self.session = session
         self._is_local = (session.conf.get("spark.master", "") or "").partition("[")[0] == "local"
+        self._counting = {
+            name: study.warehouse.settings.get(name, value) for name, value in FOR_COUNTING.items()
+        }
 
     def prepare(self) -> None:
         """Find or make the work schema, and clear it of what earlier runs into this folder left."""
@@ -77,7 +81,11 @@ class Spark(Server):
     def create(self, model: str, sql: str, *, view: bool) -> None:
         name = self.table_name(model)
         if not view:
-            self.run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
+            with (
+                self.naming(model),
+                settings(self.session, self._counting if model == "hdps_code_counts" else {}),
+            ):
+                self.run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
             sql = self.sql("rows", relation=self._table(name))
         self.made[name] = view
         self.run(model, "create", kind="temporary view", relation=name, sql=sql)

@@ -3,7 +3,7 @@
 import logging
 import shutil
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from pyspark.sql import SparkSession
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.study import Study
+from hdps_duck.warehouse.engines.spark_tuning import ON_THIS_MACHINE
 
 # A value that does not fit its type must be an error, and never a null. The rest is Spark's default.
 _FIXED = {
@@ -22,12 +23,6 @@ _FIXED = {
     "spark.sql.parser.escapedStringLiterals": "false",
 }
 _QUIET = {"spark.app.name": "hdps-duck", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
-# A JVM that lives for one study spends a third of its time optimising Spark's planner. These keep the
-# optimiser for the loops over records.
-_JAVA_OPTIONS = (
-    "-XX:+UseParallelGC -XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=50000 "
-    "-XX:Tier4CompileThreshold=750000 -XX:Tier4BackEdgeThreshold=500000"
-)
 _PORTS = {"sc": 15002, "spark": 7077}
 _FAILURES = (PySparkException, Py4JError, OSError)
 
@@ -44,9 +39,17 @@ def open_session(study: Study, private: Path) -> Iterator[SparkSession]:
         elif database.lower() != "spark" and not _is_at(session, _master(database, study)):
             remedy = "Write `database: spark` to use that one, or stop it."
             raise InputError(f"database: this process already has a Spark session elsewhere. {remedy}")
-        for name, value in (study.warehouse.settings | _FIXED).items():
+        with settings(session, study.warehouse.settings | _FIXED):
+            yield session
+
+
+@contextmanager
+def settings(session: SparkSession, values: Mapping[str, str]) -> Iterator[None]:
+    """Change a session's settings for the length of the block."""
+    with ExitStack() as stack:
+        for name, value in values.items():
             stack.enter_context(_setting(session, name, value))
-        yield session
+        yield
 
 
 def _start(database: str, study: Study, private: Path) -> SparkSession:
@@ -105,16 +108,14 @@ def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
     kept = private.with_name("models.spark")
     shutil.rmtree(kept, ignore_errors=True)  # a new session's catalog does not know the last one's tables
     tables = kept if study.resources.keep == "models" else private / "spark"
-    return {
+    return ON_THIS_MACHINE | {
         "spark.driver.memory": f"{int(limit) >> 20}m" if limit else "4g",
         "spark.driver.maxResultSize": "0",
-        "spark.driver.defaultJavaOptions": _JAVA_OPTIONS,
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.local.dir": str((study.folder / scratch.expanduser() if scratch else private).absolute()),
         "spark.sql.warehouse.dir": tables.absolute().as_posix(),
-        "spark.sql.shuffle.partitions": "16",
     }
 
 
