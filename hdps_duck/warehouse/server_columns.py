@@ -12,12 +12,13 @@ from hdps_duck.warehouse.files.records import Kind
 DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
 WHOLE = "^(-?[0-9]{1,18})([.]0*)?$"
 _NUMBER = "^([-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?)$"
+_YES_OR_NO = "(?i)^(true|t|yes|y|1|false|f|no|n|0)$"
 _PATTERNS = {"bigint": WHOLE, "double": _NUMBER, "date": "^([0-9]{4}-[0-9]{2}-[0-9]{2})([ T].*)?$"}
 _EXPECTED = {"date": "dates", "bigint": "whole numbers", "double": "numbers", "text": "text"}
 # The branch of sql/engines/server/typed.sql, by the wanted type and the stored one.
 _READINGS = {
-    "text": dict.fromkeys(("integer", "decimal", "float", "boolean", "date"), "as_text")
-    | {"text": "trimmed"},
+    "text": dict.fromkeys(("integer", "boolean", "date"), "as_text")
+    | {"decimal": "numeral", "float": "numeral", "text": "trimmed"},
     "date": {"date": "cast", "text": "iso_date"},
     "bigint": dict.fromkeys(("integer", "decimal", "float"), "cast") | {"text": "parsed"},
     "double": {
@@ -57,7 +58,9 @@ class StoredTable:
         misfit = self._misfit(column, stored, wanted) if reading else None
         if reading and misfit is None:
             # The models trim each distinct code, which is cheaper than trimming each record.
-            return Column(name, column, "as_text" if kind == "code" else reading, wanted)
+            return Column(name, column, "as_text" if (kind, stored) == ("code", "text") else reading, wanted)
+        if (kind, stored) == ("number", "text") and self.example(column, _YES_OR_NO) is None:
+            return Column(name, column, "yes_or_no", wanted)
         holds = f"holds {misfit!r:.60}" if reading else f"is of another type ({stored})"
         remedy = "List it under `categorical`, or correct it." if kind == "auto" else "Convert it in a view."
         raise InputError(f"{self.origin}: the column {column!r} {holds}, not {_EXPECTED[wanted]}. {remedy}")

@@ -1,7 +1,8 @@
+{# A column's own collation could make two codes one. #}
 (
     select
 {% for name, own in names.items() %}
-        {{ own | identifier }} as {{ name | identifier }},
+        {{ own | identifier }}{{ ' collate "C"' if name in collated }} as {{ name | identifier }},
 {% endfor %}
     from {{ relation }}
 )

@@ -2,7 +2,7 @@
 
 {% macro hdps_graph() %}
     {#- The nodes that the seal vouches for, the project's own models among ours, and where the seal goes. #}
-    {% set found = {'models': [], 'checks': [], 'replaced': {}, 'seal': none} %}
+    {% set found = {'models': [], 'checks': [], 'replaced': {}, 'seal': none, 'is_unlogged': false} %}
     {% set nodes = {} %}
     {% for id, node in graph.nodes.items() if node.package_name == 'hdps_duck' and node.config.enabled %}
         {% do nodes.update({id: node}) %}
@@ -17,6 +17,7 @@
         {% if node.package_name != 'hdps_duck' %}
             {% do found.replaced.update({node.name: local_md5(node.raw_code.split() | join(' '))}) %}
         {% endif %}
+        {% if node.config.get('unlogged') %}{% do found.update({'is_unlogged': true}) %}{% endif %}
         {% if node.name == 'hdps_histogram' %}
             {% do found.update({'seal': api.Relation.create(node.database, node.schema, 'hdps_seal')}) %}
         {% endif %}
@@ -37,7 +38,8 @@
     {%- set found = hdps_graph() if execute else {} -%}
     {%- set passed = results | selectattr('status', 'in', ['success', 'pass', 'warn']) | map(attribute='node.unique_id') | list -%}
     {%- if found.get('seal') and not (found.models + found.checks) | reject('in', passed) | list -%}
-        create table {{ found.seal }} as {{ hdps_seal_rows(found.replaced, invocation_id) }}
+        {#- A crash empties PostgreSQL's unlogged tables, so it must empty their seal too. -#}
+        create {{ 'unlogged ' if found.is_unlogged and adapter.type() == 'postgres' }}table {{ found.seal }} as {{ hdps_seal_rows(found.replaced, invocation_id) }}
     {%- endif -%}
 {%- endmacro %}
 

@@ -29,11 +29,7 @@
 
 {% macro hdps_column(name, type_name) %}
     {#- A column of `given` in the asked type, or null where the study names none. #}
-    {% if name is not none and type_name in ('double', 'date') %}
-        {% set column = 'given.' ~ hdps_quote(name) %}
-        {{ return(hdps_as_number(column) if type_name == 'double' else hdps_as_date(column)) }}
-    {% endif %}
-    {{ return(hdps_cast('null' if name is none else 'given.' ~ hdps_quote(name), type_name)) }}
+    {{ return(hdps_cast('null', type_name) if name is none else hdps_read('given.' ~ hdps_quote(name), type_name)) }}
 {% endmacro %}
 
 

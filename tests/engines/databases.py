@@ -1,12 +1,14 @@
 """Each engine with the studies' tables in it, as a user's warehouse would have them."""
 
+import os
+import subprocess
 from contextlib import contextmanager
 
 import duckdb
 import pyarrow.parquet as pq
 
 from hdps_duck.study.loading import load_study
-from tests.engines.servers import PASSWORD
+from tests.engines.servers import PASSWORD, postgres_program
 from tests.engines.studies import NAMES, case
 
 # Tiny data: planning and compiling are all the cost.
@@ -67,10 +69,12 @@ class PostgresDatabase(Database):
         return {"type": "postgres", "host": "127.0.0.1", "port": self.server.port, **login}
 
     def run_script(self, sql):
-        import psycopg
-
-        with psycopg.connect(self.url, autocommit=True) as connection:
-            connection.execute(sql)
+        """As the docs say to, from a client whose own encoding is not the scripts'."""
+        command = [postgres_program("psql"), "--no-psqlrc", "-v", "ON_ERROR_STOP=1", self.url]
+        environment = os.environ | {"PGCLIENTENCODING": "LATIN1"}
+        done = subprocess.run(command, input=sql.encode(), env=environment, capture_output=True)
+        if done.returncode:
+            raise RuntimeError(done.stderr.decode(errors="replace"))
 
 
 class SparkDatabase(Database):

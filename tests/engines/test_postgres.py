@@ -9,8 +9,6 @@ from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.build import build
 from tests.engines import small
-from tests.engines.databases import PostgresDatabase
-from tests.engines.routes import by_scripts
 from tests.engines.servers import PASSWORD, free_port, postgres_server, wait_for
 
 pytestmark = pytest.mark.engines
@@ -102,13 +100,15 @@ def test_other_spellings_and_types_and_a_cohort_from_python_give_the_same(server
         run(server, dx="small.Untidy", dimension={"date": "typed_date"})
 
 
-def test_the_scripts_never_guess_at_dates_in_text(server, tmp_path):
-    import psycopg
-
-    server.run("create view small.typed as select patient_id, code, '01/02/15' as event_date from small.dx")
-    server.run("grant select on small.typed to analyst")
-    with pytest.raises(psycopg.errors.DatatypeMismatch, match="text and date"):
-        by_scripts(PostgresDatabase(server), load_study(small.study(dx="small.typed")), "scripted", tmp_path)
+def test_a_name_that_the_server_would_cut_short_is_refused(server):
+    """Under its shorter name, the column would not be known to be categorical."""
+    name = "é" * 32
+    study = small.study(
+        small.tables()["cohort"].append_column(name, [[1, 2, 3, 4] * 50]), database=server.url
+    )
+    study["cohort"]["categorical"] = [name]
+    with pytest.raises(InputError, match="to 63 bytes"):
+        hdps_duck.select(study)
 
 
 @pytest.mark.parametrize(

@@ -43,20 +43,21 @@ def open_table(request: Request) -> RawTable | None:
             origin = f"table {request.source.from_}"
             try:
                 return open_relation(
-                    request, render("read_table", parts=["source_db", schema, table]), origin
+                    request, render("read_table", parts=["source_db", schema, table]), origin, is_table=True
                 )
             except duckdb.Error as error:
                 raise request.problem(origin, f"DuckDB cannot read it ({error}).") from None
     return None
 
 
-def open_relation(request: Request, relation: str, origin: str) -> RawTable:
+def open_relation(request: Request, relation: str, origin: str, *, is_table: bool = False) -> RawTable:
     """The asked columns of anything that DuckDB can select from."""
     described = request.run("describe", relation=relation)
     positions = match_columns(request, [row[0] for row in described], origin)
     names = {column: described[at][0] for column, at in positions.items()}
     types = {column: described[at][1] for column, at in positions.items()}
-    return RawTable(origin, types, render("rename", relation=relation, names=names))
+    collated = [column for column in names if is_table and types[column] == "VARCHAR"]
+    return RawTable(origin, types, render("rename", relation=relation, names=names, collated=collated))
 
 
 def other_tables(request: Request) -> str:

@@ -45,7 +45,7 @@ class Plan:
         self._stopping: list[str] = []
         self._own = own_models(study)
         self._models = project.files("models") | self._own
-        self._variables = portable_variables(study, self._place) | {"only_doubts": True}
+        self._variables = portable_variables(study, self._place) | {"is_compiled": True}
         for name, read in self._files.items():
             self._add(name, self._render(_template("file"), **read).sql, view=True)
         for model in ("hdps_cohort", "hdps_histogram", *self._models):
@@ -104,16 +104,10 @@ class Plan:
         query = translate.parse(name, body, dialect, is_native=is_native)
         if name in self._own and not query.is_star:
             refuse_missing_columns(name, query.named_selects, original_columns(name, self._variables))
-        before, after = (
-            project.call("hdps_before_model", dialect.macros),
-            project.call("hdps_after_table", dialect.macros, relation),
-        )
+        before = project.call("hdps_before_model", dialect.macros, is_compiled=True)
+        after = "" if view else project.call("hdps_after_table", dialect.macros, relation)
         creation = translate.write(name, translate.creation(relation, query, dialect, view=view), dialect)
-        statements = (
-            [creation]
-            if view
-            else [*([f"{before};"] if before else []), creation, *([f"{after};"] if after else [])]
-        )
+        statements = [*([f"{before};"] if before else []), creation, *([f"{after};"] if after else [])]
         heading = "\n".join(re.findall(r"--.*", sql.removesuffix(body)))
         self.scripts[name] = Script(name, heading, statements, view)
 

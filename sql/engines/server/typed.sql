@@ -2,14 +2,20 @@
 select
     {% for column in var('columns') %}
         {% set stored = 'stored.' ~ hdps_quote(column.stored) %}
-        {% set text = hdps_cast(stored, 'text') %}
+        {% set text = hdps_as_text(stored) %}
+        {% set word = 'lower(trim(' ~ text ~ '))' %}
         {% set reading = {
             'absent': hdps_cast('null', column.type),
             'cast': hdps_cast(stored, column.type),
             'trimmed': 'nullif(trim(' ~ text ~ "), '')",
             'as_text': text,
             'boolean': hdps_cast(hdps_cast(stored, 'integer'), column.type),
-            'not_nan': 'nullif(' ~ hdps_cast(text, 'double') ~ ', ' ~ hdps_cast("'NaN'", 'double') ~ ')',
+            'not_nan': hdps_without_nan(hdps_cast(text, 'double')),
+            'numeral': 'case when abs(' ~ stored ~ ') < 1e18 and ' ~ stored ~ ' = floor(' ~ stored ~ ') then '
+                ~ hdps_cast(hdps_cast(stored, 'bigint'), 'text') ~ ' else nullif(' ~ text ~ ", 'NaN') end",
+            'yes_or_no': hdps_cast(
+                'case when substr(' ~ word ~ ", 1, 1) in ('t', 'y', '1') then 1 when " ~ word ~ " != '' then 0 end", 'double'
+            ),
             'parsed': hdps_cast('nullif(trim(' ~ text ~ "), '')", column.type),
             'iso_date': hdps_cast('nullif(substr(trim(' ~ text ~ "), 1, 10), '')", 'date'),
         }[column.reading] %}

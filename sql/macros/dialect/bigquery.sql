@@ -54,3 +54,8 @@
 {% macro bigquery__hdps_numbers(numbers, name) -%}
     unnest([{{ numbers | join(', ') }}]) as {{ name }}
 {%- endmacro %}
+
+
+{% macro bigquery__hdps_without_nan(number) -%}
+    case when {{ number }} = {{ number }} then {{ number }} end
+{%- endmacro %}

@@ -12,6 +12,20 @@
 {%- endmacro %}
 
 
+{% macro postgres__hdps_as_text(column) -%}
+    {#- A database's own collation is always deterministic, but a column's may ignore case. -#}
+    ({{ hdps_cast(column, 'text') }} collate "default")
+{%- endmacro %}
+
+
+{% macro postgres__hdps_quote(name) %}
+    {% if name.encode('utf-8') | length > 63 %}
+        {{ exceptions.raise_compiler_error('PostgreSQL would cut the name ' ~ name ~ ' to 63 bytes. Shorten it.') }}
+    {% endif %}
+    {{ return(default__hdps_quote(name)) }}
+{% endmacro %}
+
+
 {% macro postgres__hdps_as_date(column) -%}
     {#- A cast alone would read the text 01/02/15 by the server's habits. With `coalesce`, text is an error. -#}
     cast(coalesce({{ column }}, cast(null as date)) as date)
@@ -84,12 +98,24 @@
 
 
 {% macro postgres__hdps_before_model() -%}
-    {%- for name, value in hdps_postgres_settings().items() -%}
+    {#- Numbers pass through text, so they need every digit. psql would read a script in the database's encoding. -#}
+    {%- set settings = dict(hdps_postgres_settings(), extra_float_digits='3') -%}
+    {%- do settings.update({'client_encoding': 'UTF8'} if var('is_compiled', false) else {}) -%}
+    {%- for name, value in settings.items() -%}
         set {{ name }} = '{{ value }}'{{ ';\n' if not loop.last }}
     {%- endfor -%}
 {%- endmacro %}
 
 
+{% macro postgres__hdps_before_key_test() %}
+    {#- Every row is a group of its own, so parallel workers would only hash each one twice. #}
+    {% if execute and adapter.type() == 'postgres' %}
+        {% do run_query(postgres__hdps_before_model() ~ '; set max_parallel_workers_per_gather = 0') %}
+    {% endif %}
+{% endmacro %}
+
+
 {% macro postgres__hdps_after_table(relation) -%}
-    analyze {{ relation }}
+    {#- No model reads hdps_wide, and its hundreds of columns would take seconds. -#}
+    {{- '' if 'hdps_wide' in (relation | string).split('.')[-1] else 'analyze ' ~ relation -}}
 {%- endmacro %}

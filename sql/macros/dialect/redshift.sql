@@ -45,3 +45,13 @@
     {#- Redshift takes `values` only in an insert. -#}
     (select {{ numbers | join(' as ' ~ name ~ ' union all select ') }} as {{ name }}) as items
 {%- endmacro %}
+
+
+{% macro redshift__hdps_as_text(column) %}
+    {{ return(default__hdps_as_text(column)) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_quote(name) %}
+    {{ return(default__hdps_quote(name)) }}
+{% endmacro %}

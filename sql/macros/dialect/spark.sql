@@ -61,3 +61,15 @@
 {% macro spark__hdps_stop(message) -%}
     raise_error({{ message }})
 {%- endmacro %}
+
+
+{% macro spark__hdps_before_model() %}
+    {#- Without it, as by default before Spark 4, a value that does not fit its type would become null. #}
+    {{ return('set spark.sql.ansi.enabled = true') }}
+{% endmacro %}
+
+
+{% macro databricks__hdps_before_model() %}
+    {#- A SQL warehouse takes few of Spark's settings. #}
+    {{ return('') }}
+{% endmacro %}

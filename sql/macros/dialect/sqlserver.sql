@@ -51,3 +51,9 @@
 {% macro sqlserver__hdps_terms(notes, with_pairs) %}
     {{ hdps_untranslatable('text', 'SQL Server', 'it has no regular expressions', 'Give the words as codes.') }}
 {% endmacro %}
+
+
+{% macro sqlserver__hdps_without_nan(number) %}
+    {#- Its floats hold no NaN. #}
+    {{ return(number) }}
+{% endmacro %}

@@ -20,6 +20,16 @@
 {% endmacro %}
 
 
+{% macro hdps_before_key_test() %}
+    {#- Only dbt calls it. A test has no hooks, so this runs its own statements. #}
+    {{ return(adapter.dispatch('hdps_before_key_test', 'hdps_duck')()) }}
+{% endmacro %}
+
+{% macro default__hdps_before_key_test() %}
+    {{ return('') }}
+{% endmacro %}
+
+
 {% macro hdps_stop(message) %}
     {#- An expression that fails, and shows the message. #}
     {{ return(adapter.dispatch('hdps_stop', 'hdps_duck')(message)) }}

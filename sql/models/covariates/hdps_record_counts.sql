@@ -1,7 +1,7 @@
 -- What became of each dimension's records. The row without an arm is that of ids outside the compared arms.
 -- This reads the events again, so the runner builds it for `check`, or when hdps_doubts has a row.
 -- dbt and the scripts always build it, so there it covers only the dimensions of hdps_doubts.
-{% set only_doubts = var('only_doubts', project_name != '') %}
+{% set only_doubts = var('only_doubts', hdps_is_unstaged()) %}
 
 with codes as (
     select distinct

@@ -100,7 +100,7 @@ models:
       The selected covariates as a long matrix. Grain: one row for each target, outcome, patient and selected
       covariate that the patient has.
     data_tests:
-      - hdps_key: {arguments: {columns: [target, outcome, patient_id, rank]}}
+      - hdps_key: {arguments: {columns: [patient_id, rank, target, outcome]}}
     columns:
       - {name: target, description: "{{ doc('hdps_target') }}"}
       - {name: comparator, description: "{{ doc('hdps_comparator') }}"}

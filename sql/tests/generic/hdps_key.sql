@@ -1,5 +1,6 @@
 {% test hdps_key(model, columns) %}
     -- These columns or expressions are never null, and together they pick out one row.
+    {% do hdps_duck.hdps_before_key_test() %}
     {% set parts = [] %}
     {% for _ in columns %}{% do parts.append('part_' ~ loop.index) %}{% endfor %}
     select {{ parts | join(', ') }}
