@@ -36,7 +36,9 @@ group by dimension, code_system
     from {{ ref('hdps_raw_codes') }}
     where raw_code != 'NaN'
     group by dimension
-    having count(*) >= 5 and count(*) = {{ hdps_count_if("raw_code like '%.0' or raw_code like '%.00' or raw_code like '_._%E_%'") }}
+    having
+        count(*) >= 5
+        and count(*) = {{ hdps_count_if("raw_code like '%.0' or raw_code like '%.00' or raw_code like '_._%E_%'") }}
 {% endif %}
 union all
 select
