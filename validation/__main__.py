@@ -20,23 +20,33 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
     parser.add_argument("study", nargs="?", choices=[*STUDIES, "page"], help="by default, both studies")
     parser.add_argument("methods", nargs="*", help="rerun only these, and keep the others' results")
+    parser.add_argument("--missing", action="store_true", help="run only what the stored results lack")
     arguments = parser.parse_args()
-    for study in [name for name in STUDIES if arguments.study in (None, name)]:
+    chosen = {
+        study: arguments.methods or list(methods)
+        for study, (_, methods) in STUDIES.items()
+        if arguments.study in (None, study)
+    }
+    for study, names in chosen.items():
         methods = STUDIES[study][1]
-        if unknown := [name for name in arguments.methods if name not in methods]:
+        if unknown := [name for name in names if name not in methods]:
             parser.error(f"{study} has no method {unknown[0]!r}. Choose from {', '.join(methods)}.")
-        _run(study, arguments.methods or list(methods))
-    for study in [name for name in STUDIES if arguments.study in (None, name)]:
-        shutil.rmtree(CHECKPOINTS / study)  # so that the next run tests the code as it is then
+        _run(study, names, arguments.missing)
+    for study, names in chosen.items():
+        for name in names:
+            shutil.rmtree(CHECKPOINTS / study / name)  # so that the next run tests the code as it is then
     page.rewrite()
 
 
-def _run(study: str, names: list[str]) -> None:
+def _run(study: str, names: list[str], only_missing: bool) -> None:
     cases, methods = STUDIES[study]
-    chosen, started = {name: methods[name] for name in names}, time.process_time()
+    chosen, started, tables = {name: methods[name] for name in names}, time.process_time(), []
     with threadpool_limits(1), quiet():
-        tables = [run_case(name, case, chosen, CHECKPOINTS / study) for name, case in cases.items()]
-    results.store(study, pd.concat(tables))
+        for name, case in cases.items():
+            skip = results.finished(study, name) if only_missing else ()
+            tables.append(run_case(name, case, chosen, CHECKPOINTS / study, skip))
+    if len(replicates := pd.concat(tables)):
+        results.store(study, replicates)
     print(f"The {study} study took {(time.process_time() - started) / 60:.1f} CPU minutes.")
 
 

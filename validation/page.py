@@ -9,7 +9,7 @@ import pandas as pd
 
 from hdps_duck.simulation.performance import performance
 from validation import results
-from validation.plan import COMPARISON_CASES, COMPARISON_METHODS, COVERAGE_METHODS
+from validation.plan import COMPARISON_CASES, COMPARISON_METHODS, COVERAGE_CASES, COVERAGE_METHODS
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
 LEAST_COVERAGE = 0.93
@@ -85,14 +85,14 @@ def share_of(errors: pd.Series, others: pd.Series) -> tuple[float, float]:
 
 
 def coverage_table(summary: pd.DataFrame) -> str:
-    rows = []
-    for name, own in summary[summary["replicates"] > 0].groupby("analysis", sort=False):
+    (case,), rows = COVERAGE_CASES.values(), []
+    for name, method in COVERAGE_METHODS.items():
+        own = summary[(summary["analysis"] == name) & (summary["replicates"] > 0)]
         cells = {(row.outcome, row.measure): _coverage(row.coverage) for row in own.itertuples()}
-        count = " to ".join(f"{n:,}" for n in sorted({own["replicates"].min(), own["replicates"].max()}))
-        rows.append([COVERAGE_METHODS[name].title, *(cells.get(key, "") for key in MEASURES), count])
-    waiting = [method for name, method in COVERAGE_METHODS.items() if name not in set(summary["analysis"])]
-    rows += [[method.title, *[""] * len(MEASURES), "not run"] for method in waiting]
-    return _markdown(["Estimator", *MEASURES.values(), "Replicates"], rows)
+        count = f"{own['replicates'].min():,}" if len(own) else "not run"
+        patients = f"{method.patients or case.patients:,}"
+        rows.append([method.title, *(cells.get(key, "") for key in MEASURES), patients, count])
+    return _markdown(["Estimator", *MEASURES.values(), "Patients", "Replicates"], rows)
 
 
 def _coverage(share: float) -> str:

@@ -1,6 +1,6 @@
 """The scenarios and methods. Each was fixed before its results were seen, and no result may change it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 EVERY_OUTCOME = ("outcome", "binary", "value")
@@ -25,6 +25,7 @@ class Method:
     replicates: int
     settings: dict[str, Any] = field(default_factory=dict)
     outcomes: tuple[str, ...] = EVERY_OUTCOME
+    patients: int | None = None  # if not the case's
 
 
 FRAILTY = {
@@ -88,9 +89,15 @@ def _estimator(title: str, outcomes: tuple[str, ...] = EVERY_OUTCOME, **settings
     return Method(title, 1000, {"k": 10, "horizons": [1825]} | settings, outcomes)
 
 
+def _learner(title: str, patients: int | None = None, **settings: Any) -> Method:
+    return replace(_estimator(title, BINARY, **QUICKEST, **settings), patients=patients)
+
+
 BINARY = ("binary",)
 QUICKEST: dict[str, Any] = {"penalty_folds": 3, "folds": 2}
+SMALL = 500  # patients, for the methods that are slowest
 COVERAGE_METHODS = {
+    "crude": _estimator("Crude, which should not cover"),
     "ate": _estimator("ATE weights"),
     "att": _estimator("ATT weights", estimand="att"),
     "overlap": _estimator("Overlap weights", estimand="overlap"),
@@ -113,6 +120,28 @@ COVERAGE_METHODS = {
     "adaptive_lasso": _estimator(
         "Weights, outcome-adaptive LASSO", BINARY, propensity="outcome_adaptive_lasso", penalty_folds=3
     ),
+    "ridge": _learner("Weights, ridge", propensity="ridge"),
+    "elastic_net": _learner("Weights, elastic net", propensity="elastic_net"),
+    "group_lasso": _learner("Weights, group LASSO", SMALL, propensity="group_lasso"),
+    "collaborative_lasso": _learner("Weights, collaborative LASSO", SMALL, propensity="collaborative_lasso"),
+    "highly_adaptive": _learner("Weights, highly adaptive LASSO", SMALL, propensity="highly_adaptive_lasso"),
+    "outcome_highly_adaptive": _learner(
+        "Weights, outcome highly adaptive LASSO", SMALL, propensity="outcome_highly_adaptive_lasso"
+    ),
+    "boosting": _learner("Weights, gradient boosting", propensity="gradient_boosting"),
+    "forest": _learner("Weights, random forest", SMALL, propensity="random_forest"),
+    "super_learner": _learner("Weights, Super Learner", propensity="super_learner"),
+    "causal_forest": _learner("Causal forest", SMALL, adjustment="causal_forest", outcome_model="linear"),
+    "x_learner": _learner("X-learner", SMALL, adjustment="x_learner", outcome_model="linear"),
+    "risk_strata": _estimator("Risk score, strata", BINARY, balance_on="risk", adjustment="strata"),
+    "risk_matching": _estimator("Risk score, matching", BINARY, balance_on="risk", adjustment="matching"),
+    "risk_regression": _estimator(
+        "Risk score, regression", BINARY, balance_on="risk", adjustment="regression"
+    ),
+    "both_strata": _estimator("Both scores, strata", BINARY, balance_on="both", adjustment="strata"),
+    "both_matching": _estimator("Both scores, matching", BINARY, balance_on="both", adjustment="matching"),
+    "bootstrap": _estimator("ATE weights, bootstrap", BINARY, bootstrap=100),
+    "bootstrap_matching": _estimator("Matching 1:1, bootstrap", BINARY, adjustment="matching", bootstrap=100),
 }
 
 STUDIES = {

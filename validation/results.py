@@ -11,18 +11,19 @@ FOLDER = Path(__file__).with_name("results")
 
 
 def store(study: str, replicates: pd.DataFrame) -> None:
-    """Replace the rows of the methods that ran.
+    """Replace the rows that ran again, and drop those that are no longer planned.
 
     The comparison keeps each replicate's risk ratio, since it pairs methods. Coverage keeps its summary.
     """
+    methods = STUDIES[study][1]
     if study == "comparison":
+        key = ["analysis", "case", "replicate"]
         table = replicates[replicates["measure"] == "risk_ratio"].drop(columns=["outcome", "horizon_days"])
     else:
-        table = performance(replicates, ["analysis", "outcome", "measure"])
-    if len(earlier := load(study)):
-        table = pd.concat([earlier[~earlier["analysis"].isin(table["analysis"])], table])
-    order = list(STUDIES[study][1])
-    table = table.sort_values("analysis", key=lambda names: names.map(order.index), kind="stable")
+        key = ["analysis", "outcome", "measure"]
+        table = performance(replicates, key)
+    table = pd.concat([load(study), table]).drop_duplicates(key, keep="last")
+    table = pd.concat([table[table["analysis"] == name] for name in methods])
     FOLDER.mkdir(exist_ok=True)
     table.to_csv(FOLDER / f"{study}.csv", index=False, float_format="%.5g", lineterminator="\n")
 
@@ -30,3 +31,16 @@ def store(study: str, replicates: pd.DataFrame) -> None:
 def load(study: str) -> pd.DataFrame:
     path = FOLDER / f"{study}.csv"
     return pd.read_csv(path) if path.exists() else pd.DataFrame()
+
+
+def finished(study: str, case: str) -> set[tuple[str, int]]:
+    """The stored pairs of method and replicate. A summary counts only if it has all that are planned."""
+    stored, methods = load(study), STUDIES[study][1]
+    if "replicate" in stored:
+        return {(row.analysis, row.replicate) for row in stored[stored["case"] == case].itertuples()}
+    return {
+        (row.analysis, number + 1)
+        for row in stored.itertuples()
+        if row.replicates + row.failed == methods[row.analysis].replicates
+        for number in range(methods[row.analysis].replicates)
+    }

@@ -1,6 +1,7 @@
 """Running the replicates of one case. Every method sees the same ones."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +13,50 @@ from hdps_duck.effects.adjust import adjust
 from hdps_duck.effects.estimate import estimate
 from hdps_duck.fit import Fit
 from hdps_duck.pipeline.analysis import analyse
-from hdps_duck.simulation.checkpoint import Checkpoint, Rows
+from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.simulation.checkpoint import Checkpoint
 from hdps_duck.simulation.plasmode.generator import Generator, Replicate
 from hdps_duck.study.analysis import Analysis
 from validation.plan import Case, Method
 from validation.population import analysis, generators
 
 
-def run_case(name: str, case: Case, methods: dict[str, Method], folder: Path) -> pd.DataFrame:
-    """A row for each replicate, method, outcome and measure."""
-    checkpoint = Checkpoint(folder / f"{name}-{joblib.hash((case, methods))}")
-    numbers = range(1, case.effort * max(method.replicates for method in methods.values()) + 1)
-    waiting = [number for number in numbers if checkpoint.load(number) is None]
+def run_case(
+    name: str, case: Case, methods: dict[str, Method], folder: Path, skip: Collection[tuple[str, int]] = ()
+) -> pd.DataFrame:
+    """A row for each replicate, method, outcome and measure. `skip` has pairs of method and replicate."""
+    checkpoints = {
+        key: Checkpoint(folder / key / f"{name}-{joblib.hash((case, replace(method, replicates=0)))}")
+        for key, method in methods.items()
+    }
+    wanted = [
+        (key, number)
+        for key, method in methods.items()
+        for number in range(1, case.effort * method.replicates + 1)
+        if (key, number) not in skip
+    ]
+    waiting: dict[tuple[int, int], dict[str, Method]] = {}
+    for key, number in wanted:
+        if checkpoints[key].load(number) is None:
+            waiting.setdefault((number, methods[key].patients or case.patients), {})[key] = methods[key]
     population = generators(case, list(map(analysis, methods.values()))) if waiting else {}
-    for number in waiting:
-        rows: Rows = []
-        for outcome, generator in population.items():
-            due = {
-                key: method
-                for key, method in methods.items()
-                if number <= case.effort * method.replicates and outcome in method.outcomes
-            }
-            rng = np.random.default_rng([number, *name.encode()])
-            found = _analyse(generator, generator.draw(case.patients, rng), due)
-            rows += [{"case": name, "replicate": number, "outcome": outcome} | row for row in found]
-        checkpoint.save(number, rows)
-        if number % max(1, len(numbers) // 10) == 0:
-            print(f"{case.title}: {number} of {len(numbers)}", flush=True)
-    return pd.DataFrame([row for number in numbers for row in checkpoint.load(number) or ()])
+    for count, ((number, patients), due) in enumerate(sorted(waiting.items()), 1):
+        rows = list(_replicate(name, number, patients, population, due))
+        for key in due:
+            checkpoints[key].save(number, [row for row in rows if row["analysis"] == key])
+        if count % max(1, len(waiting) // 10) == 0:
+            print(f"{case.title}: {count} of {len(waiting)}", flush=True)
+    return pd.DataFrame([row for key, number in wanted for row in checkpoints[key].load(number) or ()])
+
+
+def _replicate(
+    name: str, number: int, patients: int, population: dict[str, Generator], methods: dict[str, Method]
+) -> Iterator[dict[str, Any]]:
+    for outcome, generator in population.items():
+        if due := {key: method for key, method in methods.items() if outcome in method.outcomes}:
+            replicate = generator.draw(patients, np.random.default_rng([number, *name.encode()]))
+            for row in _analyse(generator, replicate, due):
+                yield {"case": name, "replicate": number, "outcome": outcome} | row
 
 
 def _analyse(
@@ -47,7 +64,7 @@ def _analyse(
 ) -> Iterator[dict[str, Any]]:
     fits: list[Fit] = []
     for name, method in methods.items():
-        fits.append(analyse(replicate.sample, name, analysis(method), fits))
+        fits.append(bootstrapped(replicate.sample, analyse(replicate.sample, name, analysis(method), fits)))
     chance = _chance_error(generator, replicate)
     for row in generator.judge(replicate, fits):
         yield row | {"chance": chance if row["measure"] == "risk_ratio" else np.nan}
