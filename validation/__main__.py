@@ -18,7 +18,7 @@ CHECKPOINTS = Path("out/validation")
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
-    parser.add_argument("study", nargs="?", choices=[*STUDIES, "page"], help="by default, both studies")
+    parser.add_argument("study", nargs="?", choices=[*STUDIES, "page"], help="by default, every study")
     parser.add_argument("methods", nargs="*", help="rerun only these, and keep the others' results")
     parser.add_argument("--missing", action="store_true", help="run only what the stored results lack")
     arguments = parser.parse_args()

@@ -9,7 +9,14 @@ import pandas as pd
 
 from hdps_duck.simulation.performance import performance
 from validation import results
-from validation.plan import COMPARISON_CASES, COMPARISON_METHODS, COVERAGE_CASES, COVERAGE_METHODS
+from validation.plan import (
+    COMPARISON_CASES,
+    COMPARISON_METHODS,
+    COVERAGE_CASES,
+    COVERAGE_METHODS,
+    RESIDUAL_METHODS,
+    Method,
+)
 
 PAGE = Path(__file__).parents[1] / "docs" / "validation.md"
 LEAST_COVERAGE = 0.93
@@ -32,7 +39,10 @@ def with_tables(text: str) -> str:
     tables = {}
     if len(comparison := results.load("comparison")):
         tables |= {name: case_table(rows) for name, rows in comparison.groupby("case")}
-        tables["bias_left"] = bias_left_table(comparison[comparison["case"] == next(iter(COMPARISON_CASES))])
+        frailty = comparison[comparison["case"] == next(iter(COMPARISON_CASES))]
+        tables["bias_left"] = bias_left_table(frailty, COMPARISON_METHODS)
+    if len(residual := results.load("residual")):
+        tables |= {name: bias_left_table(rows, RESIDUAL_METHODS) for name, rows in residual.groupby("case")}
     if len(coverage := results.load("coverage")):
         tables["coverage"] = coverage_table(coverage)
     marked = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
@@ -55,7 +65,7 @@ def case_table(replicates: pd.DataFrame) -> str:
     return _markdown(["Method", "Bias", "RMSE", "Coverage", "Width", "Replicates"], rows)
 
 
-def bias_left_table(replicates: pd.DataFrame) -> str:
+def bias_left_table(replicates: pd.DataFrame, methods: dict[str, Method]) -> str:
     """Each method's bias against two others', on the replicates that they share."""
     errors = _errors(replicates)
     rows = []
@@ -63,7 +73,7 @@ def bias_left_table(replicates: pd.DataFrame) -> str:
         own = errors[name].dropna()
         shares = [share_of(own, errors[other]) for other in ("predefined", "hdps") if other in errors]
         cells = [f"{share:.0%} ({100 * spread:.0f})" for share, spread in shares]
-        rows.append([COMPARISON_METHODS[name].title, _bias(own), *cells, str(len(own))])
+        rows.append([methods[name].title, _bias(own), *cells, str(len(own))])
     return _markdown(["Method", "Bias", "Of the predefined model's", "Of default hdPS's", "Replicates"], rows)
 
 

@@ -1,8 +1,9 @@
 """The scenarios and methods. Each was fixed before its results were seen, and no result may change it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
+Oracle = Literal["true score", "summary", "second draw"]
 EVERY_OUTCOME = ("outcome", "binary", "value")
 
 
@@ -26,6 +27,7 @@ class Method:
     settings: dict[str, Any] = field(default_factory=dict)
     outcomes: tuple[str, ...] = EVERY_OUTCOME
     patients: int | None = None  # if not the case's
+    oracle: Oracle | None = None
 
 
 FRAILTY = {
@@ -57,6 +59,8 @@ COMPARISON_METHODS = {
     "hdps_no_instruments": Method("hdPS without instruments", 40, {"drop_instruments": True}),
     "hdps_overlap": Method("hdPS, overlap weights", 40, {"estimand": "overlap"}),
     "lasso": Method("LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "lasso"}),
+    "post_lasso": Method("Post-LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "post_lasso"}),
+    "post_lasso_500": Method("Post-LASSO of the top 500", 8, QUICK | {"propensity": "post_lasso"}),
     "adaptive_lasso": Method(
         "Outcome-adaptive LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "outcome_adaptive_lasso"}
     ),
@@ -68,6 +72,26 @@ COMPARISON_METHODS = {
     ),
     "ctmle": Method("Collaborative TMLE", 8, QUICK | {"adjustment": "ctmle"}),
     "risk_score": Method("Disease risk score", 40, {"balance_on": "risk", "adjustment": "strata"}),
+}
+
+# The population and the replicates are new, so no method here was chosen for doing well on them.
+RESIDUAL_CASES = {
+    "fresh": Case("6,000 patients", FRAILTY | {"seed": 3}, 6000, effort=5),
+    "larger": Case("24,000 patients", FRAILTY | {"seed": 4}, 24_000),
+}
+RESIDUAL_METHODS = {
+    "predefined": Method("Predefined", 30),
+    "hdps": Method("Default hdPS", 30),
+    "hdps_overlap": Method("hdPS, overlap weights", 30, {"estimand": "overlap"}),
+    "hdps_100": Method("hdPS, k = 100", 30, {"k": 100}),
+    "post_lasso": replace(COMPARISON_METHODS["post_lasso"], replicates=15),
+    "hdps_apart": Method("Default hdPS, ranked on a second draw", 30, oracle="second draw"),
+    "hdps_100_apart": Method("k = 100, ranked on a second draw", 30, {"k": 100}, oracle="second draw"),
+    "summary": Method("Ideal summary of the codes", 30, {"k": 0}, oracle="summary"),
+    "summary_overlap": Method(
+        "Ideal summary, overlap weights", 30, {"k": 0, "estimand": "overlap"}, oracle="summary"
+    ),
+    "true_score": Method("True score", 30, {"k": 0}, oracle="true score"),
 }
 
 MEASURED = {
@@ -120,6 +144,7 @@ COVERAGE_METHODS = {
     "adaptive_lasso": _estimator(
         "Weights, outcome-adaptive LASSO", BINARY, propensity="outcome_adaptive_lasso", penalty_folds=3
     ),
+    "post_lasso": _learner("Weights, post-LASSO", propensity="post_lasso"),
     "ridge": _learner("Weights, ridge", propensity="ridge"),
     "elastic_net": _learner("Weights, elastic net", propensity="elastic_net"),
     "group_lasso": _learner("Weights, group LASSO", SMALL, propensity="group_lasso"),
@@ -146,5 +171,6 @@ COVERAGE_METHODS = {
 
 STUDIES = {
     "comparison": (COMPARISON_CASES, COMPARISON_METHODS),
+    "residual": (RESIDUAL_CASES, RESIDUAL_METHODS),
     "coverage": (COVERAGE_CASES, COVERAGE_METHODS),
 }

@@ -24,7 +24,7 @@ from hdps_duck.simulation.world import world_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.warehouse.build import build
 from hdps_duck.warehouse.in_memory import detach
-from validation.plan import Case, Method
+from validation.plan import EVERY_CANDIDATE, Case, Method
 
 PEOPLE_FOR_EACH_PATIENT = 5
 HISTORICAL_PATIENTS = 10_000
@@ -36,8 +36,14 @@ def analysis(method: Method) -> Analysis:
     return Analysis(min_patients=PEOPLE_FOR_EACH_PATIENT * Analysis().min_patients, **method.settings)
 
 
-def generators(case: Case, analyses: list[Analysis]) -> dict[str, Generator]:
+WHOLE_POOL = analysis(Method("", 0, EVERY_CANDIDATE))
+
+
+def generators(case: Case, methods: list[Method]) -> dict[str, Generator]:
     """A generator for each outcome of the case."""
+    analyses = [analysis(method) for method in methods]
+    if any(method.oracle == "summary" for method in methods):
+        analyses.append(WHOLE_POOL)
     data = simulate(patients=PEOPLE_FOR_EACH_PATIENT * case.patients, **case.scenario)
     study = data.study(outcomes={"binary": {"event": "binary"}}, resources={"threads": 1})
     if any(settings.balance_on == "risk" for settings in analyses):

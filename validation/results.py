@@ -13,10 +13,10 @@ FOLDER = Path(__file__).with_name("results")
 def store(study: str, replicates: pd.DataFrame) -> None:
     """Replace the rows that ran again, and drop those that are no longer planned.
 
-    The comparison keeps each replicate's risk ratio, since it pairs methods. Coverage keeps its summary.
+    Coverage keeps its summary. The others keep each replicate's risk ratio, since they pair methods.
     """
     methods = STUDIES[study][1]
-    if study == "comparison":
+    if study != "coverage":
         key = ["analysis", "case", "replicate"]
         table = replicates[replicates["measure"] == "risk_ratio"].drop(columns=["outcome", "horizon_days"])
     else:

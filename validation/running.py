@@ -17,6 +17,7 @@ from hdps_duck.pipeline.bootstrap import bootstrapped
 from hdps_duck.simulation.checkpoint import Checkpoint
 from hdps_duck.simulation.plasmode.generator import Generator, Replicate
 from hdps_duck.study.analysis import Analysis
+from validation.oracles import Oracles
 from validation.plan import Case, Method
 from validation.population import analysis, generators
 
@@ -39,7 +40,8 @@ def run_case(
     for key, number in wanted:
         if checkpoints[key].load(number) is None:
             waiting.setdefault((number, methods[key].patients or case.patients), {})[key] = methods[key]
-    population = generators(case, list(map(analysis, methods.values()))) if waiting else {}
+    made = generators(case, list(methods.values())) if waiting else {}
+    population = {outcome: Oracles(generator) for outcome, generator in made.items()}
     for count, ((number, patients), due) in enumerate(sorted(waiting.items()), 1):
         rows = list(_replicate(name, number, patients, population, due))
         for key in due:
@@ -50,24 +52,29 @@ def run_case(
 
 
 def _replicate(
-    name: str, number: int, patients: int, population: dict[str, Generator], methods: dict[str, Method]
+    name: str, number: int, patients: int, population: dict[str, Oracles], methods: dict[str, Method]
 ) -> Iterator[dict[str, Any]]:
-    for outcome, generator in population.items():
+    seed = [number, *name.encode()]
+    for outcome, oracles in population.items():
         if due := {key: method for key, method in methods.items() if outcome in method.outcomes}:
-            replicate = generator.draw(patients, np.random.default_rng([number, *name.encode()]))
-            for row in _analyse(generator, replicate, due):
+            for row in _analyse(oracles, patients, seed, due):
                 yield {"case": name, "replicate": number, "outcome": outcome} | row
 
 
 def _analyse(
-    generator: Generator, replicate: Replicate, methods: dict[str, Method]
+    oracles: Oracles, patients: int, seed: list[int], methods: dict[str, Method]
 ) -> Iterator[dict[str, Any]]:
-    fits: list[Fit] = []
-    for name, method in methods.items():
-        fits.append(bootstrapped(replicate.sample, analyse(replicate.sample, name, analysis(method), fits)))
+    generator = oracles.generator
+    replicate = generator.draw(patients, np.random.default_rng(seed))
     chance = _chance_error(generator, replicate)
-    for row in generator.judge(replicate, fits):
-        yield row | {"chance": chance if row["measure"] == "risk_ratio" else np.nan}
+    for oracle in dict.fromkeys(method.oracle for method in methods.values()):
+        sample = oracles.lend(oracle, replicate, seed)
+        fits: list[Fit] = []  # which may lend each other a score, since they have one sample
+        for name, method in methods.items():
+            if method.oracle == oracle:
+                fits.append(bootstrapped(sample, analyse(sample, name, analysis(method), fits)))
+        for row in generator.judge(replicate, fits):
+            yield row | {"chance": chance if row["measure"] == "risk_ratio" else np.nan}
 
 
 def _chance_error(generator: Generator, replicate: Replicate) -> float:

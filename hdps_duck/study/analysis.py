@@ -21,7 +21,7 @@ READERS = {
     "cross_fit": DOUBLY_ROBUST,
     "score_bound": (*DOUBLY_ROBUST, "collaborative_lasso"),
 }
-PENALISED = ("lasso", "ridge", "elastic_net")
+PENALISED = ("lasso", "post_lasso", "ridge", "elastic_net")
 
 
 class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):

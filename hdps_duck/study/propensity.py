@@ -17,6 +17,7 @@ from hdps_duck.study.base import OneOrMore, Settings
 BaseLearner = Literal[
     "logistic",
     "lasso",
+    "post_lasso",
     "ridge",
     "elastic_net",
     "principal_components",
@@ -72,7 +73,7 @@ class PropensitySettings(Settings):
     )
     penalty: Literal["deviance", "balance"] | PositiveFloat = Field(
         "deviance",
-        description="The penalty of a lasso, ridge or elastic_net propensity model: chosen by "
+        description="The penalty of a lasso, post_lasso, ridge or elastic_net propensity model: chosen by "
         "cross-validated deviance or by covariate balance, or a number on the scale of glmnet's lambda.",
     )
     l1_ratio: float = Field(0.5, gt=0, lt=1, description="elastic_net: the lasso's share, glmnet's alpha.")

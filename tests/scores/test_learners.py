@@ -25,7 +25,7 @@ from hdps_duck.scores.tilting import imbalance
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.propensity import is_flexible
 from hdps_duck.warehouse.in_memory import resample
-from tests.scores.planted import COVARIATES, fit, planted
+from tests.scores.planted import COVARIATES, difference, fit, planted, truth
 
 SAMPLE = planted(1)
 DESIGN, TREATED = build_design(SAMPLE, COVARIATES), SAMPLE.treated
@@ -67,6 +67,21 @@ def test_every_learner_takes_the_predefined_covariates_alone(name):
 def test_predefined_covariates_are_never_penalised(name):
     heavy, plain = propensity(propensity=name, penalty=1e9), propensity(DESIGN.with_flags(np.arange(0)))
     np.testing.assert_allclose(heavy.score, plain.score, atol=1e-6)
+
+
+def test_the_post_lasso_is_a_plain_regression_on_what_the_lasso_keeps():
+    lasso, refitted = propensity(propensity="lasso"), propensity(propensity="post_lasso")
+    columns = np.hstack([DESIGN.predefined, DESIGN.flags[:, lasso.used].toarray()])
+    expected = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(columns, TREATED)
+    assert 0 < lasso.used.sum() < len(lasso.used)
+    assert np.array_equal(refitted.used, lasso.used)
+    np.testing.assert_allclose(refitted.score, expected.predict_proba(columns)[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["binary", "continuous", "survival"])
+def test_the_post_lasso_is_an_outcome_model_too(kind):
+    result = fit(planted(1, kind), adjustment="aipw", outcome_model="post_lasso", penalty_folds=3)
+    assert abs(difference(result).estimate - truth(kind)) < 2.5 * difference(result).std_error
 
 
 def test_tuning_for_balance_balances_better_than_tuning_for_deviance():

@@ -22,6 +22,7 @@ ESTIMATORS = {
 _LEARNERS = {
     **dict.fromkeys(("logistic", "linear"), "unpenalised regression"),
     "lasso": "a lasso",
+    "post_lasso": "unpenalised regression on the covariates kept by a lasso",
     "ridge": "ridge regression",
     "elastic_net": "an elastic net with alpha {l1_ratio:g}",
     "principal_components": "regression on up to {components} principal components",

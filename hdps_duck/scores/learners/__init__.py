@@ -14,6 +14,7 @@ LEARNERS = {
     "logistic": "regression.Regression",
     "linear": "regression.Regression",
     "lasso": "elastic_net.Lasso",
+    "post_lasso": "post_lasso.PostLasso",
     "ridge": "elastic_net.Ridge",
     "elastic_net": "elastic_net.ElasticNet",
     "outcome_adaptive_lasso": "outcome_adaptive.OutcomeAdaptiveLasso",
