@@ -36,7 +36,7 @@ def rewrite() -> None:
 
 
 def with_tables(text: str) -> str:
-    tables = {}
+    tables: dict[str, str] = {}
     if len(comparison := results.load("comparison")):
         tables |= {name: case_table(rows) for name, rows in comparison.groupby("case")}
         frailty = comparison[comparison["case"] == next(iter(COMPARISON_CASES))]

@@ -46,8 +46,8 @@ def propensity(design=DESIGN, treated=TREATED, outcome=None, **settings):
 @pytest.mark.parametrize("name", EVERY_LEARNER)
 def test_every_learner_predicts_treatment_the_same_on_any_number_of_threads(name):
     settings = {"learner_k": []} if name == "super_learner" else {}
-    # A flexible learner predicts out of fold, so it needs twice the patients to train on as many.
-    sample, scores = planted(1, count=1400 if is_flexible(name) else 700), []
+    # One that screens on the outcome out of fold needs twice the patients to see as many events.
+    sample, scores = planted(1, count=1400 if name == "outcome_highly_adaptive_lasso" else 700), []
     for threads in (1, 4):
         with threadpool_limits(threads):
             scores.append(fit(sample, propensity=name, k=12, **QUICK, **settings).propensity.score)
@@ -104,6 +104,16 @@ def test_outcome_aware_learners_keep_the_confounders_that_bross_mixes_with_instr
     kept = set(fit(sample, propensity=name, **QUICK).covariates["code"])
     assert kept >= CAUSES
     assert not kept & INSTRUMENTS
+
+
+@pytest.mark.slow
+def test_products_do_not_crowd_confounders_out_of_the_outcome_highly_adaptive_lasso():
+    kept = []
+    for sample in (planted(seed, count=1000) for seed in range(5)):
+        learner = make_learner("outcome_highly_adaptive_lasso", Analysis(**QUICK))
+        learner.fit(build_design(sample, COVARIATES), sample.treated, outcome=sample.outcome)
+        kept.append(len(CAUSES & set(COVARIATES["code"][learner.used_])))
+    assert np.mean(kept) > 3.5
 
 
 def test_without_the_screen_the_collaborative_lasso_only_lowers_the_penalty():

@@ -16,6 +16,7 @@ from hdps_duck.scores.records import Design
 from hdps_duck.scores.tilting import spreads
 
 KNOTS = np.arange(1, 10) / 10  # the quantiles at which a predefined number may step
+CLEAR_MAIN = 2.5  # a z-score above the usual 2, since every fold gives an instrument another chance
 CLEAR_PRODUCT = 3.5  # a product's z-score must be higher, or instruments come in on the many that are tried
 FEWEST = 10  # patients on each side of a product
 
@@ -101,8 +102,10 @@ class OutcomeHighlyAdaptiveLasso(HighlyAdaptiveLasso):
     def _basis(self, data: Training) -> tuple[Basis, Floats | float]:
         response = Response.of(data.known_outcome, data.y == 1)
         basis = Basis.of(data.design, response, self.settings.max_basis)
-        design = basis.expand(data.design)
-        lasso = self._outcome_lasso(data.on(design))
-        size = lasso.z / spreads(design)[design.predefined.shape[1] :]
-        clear = np.where(basis.pairs[0] == basis.pairs[1], lasso.clear, lasso.z >= CLEAR_PRODUCT)
+        design, main = basis.expand(data.design), basis.pairs[0] == basis.pairs[1]
+        z = np.zeros(len(main)) if main.all() else self._outcome_lasso(data.on(design)).z
+        # Among its products a confounder's effect is split many ways, and no part may be clear.
+        z[main] = self._outcome_lasso(data.on(design.with_flags(main))).z
+        size = z / spreads(design)[design.predefined.shape[1] :]
+        clear = z >= np.where(main, CLEAR_MAIN, CLEAR_PRODUCT)
         return basis.only(clear), size[clear]

@@ -7,6 +7,7 @@ import pytest
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsRegressor
+from threadpoolctl import threadpool_limits
 
 from hdps_duck.effects.doubly_robust import heterogeneity
 from hdps_duck.errors import InputError
@@ -23,6 +24,27 @@ def test_the_true_effect_is_found_where_the_crude_one_is_far_off(kind, adjustmen
     effect, crude = difference(result), difference(analysis.analyse(sample, "crude", result.settings))
     assert abs(effect.estimate - truth(kind, estimand)) < 2.5 * effect.std_error
     assert abs(crude.estimate - truth(kind, estimand)) > 4 * crude.std_error
+
+
+@pytest.mark.parametrize(
+    ("adjustment", "kind"),
+    [
+        ("aipw", "continuous"),
+        ("tmle", "binary"),
+        pytest.param("tmle", "survival", marks=pytest.mark.slow),
+        pytest.param("dml", "binary", marks=pytest.mark.slow),
+        pytest.param("ctmle", "binary", marks=pytest.mark.slow),
+        pytest.param("causal_forest", "binary", marks=pytest.mark.slow),
+        pytest.param("x_learner", "continuous", marks=pytest.mark.slow),
+    ],
+)
+def test_every_estimator_gives_the_same_on_any_number_of_threads(adjustment, kind):
+    sample, found = planted(1, kind, 12_000), []  # BLAS splits a dot product from 10,000 terms
+    for threads in (1, 4):
+        with threadpool_limits(threads):
+            found.append(difference(fit(sample, adjustment=adjustment, k=12, folds=2, penalty_folds=3)))
+    assert found[0].status == "ok"
+    assert found[0] == found[1]
 
 
 def test_the_weights_are_those_of_the_bounded_score():
