@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler, scale
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
@@ -125,11 +125,12 @@ def test_without_the_screen_the_collaborative_lasso_only_lowers_the_penalty():
 @pytest.mark.parametrize("wide", [10, 1000])
 def test_principal_components_are_scikit_learns(monkeypatch, wide):
     monkeypatch.setattr("hdps_duck.scores.components.WIDE", wide)
-    components = PCA(3, svd_solver="full").fit_transform(scale(DESIGN.flags.toarray().astype(float)))
-    columns = np.hstack([DESIGN.predefined, components])
+    analysis = PCA(3, svd_solver="full")
+    columns = np.hstack([DESIGN.predefined, analysis.fit_transform(DESIGN.flags.toarray().astype(float))])
     expected = LogisticRegression(C=1e12, tol=1e-12, solver="newton-cholesky").fit(columns, TREATED)
     found = propensity(propensity="principal_components", components=3)
     np.testing.assert_allclose(found.score, expected.predict_proba(columns)[:, 1], atol=1e-6)
+    assert found.tuning["share of variance"] == pytest.approx(analysis.explained_variance_ratio_.sum())
 
 
 @pytest.mark.parametrize("name", ["highly_adaptive_lasso", "gradient_boosting"])
