@@ -75,11 +75,12 @@ def _calibrate(row: Row) -> Row:
         status = f"not run: no control has this {row['measure'].replace('_', ' ')}"
     if status != "ok":
         return plain | {"status": status}
+    controls = int(row["negative_controls"])
     try:
-        points = np.exp(ErrorModel(*(row[name] for name in MODEL)).calibrate(*estimate))
+        points = np.exp(ErrorModel(*(row[name] for name in MODEL)).calibrate(*estimate, controls))
     except NotEstimable as reason:
         return plain | {"status": str(reason)}
-    p_value = ErrorModel(row["null_mean"], row["null_sd"]).p_value(*estimate)
+    p_value = ErrorModel(row["null_mean"], row["null_sd"]).p_value(*estimate, controls)
     return plain | dict(zip(CALIBRATED, [*points, p_value], strict=True)) | {"status": "ok"}
 
 

@@ -9,6 +9,7 @@ from hdps_duck.arrays import Floats
 from hdps_duck.effects.intervals import Z95
 from hdps_duck.errors import NotEstimable
 
+MANY = 30  # with fewer negative controls, a null that is taken as known covers under 93%
 WIDEST = 20.0  # a bound beyond this log ratio is infinite
 
 
@@ -34,11 +35,18 @@ class ErrorModel:
         sd = max(self.sd + self.sd_slope * abs(truth), 0.0)
         return (estimate - self.mean - self.mean_slope * truth) / math.hypot(sd, std_error)
 
-    def p_value(self, estimate: float, std_error: float) -> float:
-        """The two-sided p-value of no effect."""
-        return math.erfc(abs(self.surprise(estimate, std_error, 0.0)) / math.sqrt(2))
+    def p_value(self, estimate: float, std_error: float, controls: int = MANY) -> float:
+        """The two-sided p-value of no effect, if the model was fitted to that many negative controls."""
+        from scipy.special import stdtr
 
-    def calibrate(self, estimate: float, std_error: float) -> tuple[float, float, float]:
+        z = abs(self.surprise(estimate, std_error, 0.0))
+        if controls >= MANY:
+            return math.erfc(z / math.sqrt(2))
+        return float(2 * stdtr(controls - 1, -z / _widening(controls)))
+
+    def calibrate(
+        self, estimate: float, std_error: float, controls: int = MANY
+    ) -> tuple[float, float, float]:
         """The truth that the estimate points to, and the lowest and highest that it does not reject."""
         from scipy.optimize import brentq
 
@@ -47,13 +55,25 @@ class ErrorModel:
         centre = (estimate - self.mean) / self.mean_slope
 
         def excess(truth: float) -> float:
-            return abs(self.surprise(estimate, std_error, truth)) - Z95
+            return abs(self.surprise(estimate, std_error, truth)) - critical_z(controls)
 
         lower, upper = (
             brentq(excess, centre, centre + reach) if excess(centre + reach) > 0 else reach * math.inf
             for reach in (-WIDEST, WIDEST)
         )
         return centre, lower, upper
+
+
+def critical_z(controls: int) -> float:
+    """The z-score at which the calibrated p-value is 0.05."""
+    from scipy.special import stdtrit
+
+    return Z95 if controls >= MANY else float(stdtrit(controls - 1, 0.975)) * _widening(controls)
+
+
+def _widening(controls: int) -> float:
+    """A normal sample's next value, in maximum-likelihood SDs from its mean, is this times Student's t."""
+    return math.sqrt((controls + 1) / (controls - 1))
 
 
 def fit_null(estimates: Floats, std_errors: Floats) -> ErrorModel:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hdps_duck.diagnostics.validity.systematic_error import critical_z
 from hdps_duck.effects.intervals import Z95
 from hdps_duck.report import formats
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, tabulate
@@ -70,7 +71,7 @@ def _funnel(view: View, measure: str, controls: pd.DataFrame) -> Figure:
     reach = float(f"{np.exp(1.15 * max(np.log(points['estimate']).abs().max(), top)):.3g}")
     errors, bounds = np.linspace(0, top, 21), []
     for null in of_measure(view["empirical_null"], measure).itertuples():
-        spread = Z95 * np.hypot(null.null_sd, errors)
+        spread = critical_z(int(null.negative_controls)) * np.hypot(null.null_sd, errors)
         logs = {"lower": -Z95 * errors, "upper": Z95 * errors}
         logs |= {"null_lower": null.null_mean - spread, "null_upper": null.null_mean + spread}
         bounds.append(

@@ -53,3 +53,23 @@ def test_error_that_outgrows_the_truth_bounds_nothing():
     assert ErrorModel(0, 0.1, 1, 0.6).calibrate(0.0, 0.1)[1:] == (-np.inf, np.inf)
     with pytest.raises(NotEstimable, match="do not rise"):
         ErrorModel(0, 0.1, -0.1, 0).calibrate(0.0, 0.1)
+
+
+def test_with_few_controls_the_interval_is_the_prediction_interval_of_a_normal_sample():
+    controls = np.random.default_rng(0).normal(0.2, 0.3, 10)
+    null = fit_null(controls, np.full(10, 0.1))
+    centre, lower, upper = null.calibrate(1.0, 0.1, controls=10)
+    assert upper - centre == pytest.approx(2.262157 * controls.std(ddof=1) * np.sqrt(1.1), rel=1e-5)
+    assert null.p_value(1.0 - lower, 0.1, controls=10) == pytest.approx(0.05)
+
+
+@pytest.mark.slow
+def test_ten_controls_give_intervals_that_cover():
+    random, p_values = np.random.default_rng(0), []
+    for _ in range(1000):
+        errors = random.uniform(0.05, 0.25, 11)
+        estimates = random.normal(0.2, np.hypot(0.25, errors))
+        null = fit_null(estimates[1:], errors[1:])
+        p_values.append([null.p_value(estimates[0], errors[0], controls) for controls in (10, 1000)])
+    few, as_if_known = np.mean(np.array(p_values) > 0.05, axis=0)
+    assert few >= 0.93 > as_if_known
