@@ -68,6 +68,8 @@ def critical_z(controls: int) -> float:
     """The z-score at which the calibrated p-value is 0.05."""
     from scipy.special import stdtrit
 
+    if controls < 2:
+        return math.nan
     return Z95 if controls >= MANY else float(stdtrit(controls - 1, 0.975)) * _widening(controls)
 
 
