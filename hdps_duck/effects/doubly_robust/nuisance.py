@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from hdps_duck.arrays import Bools, Ints
 from hdps_duck.effects.doubly_robust.outcome_model import OutcomeModel
@@ -12,6 +13,8 @@ from hdps_duck.sample import Outcome
 from hdps_duck.scores.folds import make_folds
 from hdps_duck.scores.learners import make_learner
 from hdps_duck.scores.learners.base import Training, pooled
+from hdps_duck.scores.logistic import fit_logistic
+from hdps_duck.scores.odds import logit
 from hdps_duck.scores.propensity import fit_propensity
 from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.study.analysis import Analysis
@@ -63,7 +66,23 @@ def _cross_fit(
         tuning = {**part.tuning, **model.tuning, "cross-fitting folds": len(designs)}
         scores.append(Propensity(np.clip(part.score, 1e-15, 1 - 1e-15), tuning=tuning))
     models = [_joined(parts, folds) for parts in zip(*predictions, strict=True)]
-    return Nuisance(pooled(scores, folds), models, folds, designs)
+    propensity = pooled(scores, folds)
+    if settings.adjustment != "ctmle":
+        propensity = _recalibrated(propensity, treated)
+    return Nuisance(propensity, models, folds, designs)
+
+
+def _recalibrated(propensity: Propensity, treated: Bools) -> Propensity:
+    """A logistic regression of treatment on the score's log odds, which leaves a calibrated score as it is.
+
+    An overfitted model is too sure of new patients. Their weights then multiply the errors of the outcome
+    model, which adds variance that the influence function does not see.
+    """
+    centre, reach = logit(treated.mean()), np.log(len(treated))
+    odds = np.clip(logit(propensity.score), centre - reach, centre + reach)
+    fit = fit_logistic(Design(odds[:, None], csc_array((len(odds), 0), dtype=bool), ("score",)), treated)
+    tuning = {**propensity.tuning, "calibration slope": float(fit.coefficients[0])}
+    return replace(propensity, score=fit.fitted, tuning=tuning)
 
 
 def _joined(parts: Sequence[Predictions], folds: Ints) -> Predictions:

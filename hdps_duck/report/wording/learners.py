@@ -72,6 +72,8 @@ def estimator_sentences(settings: Analysis, censored: bool) -> str:
         "The same learner modelled the hazards of censoring and of any competing event." * censored,
         f"Models were cross-fitted in {settings.folds} folds, with selection repeated in each."
         * settings.is_cross_fitted,
+        "The out-of-fold score was recalibrated by logistic regression."
+        * (settings.is_cross_fitted and settings.adjustment != "ctmle"),
         f"The probability of each arm was bounded below at {bound}." * (settings.estimand != "overlap"),
         "95% intervals came from the influence function.",
     ]

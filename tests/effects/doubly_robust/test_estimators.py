@@ -84,6 +84,16 @@ def test_cross_fitting_repeats_the_selection_in_each_fold(monkeypatch, settings,
     assert abs(difference(result).estimate - truth("binary")) < 2.5 * difference(result).std_error
 
 
+def test_an_overfitted_score_is_recalibrated_and_a_good_one_is_left_alone():
+    small, large = (
+        fit(planted(1, count=count), adjustment="dml", outcome_model=DummyClassifier(), folds=2).propensity
+        for count in (250, 8000)
+    )
+    assert small.tuning["calibration slope"] < 0.6
+    assert 0.01 < small.score.min() < small.score.max() < 0.99
+    assert large.tuning["calibration slope"] == pytest.approx(1, abs=0.1)
+
+
 def test_an_outcome_model_that_memorises_cannot_narrow_the_interval():
     sample = planted(1, "continuous")
     honest, memorising = (
