@@ -11,7 +11,7 @@ FOLDER = Path(__file__).with_name("results")
 
 
 def store(study: str, replicates: pd.DataFrame) -> None:
-    """Replace the rows that ran again, and drop those that are no longer planned.
+    """Replace the rows that ran again, and drop methods that are no longer planned.
 
     Coverage keeps its summary. The others keep each replicate's risk ratio, since they pair methods.
     """

@@ -12,7 +12,7 @@ from hdps_duck.scores.records import Design, Propensity
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.propensity import is_flexible
 
-SMALLER_MODEL = "Use a smaller `k` or a penalty (`propensity: lasso`)"
+SMALLER_MODEL = "Use a smaller `k`, at most a third of the smaller arm, or add a `risk_score`"
 
 
 def fit_propensity(
@@ -39,15 +39,16 @@ def fit_propensity(
 
 def _logistic(design: Design, treated: Bools) -> Propensity:
     smaller_arm = min(treated.sum(), (~treated).sum())
+    remedy = SMALLER_MODEL if design.flags.shape[1] else "Use fewer predefined covariates"
     if len(design.names) >= smaller_arm:
         raise NotEstimable(
             f"too many covariates: the model has {len(design.names)} columns, "
-            f"more than the smaller arm can bear. {SMALLER_MODEL}"
+            f"more than the smaller arm can bear. {remedy}"
         )
     try:
         fit = fit_logistic(design, treated)
     except NotEstimable as error:
-        raise NotEstimable(f"{error}. {SMALLER_MODEL}") from None
+        raise NotEstimable(f"{error}. {remedy}") from None
     names = np.array(design.names, dtype=object)
     coefficients = dict(zip(names[fit.kept], fit.coefficients[fit.kept].tolist(), strict=True))
     return Propensity(fit.fitted, {"(intercept)": fit.intercept} | coefficients, tuple(names[~fit.kept]))

@@ -82,7 +82,7 @@ def test_complete_separation_is_named():
 
 def test_more_columns_than_the_smaller_arm_can_bear():
     dense, flags, _ = patients(7, n=500)
-    with pytest.raises(NotEstimable, match=r"33 columns.*smaller `k` or a penalty"):
+    with pytest.raises(NotEstimable, match=r"33 columns.*smaller `k`, at most a third"):
         fit_propensity(design_of(dense, flags), np.arange(500) < 30, Analysis())
 
 

@@ -14,7 +14,7 @@ class Regression(LinearLearner):
         columns = len(data.design.names)
         if columns >= self._effective_size(data.y):
             raise NotEstimable(
-                f"too many covariates for an unpenalised model: {columns} columns. Use a smaller `k` or lasso"
+                f"too many covariates for an unpenalised model: {columns} columns. Use a smaller `k`"
             )
         if self.family == "binomial":
             fit = fit_logistic(data.design, data.y, data.weights)
