@@ -25,7 +25,7 @@
 {% endmacro %}
 
 {% macro duckdb__hdps_entry_ranges() %}
-    {#- The array holds a million keys, and is five times as fast as a hash table of several million.
+    {#- The array holds a million keys, and is twice as fast as a hash table of several million.
         The planner drops the parts that lie past the last entry. #}
     {% set ranges = [] %}
     {% for part in range(6) %}
