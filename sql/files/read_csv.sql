@@ -1,7 +1,7 @@
 {#
 The asked columns of one tidy file, as text. The sniffer is off, since it changes codes and drops rows.
-These are errors here, and left to the reader of whole rows: a row whose asked cells are all blank, a cell of
-several lines, which stray quotes may have made, and a quote after more than one space, which DuckDB keeps.
+These are errors here, and left to the reader of whole rows: a row whose asked cells are all blank, and a
+quote after more than one space, which DuckDB keeps.
 #}
 {% macro cell(at) %}
     {% if at is none %}cast(null as varchar)
@@ -33,10 +33,7 @@ from read_csv(
     columns = { {% for _ in layout.header %}'cell_{{ loop.index0 }}': 'VARCHAR', {% endfor %} }
 )
 where case
-{% if has_quotes and layout.quoted %}
-    {% for _ in layout.header if doubts_line_breaks %}
-    when contains(cell_{{ loop.index0 }}, chr(10)) or contains(cell_{{ loop.index0 }}, chr(13)) then error('a line break')
-    {% endfor %}
+{% if has_quotes %}
     {% for at in positions.values() if at is not none %}
     when prefix(cell_{{ at }}, ' ') and contains(cell_{{ at }}, '"') then error('a quote after spaces')
     {% endfor %}

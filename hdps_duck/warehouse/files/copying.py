@@ -8,7 +8,7 @@ from functools import partial
 import duckdb
 
 from hdps_duck.study.source import NAMED_DATE_FORMATS
-from hdps_duck.warehouse.files.records import RawTable, Request
+from hdps_duck.warehouse.files.records import RawTable, Request, Stream
 from hdps_duck.warehouse.files.spool import Spool
 from hdps_duck.warehouse.files.templates import render
 
@@ -40,20 +40,18 @@ def _timed(request: Request, first: dict[str, set[str]]) -> list[str]:
     ]
 
 
-def _copy_stream(request: Request, raw: RawTable, stream: str, spool: Spool) -> list[str]:
-    """Copy, and give the columns that became integers."""
-    first = _first_values(request, raw, stream, {"id", "integer", "date"})
+def _copy_stream(request: Request, raw: RawTable, stream: Stream, spool: Spool) -> list[str] | None:
+    """Copy, and give the columns that became integers, or None if the stream does not hold."""
+    first = _first_values(request, raw, stream.query, {"id", "integer", "date"})
     ids = [name for name in first if request.columns[name] != "date"]
     integers = [name for name in ids if all(map(_is_integer, first[name]))]
-    narrowed = partial(render, "narrow", relation=stream, names=raw.types, timed=_timed(request, first))
+    narrowed = partial(render, "narrow", relation=stream.query, names=raw.types, timed=_timed(request, first))
     try:
-        spool.add(narrowed(integers=integers))
-        return integers
+        return integers if spool.add(narrowed(integers=integers), stream.rows) else None
     except duckdb.InvalidInputException as error:
         if "not an integer" not in str(error):
             raise
-    spool.add(narrowed(integers=[]))
-    return []
+    return [] if spool.add(narrowed(integers=[]), stream.rows) else None
 
 
 def _first_values(

@@ -26,16 +26,19 @@ class Spool:
         self._folder: Path | None = None
         self._parts: list[Path] = []
 
-    def add(self, query: str) -> None:
-        """Append a query's rows."""
+    def add(self, query: str, rows: int | None = None) -> bool:
+        """Append a query's rows, unless their number should be `rows` and is not."""
         part = self._open() / f"{len(self._parts)}.parquet"
         try:
-            self.connection.execute(render("spool", query=query, path=part))
+            ((written,),) = self.connection.execute(render("spool", query=query, path=part)).fetchall()
         except duckdb.IOException as error:
             if str(part.parent) not in str(error):
                 raise
             raise _no_room(error) from None
+        if rows not in (None, written):
+            return False
         self._parts.append(part)
+        return True
 
     def add_as_text(self, columns: Iterable[str], batches: Iterable[pa.Table]) -> None:
         """Append batches, each of which has some of the columns."""

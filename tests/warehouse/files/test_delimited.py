@@ -126,6 +126,14 @@ def test_stray_quotes_in_an_unused_column_merge_no_rows(read, row, end, early_ro
     assert len(read(text, columns, quoted=True)) == len(notes) - 2
 
 
+@pytest.mark.parametrize("last", [0, 1, 3])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_tidy_file_with_quotes_needs_no_slow_reader(read, monkeypatch, end, last):
+    monkeypatch.delattr(Spool, "add_as_text")
+    text = end.join(['"id","code"', '1,"A"', '2,"B,C"']) + end * last
+    assert read(text, {"id": "id", "code": "code"}) == [(1, "A"), (2, "B,C")]
+
+
 def test_a_late_quote_after_spaces_is_still_a_quote(read):
     assert read("id,code\n" + "1,A\n" * 3000 + '2,   "B"\n', {"id": "id", "code": "code"})[-1] == (2, "B")
 
