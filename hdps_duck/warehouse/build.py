@@ -46,7 +46,7 @@ def _in_duckdb(study: Study, work_folder: Path, *, keep: bool) -> Iterator[Wareh
     fingerprints = inputs.fingerprints(study)
     level = study.resources.keep if keep else "nothing"
     kept = KeptDatabase(work_folder, study, fingerprints)
-    with private_folder(work_folder) as private, open_duckdb(study, private) as engine:
+    with private_folder(study, work_folder) as private, open_duckdb(study, private) as engine:
         runner = Runner(
             engine, sources.StagedVariables(study, engine), inputs.origins(study), own_models(study)
         )
@@ -72,7 +72,7 @@ def _in_duckdb(study: Study, work_folder: Path, *, keep: bool) -> Iterator[Wareh
 @contextmanager
 def _in_server(study: Study, work_folder: Path) -> Iterator[Warehouse]:
     """Nothing is reused, since nothing tells cheaply whether a server's tables have changed."""
-    with private_folder(work_folder) as private, open_server(study, work_folder, private) as engine:
+    with private_folder(study, work_folder) as private, open_server(study, work_folder, private) as engine:
         with stage("Reading the data"), open_duckdb(study, private) as local:
             stager = ServerStager(study, engine, local)
             variables = sources.stage_with(study, stager)
@@ -85,7 +85,7 @@ def _in_server(study: Study, work_folder: Path) -> Iterator[Warehouse]:
 
 @contextmanager
 def _prebuilt(study: Study, work_folder: Path, schema: str) -> Iterator[Warehouse]:
-    with private_folder(work_folder) as private, ExitStack() as stack:
+    with private_folder(study, work_folder) as private, ExitStack() as stack:
         if engine_of(study.database) == "duckdb":
             local = stack.enter_context(open_duckdb(study, private))
             attach(local.connection, study.database or "", study.folder)

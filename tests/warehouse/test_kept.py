@@ -2,6 +2,7 @@
 
 import os
 import stat
+from tempfile import TemporaryDirectory
 
 import duckdb
 import pandas as pd
@@ -81,6 +82,17 @@ def test_kept_files_are_their_owners_alone_and_keeping_nothing_removes_them(run,
     assert [stat.S_IMODE(path.stat().st_mode) for path in (tmp_path / "work").iterdir()] == [0o600, 0o600]
     run(resources={"keep": "nothing", "scratch": "spill", "memory_limit": "200MB"})
     assert [*(tmp_path / "work").iterdir(), *(tmp_path / "spill").iterdir()] == []
+
+
+def test_a_rerun_clears_what_a_killed_run_left_in_scratch_and_nothing_else(run, tmp_path, monkeypatch):
+    other = tmp_path / "spill/hdps-temporary-of-another-run"
+    other.mkdir(parents=True)
+    with monkeypatch.context() as killed:
+        killed.setattr(TemporaryDirectory, "_rmtree", lambda *given, **named: None)
+        run(resources={"scratch": "spill"})
+    assert len(list(other.parent.iterdir())) == 2
+    run(resources={"scratch": "spill"})
+    assert list(other.parent.iterdir()) == [other]
 
 
 def test_every_model_can_be_kept_and_queried(run, tmp_path):

@@ -99,11 +99,13 @@ class DuckDB:
 
 
 @contextmanager
-def private_folder(work_folder: Path) -> Iterator[Path]:
-    """A folder for this run's temporary files, in place of any that a killed run left."""
+def private_folder(study: Study, work_folder: Path) -> Iterator[Path]:
+    """A folder for this run's temporary files, in place of any that a killed run left here or in scratch."""
     work_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     for leftover in work_folder.glob(f"{_TEMPORARY}*"):
-        shutil.rmtree(leftover, ignore_errors=True)
+        spilled = scratch.glob(f"{leftover.name}-*") if (scratch := _scratch(study)) else ()
+        for path in (*spilled, leftover):
+            shutil.rmtree(path, ignore_errors=True)
     with TemporaryDirectory(prefix=_TEMPORARY, dir=work_folder) as folder:
         yield Path(folder)
 
@@ -112,15 +114,20 @@ def private_folder(work_folder: Path) -> Iterator[Path]:
 def open_duckdb(study: Study, private: Path) -> Iterator[DuckDB]:
     """A database within the study's `resources`. It spills into `private` unless they name another folder."""
     with ExitStack() as stack:
-        if study.resources.scratch:
-            scratch = study.folder / study.resources.scratch.expanduser()
+        if scratch := _scratch(study):
             try:
                 scratch.mkdir(parents=True, exist_ok=True)
-                private = Path(stack.enter_context(TemporaryDirectory(prefix=_TEMPORARY, dir=scratch)))
+                private = Path(
+                    stack.enter_context(TemporaryDirectory(prefix=f"{private.name}-", dir=scratch))
+                )
             except OSError as error:
                 problem = f"cannot write in {scratch}: {error.strerror}. Choose another folder."
                 raise InputError(f"resources.scratch: {problem}") from None
         yield stack.enter_context(closing(DuckDB(study.resources, private / "spill")))
+
+
+def _scratch(study: Study) -> Path | None:
+    return study.resources.scratch and study.folder / study.resources.scratch.expanduser()
 
 
 @contextmanager
