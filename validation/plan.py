@@ -60,13 +60,13 @@ COMPARISON_METHODS = {
     "hdps_overlap": Method("hdPS, overlap weights", 40, {"estimand": "overlap"}),
     "lasso": Method("LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "lasso"}),
     "post_lasso": Method("Post-LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "post_lasso"}),
-    "post_lasso_500": Method("Post-LASSO of the top 500", 8, QUICK | {"propensity": "post_lasso"}),
+    "post_lasso_500": Method("Post-LASSO of the top 500", 16, QUICK | {"propensity": "post_lasso"}),
     "adaptive_lasso": Method(
         "Outcome-adaptive LASSO", 8, EVERY_CANDIDATE | QUICK | {"propensity": "outcome_adaptive_lasso"}
     ),
     "components": Method("Principal components", 20, COMPONENTS),
     "super_learner": Method("Super Learner", 5, QUICK | {"propensity": "super_learner", "learner_k": [100]}),
-    "tmle": Method("TMLE", 8, QUICK | {"adjustment": "tmle"}),
+    "tmle": Method("TMLE", 16, QUICK | {"adjustment": "tmle"}),
     "tmle_components": Method(
         "TMLE on components", 8, COMPONENTS | {"adjustment": "tmle", "outcome_model": "principal_components"}
     ),
