@@ -17,8 +17,8 @@ def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
 
     A pair that is closer than the next pair on either side is certain, so most are found many at a time.
     """
-    free = np.arange(len(positions))
-    found: list[Ints] = []
+    found = [_tied(positions, treated)]
+    free = np.delete(np.arange(len(positions)), found[0])
     while True:
         borders = np.flatnonzero(np.diff(treated[free]))
         gaps = positions[free[borders + 1]] - positions[free[borders]]
@@ -28,6 +28,21 @@ def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
             return np.vstack([*found, free[_one_at_a_time(positions[free], treated[free], caliper)]])
         found.append(np.column_stack([free[left], free[left + 1]]))
         free = np.delete(free, np.append(left, left + 1))
+
+
+def _tied(positions: Ints, treated: Bools) -> Ints:
+    """The pairs at no distance. Taken from the left, the arms of one position close each other as brackets do."""
+    same = np.diff(positions) == 0
+    tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if len(same) else np.arange(0)
+    steps = np.where(treated[tied], 1, -1)
+    depth = np.cumsum(steps) - (steps > 0)  # equal for an opening bracket and the one that closes it
+    order = np.lexsort((depth, positions[tied]))
+    tied, depth = tied[order], depth[order]
+    goes_on = (np.diff(positions[tied]) == 0) & (np.diff(depth) == 0)
+    places = np.arange(len(goes_on))
+    starts = np.maximum.accumulate(np.where(np.append(False, goes_on)[:-1], 0, places))
+    left = places[goes_on & ((places - starts) % 2 == 0)]
+    return np.column_stack([tied[left], tied[left + 1]])
 
 
 def _one_at_a_time(positions: Ints, treated: Bools, caliper: int) -> Ints:
