@@ -24,10 +24,11 @@ def run(bench: Bench) -> Iterator[Figure]:
 
 def _studies(bench: Bench, patients: int) -> dict[str, Path]:
     largest = workload(bench, patients) / "largest.yml"
-    unweighted = {"estimand": "att", "stabilize": "false", "truncate_percentile": "none"}
+    defaults = variant(largest, "defaults", analysis=None)
+    matched = {"top_codes": "all", "k": 250, "adjustment": "matching"}
     claims = workload(bench, patients, form="claims") / "study.yml"
     return {
         "report": variant(largest, "report"),
-        "matching": variant(largest, "matching", analysis=unweighted | {"adjustment": "matching"}),
+        "matching": variant(defaults, "matching", analysis=matched),
         "cohort building": variant(claims, "largest", cohort={"targets": ["CCB"]}, sensitivity=None),
     }

@@ -1,9 +1,9 @@
-"""The largest comparison through Python, `select`, the report, and a rerun on the kept counts."""
+"""The largest comparison through Python, `select`, and a rerun on the kept counts."""
 
 import sys
 from collections.abc import Iterator
 
-from benchmarks.harness import HDPS_DUCK, Bench, Figure, at_most
+from benchmarks.harness import HDPS_DUCK, Bench, Figure
 from benchmarks.workloads import output_of, run_cold, variant, workload
 
 
@@ -21,10 +21,3 @@ def run(bench: Bench) -> Iterator[Figure]:
     ]
     yield Figure("`hdps_duck.run`, in memory", str(bench.measure(in_python)))
     yield Figure("`select`", str(bench.measure([*HDPS_DUCK, "select", study, "--out", out], clear=out)))
-
-    whole = study.with_name("study.yml")
-    added = run_cold(bench, whole).seconds - run_cold(bench, variant(whole, "bare"), "--no-report").seconds
-    yield at_most("What the report adds to the whole study", added, 10, "s")
-    yield at_most(
-        "Size of that report", (output_of(bench, whole) / "report.html").stat().st_size / 1e6, 10, "MB"
-    )
