@@ -31,7 +31,7 @@ def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
 
 
 def _tied(positions: Ints, treated: Bools) -> Ints:
-    """The pairs at no distance. Taken from the left, the arms of one position close each other as brackets do."""
+    """The pairs at no distance. From the left, the arms of one position close each other as brackets do."""
     same = np.diff(positions) == 0
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if len(same) else np.arange(0)
     steps = np.where(treated[tied], 1, -1)

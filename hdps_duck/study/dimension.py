@@ -54,7 +54,7 @@ class Dimension(Records):
     date: OrNone[str] = Field(
         None,
         description="The column of dates. Without one, every record counts; "
-        "a table that has such a column then needs `date: none`.",
+        "a table with records after the index date then needs `date: none`.",
     )
     lookback_days: Days = Field(365, description="Days before the index date.")
     windows: dict[str, Days | tuple[Day, Days]] = Field(

@@ -15,7 +15,7 @@ from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.files.database import attach, list_tables
 from hdps_duck.warehouse.files.stage import column_names, stage_table
 from hdps_duck.warehouse.inputs import Input, inputs, omop_inputs
-from hdps_duck.warehouse.undated import forgotten_dates
+from hdps_duck.warehouse.undated import explain_unread, unread_dates
 from hdps_duck.warehouse.variables import study_variables
 from hdps_duck.warehouse.wide import with_wide_columns
 
@@ -93,17 +93,26 @@ def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
     cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
     if study.omop:
         staged["omop"] |= {"from": None, "vocabulary": None, "tables": omop.absent_tables(study.omop)}
-    ids, problems = [], forgotten_dates(study, stager.column_names)
-    for number, (whole, items) in enumerate(_by_table([*inputs(study), *cdm])):
+    unread = unread_dates(study, stager.column_names)
+    own = [
+        _with_date(item, unread[item.path], staged) if item.path in unread else item for item in inputs(study)
+    ]
+    ids, problems = [], []
+    for number, (whole, items) in enumerate(_by_table([*own, *cdm])):
         try:
             name, types = stager.stage(whole, f"hdps_input_{number}")
             ids += [column for item in items for column in _point_at(name, types, item, staged)]
         except InputError as error:
-            problems.append(str(error))
+            problems.append(explain_unread(str(error), unread))
     if problems:
         raise InputError("\n".join(problems))
     has_integers = bool(cdm) or not all(column.is_text for column in ids)
     return staged | {"id_type": "integer" if has_integers and _are_whole(study, ids, stager) else "text"}
+
+
+def _with_date(item: Input, column: str, staged: dict[str, Any]) -> Input:
+    reduce(getitem, item.path, staged)["unread_date"] = column
+    return replace(item, columns={**item.columns, column: "date"})
 
 
 def _point_at(table: str, types: Mapping[str, str], item: Input, staged: dict[str, Any]) -> list[_Ids]:

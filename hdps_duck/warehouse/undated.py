@@ -1,7 +1,7 @@
 """Catching a forgotten `date`, which would let records from after the index date into the covariates."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from hdps_duck.errors import InputError
 from hdps_duck.study import design
@@ -17,8 +17,13 @@ RECORD_DATE = (
 )
 
 
-def forgotten_dates(study: Study, column_names: Callable[[Source, str], list[str]]) -> list[str]:
-    """A problem for each dimension that is silent about `date`, though it and the cohort both have dates."""
+def unread_dates(
+    study: Study, column_names: Callable[[Source, str], list[str]]
+) -> dict[tuple[str, ...], str]:
+    """The columns of dates that the study does not name and hdps_check_windowed reads, by their block.
+
+    They are those of each dimension that is silent about `date`, and the cohort's if nothing else reads it.
+    """
 
     def columns(source: Source, key: str) -> list[str]:
         try:
@@ -26,19 +31,23 @@ def forgotten_dates(study: Study, column_names: Callable[[Source, str], list[str
         except InputError:  # staging reports it
             return []
 
-    def has_index_date() -> bool:
-        index_date = plain(study.cohort.index_date or "")
-        return design.is_dated(study) or index_date in map(plain, columns(study.cohort, "cohort"))
-
-    problems = []
+    found: dict[tuple[str, ...], str] = {}
     for name, dimension in study.dimensions.items():
         if "date" in dimension.model_fields_set or dimension.domain or dimension.wide:
             continue
-        found = columns(dimension, f"dimensions.{name}")
-        dates = [own for pattern in RECORD_DATE for own in found if re.fullmatch(pattern, plain(own))]
-        if dates and has_index_date():
-            problems.append(
-                f"dimensions.{name}: without `date`, records from after the index date would count. Write "
-                f"`date: {dates[0]}`, or `date: none` if the table holds only the records that should count."
-            )
-    return problems
+        named = set(map(plain, [*dimension.columns(), *dimension.filter]))
+        others = [own for own in columns(dimension, f"dimensions.{name}") if plain(own) not in named]
+        if dates := [own for pattern in RECORD_DATE for own in others if re.fullmatch(pattern, plain(own))]:
+            found["dimensions", name] = dates[0]
+    if not found or design.is_dated(study):
+        return found
+    index_date = study.cohort.index_date or ""
+    is_there = plain(index_date) in map(plain, columns(study.cohort, "cohort"))
+    return found | {("cohort",): index_date} if is_there else {}
+
+
+def explain_unread(problem: str, unread: Mapping[tuple[str, ...], str]) -> str:
+    """A problem with one of those columns, with the reason why it was read at all."""
+    if not any(f"column {column!r}" in problem for column in unread.values()):
+        return problem
+    return f"{problem} It is read to check the dimensions that have no `date`; `date: none` skips that."

@@ -106,6 +106,19 @@ def test_a_forgotten_date_is_refused_where_later_records_could_count():
         with built(study_of(None, cohort, dimensions={"dx": {"from": records} | dimension})) as warehouse:
             return warehouse.table("hdps_codes")["code"].tolist()
 
-    with pytest.raises(InputError, match=r"dimensions\.dx: .* Write `date: date`, or `date: none`"):
+    with pytest.raises(InputError, match=r"dimensions\.dx.* Write `date: date`, or `date: none`"):
         read(cohort_of())
     assert read(cohort_of(), date="none") == read(cohort_of().drop(columns="index_date")) == ["later"]
+
+
+@pytest.mark.parametrize("others", [{}, {"rx": {"from": records_of((1, "r")), "date": "date"}}])
+def test_a_windowed_table_needs_no_date_whether_or_not_another_dimension_has_one(others):
+    def read(records):
+        with built(study_of(None, dimensions={"dx": {"from": records}} | others)) as warehouse:
+            return set(warehouse.table("hdps_codes").query("dimension == 'dx'")["code"])
+
+    assert read(records_of((1, "old", 900), (2, "index_day", 0), (9, "nobody", -5))) >= {"old", "index_day"}
+    with pytest.raises(InputError, match=r"would count \(1 of them\)"):
+        read(records_of((1, "old", 900), (2, "later", -1)))
+    with pytest.raises(InputError, match="`date: none` skips that"):
+        read(records_of((1, "old")).assign(date="soon"))
