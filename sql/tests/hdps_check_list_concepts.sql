@@ -40,7 +40,7 @@
         not is_excluded and domain_id in ({{ hdps_literals(domain_ids.values() | list) }}) and (
             1 = 0
             {% for list in lists %}
-                            {% set read = [] %}
+                {% set read = [] %}
                 {% for domain in list.domains %}{% do read.append(domain_ids[domain]) %}{% endfor %}
                 or (list_key = {{ list.key }} and domain_id not in ({{ hdps_literals(read) }}))
             {% endfor %}

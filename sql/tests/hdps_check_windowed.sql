@@ -6,7 +6,7 @@
 {% endfor %}
 {{ config(enabled=doubted | length > 0, meta={'after': 'hdps_cohort'}) }}
 
-with entries as (
+{% set entries %}
     {% if cohort.get('unread_date') %}
         select
             {{ hdps_id(cohort) }} as patient_id,
@@ -18,7 +18,7 @@ with entries as (
             index_date
         from {{ ref('hdps_cohort') }}
     {% endif %}
-)
+{% endset %}
 
 {{ hdps_no_rows(study_key='text', problem='text') }}
 {% for name, dimension in doubted.items() %}
@@ -35,7 +35,7 @@ with entries as (
             {{ hdps_column(dimension.unread_date, 'date') }} as event_date
         from {{ hdps_rows_of(dimension) }}
     ) as records
-    inner join entries on records.patient_id = entries.patient_id
+    inner join ({{ entries }}) as entries on records.patient_id = entries.patient_id
     where records.event_date > entries.index_date
     having count(*) > 0
 {% endfor %}
