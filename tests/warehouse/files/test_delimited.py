@@ -11,7 +11,7 @@ from datetime import date
 import duckdb
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hdps_duck.errors import InputError
@@ -239,6 +239,7 @@ def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch
     st.sampled_from(",;|"),
     st.sampled_from(["", ",\n"]),  # an empty row hands the file to the other reader
 )
+@example(labels=["\n,"], separator=",", ending="")
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, labels, separator, ending):
     labels = [f"x{label}x" for label in labels]
     with (file := tmp_path_factory.mktemp("csv") / "a.csv").open("w", encoding="utf-8", newline="") as stream:
@@ -247,5 +248,10 @@ def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, labels, sep
     source = Source.model_validate({"from": file})
     with duckdb.connect() as connection:
         columns = {"id": "id", "a\"{{ b }}'": "label"}
+        # These are also the bytes of two records with stray quotes, so the user must say which is meant.
+        if any("\n" in label and label.rpartition("\n")[2].count(separator) == 1 for label in labels):
+            with pytest.raises(InputError, match="`quoted: true` if this is one cell"):
+                stage_table(connection, source, columns, folder=file.parent, key="dx", name="staged")
+            source = Source.model_validate({"from": file, "quoted": True})
         stage_table(connection, source, columns, folder=file.parent, key="dx", name="staged")
         assert connection.execute("from staged").fetchall() == list(enumerate(labels))
