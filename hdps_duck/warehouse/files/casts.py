@@ -1,5 +1,6 @@
 """How a column becomes its asked type: by its own type, or else by a reading of its text."""
 
+import re
 from dataclasses import dataclass
 
 from hdps_duck.warehouse.files.records import Kind, RawTable, Request
@@ -62,7 +63,9 @@ def is_zoned(sql_type: str) -> bool:
 
 
 def _zone_name(zone: str) -> str:
-    """An offset such as +08:00 by a name that DuckDB knows."""
+    """An offset such as +08:00 by a name that DuckDB knows. 1.5 has only Etc zones, of opposite sign."""
+    if re.fullmatch(r"[+-][0-9]{2}:00", zone):
+        return f"Etc/GMT{-int(zone[:3]):+d}"
     return f"GMT{zone}" if zone[0] in "+-" else zone
 
 
