@@ -1,5 +1,6 @@
 """Spark outside this process: a standalone cluster with executors of its own, and Spark Connect."""
 
+import os
 import subprocess
 import sys
 
@@ -67,3 +68,4 @@ def test_spark_connect_and_the_loss_of_its_server(records, tmp_path):
             server.kill()
             server.wait()
             warehouse.table("hdps_cohort")
+    assert "SPARK_CONNECT_MODE_ENABLED" not in os.environ

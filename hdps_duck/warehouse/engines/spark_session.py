@@ -1,6 +1,7 @@
 """Starting or joining the Spark session that a study's `database` names."""
 
 import logging
+import os
 import shutil
 import socket
 from collections.abc import Iterator, Mapping
@@ -24,6 +25,8 @@ _FIXED = {
 }
 _QUIET = {"spark.app.name": "hdps-duck", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
 _PORTS = {"sc": 15002, "spark": 7077}
+# A Connect session leaves this set, after which the process could start no other kind.
+_CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 _FAILURES = (PySparkException, Py4JError, OSError)
 
 
@@ -34,6 +37,8 @@ def open_session(study: Study, private: Path) -> Iterator[SparkSession]:
     with ExitStack() as stack:
         session = None if database.lower().startswith("sc:") else SparkSession.getActiveSession()
         if session is None:
+            if _CONNECT_MODE not in os.environ:
+                stack.callback(os.environ.pop, _CONNECT_MODE, None)
             session = _start(database, study, private)
             stack.callback(_stop, session)
         elif database.lower() != "spark" and not _is_at(session, _master(database, study)):
