@@ -1,8 +1,6 @@
 """Starting, watching and stopping a run."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -41,7 +39,7 @@ class Run:
         """Interrupt it, so that it removes its working files, and end it if that takes too long."""
         if self._process.poll() is None:
             self.problem = "The run was stopped."
-            self._process.send_signal(signal.SIGTERM if os.name == "nt" else signal.SIGINT)
+            self._process.terminate()
             self._watcher.join(_SECONDS_TO_TIDY_UP)
             self._process.kill()
         self._watcher.join()

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import sys
 from pathlib import Path
 
@@ -23,6 +24,7 @@ def _send(kind: str, text: str) -> None:
 
 def main() -> None:
     """Run the study whose text, path, output folder and blinding are given as JSON."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a background job ignores SIGINT
     request = json.load(sys.stdin)
     path = Path(request["path"])
     log.addHandler(_Events())
