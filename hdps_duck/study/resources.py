@@ -26,3 +26,7 @@ class Resources(Settings):
         description="What stays in `patients/models.duckdb`: the counts, which spare a rerun the scan of the "
         "events; every model, for you to query; or nothing.",
     )
+
+    def scratch_from(self, folder: Path) -> Path | None:
+        """The scratch folder of a study whose paths are relative to `folder`."""
+        return self.scratch and folder / self.scratch.expanduser()

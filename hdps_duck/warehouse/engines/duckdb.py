@@ -102,8 +102,9 @@ class DuckDB:
 def private_folder(study: Study, work_folder: Path) -> Iterator[Path]:
     """A folder for this run's temporary files, in place of any that a killed run left here or in scratch."""
     work_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    scratch = study.resources.scratch_from(study.folder)
     for leftover in work_folder.glob(f"{_TEMPORARY}*"):
-        spilled = scratch.glob(f"{leftover.name}-*") if (scratch := _scratch(study)) else ()
+        spilled = scratch.glob(f"{leftover.name}-*") if scratch else ()
         for path in (*spilled, leftover):
             shutil.rmtree(path, ignore_errors=True)
     with TemporaryDirectory(prefix=_TEMPORARY, dir=work_folder) as folder:
@@ -114,7 +115,7 @@ def private_folder(study: Study, work_folder: Path) -> Iterator[Path]:
 def open_duckdb(study: Study, private: Path) -> Iterator[DuckDB]:
     """A database within the study's `resources`. It spills into `private` unless they name another folder."""
     with ExitStack() as stack:
-        if scratch := _scratch(study):
+        if scratch := study.resources.scratch_from(study.folder):
             try:
                 scratch.mkdir(parents=True, exist_ok=True)
                 private = Path(
@@ -124,10 +125,6 @@ def open_duckdb(study: Study, private: Path) -> Iterator[DuckDB]:
                 problem = f"cannot write in {scratch}: {error.strerror}. Choose another folder."
                 raise InputError(f"resources.scratch: {problem}") from None
         yield stack.enter_context(closing(DuckDB(study.resources, private / "spill")))
-
-
-def _scratch(study: Study) -> Path | None:
-    return study.resources.scratch and study.folder / study.resources.scratch.expanduser()
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def _is_at(session: SparkSession, master: str) -> bool:
 
 def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
     """Tables and spill go with the other patient-level files, and nothing listens beyond this machine."""
-    limit, scratch = study.resources.memory_limit, study.resources.scratch
+    limit, scratch = study.resources.memory_limit, study.resources.scratch_from(study.folder)
     kept = private.with_name("models.spark")
     shutil.rmtree(kept, ignore_errors=True)  # a new session's catalog does not know the last one's tables
     tables = kept if study.resources.keep == "models" else private / "spark"
@@ -119,7 +119,7 @@ def _on_this_machine(study: Study, private: Path) -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.local.dir": str((study.folder / scratch.expanduser() if scratch else private).absolute()),
+        "spark.local.dir": str((scratch or private).absolute()),
         "spark.sql.warehouse.dir": tables.absolute().as_posix(),
     }
 
