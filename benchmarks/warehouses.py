@@ -15,7 +15,7 @@ import yaml
 from benchmarks.harness import HDPS_DUCK, Bench, Figure, faster
 from benchmarks.workloads import output_of, run_baseline, workload
 from hdps_duck import load_study
-from hdps_duck.warehouse.portable import dbt_variables
+from hdps_duck.warehouse.exported_vars import dbt_variables
 from tests.engines.routes import consumer
 
 TABLES = ("cohort", "dx", "rx", "lab")

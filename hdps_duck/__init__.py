@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hdps_duck.api import StudyResult, open_result, run, select
-    from hdps_duck.checking import check
+    from hdps_duck.api import StudyResult, check, open_result, run, select
     from hdps_duck.errors import InputError, NotEstimable
     from hdps_duck.simulation.plasmode.study import plasmode
     from hdps_duck.stepwise import steps
     from hdps_duck.study.loading import load_study
     from hdps_duck.study.saving import save_study
     from hdps_duck.study.study import Study
+
 
 __all__ = [
     "InputError",
@@ -34,7 +34,7 @@ _MODULES = {
     "NotEstimable": "errors",
     "Study": "study.study",
     "StudyResult": "api",
-    "check": "checking",
+    "check": "api",
     "load_study": "study.loading",
     "open_result": "api",
     "plasmode": "simulation.plasmode.study",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,23 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hdps_duck.disclosure.blinding import blinded
 from hdps_duck.errors import InputError
-from hdps_duck.pipeline.controls import control_tables
 from hdps_duck.pipeline.study import analyse_study, select_study
 from hdps_duck.progress import notes, stage, timings
 from hdps_duck.results.folder import OutputFolder, claim
-from hdps_duck.results.record import describe_run
 from hdps_duck.results.result import Result
-from hdps_duck.results.storage import MATRIX_FORMATS, read_result, write_manifest, write_tables
-from hdps_duck.results.verdicts import blinded, with_diagnostics
+from hdps_duck.results.storage import MATRIX_FORMATS, describe_run, read_result, write_manifest, write_tables
+from hdps_duck.sources.inputs import inputs
+from hdps_duck.sources.paths import resolve
 from hdps_duck.stopping import unwinding_on_termination
+from hdps_duck.study import design
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.build import Warehouse, build
-from hdps_duck.warehouse.files.locate import resolve
-from hdps_duck.warehouse.inputs import inputs
+from hdps_duck.topics.controls.tables import control_tables
+from hdps_duck.topics.estimates.tables import with_diagnostics
+from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.samples import Warehouse
 
 PathArgument = str | PathLike[str]
 # Its path is the private work folder, which a run without an output folder lacks.
@@ -146,3 +148,41 @@ def _store(
                 result.report(new / "report.html")
         write_manifest(result.run, new)
     return result
+
+
+@dataclass(frozen=True)
+class Check:
+    """A study's problems and notes, and what could be counted in spite of them."""
+
+    problems: list[str]
+    notes: list[str]
+    attrition: pd.DataFrame | None = None
+    records: pd.DataFrame | None = None
+
+
+def check(study: StudyLike) -> Check:
+    """Build the cohort and count the records. A faulty dimension is set aside, and the rest checked."""
+    study = load_study(study)
+    problems: list[str] = []
+    with workspace(study, None) as (_, work), notes() as noted:
+        while True:
+            try:
+                with build(study, work, keep=False) as warehouse:
+                    for target in warehouse.targets:  # reading a sample checks its covariates
+                        warehouse.sample(target, next(iter(study.outcomes)))
+                    return Check(problems, noted, warehouse.attrition(), warehouse.record_counts())
+            except InputError as error:
+                problems = list(dict.fromkeys(problems + str(error).splitlines()))
+            sound = {
+                name: own for name, own in study.dimensions.items() if not _can_go(name, study, problems)
+            }
+            if len(sound) == len(study.dimensions):
+                return Check(problems, noted)
+            study = study.model_copy(update={"dimensions": sound})
+
+
+def _can_go(name: str, study: Study, problems: list[str]) -> bool:
+    """Whether a dimension has a problem, and no code list needs it."""
+    needed = {own for _, codes in design.code_lists(study) for part in codes.parts() for own in part.in_}
+    starts = tuple(f"dimensions.{name}{mark}" for mark in ":. ")
+    return name not in needed and any(problem.startswith(starts) for problem in problems)

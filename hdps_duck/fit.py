@@ -1,12 +1,79 @@
 """One finished analysis of one sample, as the diagnostics and the result tables read it."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
-from hdps_duck.effects.records import Adjustment, Effect, Heterogeneity
-from hdps_duck.scores.records import Propensity
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.design import Design
+from hdps_duck.numerics.intervals import Effect
 from hdps_duck.study.analysis import Analysis
+
+SPLINE_KNOTS = "spline knots: "  # in the `tuning` table, before the name of a number
+
+
+@dataclass(frozen=True)
+class Heterogeneity:
+    """Each patient's predicted difference between the arms, and the estimate in each quartile of it."""
+
+    predicted: Floats  # (n,) out of fold
+    groups: Ints  # (n,) from 0, and -1 for those left out
+    effects: tuple[Effect, ...]
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """How a score makes the arms comparable, as arrays of shape (n,)."""
+
+    weights: Floats  # defines the adjusted population under every method; 0 for those trimmed or unmatched
+    untruncated: Floats | None = None  # the weights before the cap, when there is one
+    matched_sets: Ints | None = None  # clusters of the robust variance; -1 for those left out
+    strata: Ints | None = None  # the outcome model conditions on these; -1 for those left out
+    regressors: Floats | None = None  # (n, q) terms that the outcome model adjusts for
+    removed: tuple[tuple[str, Ints], ...] = ()  # each step that removed patients, with their rows
+    # Adds each patient's influence through the fitted score to that under known weights, if asked for.
+    whole_influence: Callable[[Floats], Floats] | None = None
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return self._map(lambda values: values[rows], removed=(), whole_influence=None)
+
+    def among(self, kept: Bools, step: str) -> Self:
+        """This adjustment of the kept patients, as one of all patients, after a step removed the others."""
+
+        def spread(values: Any) -> Any:
+            whole = np.full((len(kept), *values.shape[1:]), -1 if values.dtype.kind == "i" else 0.0)
+            whole[kept] = values
+            return whole
+
+        later = tuple((name, np.flatnonzero(kept)[rows]) for name, rows in self.removed)
+        return self._map(spread, removed=((step, np.flatnonzero(~kept)), *later))
+
+    def _map(self, change: Callable[[Any], Any], **others: Any) -> Self:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: change(value) for name, value in values.items() if isinstance(value, np.ndarray)}
+        return replace(self, **arrays, **others)
+
+
+@dataclass(frozen=True)
+class Propensity:
+    """A fitted propensity model."""
+
+    score: Floats  # (n,) probability of the target arm
+    coefficients: Mapping[str, float] = field(default_factory=dict)  # by column name, for linear models
+    collinear: tuple[str, ...] = ()  # columns that were dropped
+    tuning: Mapping[str, float] = field(default_factory=dict)  # what the data chose: a penalty, k, weights
+    used: Bools | None = None  # (p,) the flags that have a part in the score, if the model leaves any out
+    knots: Mapping[str, Floats] = field(default_factory=dict)  # of each number that entered as a spline
+    # For the plain logistic model, this builds its columns again. Keeping them would take much memory.
+    design: Callable[[], Design] | None = field(default=None, repr=False)
+
+    @property
+    def choices(self) -> dict[str, float]:
+        """The rows of the `tuning` table. Knots are patients' values, so only their count is given."""
+        return {f"{SPLINE_KNOTS}{name}": len(at) for name, at in self.knots.items()} | dict(self.tuning)
 
 
 @dataclass(frozen=True)

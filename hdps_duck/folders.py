@@ -22,9 +22,9 @@ from typing import Any, ClassVar
 from filelock import FileLock
 
 from hdps_duck.errors import InputError
-from hdps_duck.stopping import last_duties
+from hdps_duck.stopping import final_cleanups
 
-TEMPORARY = "hdps-temporary-"
+TEMPORARY_PREFIX = "hdps-temporary-"
 _OBSOLETE = ".hdps-duck"
 
 
@@ -141,7 +141,7 @@ class SharedFolder(ABC):
     def _move_into_place(self, aside: Path, moved: list[tuple[Path, Path]]) -> None:
         """Move the old files aside and the new ones in, and record each move, so that it can be undone."""
         new = sorted(set(list_files(self.ready)) - {_OBSOLETE}, key=self.manifest.__eq__)
-        obsolete = inside(json.loads((self.ready / _OBSOLETE).read_bytes()))
+        obsolete = names_inside(json.loads((self.ready / _OBSOLETE).read_bytes()))
         old = [name for name in (*reversed(new), *obsolete) if (self.path / name).is_file()]
         moves = [(self.path / name, aside / name) for name in old]
         for source, target in moves + [(self.ready / name, self.path / name) for name in new]:
@@ -180,8 +180,8 @@ def private_folder(parent: Path) -> Iterator[Path]:
     """A temporary folder that only its owner can enter. A lock beside it shows that it is in use."""
     parent.mkdir(parents=True, exist_ok=True)
     discard_abandoned(parent)
-    folder = parent.absolute() / f"{TEMPORARY}{token_hex(6)}"
-    last_duties.add(discard := partial(_discard, folder))
+    folder = parent.absolute() / f"{TEMPORARY_PREFIX}{token_hex(6)}"
+    final_cleanups.add(discard := partial(_discard, folder))
     try:
         with FileLock(f"{folder}.lock", mode=0o600, thread_local=False):
             try:
@@ -191,12 +191,12 @@ def private_folder(parent: Path) -> Iterator[Path]:
                 shutil.rmtree(folder, ignore_errors=True)
     finally:
         discard()
-        last_duties.remove(discard)
+        final_cleanups.remove(discard)
 
 
 def discard_abandoned(parent: Path) -> None:
     """Remove the private folders of processes that were killed, whose locks nobody holds."""
-    for lock in parent.glob(f"{TEMPORARY}*.lock"):
+    for lock in parent.glob(f"{TEMPORARY_PREFIX}*.lock"):
         with suppress(OSError):  # it is in use, or another user's
             if (folder := lock.with_suffix("")).exists():
                 with FileLock(lock, timeout=0, mode=0o600):
@@ -216,7 +216,7 @@ def list_files(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
-def inside(names: Iterable[str]) -> list[str]:
+def names_inside(names: Iterable[str]) -> list[str]:
     """A folder may come from someone else, so its lists are not trusted to stay within it."""
     return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
 

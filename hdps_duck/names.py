@@ -7,12 +7,12 @@ from collections.abc import Iterable
 MAX_VARIABLE = 32  # the longest variable name of SAS and Stata
 
 
-def plain(name: str) -> str:
+def normalised_name(name: str) -> str:
     """The form in which `Patient ID`, `PatientId` and `patient_id` are one name."""
     return re.sub(r"[\s_.\-\ufeff\u200b]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
-def plain_names(names: Iterable[str], taken: Iterable[str] = (), limit: int = MAX_VARIABLE) -> list[str]:
+def safe_names(names: Iterable[str], taken: Iterable[str] = (), limit: int = MAX_VARIABLE) -> list[str]:
     """Distinct names of ASCII letters, digits and underscores, valid as variables and as file names."""
     seen, safe = {name.lower() for name in taken}, []
     for name in names:

@@ -68,7 +68,7 @@ def without_passwords(text: str) -> str:
     return _hiding(text, _SECRETS) if _SIGN.search(text) else text
 
 
-def fit_to_show(yaml: str) -> str:
+def yaml_without_passwords(yaml: str) -> str:
     """The text of a study file without its passwords, or the value of any key that may be one."""
     return "\n".join(_hiding(line, [*_SECRETS, _DOUBTFUL]) for line in yaml.split("\n"))
 

@@ -5,12 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Protocol
 
+import numpy as np
+
+from hdps_duck.numerics.arrays import Bools
+
 if TYPE_CHECKING:
     import pandas as pd
     from scipy.sparse import csc_array
 
-    from hdps_duck.arrays import Bools, Floats, Ints
-    from hdps_duck.study.selection import SelectionSettings
+    from hdps_duck.numerics.arrays import Floats, Ints
+    from hdps_duck.study.analysis import SelectionSettings
+
 
 RISK_SCORE = "(risk score)"  # the column of `Sample.patients` that holds the disease risk score, if any
 
@@ -63,3 +68,11 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.treated)
+
+
+def cases(outcome: Outcome, treated: Bools) -> Bools:
+    """Who counts as having the event, by the rule of the model hdps_cases."""
+    values = outcome.values
+    if outcome.kind != "continuous" or treated.all():
+        return values > 0
+    return (values > np.median(values[~treated])) | (values == values[~treated].max())

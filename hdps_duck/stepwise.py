@@ -11,23 +11,26 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck.api import workspace
-from hdps_duck.effects.estimate import estimate
-from hdps_duck.effects.records import Adjustment
+from hdps_duck.covariates.selection import rank, select
 from hdps_duck.errors import InputError
+from hdps_duck.fit import Adjustment, Propensity
+from hdps_duck.methods.effects import estimate
 from hdps_duck.pipeline.analysis import NO_COVARIATES, adjust_by_score, analyse, score
 from hdps_duck.pipeline.bootstrap import bootstrapped
-from hdps_duck.pipeline.patients import wide_matrix
-from hdps_duck.pipeline.risk import add_risk_scores
 from hdps_duck.sample import Sample
-from hdps_duck.scores.records import Propensity
-from hdps_duck.scores.selection import rank, select
-from hdps_duck.study.adjustment import DOUBLY_ROBUST, AdjustmentSettings
-from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.analysis import (
+    DOUBLY_ROBUST,
+    AdjustmentSettings,
+    Analysis,
+    PropensitySettings,
+    SelectionSettings,
+)
 from hdps_duck.study.loading import StudyLike, load_study
-from hdps_duck.study.propensity import PropensitySettings
-from hdps_duck.study.selection import SelectionSettings
 from hdps_duck.study.study import PRIMARY
-from hdps_duck.warehouse.build import Warehouse, build
+from hdps_duck.topics.covariates.tables import wide_matrix
+from hdps_duck.topics.risk_scores.tables import add_risk_scores
+from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.samples import Warehouse
 
 # The keywords that each step reads.
 _SELECTION = {*SelectionSettings.model_fields, "penalty_folds", "seed"} - {"max_correlation"}

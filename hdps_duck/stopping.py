@@ -20,7 +20,7 @@ _SECONDS_BETWEEN_TRIES = 0.1
 _SHOW_CURSOR = "\x1b[?25h"
 
 # What must be done before a stopped process ends, in case the interruption fell within a block's own cleanup.
-last_duties: set[Callable[[], None]] = set()
+final_cleanups: set[Callable[[], None]] = set()
 # What cancels the work of other threads, for which the main one would wait in spite of the signal.
 cancellations: set[Callable[[], None]] = set()
 
@@ -58,7 +58,7 @@ class _Stop:
         _end(self.number)
 
 
-def as_process(work: Callable[[], None]) -> None:
+def run_as_process(work: Callable[[], None]) -> None:
     """Do all the work of a process, which a signal ends at any moment with the status 128 plus its number."""
     stop = _Stop()
     try:
@@ -140,7 +140,7 @@ def _silence_tracebacks() -> None:
 def _end(number: int) -> None:
     """End at once. An ordinary exit would wait for every thread, and take half-imported libraries apart."""
     try:
-        for duty in list(last_duties):
+        for duty in list(final_cleanups):
             duty()
         for worker in getattr(sys.modules.get("multiprocessing"), "active_children", list)():
             worker.terminate()

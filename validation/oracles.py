@@ -9,13 +9,12 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
-from hdps_duck.arrays import Floats
+from hdps_duck.covariates.in_memory import resample
+from hdps_duck.covariates.selection import build_design, select
+from hdps_duck.numerics.arrays import Floats
+from hdps_duck.numerics.logistic import logit
 from hdps_duck.sample import Sample
-from hdps_duck.scores.design import build_design
-from hdps_duck.scores.odds import logit
-from hdps_duck.scores.selection import select
 from hdps_duck.simulation.plasmode.generator import Generator, Replicate
-from hdps_duck.warehouse.in_memory import resample
 from validation.plan import Oracle
 from validation.population import WHOLE_POOL
 

@@ -11,19 +11,18 @@ import numpy as np
 from scipy.special import expit
 
 from hdps_duck import load_study
-from hdps_duck.arrays import Floats
-from hdps_duck.pipeline.risk import add_risk_scores
+from hdps_duck.covariates.in_memory import detach
+from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import Scenario, simulate
 from hdps_duck.simulation.blocks import draw_blocks
-from hdps_duck.simulation.outcomes import OutcomeModel
 from hdps_duck.simulation.people import People
 from hdps_duck.simulation.plasmode.generator import Generator
 from hdps_duck.simulation.plasmode.outcomes import BinaryGenerator, ContinuousGenerator, OutcomeGenerator
 from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
-from hdps_duck.simulation.world import world_of
+from hdps_duck.simulation.population import OutcomeModel, world_of
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.topics.risk_scores.tables import add_risk_scores
 from hdps_duck.warehouse.build import build
-from hdps_duck.warehouse.in_memory import detach
 from validation.plan import EVERY_CANDIDATE, Case, Method
 
 PEOPLE_FOR_EACH_PATIENT = 5

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 import hdps_duck
-from hdps_duck.simulation.demos import read_truth
-from hdps_duck.simulation.new_drug import DABIGATRAN_STUDY, write_new_drug
+from hdps_duck.simulation.demos import DABIGATRAN_STUDY, read_truth, write_new_drug
 
 
 def one_seed(seed: int) -> pd.DataFrame:

@@ -9,13 +9,13 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from hdps_duck.effects.adjust import adjust
-from hdps_duck.effects.estimate import estimate
 from hdps_duck.fit import Fit
+from hdps_duck.methods.effects import estimate
+from hdps_duck.methods.method import adjust
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.pipeline.bootstrap import bootstrapped
-from hdps_duck.simulation.checkpoint import Checkpoint
 from hdps_duck.simulation.plasmode.generator import Generator, Replicate
+from hdps_duck.simulation.plasmode.replicates import Checkpoint
 from hdps_duck.study.analysis import Analysis
 from validation.oracles import Oracles
 from validation.plan import Case, Method

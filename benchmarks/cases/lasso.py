@@ -12,8 +12,8 @@ from scipy.sparse import csc_array, hstack
 
 from benchmarks.harness import Bench, Figure, at_most, faster
 from benchmarks.workloads import workload
-from hdps_duck.scores.design import build_design
-from hdps_duck.scores.learners import make_learner
+from hdps_duck.covariates.selection import build_design
+from hdps_duck.methods.learners import make_learner
 from hdps_duck.stepwise import steps
 from hdps_duck.study.analysis import Analysis
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from benchmarks.harness import Bench, Figure, at_most, faster
 from benchmarks.workloads import output_of, run_cold
-from hdps_duck.simulation.new_drug import COXIB_STUDY, DABIGATRAN_STUDY, write_new_drug
+from hdps_duck.simulation.demos import COXIB_STUDY, DABIGATRAN_STUDY, write_new_drug
 
 
 def run(bench: Bench) -> Iterator[Figure]:

@@ -10,15 +10,14 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from hdps_duck.effects.strata import strata_count
-from hdps_duck.effects.trimming import DEFAULT_LIMITS
-from hdps_duck.study.adjustment import METHODS
-from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.base import accepted_values
+from hdps_duck.methods.strata import strata_count
+from hdps_duck.methods.trimming import DEFAULT_LIMITS
+from hdps_duck.study.analysis import METHODS, Analysis
 from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import candidate_dimensions, with_ready_parts
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.saving import as_text
+from hdps_duck.study.settings import accepted_values
 from hdps_duck.study.study import Study
 from hdps_duck.study.yaml_text import Location
 

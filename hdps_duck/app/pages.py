@@ -8,12 +8,12 @@ from urllib.parse import urlencode
 
 from flask import Flask, Response, abort, redirect, render_template, request, url_for
 
-from hdps_duck.app.desk import Desk, set_excluded
-from hdps_duck.app.draft import Draft
+from hdps_duck.app.editor import StudyEditor
 from hdps_duck.app.fields import changes_in, groups_of
-from hdps_duck.app.views import page_values
+from hdps_duck.app.state import AppState, set_excluded
+from hdps_duck.app.study_page import page_values
 from hdps_duck.errors import InputError
-from hdps_duck.passwords import fit_to_show
+from hdps_duck.passwords import yaml_without_passwords
 from hdps_duck.study.yaml_text import MAX_BYTES
 
 _CHANGED_ON_DISK = "The study file has changed on disk. These are its new settings."
@@ -27,7 +27,7 @@ _REPORT = (
 )
 
 
-def create_app(desk: Desk, secret: str, ticket: str | None = None) -> Flask:
+def create_app(desk: AppState, secret: str, ticket: str | None = None) -> Flask:
     """The app, all of which is under /SECRET/. The first visit to /TICKET is led there."""
     app = Flask(__name__, static_url_path=f"/{secret}/static")
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=5 * MAX_BYTES)
@@ -47,7 +47,7 @@ def create_app(desk: Desk, secret: str, ticket: str | None = None) -> Flask:
 class Pages:
     """The views of one desk, which take turns at it."""
 
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, desk: AppState) -> None:
         self.desk, self.lock = desk, Lock()
         self._ticket = Lock()  # taken by the first visitor, and never given back
 
@@ -79,7 +79,7 @@ class Pages:
                 view |= self._do(draft, action, *arguments)
             except InputError as error:
                 typed = request.form if request.form.get("version") == draft.version else {}
-                typed = {name: fit_to_show(text) for name, text in typed.items()}
+                typed = {name: yaml_without_passwords(text) for name, text in typed.items()}
                 values = page_values(self.desk, draft, view) | {"problem": str(error), "typed": typed}
                 return render_template("study.html", **values)
             return redirect(url_for("choose" if action == "choose" else "home") + "?" + urlencode(view), 303)
@@ -108,7 +108,7 @@ class Pages:
         response.headers["Content-Security-Policy"] = _REPORT
         return response
 
-    def _do(self, draft: Draft, action: str, *arguments: str) -> dict[str, str]:
+    def _do(self, draft: StudyEditor, action: str, *arguments: str) -> dict[str, str]:
         """Act, and give what changes in the view."""
         if action == "run":
             self.desk.run(draft)
@@ -119,13 +119,13 @@ class Pages:
         elif action == "save_as":
             draft.save_as(request.form["copy"].strip())
         elif action == "discard":
-            self.desk.draft = Draft(draft.path)
+            self.desk.draft = StudyEditor(draft.path)
         elif action in {"exclude", "include"}:
             set_excluded(draft, *arguments, excluded=action == "exclude")
         return {"tab": arguments[0]} if action == "tab" else {}
 
 
-def _apply(draft: Draft, form: Mapping[str, str]) -> None:
+def _apply(draft: StudyEditor, form: Mapping[str, str]) -> None:
     if form.get("version") != draft.version:
         raise InputError(
             "The study has changed since this page was drawn, perhaps in another tab. Try again."

@@ -8,14 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Thread
 
-from hdps_duck.app.desk import Desk
+from hdps_duck.app.state import AppState
 from hdps_duck.errors import InputError, missing_extra
 
 HOST = "127.0.0.1"
 
 
 @contextmanager
-def serving(desk: Desk, port: int = 0, *, browser: bool = False) -> Iterator[str]:
+def serving(desk: AppState, port: int = 0, *, browser: bool = False) -> Iterator[str]:
     """Serve the app during the block, and give its address. Port 0 is any free one.
 
     The address holds a secret, without which neither another user of the machine nor another site gets in.

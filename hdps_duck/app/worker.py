@@ -8,7 +8,7 @@ from pathlib import Path
 import hdps_duck
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.stopping import as_process
+from hdps_duck.stopping import run_as_process
 from hdps_duck.study.loading import validate
 from hdps_duck.study.yaml_text import parse
 
@@ -38,4 +38,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    as_process(main)
+    run_as_process(main)

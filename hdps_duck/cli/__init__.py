@@ -6,7 +6,7 @@ import io
 import os
 import sys
 
-from hdps_duck.stopping import as_process, is_stopping
+from hdps_duck.stopping import is_stopping, run_as_process
 
 
 def program() -> None:
@@ -16,7 +16,7 @@ def program() -> None:
     # Imports make objects by the hundred thousand and no garbage, and at exit none is worth collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    as_process(main)
+    run_as_process(main)
 
 
 def main(arguments: list[str] | None = None) -> None:

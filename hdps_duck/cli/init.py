@@ -17,7 +17,7 @@ def init(
 ) -> None:
     """Draft a commented study file from data."""
     from hdps_duck.cli.terminal import progress
-    from hdps_duck.drafting.draft import draft_study
+    from hdps_duck.drafting.study_file import draft_study
 
     with progress():
         draft_study(path, out, encoding)

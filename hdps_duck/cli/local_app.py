@@ -25,11 +25,11 @@ def app(
     ] = False,
 ) -> None:
     """Change, run and save a study in the web browser."""
-    from hdps_duck.app.desk import Desk
     from hdps_duck.app.server import serving
+    from hdps_duck.app.state import AppState
 
     is_folder = study is not None and study.is_dir()
-    desk = Desk(study.absolute() if study and is_folder else Path.cwd(), out, blind)
+    desk = AppState(study.absolute() if study and is_folder else Path.cwd(), out, blind)
     if study and not is_folder:
         desk.open(str(study))
     with serving(desk, port, browser=browser) as address:

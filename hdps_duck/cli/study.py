@@ -10,6 +10,7 @@ import hdps_duck
 if TYPE_CHECKING:
     from hdps_duck.study.study import Study
 
+
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use. By default, one for each core.")]

@@ -21,8 +21,8 @@ def demo(
     """Simulate a study, run it, and show the truth beside the estimates."""
     from hdps_duck.cli.terminal import print_estimates, progress
     from hdps_duck.results.folder import MANIFEST
+    from hdps_duck.simulation.database import SimulatedFolder
     from hdps_duck.simulation.demos import find_demo, read_truth
-    from hdps_duck.simulation.folder import SimulatedFolder
 
     chosen = find_demo(name)
     if (out / MANIFEST).exists() and not SimulatedFolder(out).read_manifest():
@@ -55,9 +55,8 @@ def simulate(
 ) -> None:
     """Write synthetic claims with known effects, and a study file for them."""
     from hdps_duck.cli.terminal import progress
-    from hdps_duck.simulation.files import write_simulation
-    from hdps_duck.simulation.scenario import Scenario
-    from hdps_duck.simulation.settings import validated
+    from hdps_duck.simulation.database import write_simulation
+    from hdps_duck.simulation.scenario import Scenario, validated
 
     named = {"patients": patients, "seed": seed, "form": form}
     settings = [item for item in named.items() if item[1] is not None] + list(map(_setting, changes or []))

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from hdps_duck.results.result import Result
 
+
 LOG_INTERVAL = 2.0  # the least seconds between lines of progress when they go to a file
 WIDE = 110  # the columns of a terminal that has room for the counts
 VERDICTS = {"pass": ("pass", "green"), "fail": ("fail", "bold red"), "not run": ("-", "dim")}
@@ -96,7 +97,7 @@ def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] 
 
 def _balance_failures(result: Result, target: str, outcome: str) -> list[str]:
     """A line on why each adjusted analysis fails balance, and then a blank one."""
-    from hdps_duck.report.wording.balance import finding
+    from hdps_duck.topics.balance.tables import finding
 
     if (tests := result.tables.get("balance_tests")) is None:
         return []

@@ -11,6 +11,7 @@ from hdps_duck.cli.study import Out, StudyFile
 if TYPE_CHECKING:
     from hdps_duck.study.study import Study
 
+
 _DIALECTS = "duckdb, postgres, spark, databricks, snowflake, bigquery, redshift or sqlserver."
 
 
@@ -23,7 +24,7 @@ def compile(
     ] = None,
 ) -> None:
     """Write steps 1 to 5 as numbered SQL scripts for a warehouse."""
-    from hdps_duck.warehouse.scripts.folder import compile_study
+    from hdps_duck.warehouse.compile import compile_study
 
     scripts = compile_study(_load(study, None, work_schema=schema), dialect, out)
     print(f"Wrote {len(scripts)} scripts. {out / 'README.md'} says what they read and how to run them.")
@@ -41,7 +42,7 @@ def dbt_vars(
     """Print the study as vars for the dbt package."""
     import yaml
 
-    from hdps_duck.warehouse.portable import dbt_variables
+    from hdps_duck.warehouse.exported_vars import dbt_variables
 
     given = dbt_variables(hdps_duck.load_study(study), by_name=by_name)
     text = yaml.safe_dump(

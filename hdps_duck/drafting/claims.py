@@ -5,7 +5,7 @@ from typing import Any
 
 from hdps_duck.drafting import roles
 from hdps_duck.drafting.inventory import Inventory, Table
-from hdps_duck.names import plain
+from hdps_duck.names import normalised_name
 
 _MOST_ARMS = _MOST_DOMAINS = 20
 _USUAL_COMPARATORS = {"0", "0.0", "false", "no", "control", "comparator", "placebo", "unexposed", "reference"}
@@ -58,7 +58,7 @@ def _cohort(inventory: Inventory, table: Table) -> Block:
         "comparator": next(iter([*usual, *arms]), None),
         "outcome": outcome,
         "covariates": [column for column in left if roles.is_baseline(column)],
-        "categorical": [column for column in left if re.fullmatch(roles.CATEGORY, plain(column))],
+        "categorical": [column for column in left if re.fullmatch(roles.CATEGORY, normalised_name(column))],
         "other_columns": [column for column in left if not roles.is_baseline(column)],
     }
 
@@ -116,7 +116,7 @@ def _first_named(dimensions: Block, pattern: str) -> str:
     """The dimension whose name fits, or else whose column of codes does."""
 
     def misfit(name: str) -> list[bool]:
-        return [not re.search(pattern, text) for text in (name, plain(dimensions[name]["code"]))]
+        return [not re.search(pattern, text) for text in (name, normalised_name(dimensions[name]["code"]))]
 
     return min(dimensions, key=misfit, default=pattern.split("|")[0])
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import duckdb
 
 from hdps_duck.errors import InputError
-from hdps_duck.names import plain
+from hdps_duck.names import normalised_name
+from hdps_duck.sources.formats.duckdb_tables import attach, list_tables
+from hdps_duck.sources.formats.unpacking import NOT_TEXT
+from hdps_duck.sources.paths import file_format, table_name, tables_in
+from hdps_duck.sources.statements import render
+from hdps_duck.sources.table import column_names, stage_table
 from hdps_duck.study.source import Source
-from hdps_duck.warehouse.files.database import attach, list_tables
-from hdps_duck.warehouse.files.locate import file_format, table_name, tables_in
-from hdps_duck.warehouse.files.stage import column_names, stage_table
-from hdps_duck.warehouse.files.templates import render
-from hdps_duck.warehouse.files.text_lines import NOT_TEXT
 
 DATABASE_SUFFIXES = (".duckdb", ".ddb", ".db")
 _NOT_UTF8 = NOT_TEXT.format("utf-8")
@@ -39,7 +39,9 @@ class Table:
 
     def column(self, *patterns: str) -> str | None:
         """The first column whose name, without case or spacing, fits the earliest pattern."""
-        fitting = (own for pattern in patterns for own in self.columns if re.fullmatch(pattern, plain(own)))
+        fitting = (
+            own for pattern in patterns for own in self.columns if re.fullmatch(pattern, normalised_name(own))
+        )
         return next(fitting, None)
 
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import groupby
 
 from hdps_duck.drafting.inventory import Table
-from hdps_duck.names import plain
-from hdps_duck.warehouse.undated import RECORD_DATE
+from hdps_duck.names import normalised_name
+from hdps_duck.sources.unnamed_columns import RECORD_DATE
 
 ID = (
     "(patient|person|pat|member|subject|bene|enrol+|enrollee|study)(id|key|no|number)",
@@ -50,15 +50,15 @@ DIAGNOSES = "dx|diag|dgns|icd|condition|clinical|hosp"
 
 def is_baseline(column: str) -> bool:
     """Whether a column is surely known at entry. Any other might be an outcome."""
-    return re.fullmatch(BASELINE, plain(column)) is not None
+    return re.fullmatch(BASELINE, normalised_name(column)) is not None
 
 
 def further_codes(table: Table, code: str) -> list[str]:
     """The columns dx2, dx3 and so on, beside dx1."""
-    if not (first := re.fullmatch(r"(.*\D)0?1", plain(code))):
+    if not (first := re.fullmatch(r"(.*\D)0?1", normalised_name(code))):
         return []
     pattern = re.escape(first[1]) + r"\d\d?"
-    return [own for own in table.columns if own != code and re.fullmatch(pattern, plain(own))]
+    return [own for own in table.columns if own != code and re.fullmatch(pattern, normalised_name(own))]
 
 
 def join_parts(tables: list[Table]) -> list[Table]:

@@ -6,23 +6,20 @@ from functools import partial
 
 import pandas as pd
 
-from hdps_duck.arrays import Bools, Floats
-from hdps_duck.effects.adjust import adjust
-from hdps_duck.effects.estimate import estimate, unanswered
-from hdps_duck.effects.estimated_score import allow_for_score
-from hdps_duck.effects.records import Adjustment
+from hdps_duck.covariates.in_memory import resample
+from hdps_duck.covariates.selection import build_design, refuse_empty_selection, refuse_leaks, select
 from hdps_duck.errors import NotEstimable
-from hdps_duck.fit import Fit
+from hdps_duck.fit import Adjustment, Fit, Propensity
+from hdps_duck.methods.effects import estimate, unanswered
+from hdps_duck.methods.method import adjust
+from hdps_duck.methods.propensity import fit_propensity
+from hdps_duck.methods.weighting import allow_for_score
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.design import Design
+from hdps_duck.numerics.splines import Knots, choose_knots, with_splines
 from hdps_duck.sample import RISK_SCORE, Sample
-from hdps_duck.scores.design import build_design
-from hdps_duck.scores.propensity import fit_propensity
-from hdps_duck.scores.records import Design, Propensity
-from hdps_duck.scores.selection import refuse_empty_selection, refuse_leaks, select
-from hdps_duck.scores.splines import Knots, choose_knots, with_splines
-from hdps_duck.study.adjustment import DOUBLY_ROBUST
-from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.analysis import DOUBLY_ROBUST, Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK, Study
-from hdps_duck.warehouse.in_memory import resample
 
 NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
 
@@ -102,7 +99,7 @@ def _risk(sample: Sample) -> Floats:
 def _adjust(sample: Sample, propensity: Propensity, settings: Analysis, balance_on: str) -> Adjustment:
     if balance_on == "propensity":
         return adjust_by_score(sample, propensity, settings)
-    from hdps_duck.effects.joint import adjust_jointly
+    from hdps_duck.methods.matching import adjust_jointly
 
     return adjust_jointly(propensity.score, _risk(sample), sample.treated, settings)
 
@@ -124,7 +121,7 @@ def _with_score(fit: Fit, propensity: Propensity) -> Fit:
 
 
 def _doubly_robust(sample: Sample, fit: Fit, knots: Knots) -> Fit:
-    from hdps_duck.effects.doubly_robust.estimate import estimate_doubly_robust
+    from hdps_duck.methods.doubly_robust.estimators import estimate_doubly_robust
 
     design = _checked_design(sample, fit.covariates, knots, fit.settings)
 

@@ -1,24 +1,25 @@
 """Bootstrap intervals for one finished analysis."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from hdps_duck.arrays import Ints
-from hdps_duck.effects.adjust import adjust
-from hdps_duck.effects.estimate import estimate
-from hdps_duck.effects.records import Adjustment, Effect
-from hdps_duck.effects.resampling import bootstrap_interval, resample_sets
+from hdps_duck.covariates.in_memory import resample
 from hdps_duck.errors import NotEstimable
-from hdps_duck.fit import Fit
+from hdps_duck.fit import Adjustment, Fit
+from hdps_duck.methods.effects import estimate
+from hdps_duck.methods.method import adjust
+from hdps_duck.numerics.arrays import Ints
+from hdps_duck.numerics.intervals import Effect, linear_scale, percentile_interval
+from hdps_duck.numerics.logistic import fit_logistic
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
-from hdps_duck.scores.logistic import fit_logistic
-from hdps_duck.warehouse.in_memory import resample
 
 Replicate = Callable[[np.random.Generator], tuple[Effect, ...]]
+
+MAX_FAILED = 0.025  # more than this could fill a whole tail of the interval
 
 
 def bootstrapped(sample: Sample, fit: Fit) -> Fit:
@@ -74,3 +75,26 @@ def _logistic_refit(sample: Sample, fit: Fit) -> Callable[[Ints], Adjustment] | 
         return adjust(score[rows], sample.treated[rows], fit.settings)
 
     return refit
+
+
+def resample_sets(sets: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
+    """Draw whole matched sets with replacement: the rows, and a new set number for each."""
+    rows = np.flatnonzero(sets >= 0)
+    rows = rows[np.argsort(sets[rows], kind="stable")]
+    _, starts, sizes = np.unique(sets[rows], return_index=True, return_counts=True)
+    drawn = random.integers(len(sizes), size=len(sizes))
+    numbers = np.repeat(np.arange(len(drawn)), sizes[drawn])
+    offsets = starts[drawn] - (np.cumsum(sizes[drawn]) - sizes[drawn])
+    return rows[offsets[numbers] + np.arange(len(numbers))], numbers
+
+
+def bootstrap_interval(effect: Effect, replicates: Sequence[Effect]) -> Effect:
+    """The same estimate with a percentile interval, or none if too many replicates have no answer."""
+    if effect.status != "ok":
+        return effect
+    failed = [replicate.status for replicate in replicates if replicate.status != "ok"]
+    if len(failed) > MAX_FAILED * len(replicates):
+        status = f"too many bootstrap resamples have no estimate ({failed[0]}). Remove `bootstrap`"
+        return effect.emptied(status)
+    values = [linear_scale(replicate) for replicate in replicates if replicate.status == "ok"]
+    return percentile_interval(effect, np.array(values))

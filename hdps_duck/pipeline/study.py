@@ -8,26 +8,72 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from hdps_duck.diagnostics.tables import describe, describe_further
-from hdps_duck.diagnostics.validity.bias_tables import bias_tables
-from hdps_duck.diagnostics.validity.strengths import strength_tables
+from hdps_duck.covariates.selection import rank
 from hdps_duck.fit import Fit
-from hdps_duck.pipeline import patients
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
 from hdps_duck.pipeline.bootstrap import bootstrapped
-from hdps_duck.pipeline.heterogeneity import heterogeneity_tables, predicted_effects
-from hdps_duck.pipeline.imputation import imputation_tables
-from hdps_duck.pipeline.risk import add_risk_scores
-from hdps_duck.pipeline.subgroups import subgroup_tables
-from hdps_duck.pipeline.tables import fit_tables
 from hdps_duck.progress import stage
 from hdps_duck.sample import Sample
-from hdps_duck.scores.selection import rank
-from hdps_duck.study.study import PRIMARY, Study
-from hdps_duck.study.validity import check_targets
-from hdps_duck.warehouse.build import Warehouse
+from hdps_duck.study.study import PRIMARY, Study, check_targets
+from hdps_duck.topics.balance.tables import (
+    covariate_variation,
+    imbalance_table,
+    judge_balance,
+    positivity_table,
+)
+from hdps_duck.topics.checks.tables import check_table
+from hdps_duck.topics.covariates.tables import column_names, scores, wide_matrix
+from hdps_duck.topics.curves.tables import curve_table, hazards_table
+from hdps_duck.topics.estimates.tables import estimates, horizon_table, outcome_variation
+from hdps_duck.topics.heterogeneity.tables import heterogeneity_tables, predicted_effects
+from hdps_duck.topics.hidden_bias.scenarios import _corrected
+from hdps_duck.topics.hidden_bias.tables import E_VALUES, _e_values, strength_tables
+from hdps_duck.topics.imputation.tables import imputation_tables
+from hdps_duck.topics.overlap.tables import (
+    calibration_table,
+    overall_balance_table,
+    overlap_table,
+    score_table,
+)
+from hdps_duck.topics.patients.tables import _attrition, _missing, incidence_table
+from hdps_duck.topics.risk_scores.tables import add_risk_scores
+from hdps_duck.topics.subgroups.tables import subgroup_tables
+from hdps_duck.topics.tuning.tables import _coefficients, _tuning
+from hdps_duck.topics.weights.tables import heaviest_table, weight_table
+from hdps_duck.warehouse.samples import Warehouse
 
 Describer = Callable[[Sample, Sequence[Fit], Study], dict[str, pd.DataFrame]]
+
+
+def bias_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    e_values = pd.DataFrame([row for fit in fits for row in _e_values(sample, fit)], columns=E_VALUES)
+    tables = {"e_values": e_values.astype({"horizon_days": float, "rare": "boolean"})}
+    corrected = [
+        {"analysis": fit.name, "scenario": name} | row
+        for name, scenario in study.bias_analysis.items()
+        if scenario.concerns(sample.target, sample.outcome.name)
+        for fit in fits
+        for row in _corrected(sample, fit, scenario)
+    ]
+    if corrected:
+        tables["bias_analysis"] = pd.DataFrame(corrected).astype({"horizon_days": float})
+    return tables
+
+
+def describe(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    """The tables of every run."""
+    balance, tests = judge_balance(sample, fits, study)
+    return {
+        "balance": balance,
+        "balance_tests": tests,
+        "diagnostics": check_table(sample, fits, balance, tests, study.diagnostics),
+        "balance_summary": imbalance_table(balance, study.diagnostics),
+        "horizon_events": horizon_table(sample, fits),
+        "positivity": positivity_table(sample, balance),
+        "covariate_variation": covariate_variation(sample, balance),
+        "outcome_variation": outcome_variation(sample, fits),
+    }
+
 
 # Each makes tables about one sample and its fits. Tables of the same name are stacked.
 DESCRIBERS: tuple[Describer, ...] = (
@@ -38,6 +84,23 @@ DESCRIBERS: tuple[Describer, ...] = (
     imputation_tables,
     heterogeneity_tables,
 )
+
+
+def describe_further(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+    """The tables that take longer, and that a run without a report leaves out."""
+    return {
+        "incidence": incidence_table(sample),
+        "curves": curve_table(sample, fits),
+        "proportional_hazards": hazards_table(sample, fits),
+        "weights": weight_table(sample, fits),
+        "heaviest_weights": heaviest_table(sample, fits),
+        "overlap": overlap_table(sample, fits),
+        "score_fit": score_table(sample, fits),
+        "calibration": calibration_table(sample, fits),
+        "overall_balance": overall_balance_table(sample, fits),
+    }
+
+
 # These are skipped when no report is asked for.
 REPORT_DESCRIBERS: tuple[Describer, ...] = (
     describe_further,
@@ -100,7 +163,7 @@ def analyse_study(
             fits = fit_analyses(sample, study)
             _add_selection(findings, sample, study, fits, blind=blind)
             findings.add_patients(sample, "effects", None if blind else predicted_effects(sample, fits))
-            findings.add_patients(sample, "scores", patients.scores(sample, fits))
+            findings.add_patients(sample, "scores", scores(sample, fits))
             with stage("Diagnostics", f"{target}, {outcome}"):
                 for describer in describers:
                     findings.add(sample, describer(sample, fits, study))
@@ -122,11 +185,21 @@ def _add_selection(
     with stage("Selecting covariates", f"{sample.target}, {sample.outcome.name}"):
         ranking = rank(sample, study.analysis)
         selected = ranking[ranking["selected"]] if len(ranking) else NO_COVARIATES
-        names = pd.Series(patients.column_names(sample, selected), selected.index, dtype=object)
+        names = pd.Series(column_names(sample, selected), selected.index, dtype=object)
         for fit in fits:
             if fit.name == PRIMARY:  # a lasso or ctmle may leave some of the selected ones out
                 ranking = ranking.assign(
                     in_model=ranking.index.isin(fit.covariates.index) & bool(fit.propensity)
                 )
         findings.add(sample, {"covariates": ranking.assign(column=names)})
-        findings.add_patients(sample, "matrix", patients.wide_matrix(sample, selected, blind=blind))
+        findings.add_patients(sample, "matrix", wide_matrix(sample, selected, blind=blind))
+
+
+def fit_tables(sample: Sample, fits: Sequence[Fit]) -> dict[str, pd.DataFrame]:
+    return {
+        "estimates": estimates(sample, fits),
+        "attrition": _attrition(sample, fits),
+        "coefficients": _coefficients(fits),
+        "tuning": _tuning(fits),
+        "missing": _missing(sample),
+    }

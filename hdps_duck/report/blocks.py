@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from hdps_duck.report.formats import significant
-
-MASKED, NOTHING = "masked", "\N{EN DASH}"
+from hdps_duck.formats import MASKED, NOTHING, significant
 
 
 @dataclass(frozen=True)

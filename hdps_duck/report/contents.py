@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from hdps_duck.names import plain_names
+from hdps_duck.disclosure.masking import shareable
+from hdps_duck.names import safe_names
 from hdps_duck.report.blocks import Block, Figure, Table
-from hdps_duck.report.disclosure import shareable
 from hdps_duck.report.sections import SECTIONS
 from hdps_duck.report.view import Part, View, whole_study
 from hdps_duck.results.result import Result
@@ -56,7 +56,7 @@ def named_blocks(chapters: list[Chapter], kind: type[Named]) -> dict[str, Named]
         for block in panel.blocks
         if isinstance(block, kind)
     ]
-    names = plain_names((name for name, _ in found), limit=120)
+    names = safe_names((name for name, _ in found), limit=120)
     return {name: block for name, (_, block) in zip(names, found, strict=True)}
 
 

@@ -4,13 +4,16 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import altair as alt
 import numpy as np
 import pandas as pd
 
-from hdps_duck.effects.intervals import is_ratio
-from hdps_duck.report import formats
-from hdps_duck.report.blocks import MASKED, Figure, Verdict
-from hdps_duck.report.charts import effects
+from hdps_duck import formats
+from hdps_duck.formats import MASKED
+from hdps_duck.numerics.intervals import is_ratio
+from hdps_duck.report.blocks import Columns, Figure, Text, Verdict
+from hdps_duck.report.charts import BLUE, INK, ROWS, WIDTH, axis_at, chart, either, hover, reference
+from hdps_duck.report.view import View
 from hdps_duck.study.study import PRIMARY
 
 CHECK_NAMES = {
@@ -21,6 +24,15 @@ CHECK_NAMES = {
     "weights": "weights",
 }
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
+
+WHICH: Columns = {
+    "Comparison": lambda row: f"{row.target} vs {row.comparator}",
+    "Analysis": lambda row: formats.analysis_name(row.analysis),
+    "Measure": lambda row: formats.measure_name(row.measure, row.horizon_days),
+}
+
+PRIMARY_COLOUR = {"datum.primary": BLUE}
+ESTIMATE_DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnostics"}
 
 
 def by_measure(estimates: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -100,5 +112,66 @@ def forest(name: str, title: str, measure: str, rows: pd.DataFrame, note: str = 
         lines += [{"label": heading, "heading": True, "text": ""}] if heading else []
         lines += group.to_dict("records")
     note = " ".join(filter(None, [note, HOLLOW if drawn["failed"].any() else ""]))
-    chart = effects.forest(measure, ticks(rows["measure"].iloc[0], drawn))
+    chart = forest_chart(measure, ticks(rows["measure"].iloc[0], drawn))
     yield Figure(name, title, chart, pd.DataFrame(lines).reset_index(names="line"), note)
+
+
+def primary_rows(view: View, table: str) -> pd.DataFrame:
+    return view[table][view[table]["analysis"] == view.main_analyses[-1]]
+
+
+def of_measure(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The rows of one of the measures that `by_measure` names."""
+    return table.loc[[WHICH["Measure"](row) == name for row in table.itertuples()]]
+
+
+def leading_estimate(view: View, table: pd.DataFrame) -> tuple[str, pd.DataFrame, pd.DataFrame] | None:
+    """The first measure that has a primary estimate and rows in a table: its name, that row, those rows."""
+    for measure, rows in by_measure(view["estimates"]):
+        primary = rows[rows["analysis"] == view.main_analyses[-1]].dropna(subset="estimate")
+        if len(primary) and len(found := of_measure(table, measure)):
+            return measure, primary, found
+    return None
+
+
+def reasons(rows: pd.DataFrame) -> Iterator[Text]:
+    """Why some rows are empty, once for each cause."""
+    stopped = rows[~rows["status"].str.startswith(("ok", MASKED))]
+    for status, names in stopped.groupby("status", sort=False)["analysis"]:
+        yield Text(f"{formats.listed(map(formats.analysis_name, names.unique()))}: {status}.", warning=True)
+
+
+def estimate_axis(measure: str, ticks: tuple[float, ...]) -> dict[str, Any]:
+    if ticks:
+        scale = alt.Scale(type="log", nice=False, padding=14)
+        axis = axis_at(ticks, format="~g")
+    else:
+        scale, axis = alt.Scale(nice=False, zero=False, padding=14), alt.Axis(tickCount=6)
+    return {"title": f"{measure} (95% CI)", "scale": scale, "axis": axis}
+
+
+@chart
+def forest_chart(measure: str, ticks: tuple[float, ...]) -> Any:
+    """Rows: line (0, 1, ...), label, heading, estimate, ci_lower, ci_upper, text, checks, failed, primary.
+
+    A ratio comes with its `ticks` and is drawn on the log scale.
+    """
+    width = WIDTH - 330
+    base = alt.Chart(ROWS).encode(y=alt.Y("line:O", axis=None))
+    colour = either(alt.ColorValue, INK, PRIMARY_COLOUR)
+    drawn = base.transform_filter("isValid(datum.estimate)").encode(tooltip=hover(**ESTIMATE_DETAILS))
+    label = base.encode(text="label:N")
+    return alt.layer(
+        reference(x=1 if ticks else 0),
+        drawn.mark_rule(strokeWidth=1.5).encode(
+            x=alt.X("ci_lower:Q", **estimate_axis(measure, ticks)), x2="ci_upper:Q", color=colour
+        ),
+        drawn.mark_point(shape="square", size=60, opacity=1).encode(
+            x="estimate:Q",
+            stroke=either(alt.StrokeValue, INK, PRIMARY_COLOUR),
+            fill=either(alt.FillValue, INK, {"datum.failed": "white"} | PRIMARY_COLOUR),
+        ),
+        label.transform_filter("datum.heading").mark_text(align="left", fontWeight="bold", limit=330, x=-180),
+        label.transform_filter("!datum.heading").mark_text(align="left", limit=160, x=-168),
+        base.mark_text(align="left", x=width + 14).encode(text="text:N", color=colour),
+    ).properties(width=width, height=alt.Step(22))

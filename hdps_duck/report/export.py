@@ -16,10 +16,9 @@ from hdps_duck.progress import stage
 from hdps_duck.report.blocks import Figure, Table
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
-from hdps_duck.report.view import View
-from hdps_duck.report.wording.settings import setting_text
+from hdps_duck.report.view import View, setting_text
 from hdps_duck.results.result import Result
-from hdps_duck.results.tables import write_csv
+from hdps_duck.results.storage import write_csv
 
 FORMATS: dict[str, Callable[[str], bytes]] = {
     "svg": str.encode,

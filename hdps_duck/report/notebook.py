@@ -7,14 +7,15 @@ import altair as alt
 from hdps_duck.report.blocks import Figure, Table
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import templates
-from hdps_duck.report.sections import answer, sensitivity
 from hdps_duck.results.result import Result
+from hdps_duck.topics.estimates.section import comparisons
+from hdps_duck.topics.sensitivity.section import table
 
 
 def summary_html(result: Result) -> str:
     """The tables of estimates, without scripts."""
     view = view_of(result)
-    chapters = contents(view, {"": (answer.comparisons, sensitivity.table)})
+    chapters = contents(view, {"": (comparisons, table)})
     tables = named_blocks(chapters, Table).values()
     return templates().get_template("notebook.html").render(result=result, view=view, tables=tables)
 

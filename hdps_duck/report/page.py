@@ -16,7 +16,8 @@ from markupsafe import Markup
 
 from hdps_duck.errors import InputError
 from hdps_duck.folders import replace_text
-from hdps_duck.report.blocks import MASKED, Verdict
+from hdps_duck.formats import MASKED
+from hdps_duck.report.blocks import Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
 from hdps_duck.report.embedding import Embedded
 from hdps_duck.report.view import View

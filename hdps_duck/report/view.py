@@ -6,8 +6,9 @@ from functools import cached_property
 from typing import Any, Literal
 
 import pandas as pd
+from pydantic import BaseModel
 
-from hdps_duck.report import formats
+from hdps_duck import formats
 from hdps_duck.report.blocks import Block
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
@@ -123,3 +124,20 @@ def part(scope: Literal["study", "outcome", "sample"], *needs: str) -> Callable[
 def whole_study(study: Study, run: dict[str, Any], tables: dict[str, pd.DataFrame]) -> View:
     samples = len(tables["estimates"].drop_duplicates(["target", "outcome"]))
     return View(study, run, tables, max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)))
+
+
+def changes(before: Analysis, after: Analysis) -> dict[str, Any]:
+    return {name: value for name, value in after if value != getattr(before, name)}
+
+
+def setting_text(value: Any) -> str:
+    """A value as the study file would give it. An object from Python is named by its type alone."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(setting_text, value))}]"
+    if isinstance(value, dict | BaseModel):
+        return "{" + ", ".join(f"{key}: {setting_text(item)}" for key, item in dict(value).items()) + "}"
+    if value is None or isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:g}"
+    return str(value) if isinstance(value, str | int) else type(value).__name__

@@ -8,8 +8,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from hdps_duck.errors import InputError
-from hdps_duck.folders import SharedFolder, inside, list_files
-from hdps_duck.warehouse.kept import SEAL
+from hdps_duck.folders import SharedFolder, list_files, names_inside
+from hdps_duck.warehouse.cache import CACHE_MANIFEST
 
 MANIFEST, PATIENTS = "run.json", "patients"
 SOFTWARE = "hdps-duck"
@@ -36,7 +36,7 @@ class OutputFolder(SharedFolder):
 
     def own_files(self) -> set[str]:
         run = self.read_manifest()
-        listed = {MANIFEST, *inside(run.get("files", []))} if run else set()
+        listed = {MANIFEST, *names_inside(run.get("files", []))} if run else set()
         folder = self.path.resolve()
         # A folder or a link is the user's, whatever its name, and so is all that lies behind a link.
         return {name for name in listed if (path := folder / name).is_file() and path.resolve() == path}
@@ -84,7 +84,7 @@ class OutputFolder(SharedFolder):
     def _filled_patients(self) -> bool:
         """Whether patients/ holds a table that run.json lists, or the seal of our kept models."""
         is_listed = any(name.startswith(f"{PATIENTS}/") for name in self.own_files())
-        return is_listed or (self.patients / SEAL).is_file()
+        return is_listed or (self.patients / CACHE_MANIFEST).is_file()
 
     def seal(self, draft: Path) -> None:
         for name in list_files(draft / PATIENTS):

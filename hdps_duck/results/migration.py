@@ -7,7 +7,7 @@ import pandas as pd
 
 from hdps_duck.results.result import Result
 from hdps_duck.study.analysis import SHRUNKEN
-from hdps_duck.study.base import STORED
+from hdps_duck.study.settings import STORED
 from hdps_duck.study.study import Study
 
 EVENTS = ["events_target", "events_comparator"]

@@ -2,29 +2,59 @@
 
 import json
 import os
+import platform
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from pyarrow import csv
 
 from hdps_duck.errors import InputError
 from hdps_duck.folders import list_files
-from hdps_duck.names import plain_names
-from hdps_duck.results.folder import MANIFEST, PATIENTS, OutputFolder, finish_interrupted
+from hdps_duck.names import safe_names
+from hdps_duck.results.folder import MANIFEST, PATIENTS, SOFTWARE, OutputFolder, finish_interrupted
 from hdps_duck.results.migration import stored_study
-from hdps_duck.results.record import FORMAT_VERSION
 from hdps_duck.results.result import Result
-from hdps_duck.results.tables import read_csv, write_csv
+from hdps_duck.study.study import Study
+
+FORMAT_VERSION = 2
+PACKAGES = ("hdps-duck", "duckdb", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "statsmodels")
 
 MATRIX_FORMATS = ("parquet", "csv", "dta")
+
+# A leading apostrophe makes a spreadsheet show a cell as text. Plain negative numbers need none.
+FORMULA = r"^(?:[=+@\t\r']|-(?:[0-9.]*[^0-9.]))"
+
+
+def describe_run(study: Study, inputs: Any, timings: dict[str, float], *, blind: bool) -> dict[str, Any]:
+    return {
+        "software": SOFTWARE,
+        "format_version": FORMAT_VERSION,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "blind": blind,
+        "study": study.model_dump(mode="json", fallback=_placeholder, exclude_unset=True),
+        "settings": study.model_dump(mode="json", fallback=_placeholder),
+        "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "inputs": inputs,
+        "timings": timings,
+    }
+
+
+def _placeholder(value: Any) -> str:
+    """An object passed from Python, such as a DataFrame, is named by its type and never stored."""
+    return f"<{type(value).__name__}>"
 
 
 def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -> dict[str, Any]:
     """Write every table, and return what run.json must hold to read them back."""
     (folder / PATIENTS).mkdir(mode=0o700, exist_ok=True)
-    stems = plain_names(("_".join(key) for key in result.patients), limit=100)
+    stems = safe_names(("_".join(key) for key in result.patients), limit=100)
     paths = dict(zip(result.patients, (folder / PATIENTS / f"{stem}.parquet" for stem in stems), strict=True))
     with ThreadPoolExecutor(result.study.resources.threads or os.cpu_count()) as pool:
         written = [
@@ -84,5 +114,47 @@ def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
     if path.suffix == ".csv":
         write_csv(pa.table(columns, names=matrix.column_names), path)
     else:
-        frame = pa.table(columns, names=plain_names(matrix.column_names)).to_pandas()
+        frame = pa.table(columns, names=safe_names(matrix.column_names)).to_pandas()
         frame.to_stata(path, write_index=False, version=118)
+
+
+def write_csv(table: pd.DataFrame | pa.Table, path: Path) -> dict[str, str]:
+    """Write a table at full precision, and return the type of each column for `read_csv`."""
+    if isinstance(table, pd.DataFrame):
+        table = pa.Table.from_pandas(table, preserve_index=False)
+    columns = [_plain(column) for column in table.columns]
+    header = _defused(pa.array(table.column_names, pa.string())).to_pylist()
+    csv.write_csv(pa.table([_defused(column) for column in columns], names=header), path)
+    return {name: str(column.type) for name, column in zip(table.column_names, columns, strict=True)}
+
+
+def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
+    """A table that `write_csv` wrote."""
+    table = csv.read_csv(
+        path,
+        csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
+        csv.ParseOptions(newlines_in_values=True),
+        csv.ConvertOptions(
+            column_types={name: pa.type_for_alias(alias) for name, alias in types.items()},
+            null_values=[""],
+            strings_can_be_null=True,
+            quoted_strings_can_be_null=False,
+        ),
+    )
+    columns = [pc.replace_substring_regex(c, "^'", "") if c.type == pa.string() else c for c in table.columns]
+    gaps = {
+        name: "Int64" for name in types if pa.types.is_integer(table[name].type) and table[name].null_count
+    }
+    return pa.table(columns, names=list(types)).to_pandas().astype(gaps)
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_text = pa.types.is_dictionary(column.type) or column.type in (pa.large_string(), pa.null())
+    return column.cast(pa.string()) if is_text else column
+
+
+def _defused(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type != pa.string():
+        return column
+    risky = pc.match_substring_regex(column, FORMULA)
+    return pc.if_else(risky, pc.binary_join_element_wise("'", column, ""), column)

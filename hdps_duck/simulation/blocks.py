@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from hdps_duck.arrays import Bools, Ints
+from hdps_duck.numerics.arrays import Bools, Ints
 from hdps_duck.sample import Outcome
 from hdps_duck.simulation.people import People, draw_people
+from hdps_duck.simulation.population import world_of
 from hdps_duck.simulation.scenario import Scenario
-from hdps_duck.simulation.world import world_of
 
 RECORDS_IN_A_BLOCK = 2_000_000
 MOST_PEOPLE_IN_A_BLOCK = 50_000

@@ -1,8 +1,11 @@
-"""A whole simulated database, as a stream of tables or in memory."""
+"""A whole simulated database and its study file, in memory or as files."""
 
+import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,20 +14,33 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pyarrow import csv, parquet
 
+from hdps_duck.errors import InputError
+from hdps_duck.folders import SharedFolder, file_digest, list_files
 from hdps_duck.progress import stage
 from hdps_duck.simulation.blocks import draw_blocks
-from hdps_duck.simulation.forms.claims import ClaimsForm
-from hdps_duck.simulation.forms.cohort import CohortForm
-from hdps_duck.simulation.forms.omop import OmopForm
+from hdps_duck.simulation.claims import ClaimsForm, CohortForm
+from hdps_duck.simulation.omop import OmopForm
 from hdps_duck.simulation.ordering import DateOrder
-from hdps_duck.simulation.scenario import Scenario
-from hdps_duck.simulation.settings import validated
-from hdps_duck.simulation.study_file import study_text
+from hdps_duck.simulation.people import COVARIATES
+from hdps_duck.simulation.scenario import Scenario, validated
 from hdps_duck.simulation.truth import true_effects
-from hdps_duck.study.omop import TABLES
+from hdps_duck.study.source import TABLES
 
 FORMS: dict[str, type[CohortForm]] = {"cohort": CohortForm, "claims": ClaimsForm, "omop": OmopForm}
+
+WRITERS = {"parquet": parquet.ParquetWriter, "csv": csv.CSVWriter}
+
+_templates = Environment(
+    loader=PackageLoader("hdps_duck.simulation"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_templates.filters["quoted"] = lambda value: json.dumps(value, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -84,3 +100,71 @@ def stream_tables(form: CohortForm, scratch: Path) -> Iterator[tuple[str, pa.Tab
         with stage("Putting records in date order", name):
             for records in order.chunks():
                 yield from form.events(name, records).items()
+
+
+def write_simulation(
+    scenario: Scenario, folder: str | PathLike[str], format: str = "parquet", *, template: str | None = None
+) -> Path:
+    """Write the tables, truth.csv, scenario.json and a study file, in bounded memory. Returns the last."""
+    if format not in WRITERS:
+        raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(WRITERS)}.")
+    form = FORMS[scenario.form](scenario)
+    texts = {
+        "study.yml": study_text(form, f".{format}", template),
+        "truth.csv": true_effects(scenario).to_csv(index=False, lineterminator="\n"),
+        "scenario.json": scenario.model_dump_json(indent=2) + "\n",
+    }
+    if scenario.form == "cohort" and scenario.targets:
+        largest = max(scenario.targets, key=scenario.arms.__getitem__)
+        texts["largest.yml"] = study_text(form, f".{format}", "largest.yml.j2", largest=largest)
+    with generated_files(Path(folder)) as draft, TemporaryDirectory(dir=draft) as scratch:
+        write_tables(stream_tables(form, Path(scratch)), draft, format)
+        for name, text in texts.items():
+            (draft / name).write_text(text, encoding="utf-8")
+    return Path(folder) / "study.yml"
+
+
+def write_tables(chunks: Iterable[tuple[str, pa.Table]], folder: Path, format: str) -> None:
+    """Append each chunk to the file of its name."""
+    with ExitStack() as stack:
+        writers = {}
+        for name, chunk in chunks:
+            if name not in writers:
+                path = folder / f"{name}.{format}"
+                path.parent.mkdir(exist_ok=True)
+                writers[name] = stack.enter_context(WRITERS[format](str(path), chunk.schema))
+            # DuckDB scans a Parquet file's row groups in parallel, and writes them at this size itself.
+            writers[name].write_table(chunk, 122_880)
+
+
+def study_text(form: CohortForm, suffix: str, template: str | None = None, **values: Any) -> str:
+    """Render the form's template, or another. `suffix` turns a table's name into its file's."""
+    return _templates.get_template(template or form.template).render(
+        form=form,
+        scenario=form.scenario,
+        outcomes=form.world.outcomes,
+        covariates=COVARIATES[: form.scenario.covariates],
+        suffix=suffix,
+        **values,
+    )
+
+
+class SimulatedFolder(SharedFolder):
+    """Ours are the files that still have the digest under which the manifest lists them."""
+
+    manifest, state = ".simulated.json", ".simulating"
+    not_ours = "is not as the simulator wrote it"
+
+    def own_files(self) -> set[str]:
+        listed = self.read_manifest()
+        digests = listed.items() if isinstance(listed, dict) else ()
+        return {self.manifest, *(name for name, digest in digests if digest and self.digest(name) == digest)}
+
+    def seal(self, draft: Path) -> None:
+        digests = {name: file_digest(draft / name) for name in list_files(draft)}
+        (draft / self.manifest).write_text(json.dumps(digests, indent=2), encoding="utf-8")
+
+
+def generated_files(folder: Path) -> AbstractContextManager[Path]:
+    """An empty folder, whose files then replace those generated in `folder` before."""
+    return SimulatedFolder(folder).replacing(["study.yml"])

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from hdps_duck.arrays import Floats
+from hdps_duck.numerics.arrays import Floats
 
 ESTIMANDS = ("ate", "att", "overlap")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hdps_duck.simulation.records import RECORD, Records
+from hdps_duck.simulation.codes import RECORD, Records
 
 RECORDS_IN_A_CHUNK = 2_000_000
 

@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 from scipy.special import expit, logit
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.simulation.scenario import Scenario
 
 # Prevalences are close to those of the Hong Kong cohort; the rarest are raised to suit small samples.

@@ -1,11 +1,12 @@
 """The settings of a simulated database."""
 
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, ValidationError, model_validator
 
-from hdps_duck.study.base import OneOrMore, Settings
+from hdps_duck.errors import InputError
+from hdps_duck.study.settings import OneOrMore, Settings
 
 HONG_KONG_ARMS = {
     "ACEI": 64_470.0,
@@ -18,6 +19,8 @@ HONG_KONG_ARMS = {
 CODED_COVARIATES = 30  # all but the two blood pressures
 Strength = Annotated[float, Field(ge=0, le=5)]
 Day = Annotated[date, Field(ge=date(1950, 1, 1), le=date(2050, 1, 1))]
+
+S = TypeVar("S", bound=Settings)
 
 
 class Scenario(Settings):
@@ -124,3 +127,17 @@ class Scenario(Settings):
             if used and self.form != "cohort":
                 raise ValueError(f"form {self.form} cannot hold {key}={getattr(self, key)}. Use form cohort.")
         return self
+
+
+def validated(model: type[S], given: dict[str, Any]) -> S:
+    """The settings, or an InputError that names each wrong one."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problems = [item for item in error.errors() if item["type"] != "default_factory_not_called"]
+        raise InputError("\n".join(map(_problem, problems))) from None
+
+
+def _problem(item: Any) -> str:
+    message = item["msg"].removeprefix("Value error, ")
+    return f"{'.'.join(map(str, item['loc']))}={item['input']}: {message}." if item["loc"] else message

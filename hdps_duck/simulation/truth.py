@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from hdps_duck.arrays import Floats
+from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import marginal
-from hdps_duck.simulation.outcomes import CENSORING_RATE, OutcomeModel, event_probability
+from hdps_duck.simulation.population import CENSORING_RATE, OutcomeModel, World, event_probability, world_of
 from hdps_duck.simulation.scenario import Scenario
-from hdps_duck.simulation.world import World, world_of
 
 COLUMNS = ["target", "comparator", "outcome", "estimand", "measure", "truth", "conditional"]
 INTERVALS = 12  # of follow-up, unless rounded times set their own

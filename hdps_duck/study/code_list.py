@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from hdps_duck.study.base import STORED, OneOrMore, OrNone, Settings
+from hdps_duck.study.settings import STORED, OneOrMore, OrNone, Settings
 
 MAX_CODES = 50_000
 # Two ICD codes around a dash, as papers print them. NDC and LOINC codes have dashes too, but not this shape.

@@ -1,4 +1,4 @@
-"""The `cohort` block: who is studied, from when, and in which arm."""
+"""The `cohort` and `outcomes` blocks: who is studied, in which arm, for how long, and for what."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -8,13 +8,69 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hdps_duck.study.base import OneOrMore, OrNone
-from hdps_duck.study.code_list import CodeList, Days, History, ScoreItem, Utilisation
-from hdps_duck.study.follow_up import FollowUp
+from hdps_duck.study.code_list import CodeList, Days, History, Lookback, ScoreItem, Utilisation
+from hdps_duck.study.settings import OneOrMore, OrNone, Settings
 from hdps_duck.study.source import FileSettings, Source
+
+_ONLY_FOR = {
+    "early_leavers": "fixed",
+    "grace_days": "as_treated",
+    "default_supply_days": "as_treated",
+    "stockpile": "as_treated",
+    "switching": "as_treated",
+}
 
 _ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
 _ONLY_BUILT = ("first_use", "combination_arm")
+
+
+class FollowUp(Settings):
+    """When outcomes count. Death, the end of enrolment and the end of the study stop every design."""
+
+    design: Literal["intention_to_treat", "fixed", "as_treated"] = Field(
+        "intention_to_treat", description="Follow for as long as possible, for `days`, or while on treatment."
+    )
+    days: OrNone[Days] = Field(None, description="The last day that counts, the index date being day 0.")
+    start_day: OrNone[Days] = Field(
+        None,
+        description="The first day on which an outcome counts: 1 with `arms`, and 0 with `from`. "
+        "An earlier outcome is a prior one.",
+    )
+    early_leavers: Literal["censor", "exclude", "no_event"] = Field(
+        "censor",
+        description="Those who leave alive before a fixed window ends: censored, which gives hazard ratios; "
+        "or, for risks, excluded whatever their outcome, or kept as free of events after they left.",
+    )
+    grace_days: Days = Field(30, description="Days without supply that bridge a gap, and follow the last.")
+    default_supply_days: OrNone[Days] = Field(None, description="The supply of a record that states none.")
+    stockpile: bool = Field(False, description="Start an early refill's supply when the last one runs out.")
+    switching: Literal["censor", "ignore"] = Field(
+        "censor", description="Whether a record of another arm's drug ends follow-up, on its day."
+    )
+    death: Literal["competing", "censor"] = Field(
+        "competing", description="Whether risks treat death as a competing event. Hazard ratios are the same."
+    )
+    death_after_cover_days: Days = Field(
+        30,
+        description="A death up to this many days after enrolment ends is why it ended, "
+        "so the patient is followed until that death.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _design_alone(cls, given: Any) -> Any:
+        return {"design": given} if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _refuse_settings_without_effect(self) -> Self:
+        for name, design in _ONLY_FOR.items():
+            if self.design != design and self.is_changed(name):
+                raise ValueError(f"`{name}` needs `design: {design}`.")
+        if self.design == "fixed" and self.days is None:
+            raise ValueError("`design: fixed` needs `days`, the length of the window.")
+        if self.default_supply_days == 0:
+            raise ValueError("`default_supply_days` must be 1 or more.")
+        return self
 
 
 def _year_first(given: Any) -> Any:
@@ -200,3 +256,66 @@ class Cohort(Source):
             yield from ((("scores", score, name), item) for name, item in items.items())
         if self.study_drugs:
             yield ("study_drugs",), self.study_drugs
+
+
+class OutcomeDefinition(CodeList):
+    """The first record of a code list, or columns of a supplied cohort: an event, or a measured value."""
+
+    event: OrNone[str] = Field(None, description="The cohort column that is 1 for an event and 0 for none.")
+    time: OrNone[str] = Field(None, description="The cohort column of days to the event or to censoring.")
+    end_date: OrNone[str] = Field(
+        None, description="In place of `time`, the cohort column with the date of the event or of censoring."
+    )
+    competing: OrNone[str] = Field(
+        None, description="The cohort column that is 1 where a competing event, such as death, came first."
+    )
+    event_date: OrNone[str] = Field(
+        None, description="The cohort column with the date of the first event, blank where there was none."
+    )
+    value: OrNone[str] = Field(None, description="The cohort column of a continuous outcome.")
+    death: bool = Field(False, description="Count death as the event: alone, or beside the codes or date.")
+    exclude_prior_days: Lookback = Field(
+        "all",
+        description="Leave out of this outcome those with a record of it between so many days before the "
+        "index date and the start of follow-up. 0 keeps everyone.",
+    )
+
+    def _stands_without_codes(self) -> bool:
+        return True
+
+    @model_validator(mode="after")
+    def _refuse_mixed_kinds(self) -> Self:
+        forms = sum(map(bool, (self.event, self.value, self.event_date, self.in_)))
+        if forms > 1 or not (forms or self.death):
+            raise ValueError(
+                "give one of `event` or `event_date`, for an event in the cohort's table; `value`, for a "
+                "measurement; `in` with `codes`, for an event in the records; or `death: true`."
+            )
+        if self.time and self.end_date:
+            raise ValueError("give `time`, in days, or `end_date`, not both.")
+        if self.is_timed and not self.event:
+            raise ValueError(f"`{'time' if self.time else 'end_date'}` goes with `event`.")
+        if self.competing and not self.is_timed:
+            raise ValueError("`competing` needs `event` and `time`. See also `cohort.follow_up.death`.")
+        if self.death and not self.is_followed:
+            raise ValueError("`death` goes alone, with a code list or with `event_date`.")
+        if self.exclude_prior_days != "all" and not self.in_:
+            raise ValueError("`exclude_prior_days` needs a code list.")
+        return self
+
+    @property
+    def is_timed(self) -> bool:
+        """Whether the cohort's table says how long each patient was followed for it."""
+        return bool(self.time or self.end_date)
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether it is a date, which counts if it falls inside the study's own follow-up."""
+        return not (self.event or self.value)
+
+    def columns(self) -> dict[str, str]:
+        """The kind of each of the cohort's columns that hold it."""
+        numbers = {
+            column: "number" for column in (self.event, self.time, self.competing, self.value) if column
+        }
+        return numbers | {column: "date" for column in (self.end_date, self.event_date) if column}

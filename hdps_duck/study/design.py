@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
 
-from hdps_duck.study.base import Settings
 from hdps_duck.study.code_list import CodeList
 from hdps_duck.study.dimension import Dimension
-from hdps_duck.study.omop import DOMAINS
+from hdps_duck.study.settings import Settings
+from hdps_duck.study.source import DOMAINS
 
 if TYPE_CHECKING:
     from hdps_duck.study.study import Study

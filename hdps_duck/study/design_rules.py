@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from hdps_duck.names import plain
+from hdps_duck.names import normalised_name
 from hdps_duck.study import design
 from hdps_duck.study.code_list import CodeList, Codes
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hdps_duck.study.dimension import Dimension
     from hdps_duck.study.source import Source
     from hdps_duck.study.study import Study
+
 
 MAX_LISTS = 1_000
 MAX_CODES_IN_ALL = 200_000
@@ -146,9 +147,9 @@ def _covariates(study: Study) -> Iterator[str]:
 def _roles(study: Study) -> Iterator[str]:
     """A column that has another part in the study is no covariate, however its name is spelt."""
     cohort, patients = study.cohort, study.patients
-    problems = {plain(column): problem for column, problem in _reserved_columns(study) if column}
+    problems = {normalised_name(column): problem for column, problem in _reserved_columns(study) if column}
     for name in design.own_covariates(study) if patients or not cohort.arms else ():
-        if problem := problems.get(plain(name)):
+        if problem := problems.get(normalised_name(name)):
             key = next(
                 key for key in ("covariates", "categorical", "subgroups") if name in getattr(cohort, key)
             )

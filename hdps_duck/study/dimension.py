@@ -1,15 +1,16 @@
-"""One entry of the `dimensions` block."""
+"""One entry of the `dimensions` block, with the tables and settings inside it."""
 
 import re
 from itertools import combinations
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
-from hdps_duck.study.base import STORED, OneOrMore, OrNone
-from hdps_duck.study.code_list import refuse_shorthand
-from hdps_duck.study.dimension_tables import CodeMap, Labels, LabResult
-from hdps_duck.study.omop import Records
+from hdps_duck.study.code_list import MAX_CODES, refuse_shorthand
+from hdps_duck.study.settings import STORED, OneOrMore, OrNone, Settings
+from hdps_duck.study.source import Domain, FileSettings, Source
+
+RollUp = Literal["none", "ingredient", "atc1", "atc2", "atc3", "atc4", "atc5"]
 
 MAX_WIDE_COLUMNS = 5_000
 MAX_OTHER_CODES = 200
@@ -31,6 +32,125 @@ _ALTERNATIVES = (
     *((name, "text") for name in ("system", "coding", "case_sensitive", "segments", "code_type")),
     *((name, "code_type") for name in ("wide", "other_codes")),
 )
+
+
+class Records(Source):
+    """Coded records: a table of the user's, or a domain of the CDM."""
+
+    from_: Any = Field(None, alias="from", description=Source.model_fields["from_"].description)
+    candidates: bool = Field(True, description="Whether it yields covariates, or only serves code lists.")
+    days_supply: OrNone[str] = Field(None, description="The column of the days that a dispensing covers.")
+    end_date: OrNone[str] = Field(None, description="The column of the last day that a dispensing covers.")
+    domain: OrNone[Domain] = Field(
+        None, description="In place of `from`, the part of the OMOP CDM to read. By default, as it is named."
+    )
+    roll_up: RollUp | OneOrMore[NonNegativeInt] | None = Field(
+        None,
+        description="Count OMOP concepts as their ingredients, their ATC classes of one level, or those of "
+        "some ancestors that they have. By default drugs become ingredients, and the rest stay.",
+    )
+    visit: OrNone[Literal["inpatient", "outpatient", "split"]] = Field(
+        None,
+        description="Keep the OMOP records that belong to an inpatient visit or are dated inside one, or all "
+        "others. `split` makes both dimensions, NAME_inpatient and NAME_outpatient.",
+    )
+    value_concepts: bool = Field(
+        True,
+        description="Count an OMOP observation or measurement that has a `value_as_concept_id` as "
+        "CONCEPT=VALUE, such as a history of stroke.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _defaults_of_a_domain(cls, given: Any) -> Any:
+        if not (isinstance(given, dict) and given.get("domain")):
+            return given
+        defaults: dict[str, Any] = {"code": "concept_id", "date": "event_date", "min_matched": 0}
+        # A chronic disease is often recorded once, years before entry.
+        if given["domain"] == "conditions" and "lookback_days" not in given and not given.get("windows"):
+            defaults["ever"] = True
+        return defaults | given
+
+    @model_validator(mode="after")
+    def _refuse_two_places_or_none(self) -> Self:
+        if (self.from_ is None) == (self.domain is None):
+            raise ValueError("give `from`, a table of records, or with `omop` its `domain`, but not both.")
+        for name in ("roll_up", "visit", "value_concepts"):
+            if self.is_changed(name) and self.domain is None:
+                raise ValueError(f"`{name}` is for the dimensions of an OMOP CDM, which have no `from`.")
+        for name in ("days_supply", "end_date", *FileSettings.model_fields):
+            if self.domain and self.is_changed(name):
+                raise ValueError(f"`{name}` goes with `from`. A CDM's files are described under `omop`.")
+        if isinstance(self.roll_up, list) and not 0 < len(self.roll_up) <= MAX_CODES:
+            raise ValueError(f"`roll_up` takes 1 to {MAX_CODES:,} ancestors.")
+        return self
+
+    def supply_columns(self) -> dict[str, str]:
+        kinds = ((self.days_supply, "number"), (self.end_date, "date"))
+        return {column: kind for column, kind in kinds if column}
+
+
+class CodeTable(Source):
+    """A table with something to say about each code."""
+
+    code: str = Field("code", description="The column of codes.")
+    system: OrNone[str] = Field(None, description="The column of coding systems, as in the dimension.")
+
+    def columns(self) -> dict[str, str]:
+        return {column: "text" for column in (self.code, self.system) if column}
+
+
+class CodeMap(CodeTable):
+    """A table that puts full codes into groups. A code in several groups counts once in each."""
+
+    group: str = Field("group", description="The column of the groups that the codes count as.")
+    unmapped: Literal["keep", "drop"] = Field(
+        "keep", description="Whether a code without a group counts as itself or is left out."
+    )
+    min_mapped: float = Field(
+        0.7, ge=0, le=1, description="Stop if a smaller share than this of an arm's records has a group."
+    )
+
+    def columns(self) -> dict[str, str]:
+        return super().columns() | {self.group: "text"}
+
+
+class Labels(CodeTable):
+    """A table of readable names for the codes, as they are after shortening or mapping."""
+
+    label: str = Field("label", description="The column of names.")
+    chapter: OrNone[str] = Field(
+        None, description="The column of chapters, by which the report groups codes."
+    )
+
+    def columns(self) -> dict[str, str]:
+        return {column: "label" for column in (self.label, self.chapter) if column} | super().columns()
+
+
+class LabResult(Settings):
+    """How a test's result becomes part of its code. A test without a usable result keeps its plain code."""
+
+    value: str = Field(description="The column of numeric results.")
+    low: OrNone[str] = Field(None, description="The column with the lower end of the normal range.")
+    high: OrNone[str] = Field(None, description="The column with the upper end of the normal range.")
+    quantiles: OrNone[Annotated[int, Field(ge=2, le=10)]] = Field(
+        None, description="In place of a range, cut each test's results into this many equal groups."
+    )
+    unit: OrNone[str] = Field(
+        None,
+        description="The column of units, within each of which the quantiles are taken. By default, that of "
+        "an OMOP CDM, or a column with a name such as `unit` or `uom`.",
+    )
+
+    @model_validator(mode="after")
+    def _need_a_range_or_quantiles(self) -> Self:
+        if bool(self.low or self.high) == bool(self.quantiles):
+            raise ValueError("give either the normal range, as `low` and `high`, or `quantiles`.")
+        return self
+
+    def columns(self) -> dict[str, str]:
+        numbers = {column: "number" for column in (self.value, self.low, self.high) if column}
+        return numbers | ({self.unit: "label"} if self.unit else {})
 
 
 class Dimension(Records):

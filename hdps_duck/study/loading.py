@@ -11,8 +11,8 @@ from pydantic import ValidationError
 
 from hdps_duck.errors import InputError
 from hdps_duck.passwords import NOT_IN_A_STUDY, holds_password
-from hdps_duck.study.base import Settings, UnknownKeys
-from hdps_duck.study.problems import Problem, describe, locate
+from hdps_duck.study.mistakes import Problem, describe, locate
+from hdps_duck.study.settings import Settings, UnknownKeys
 from hdps_duck.study.study import Study
 from hdps_duck.study.yaml_text import MAX_BYTES, MAX_DEPTH, Document, Location, decode, parse
 

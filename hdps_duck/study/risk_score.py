@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, PositiveInt, model_validator
 
-from hdps_duck.study.base import OneOrMore, OrNone, Settings
 from hdps_duck.study.cohort import Day
+from hdps_duck.study.settings import OneOrMore, OrNone, Settings
 from hdps_duck.study.source import Source
 
 Block = Literal["demographics", "established", "predefined", "codes"]

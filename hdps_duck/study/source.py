@@ -1,12 +1,13 @@
-"""Where a table comes from, and how its file is written."""
+"""Where a study's data come from: files and tables, the patients of plain claims, and an OMOP CDM."""
 
 import os
 from datetime import date
-from typing import Annotated, Any, Literal
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from hdps_duck.study.base import OneOrMore, OrNone, Settings
+from hdps_duck.study.settings import OneOrMore, OrNone, Settings
 
 FileFormat = Literal["csv", "parquet", "xlsx", "sas7bdat", "xpt", "dta", "sav"]
 ORDERS = ("day_first", "month_first", "year_first")
@@ -28,6 +29,17 @@ NAMED_DATE_FORMATS = (*ORDERS, *DAY_COUNTS, *PERIOD_COUNTS)
 # The settings that describe values however they are stored, and which the models read.
 VOUCHING = ("real_dates", "exact_numbers")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+DateRole = Literal["birth", "cover"]
+
+ReadyDimension = Literal["conditions", "drugs", "procedures", "measurements", "observations", "devices"]
+Domain = Literal[ReadyDimension, "visits", "cohort"]
+DOMAINS: tuple[str, ...] = get_args(Domain)
+TABLES = (
+    *("person", "observation_period", "death", "visit_occurrence", "cohort"),
+    *("condition_occurrence", "drug_exposure", "procedure_occurrence", "measurement", "observation"),
+    *("device_exposure", "concept", "concept_ancestor", "concept_relationship"),
+)
 
 
 class FileSettings(Settings):
@@ -181,3 +193,121 @@ class Source(FileSettings):
             f"{given!r:.60} is not a source. Give one file, a pattern such as 'dx_*.csv', a folder, "
             "a table's name, a DataFrame or an Arrow table."
         )
+
+
+class ByPatient(Source):
+    """A table with a column of patient ids."""
+
+    id: OrNone[str] = Field(None, description="The column of patient ids. By default, as in the cohort.")
+    min_matched: float = Field(
+        0.8,
+        ge=0,
+        le=1,
+        description="Stop if `patients` or `enrolment` has a smaller share than this of an arm's patients. "
+        "0 turns off every check of how the table joins, also for `deaths`.",
+    )
+
+    def date_roles(self) -> dict[str, DateRole]:
+        """The columns whose dates are read by rules of their own."""
+        return {}
+
+
+class Patients(ByPatient):
+    """The patients: it supplies `age` and `sex`, and any other column as a covariate. Equal rows are one."""
+
+    birth_date: OrNone[str] = Field(None, description="The column of birth dates.")
+    birth_year: OrNone[str] = Field(None, description="The column of birth years, where dates are withheld.")
+    sex: OrNone[str] = Field(None, description="The column of sexes.")
+
+    @model_validator(mode="after")
+    def _refuse_two_births(self) -> Self:
+        if self.birth_date and self.birth_year:
+            raise ValueError("give `birth_date` or `birth_year`, not both.")
+        return self
+
+    def columns(self) -> dict[str, str]:
+        kinds = ((self.birth_date, "date"), (self.birth_year, "integer"), (self.sex, "arm"))
+        return {column: kind for column, kind in kinds if column}
+
+    def date_roles(self) -> dict[str, DateRole]:
+        return {column: "birth" for column in (self.birth_date, self.birth_year) if column}
+
+
+class Enrolment(ByPatient):
+    """The periods in which a patient's care is recorded. They may overlap."""
+
+    start: str = Field("start_date", description="The column of first days.")
+    end: str = Field("end_date", description="The column of last days. Blank means until `cohort.study_end`.")
+    by: OrNone[Literal["day", "month", "quarter", "half_year", "year"]] = Field(
+        None,
+        description="What the dates stand for. With `month`, cover runs from the first day of the month of "
+        "`start` to the last of the month of `end`. Not needed where they are written like `2015-01`.",
+    )
+
+    def columns(self) -> dict[str, str]:
+        return {self.start: "date", self.end: "date"}
+
+    def date_roles(self) -> dict[str, DateRole]:
+        return {self.start: "cover", self.end: "cover"}
+
+
+class Deaths(ByPatient):
+    """Dates of death. A patient's earliest stands, and a blank means alive."""
+
+    date: str = Field("death_date", description="The column of dates.")
+
+    def columns(self) -> dict[str, str]:
+        return {self.date: "date"}
+
+
+class Omop(FileSettings):
+    """An OMOP CDM 5.3 or 5.4. `omop: cdm/` is short for `omop: {from: cdm/}`."""
+
+    from_: OrNone[str] = Field(
+        None,
+        alias="from",
+        description="A folder of CSV or Parquet, a DuckDB file, or a schema of `database`.",
+    )
+    vocabulary: OrNone[str] = Field(
+        None, description="The folder or schema of the vocabulary tables, if they are kept apart."
+    )
+    tables: dict[str, Any] = Field(
+        {},
+        description="Single tables that are kept elsewhere, such as `{cohort: results.cohort}`: each as a "
+        "`from`, or `none` for a table that is absent.",
+    )
+    dimensions: OneOrMore[ReadyDimension] = Field(
+        list(get_args(ReadyDimension)), description="The ready dimensions that yield candidates."
+    )
+    min_matched: float = Field(
+        0.8,
+        ge=0,
+        le=1,
+        description="Stop if `person` or `observation_period` has a smaller share than this of an arm's "
+        "patients, or if `death` lacks one arm. 0 allows both.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _place_alone(cls, given: Any) -> Any:
+        given = {"from": given} if isinstance(given, str | os.PathLike) else given
+        if not isinstance(given, dict):
+            return given
+        return {
+            key: os.fspath(item) if isinstance(item, os.PathLike) else item for key, item in given.items()
+        }
+
+    @field_validator("tables")
+    @classmethod
+    def _sources_or_none(cls, given: dict[str, Any]) -> dict[str, Any]:
+        places = {name.lower(): Source.model_validate({"from": place}).from_ for name, place in given.items()}
+        for name in places.keys() - set(TABLES):
+            nearest = get_close_matches(name, TABLES, n=1, cutoff=0)[0]
+            raise ValueError(f"{name!r} is not a table that a study reads. Did you mean {nearest!r}?")
+        return {name: None if isinstance(at, str) and at == "none" else at for name, at in places.items()}
+
+    @model_validator(mode="after")
+    def _refuse_no_place(self) -> Self:
+        if not (self.from_ or self.tables):
+            raise ValueError("give the CDM's folder, DuckDB file or schema, as in `omop: cdm/`.")
+        return self

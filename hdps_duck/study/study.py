@@ -1,31 +1,45 @@
-"""The whole study file."""
+"""The whole study: its design, its analyses, and the rules that tie them together."""
 
+from collections.abc import Collection, Sized
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
+from hdps_duck.errors import InputError
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.base import STORED, OrNone, Settings
-from hdps_duck.study.bias import BiasScenario
-from hdps_duck.study.cohort import Cohort
-from hdps_duck.study.controls import NegativeControls
-from hdps_duck.study.design import candidate_dimensions, with_ready_parts
+from hdps_duck.study.cohort import Cohort, OutcomeDefinition
+from hdps_duck.study.design import candidate_dimensions, outcome_kind, with_ready_parts
 from hdps_duck.study.design_rules import design_problems
-from hdps_duck.study.diagnostics import Limits
 from hdps_duck.study.dimension import Dimension
-from hdps_duck.study.imputation import Imputation
-from hdps_duck.study.limits import excess_of_work, refuse_long_blocks
-from hdps_duck.study.omop import Omop
-from hdps_duck.study.outcome import OutcomeDefinition
-from hdps_duck.study.people import Deaths, Enrolment, Patients
-from hdps_duck.study.report import ReportSettings
-from hdps_duck.study.resources import Resources
 from hdps_duck.study.risk_score import RiskScoreSettings
-from hdps_duck.study.validity import check_references
-from hdps_duck.study.warehouse import WarehouseSettings, checked_database
+from hdps_duck.study.run_settings import (
+    Limits,
+    ReportSettings,
+    Resources,
+    WarehouseSettings,
+    checked_database,
+)
+from hdps_duck.study.settings import STORED, OrNone, Settings
+from hdps_duck.study.source import Deaths, Enrolment, Omop, Patients
+from hdps_duck.study.validity import BiasScenario, Imputation, NegativeControls
 
 CRUDE, PREDEFINED, PRIMARY, RISK = "crude", "predefined", "hdps", "drs"
+
+# The most entries of a block, by its place in the study file.
+MAX_ENTRIES = {
+    "sensitivity": 500,
+    "outcomes": 5_000,
+    "dimensions": 200,
+    "bias_analysis": 200,
+    "cohort.arms": 200,
+    "cohort.targets": 200,
+    "cohort.subgroups": 100,
+    "risk_score.compare": 100,
+}
+MAX_ANALYSES = 100_000  # comparisons times outcomes times analyses
+MAX_FITS = 10_000_000  # the same with every resample, subgroup, imputation and replicate
+_BUILT_IN = 3  # the crude, predefined and primary analyses
 
 
 class Study(Settings):
@@ -142,3 +156,79 @@ class Study(Settings):
         """The outcomes that are not negative controls."""
         controls = self.negative_controls.among(self.outcomes) if self.negative_controls else []
         return [name for name in self.outcomes if name not in controls]
+
+
+def check_references(study: Study) -> None:
+    """Refuse a setting that names nothing, or that no outcome of the study could use."""
+    kinds = {name: outcome_kind(study, name) for name in study.outcomes}
+    if controls := study.negative_controls:
+        controls.check(kinds, study.sensitivity)
+    studied = {name: kinds[name] for name in study.outcomes_of_interest}
+    for name, scenario in study.bias_analysis.items():
+        for outcome in scenario.outcomes:
+            if outcome not in studied:
+                raise ValueError(
+                    f"bias_analysis.{name}: {outcome!r} is no outcome of interest. "
+                    f"Choose from {', '.join(studied)}."
+                )
+        for outcome in scenario.outcomes or studied:
+            if problem := scenario.misfit(continuous=studied[outcome] == "continuous"):
+                raise ValueError(
+                    f"bias_analysis.{name}: {outcome!r} is {problem}. List the outcomes that this "
+                    "scenario concerns under its `outcomes`."
+                )
+    wants_horizons = any(analysis.horizons for analysis in (study.analysis, *study.sensitivity.values()))
+    if wants_horizons and "survival" not in studied.values():
+        raise ValueError("`horizons` needs an outcome with follow-up time. Remove it, or give one a `time`.")
+
+
+def check_targets(study: Study, targets: Collection[str]) -> None:
+    """The same for the names of arms, which only the data know."""
+    for name, scenario in study.bias_analysis.items():
+        for target in scenario.targets:
+            if target not in targets:
+                raise InputError(
+                    f"bias_analysis.{name}: {target!r} is no target arm. Choose from {', '.join(targets)}."
+                )
+
+
+def refuse_long_blocks(given: Any) -> None:
+    """Count the entries of a study as it was given, before the time is taken to validate each."""
+    for place, most in MAX_ENTRIES.items():
+        block = given
+        for key in place.split("."):
+            block = block.get(key) if isinstance(block, dict) else getattr(block, key, None)
+        entries = block.split(",") if isinstance(block, str) else block
+        if isinstance(entries, Sized) and len(entries) > most:
+            raise ValueError(
+                f"{place}: it has {len(entries):,} entries, and the limit is {most:,}. "
+                "Remove some, or split the study into several."
+            )
+
+
+def excess_of_work(study: "Study", comparisons: int, replicates: int = 1) -> str | None:
+    """Why a study of so many comparisons is too much, if it is. A subgroup column counts as two levels."""
+    outcomes, analyses = len(study.outcomes_of_interest), _BUILT_IN + len(study.sensitivity)
+    controls, each_control = len(study.outcomes) - outcomes, 0
+    if settings := study.negative_controls:
+        each_control = (_BUILT_IN + len(settings.sensitivity)) * (1 + len(settings.positive_controls))
+    total = comparisons * (outcomes * analyses + controls * each_control)
+    if total > MAX_ANALYSES:
+        return (
+            f"The study asks for {total:,} analyses, and the limit is {MAX_ANALYSES:,}. They multiply: "
+            f"comparisons {comparisons:,}, outcomes {len(study.outcomes):,}, analyses of each {analyses:,}. "
+            "Name fewer in `cohort.targets`, `outcomes` or `sensitivity`, or split the study into several."
+        )
+    primary = 1 + (study.analysis.bootstrap or 0)
+    each_sample = primary * (_BUILT_IN + 2 * len(study.cohort.subgroups))
+    each_sample += sum(1 + (analysis.bootstrap or 0) for analysis in study.sensitivity.values())
+    each_sample += 2 * study.imputation.imputations if study.imputation else 0
+    fits = comparisons * (outcomes * each_sample + controls * each_control) * replicates
+    if fits > MAX_FITS:
+        remedy = "`replicates`, " * (replicates > 1) + "`bootstrap` or `imputations`"
+        return (
+            f"The study's {total:,} analyses ask for about {fits:,} fits, and the limit is {MAX_FITS:,}. "
+            f"Lower {remedy}, or name fewer in `cohort.targets`, `cohort.subgroups`, `outcomes` "
+            "or `sensitivity`."
+        )
+    return None

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import yaml
 
 from hdps_duck.errors import InputError
-from hdps_duck.passwords import NOT_IN_A_STUDY, first_password, fit_to_show
+from hdps_duck.passwords import NOT_IN_A_STUDY, first_password, yaml_without_passwords
 from hdps_duck.study.yaml_slips import explain, mend_slips, without_curly_quotes
 
 MAX_BYTES = 2_000_000
@@ -50,10 +50,10 @@ def parse(text: str, origin: str) -> Document:
     try:
         return _parse(text, origin)
     except InputError:
-        if (shown := fit_to_show(text)) == text:
+        if (shown := yaml_without_passwords(text)) == text:
             raise
     _parse(shown, origin)  # a message quotes its line, so it must come from the text that may be shown
-    number = [fit_to_show(line) == line for line in text.split("\n")].index(False) + 1
+    number = [yaml_without_passwords(line) == line for line in text.split("\n")].index(False) + 1
     raise InputError(f"{origin}, line {number}: {NOT_IN_A_STUDY}")
 
 

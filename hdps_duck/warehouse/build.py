@@ -6,21 +6,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from hdps_duck.errors import InputError
-from hdps_duck.folders import TEMPORARY, private_folder
+from hdps_duck.folders import TEMPORARY_PREFIX, private_folder
 from hdps_duck.progress import log, notes, stage
-from hdps_duck.study.limits import excess_of_work
-from hdps_duck.study.study import Study
-from hdps_duck.study.warehouse import engine_of, refuse_unused_settings
-from hdps_duck.warehouse import inputs, sources
+from hdps_duck.sources import inputs
+from hdps_duck.sources.formats.duckdb_tables import attach
+from hdps_duck.sources.server_tables import ServerStager
+from hdps_duck.sources.staging import StagedVariables, stage_with
+from hdps_duck.study.run_settings import engine_of, refuse_unused_settings
+from hdps_duck.study.study import Study, excess_of_work
+from hdps_duck.warehouse.built_elsewhere import Prebuilt, open_prebuilt
+from hdps_duck.warehouse.cache import ModelCache
 from hdps_duck.warehouse.engines.duckdb import open_duckdb
 from hdps_duck.warehouse.engines.server import open_server
-from hdps_duck.warehouse.files.database import attach
-from hdps_duck.warehouse.kept import KeptDatabase
 from hdps_duck.warehouse.own_models import own_models
-from hdps_duck.warehouse.prebuilt import Prebuilt, open_prebuilt
 from hdps_duck.warehouse.runner import Runner
-from hdps_duck.warehouse.server_sources import ServerStager
-from hdps_duck.warehouse.warehouse import Warehouse
+from hdps_duck.warehouse.samples import Warehouse
 
 __all__ = ["Warehouse", "build"]
 
@@ -53,7 +53,7 @@ def _working_folder(study: Study, work_folder: Path | None) -> Iterator[Path | N
     """A private folder for this run's temporary files, in place of any that a killed run left."""
     if work_folder:
         work_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for leftover in work_folder.glob(f"{TEMPORARY}*"):
+        for leftover in work_folder.glob(f"{TEMPORARY_PREFIX}*"):
             shutil.rmtree(leftover, ignore_errors=True) if leftover.is_dir() else leftover.unlink()
     scratch = study.resources.scratch_from(study.folder)
     with ExitStack() as stack:
@@ -73,14 +73,12 @@ def _in_duckdb(study: Study, work_folder: Path | None, *, keep: bool) -> Iterato
     fingerprints = inputs.fingerprints(study)
     level = study.resources.keep if keep else "nothing"
     with _working_folder(study, work_folder) as private, open_duckdb(study, private) as engine:
-        runner = Runner(
-            engine, sources.StagedVariables(study, engine), inputs.origins(study), own_models(study)
-        )
+        runner = Runner(engine, StagedVariables(study, engine), inputs.origins(study), own_models(study))
         if work_folder is None:
             build_models(runner)
             yield Warehouse(study, runner, fingerprints)
             return
-        kept = KeptDatabase(work_folder, study, fingerprints)
+        kept = ModelCache(work_folder, study, fingerprints)
         restored = kept.restore(engine) if level == "counts" else []
         if restored:
             log.info("Reusing the counts of the last run")
@@ -106,7 +104,7 @@ def _in_server(study: Study, work_folder: Path | None) -> Iterator[Warehouse]:
     with _working_folder(study, work_folder) as private, open_server(study, work_folder, private) as engine:
         with stage("Reading the data"), open_duckdb(study, private) as local:
             stager = ServerStager(study, engine, local)
-            variables = sources.stage_with(study, stager)
+            variables = stage_with(study, stager)
         runner = Runner(engine, variables, inputs.origins(study), own_models(study))
         with engine.snapshot():
             build_models(runner)

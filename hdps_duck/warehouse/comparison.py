@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csc_array, csr_array
 
-from hdps_duck.arrays import Floats, Ints
+from hdps_duck.covariates.ranking_table import stack_flags
 from hdps_duck.errors import InputError
+from hdps_duck.numerics.arrays import Floats, Ints
 from hdps_duck.study.cohort import Cohort
-from hdps_duck.warehouse.ranking import stack_flags
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.totals import PackedWeights
 

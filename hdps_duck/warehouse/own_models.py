@@ -9,15 +9,15 @@ from typing import Any
 import yaml
 
 from hdps_duck.errors import InputError
+from hdps_duck.sources.paths import not_found, resolve
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.engines import Engine, ModelError
-from hdps_duck.warehouse.files.locate import not_found, resolve
+from hdps_duck.templates import files, render
+from hdps_duck.warehouse.engines.engine import Engine, ModelError
 
 
 def own_models(study: Study) -> dict[str, Path]:
     """The file of each model that the study replaces."""
-    known, own = project.files("models"), {}
+    known, own = files("models"), {}
     for name, file in study.models.items():
         if name not in known:
             nearest = " or ".join(get_close_matches(name, known, n=2, cutoff=0))
@@ -44,7 +44,7 @@ def original_columns(model: str, variables: Mapping[str, Any]) -> list[str]:
     """The columns that the package's own model names, which later models may read."""
     import sqlglot
 
-    original = project.render(project.files("models")[model], variables)
+    original = render(files("models")[model], variables)
     if not original.config.get("enabled", True):
         raise InputError(f"models.{model}: this study does not use that model. Remove the line.")
     query = sqlglot.parse_one(original.sql, read="duckdb")
@@ -73,7 +73,7 @@ def checking_own(
 
     def fetch(statement: str, **given: Any) -> Any:
         given["relation"] = engine.relation(model)
-        return engine.fetch(model, project.render(project.files("engines/server")[statement], given).sql)
+        return engine.fetch(model, render(files("engines/server")[statement], given).sql)
 
     refuse_missing_columns(model, fetch("rows", none=True).column_names, expected)
     for key in model_keys(model):
@@ -86,7 +86,7 @@ def checking_own(
 
 def model_keys(model: str) -> Iterator[list[str]]:
     """The columns of each `hdps_key` test that dbt runs on a model."""
-    for path in project.files("models")[model].parent.glob("*.yml"):
+    for path in files("models")[model].parent.glob("*.yml"):
         for described in yaml.safe_load(path.read_bytes()).get("models", []):
             tests = described.get("data_tests", []) if described["name"] == model else []
             yield from (test["hdps_key"]["arguments"]["columns"] for test in tests if "hdps_key" in test)

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.engines import Engine
+from hdps_duck.templates import Rendered, checks_after, files, render
+from hdps_duck.warehouse.engines.engine import Engine
 from hdps_duck.warehouse.own_models import checking_own, refuse_cycle
 
 
@@ -31,7 +31,7 @@ class Runner:
         self.variables = variables
         self.origins = origins
         self.own = own or {}
-        self.models = project.files("models") | dict(self.own)
+        self.models = files("models") | dict(self.own)
         self.built: set[str] = set()
         self.views: set[str] = set()
         self.empty: set[str] = set()  # Later models leave out their joins to these.
@@ -49,7 +49,7 @@ class Runner:
                 if model not in self.built:  # A check of one of those may have needed this model.
                     self._create(model, rendered)
 
-    def _create(self, model: str, rendered: project.Rendered) -> None:
+    def _create(self, model: str, rendered: Rendered) -> None:
         if rendered.config.get("materialized") == "view":
             self.views.add(model)
         with checking_own(model, self.own, self.variables, self.engine):
@@ -68,7 +68,7 @@ class Runner:
     def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
         """Run a file of sql/queries. Models in `inline` are computed afresh inside it, with its vars."""
         rendered = with_models(
-            project.files("queries")[name],
+            files("queries")[name],
             inline,
             ChainMap(variables, self.variables),
             self.engine,
@@ -77,15 +77,15 @@ class Runner:
         self.build(*rendered.refs)
         return self.engine.fetch(", ".join(inline) or name, rendered.sql)
 
-    def _render(self, path: Path) -> project.Rendered:
+    def _render(self, path: Path) -> Rendered:
         variables = ChainMap({"empty_models": self.empty}, self.variables)
-        return project.render(path, variables, self.engine.dialect, self.engine.relation)
+        return render(path, variables, self.engine.dialect, self.engine.relation)
 
     def _has_rows(self, model: str) -> bool:
         return bool(self.query("any_row", model=model))
 
     def _check_after(self, model: str) -> None:
-        problems = [problem for check in project.checks_after(model) for problem in self._problems(check)]
+        problems = [problem for check in checks_after(model) for problem in self._problems(check)]
         if problems:
             raise InputError("\n".join(problems))
 
@@ -113,17 +113,17 @@ def with_models(
     inline: Collection[str],
     variables: Mapping[str, Any],
     engine: Engine,
-    files: Mapping[str, Path] | None = None,
-) -> project.Rendered:
+    models_at: Mapping[str, Path] | None = None,
+) -> Rendered:
     """A query with the `inline` models, which are given in order, as its common table expressions."""
 
     def relation(model: str) -> str:
         return f"{model}_inline" if model in inline else engine.relation(model)
 
-    paths = [*((files or project.files("models"))[model] for model in inline), path]
-    *models, query = [project.render(path, variables, engine.dialect, relation) for path in paths]
+    paths = [*((models_at or files("models"))[model] for model in inline), path]
+    *models, query = [render(path, variables, engine.dialect, relation) for path in paths]
     if not inline:
         return query
     named = {relation(name): model.sql for name, model in zip(inline, models, strict=True)}
-    sql = project.render(project.files("queries")["inline"], {"models": named, "query": query.sql}).sql
-    return project.Rendered(sql, [ref for part in [*models, query] for ref in part.refs if ref not in inline])
+    sql = render(files("queries")["inline"], {"models": named, "query": query.sql}).sql
+    return Rendered(sql, [ref for part in [*models, query] for ref in part.refs if ref not in inline])

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hdps_duck.errors import InputError
-from hdps_duck.warehouse import project
+from hdps_duck.templates import call, files, render
 
 # They only show the selection, so finishing a study never reads them.
 _UNREAD = ("hdps_selected", "hdps_wide")
@@ -28,13 +28,13 @@ def differences(
     own: Mapping[str, Path],
 ) -> list[str]:
     """A line for each setting that differs. `defaults` is the study with every setting filled in."""
-    version = project.call("hdps_version", "duckdb")
+    version = call("hdps_version", "duckdb")
     if seal["version"] != version:
         return [f"They are from release {seal['version']} of hdps-duck, and this is {version}."]
     ours, theirs = digests(own), seal["replaced"]
     replaced = [
         f"models.{name}: the build and the study do not use the same file for it."
-        for name in project.files("models")
+        for name in files("models")
         if name not in _UNREAD and ours.get(name) != theirs.get(name)
     ]
     built, wanted = _by_table(seal["vars"]), _by_table(variables)
@@ -61,13 +61,9 @@ def differences(
 
 def _sql(variables: Mapping[str, Any]) -> list[str] | None:
     given = {name: block for name, block in variables.items() if name != "id_type"}
-    unsealed = project.call("hdps_unsealed_models", "duckdb")
+    unsealed = call("hdps_unsealed_models", "duckdb")
     try:
-        rendered = [
-            project.render(path, given)
-            for name, path in project.files("models").items()
-            if name not in unsealed
-        ]
+        rendered = [render(path, given) for name, path in files("models").items() if name not in unsealed]
     except InputError:
         return None
     return [model.sql for model in rendered if model.config.get("enabled", True)]

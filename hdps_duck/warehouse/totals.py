@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 
 _BITS = 62
 

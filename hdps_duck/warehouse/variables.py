@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hdps_duck.covariates.ranking_table import score_settings
 from hdps_duck.errors import InputError
+from hdps_duck.sources.paths import resolve
 from hdps_duck.study import design
 from hdps_duck.study.concept_sets import read_concept_set
 from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.files.locate import resolve
-from hdps_duck.warehouse.ranking import score_settings
 
 
 def study_variables(study: Study) -> dict[str, Any]:

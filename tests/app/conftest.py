@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hdps_duck.app.desk import Desk
+from hdps_duck.app.state import AppState
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{ 7*7 }}"
 STUDY = """\
@@ -57,7 +57,7 @@ def study_file(tmp_path):
 
 @pytest.fixture
 def desk(study_file):
-    desk = Desk(study_file.parent)
+    desk = AppState(study_file.parent)
     desk.open("study.yml")
     yield desk
     desk.stop()

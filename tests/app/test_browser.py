@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from hdps_duck import load_study
-from hdps_duck.app.desk import Desk
 from hdps_duck.app.server import serving
+from hdps_duck.app.state import AppState
 from tests.browser import browser, page  # noqa: F401
 
 pytestmark = pytest.mark.browser
@@ -26,7 +26,7 @@ def run(page, out):  # noqa: F811
 
 def test_open_change_exclude_rerun_and_save(page, study_file, hostile):  # noqa: F811
     out, before = study_file.with_name("study_app_results"), study_file.read_text("utf-8")
-    with serving(Desk(study_file.parent)) as address:
+    with serving(AppState(study_file.parent)) as address:
         page.goto(address)
         press(page, "study.yml")
         assert page.locator("h1").inner_text() == "<script>alert(1)</script> study"
@@ -58,7 +58,7 @@ def test_open_change_exclude_rerun_and_save(page, study_file, hostile):  # noqa:
 
 def test_a_fault_in_the_data_is_shown_and_can_be_mended(page, study_file):  # noqa: F811
     study_file.write_text(study_file.read_text("utf-8").replace("[age]", "[agee]"), "utf-8")
-    desk = Desk(study_file.parent, blind=True)
+    desk = AppState(study_file.parent, blind=True)
     desk.open("study.yml")
     with serving(desk) as address:
         page.goto(address)

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 import pytest
 
 from hdps_duck import InputError, load_study
-from hdps_duck.app.desk import set_excluded
 from hdps_duck.app.fields import groups_of
 from hdps_duck.app.server import serving
+from hdps_duck.app.state import set_excluded
 from hdps_duck.study.design import candidate_dimensions
 
 pytest.importorskip("flask")

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 import pytest
 
 import hdps_duck
-from hdps_duck.app.desk import Desk
 from hdps_duck.app.fields import groups_of
 from hdps_duck.app.server import serving
+from hdps_duck.app.state import AppState
 from hdps_duck.study.analysis import Analysis
 
 pytest.importorskip("flask")
@@ -31,7 +31,7 @@ def edit(path, old, new):
 def test_a_blind_app_keeps_its_own_report_when_another_run_takes_its_folder(study_file):
     from hdps_duck.app.pages import create_app
 
-    desk = Desk(study_file.parent, blind=True)
+    desk = AppState(study_file.parent, blind=True)
     desk.open("study.yml")
     desk.run(desk.draft)
     desk.runs[-1]._watcher.join()

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from hdps_duck.warehouse import project
+from hdps_duck import templates as project
 
 # These hold text as it was written, which the direct route may have trimmed already.
 AS_WRITTEN = {"hdps_treatments", "hdps_raw_codes", "hdps_code_map", "hdps_code_lookup"}

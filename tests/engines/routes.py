@@ -5,8 +5,8 @@ from pathlib import Path
 
 import yaml
 
-from hdps_duck.warehouse.portable import dbt_variables
-from hdps_duck.warehouse.scripts.folder import compile_study
+from hdps_duck.warehouse.compile import compile_study
+from hdps_duck.warehouse.exported_vars import dbt_variables
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 import pytest
 import yaml
 
-from hdps_duck.warehouse import project
+from hdps_duck import templates as project
 from hdps_duck.warehouse.build import build
 from tests.engines.studies import NAMES
 

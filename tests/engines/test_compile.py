@@ -8,13 +8,13 @@ from sqlglot import exp
 
 import hdps_duck
 from hdps_duck import cli
+from hdps_duck import templates as project
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.portable import dbt_variables, portable_variables
-from hdps_duck.warehouse.scripts import translate
-from hdps_duck.warehouse.scripts.dialects import DIALECTS
-from hdps_duck.warehouse.scripts.folder import CLEANUP, compile_study
+from hdps_duck.warehouse import dialects as translate
+from hdps_duck.warehouse.compile import CLEANUP, compile_study
+from hdps_duck.warehouse.dialects import DIALECTS
+from hdps_duck.warehouse.exported_vars import dbt_variables, exported_variables
 from hdps_duck.warehouse.variables import study_variables
 from tests.engines.studies import HOSTILE, NAMES, case
 
@@ -192,7 +192,7 @@ def test_the_dialects_that_are_not_run_are_parsed(dialect, name, tmp_path):
 @pytest.mark.parametrize("name", NAMES)
 def test_the_macros_have_the_defaults_of_the_study_file(name):
     study = load_study(case(name).study)
-    short = portable_variables(study)
+    short = exported_variables(study)
     whole = study_variables(study) | {"id_type": short["id_type"]}
     if study.omop:
         whole["omop"]["tables"] = short["omop"]["tables"]

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from hdps_duck.errors import InputError
-from tests.warehouse.cohorts.claims import building, claims_study, entries_of, outcomes_of, read
+from tests.models.cohorts.claims import building, claims_study, entries_of, outcomes_of, read
 
 pytestmark = pytest.mark.engines
 IDS = [1, 2, 901, 902]

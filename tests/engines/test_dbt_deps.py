@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from hdps_duck.study.loading import load_study
-from hdps_duck.warehouse.portable import dbt_variables
+from hdps_duck.warehouse.exported_vars import dbt_variables
 from tests.engines import small
 from tests.engines.databases import DuckDBFile
 from tests.engines.routes import ROOT, consumer, dbt

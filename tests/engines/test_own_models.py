@@ -10,9 +10,9 @@ import yaml
 
 import hdps_duck
 from hdps_duck import cli
+from hdps_duck import templates as project
 from hdps_duck.errors import InputError
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.portable import dbt_variables
+from hdps_duck.warehouse.exported_vars import dbt_variables
 from tests.engines import small
 from tests.engines.databases import DuckDBFile
 from tests.engines.routes import ROOT, by_scripts, dbt, link_package
@@ -51,7 +51,7 @@ def test_a_replacement_that_cannot_stand_in_is_refused(model, sql, message, tmp_
 
 
 def test_work_in_memory_never_passes_over_a_replacement(tmp_path):
-    from hdps_duck.warehouse.in_memory import resample
+    from hdps_duck.covariates.in_memory import resample
 
     study = replacing(
         "hdps_scores", project.files("models")["hdps_scores"].read_text(encoding="utf-8"), tmp_path

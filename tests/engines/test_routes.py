@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from hdps_duck.warehouse import project
+from hdps_duck import templates as project
 from hdps_duck.warehouse.build import build
 from tests.engines.agreement import assert_same, handed_over, models_of
 from tests.engines.routes import by_dbt, by_scripts

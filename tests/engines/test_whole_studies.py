@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck.checking import check
-from hdps_duck.simulation.new_drug import simulate_new_drug
+from hdps_duck.api import check
+from hdps_duck.simulation.demos import simulate_new_drug
 from tests.engines import small
 
 pytestmark = pytest.mark.engines

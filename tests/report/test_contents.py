@@ -4,14 +4,14 @@ import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck.report import formats
+from hdps_duck import formats
+from hdps_duck.methods.text import adjustment_phrase
 from hdps_duck.report.blocks import Figure, Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
-from hdps_duck.report.sections.answer import headline
 from hdps_duck.report.view import whole_study
-from hdps_duck.report.wording.adjustment import adjustment_phrase
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.topics.estimates.section import headline
 from tests.report.studies import HOSTILE, hostile, planted, planted_study
 
 

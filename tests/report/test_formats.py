@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdps_duck.report import formats
+from hdps_duck import formats
 
 
 def effect(measure, estimate, lower, upper):

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from hdps_duck.report.blocks import Table, Text
-from hdps_duck.report.sections import design
 from hdps_duck.report.view import View
 from hdps_duck.study.loading import load_study
+from hdps_duck.topics.methods import section as design
 
 LIST = {"in": "dx", "codes": ["250*"]}
 BUILT = {

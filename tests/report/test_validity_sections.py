@@ -3,10 +3,10 @@ import numpy as np
 import pytest
 
 import hdps_duck
+from hdps_duck.disclosure.masking import shareable
 from hdps_duck.report.blocks import Figure, Table
 from hdps_duck.report.contents import contents, view_of
-from hdps_duck.report.disclosure import shareable
-from hdps_duck.report.sections.hidden_bias import _curve
+from hdps_duck.topics.hidden_bias.section import _curve
 from tests.browser import browser, page  # noqa: F401
 from tests.pipeline.small_studies import cohort, study
 

@@ -5,8 +5,8 @@ import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hdps_duck.names import plain_names
-from hdps_duck.results.tables import read_csv, write_csv
+from hdps_duck.names import safe_names
+from hdps_duck.results.storage import read_csv, write_csv
 
 TEXT = st.text("=+-@'\",\n\t 01.aé", max_size=6)
 
@@ -34,5 +34,5 @@ def test_no_cell_is_a_formula(tmp_path):
 
 
 def test_plain_names_are_distinct_in_any_letter_case_and_short():
-    names = plain_names(["dx 250.0", "DX/250/0", "1é", "../..", "a" * 40, "a" * 41, "age"], taken=["Age"])
+    names = safe_names(["dx 250.0", "DX/250/0", "1é", "../..", "a" * 40, "a" * 41, "age"], taken=["Age"])
     assert names == ["dx_250_0", "DX_250_0_2", "x1e", "x_", "a" * 32, "a" * 30 + "_2", "age_2"]

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csc_array
 
 import hdps_duck
-from hdps_duck.scores.components import principal_components
+from hdps_duck.numerics.principal_components import principal_components
 
 REFERENCE = Path(__file__).parents[1] / "reference/risk"
 R = json.loads((REFERENCE / "answers.json").read_bytes())

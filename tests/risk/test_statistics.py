@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from hdps_duck.diagnostics.risk_scores import dry_run, pseudo_exposures
-from hdps_duck.effects.joint import adjust_jointly, joint_sets
-from hdps_duck.effects.strata import quantile_strata
+from hdps_duck.methods.matching import adjust_jointly, joint_sets
+from hdps_duck.methods.strata import quantile_strata
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.topics.risk_scores.performance import dry_run, pseudo_exposures
 
 
 def greedy(points, treated, caliper, ratio):

@@ -9,10 +9,10 @@ import pytest
 import hdps_duck
 from hdps_duck import InputError
 from hdps_duck.simulation import simulate
-from hdps_duck.simulation.new_drug import simulate_new_drug
+from hdps_duck.simulation.demos import simulate_new_drug
 from hdps_duck.study.historical import historical_study
 from hdps_duck.study.risk_score import Historical
-from hdps_duck.warehouse.kept import KeptDatabase
+from hdps_duck.warehouse.cache import ModelCache
 
 QUICK = {"folds": 3, "k": 60, "model": {"components": 5}}
 
@@ -193,7 +193,7 @@ def test_the_examples_are_valid_and_have_the_published_points(name, total):
 
 def test_the_historical_models_are_kept_only_beside_stored_results(tables, tmp_path, monkeypatch):
     saved = []
-    monkeypatch.setattr(KeptDatabase, "save", lambda kept, *_: saved.append(kept.path.parent.name))
+    monkeypatch.setattr(ModelCache, "save", lambda kept, *_: saved.append(kept.path.parent.name))
     run(tables)
     assert saved == []
     hdps_duck.run(study_of(tables), tmp_path, report=False)

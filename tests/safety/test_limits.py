@@ -54,7 +54,7 @@ def test_large_real_studies_pass():
 
 
 def test_arms_that_only_the_data_name_count_too(monkeypatch):
-    monkeypatch.setattr("hdps_duck.study.limits.MAX_ANALYSES", 11)
+    monkeypatch.setattr("hdps_duck.study.study.MAX_ANALYSES", 11)
     cohort = pd.DataFrame({"patient_id": range(20), "treatment": list("ABCDE") * 4, "y0": [0, 1] * 10})
     with pytest.raises(InputError, match=r"12 analyses.*comparisons 4.*`cohort.targets`"):
         hdps_duck.run(study_of(0, cohort={"from": cohort}))

@@ -14,8 +14,8 @@ import pytest
 
 import hdps_duck
 from hdps_duck import InputError, load_study
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.files import stage
+from hdps_duck import templates as project
+from hdps_duck.sources import table as stage
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 

@@ -5,6 +5,7 @@ import pytest
 
 from hdps_duck.errors import InputError
 from hdps_duck.simulation import blocks, ordering, simulate
+from hdps_duck.simulation import codes as simulation_ordering
 from hdps_duck.simulation.scenario import HONG_KONG_ARMS
 
 
@@ -74,7 +75,7 @@ def test_many_blocks_and_chunks_stay_in_date_order_and_lose_nothing(monkeypatch,
     days = np.random.default_rng(0).integers(-400, 400, 3000)
     order = ordering.DateOrder(tmp_path / "spans", 30)
     for part in np.array_split(np.arange(3000), 4):
-        order.add(np.rec.fromarrays([part, part, days[part]], dtype=ordering.RECORD))
+        order.add(np.rec.fromarrays([part, part, days[part]], dtype=simulation_ordering.RECORD))
     chunks = list(order.chunks())
     assert len(chunks) > 3
     assert np.concatenate(chunks)["person"].tolist() == np.argsort(days, kind="stable").tolist()

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from hdps_duck.effects.cox import fit_cox
+from hdps_duck.numerics.cox import fit_cox
 from hdps_duck.simulation import Scenario, true_effects
 from hdps_duck.simulation.marginal import hazard_ratio
 from hdps_duck.simulation.people import draw_people
-from hdps_duck.simulation.world import world_of
+from hdps_duck.simulation.population import world_of
 
 SCENARIO = Scenario(
     arms={"A": 2, "B": 1, "C": 1},

@@ -11,8 +11,8 @@ import pandas as pd
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.study.base import accepted_values
 from hdps_duck.study.loading import load_study
+from hdps_duck.study.settings import accepted_values
 from hdps_duck.study.yaml_text import parse
 
 STUDY = """\

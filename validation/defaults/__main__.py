@@ -10,8 +10,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hdps_duck.simulation.checkpoint import Checkpoint
-from hdps_duck.simulation.plasmode.replicates import quiet
+from hdps_duck.simulation.plasmode.replicates import Checkpoint, quiet
 from validation.defaults import page
 from validation.defaults.cases import CASES, SIZES, Population
 from validation.defaults.replicates import replicate_rows

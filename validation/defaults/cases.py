@@ -15,17 +15,17 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
 from hdps_duck import load_study
-from hdps_duck.arrays import Floats
-from hdps_duck.scores.design import build_design
+from hdps_duck.covariates.in_memory import CountCandidates
+from hdps_duck.covariates.selection import build_design
+from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.blocks import draw_blocks
 from hdps_duck.simulation.plasmode.generator import Generator
 from hdps_duck.simulation.plasmode.outcomes import BinaryGenerator, OutcomeGenerator
 from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
-from hdps_duck.simulation.world import world_of
+from hdps_duck.simulation.population import world_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.warehouse.build import build
-from hdps_duck.warehouse.counted import CountCandidates
 from validation.plan import FRAILTY
 
 PEOPLE = 60_000

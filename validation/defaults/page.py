@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hdps_duck.study.diagnostics import Limits
+from hdps_duck.study.run_settings import Limits
 from hdps_duck.study.study import PRIMARY
 from validation.defaults.cases import CASES, SIZES
 from validation.page import markdown, with_sections

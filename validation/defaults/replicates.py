@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hdps_duck.arrays import Bools, Floats
-from hdps_duck.diagnostics.tables.balance_tests import balance_verdict, judge_balance
-from hdps_duck.diagnostics.tables.populations import populations
 from hdps_duck.fit import Fit
+from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.pipeline.analysis import analyse
-from hdps_duck.pipeline.tables import selected_count
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import PRIMARY, Study
+from hdps_duck.tables import populations
+from hdps_duck.topics.balance.tables import balance_verdict, judge_balance
+from hdps_duck.topics.estimates.tables import selected_count
 from validation.defaults.cases import Case, Truth
 
 

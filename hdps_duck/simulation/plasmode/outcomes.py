@@ -11,7 +11,7 @@ from scipy import sparse
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.sample import Outcome
 from hdps_duck.simulation import marginal
 from hdps_duck.simulation.plasmode import regression

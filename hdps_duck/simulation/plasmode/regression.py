@@ -8,9 +8,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
-from hdps_duck.arrays import Bools, Floats, Ints
-from hdps_duck.scores.hazards import breslow
-from hdps_duck.scores.records import Design
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.design import Design
+from hdps_duck.numerics.survival import breslow
 
 COX_ROUNDS = 4
 

@@ -1,11 +1,13 @@
 """Running the replicates of one generator, in parallel, keeping each as it finishes."""
 
+import json
 import logging
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,12 +16,13 @@ from threadpoolctl import threadpool_limits
 
 from hdps_duck.pipeline.study import fit_analyses
 from hdps_duck.progress import log
-from hdps_duck.simulation.checkpoint import Checkpoint, Rows
 from hdps_duck.simulation.plasmode.generator import Generator
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
 from hdps_duck.study.study import Study
 
 BATCH = 4  # replicates sent to a worker together, which spreads the cost of sending it the patients
+
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,28 @@ class Job:
         replicate = self.generator.draw(self.settings.patients or len(sample), rng)
         fits = fit_analyses(replicate.sample, self.study)
         return [{"replicate": number} | row for row in self.generator.judge(replicate, fits)]
+
+
+class Checkpoint:
+    """One small file of estimates for each replicate. None holds anything about a patient."""
+
+    def __init__(self, folder: Path | None) -> None:
+        """Without a folder, nothing is kept."""
+        if folder:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+
+    def load(self, replicate: int) -> Rows | None:
+        """The rows of a replicate, unless it has not run or its file was cut short."""
+        try:
+            return json.loads((self.folder / f"{replicate}.json").read_bytes()) if self.folder else None
+        except (FileNotFoundError, ValueError):
+            return None
+
+    def save(self, replicate: int, rows: Rows) -> None:
+        if self.folder:
+            (path := self.folder / f"{replicate}.json").touch(mode=0o600)
+            path.write_text(json.dumps(rows), encoding="utf-8")
 
 
 def run_replicates(job: Job, checkpoint: Checkpoint) -> pd.DataFrame:

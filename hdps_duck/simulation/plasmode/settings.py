@@ -2,7 +2,7 @@
 
 from pydantic import Field, NonNegativeInt
 
-from hdps_duck.study.base import OneOrMore, Settings
+from hdps_duck.study.settings import OneOrMore, Settings
 
 
 class PlasmodeSettings(Settings):

@@ -12,19 +12,17 @@ from hdps_duck.api import PathArgument, StudyResult, run_study
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.pipeline.study import Findings
 from hdps_duck.progress import log, stage
-from hdps_duck.results.record import describe_run
+from hdps_duck.results.storage import describe_run
 from hdps_duck.sample import Sample
-from hdps_duck.simulation.checkpoint import Checkpoint
-from hdps_duck.simulation.performance import performance
 from hdps_duck.simulation.plasmode.generator import fit_generator
-from hdps_duck.simulation.plasmode.replicates import Job, run_replicates
+from hdps_duck.simulation.plasmode.performance import performance
+from hdps_duck.simulation.plasmode.replicates import Checkpoint, Job, run_replicates
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
-from hdps_duck.simulation.settings import validated
+from hdps_duck.simulation.scenario import validated
 from hdps_duck.study.design import outcome_kind
-from hdps_duck.study.limits import excess_of_work
 from hdps_duck.study.loading import StudyLike, load_study
-from hdps_duck.study.study import Study
-from hdps_duck.warehouse.build import Warehouse
+from hdps_duck.study.study import Study, excess_of_work
+from hdps_duck.warehouse.samples import Warehouse
 
 
 def plasmode(

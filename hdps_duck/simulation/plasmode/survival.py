@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from hdps_duck.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.survival import breslow
 from hdps_duck.sample import Outcome
-from hdps_duck.scores.hazards import breslow
 from hdps_duck.simulation import marginal
 from hdps_duck.simulation.plasmode import regression
 from hdps_duck.simulation.plasmode.outcomes import Truth, with_treatment

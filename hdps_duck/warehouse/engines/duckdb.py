@@ -14,10 +14,10 @@ from pydantic import ByteSize, TypeAdapter
 
 from hdps_duck.errors import InputError
 from hdps_duck.stopping import cancellations
-from hdps_duck.study.resources import Resources
+from hdps_duck.study.run_settings import Resources
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse import project
-from hdps_duck.warehouse.engines import ModelError
+from hdps_duck.templates import files, render
+from hdps_duck.warehouse.engines.engine import ModelError
 
 # With one or two threads DuckDB groups in a single growing hash table, at twice the cost of many small ones.
 _FEWEST_THREADS = 3
@@ -79,7 +79,7 @@ class DuckDB:
 
     def run(self, statement: str, name: str, /, **variables: Any) -> list[tuple]:
         """Run one of the files in sql/engines/duckdb."""
-        sql = project.render(project.files("engines/duckdb")[statement], variables).sql
+        sql = render(files("engines/duckdb")[statement], variables).sql
         with _naming(name):
             return self.connection.execute(sql).fetchall()
 

@@ -12,11 +12,12 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from hdps_duck import templates as project
 from hdps_duck.errors import InputError, missing_extra
 from hdps_duck.progress import log
+from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.study import Study
-from hdps_duck.study.warehouse import engine_of
-from hdps_duck.warehouse import project
+from hdps_duck.templates import call, render
 
 DEFAULT_SCHEMA = "hdps_work"
 TEMPORARY_MARK = "Made by hdps-duck for one run"
@@ -91,12 +92,12 @@ class Server(ABC):
 
     def quoted(self, schema: str, table: str) -> str:
         parts = [*filter(None, schema.split(".")), table]
-        return ".".join(project.call("hdps_quote", self.dialect, part) for part in parts)
+        return ".".join(call("hdps_quote", self.dialect, part) for part in parts)
 
     def sql(self, statement: str, /, **variables: Any) -> str:
         """A file of this engine's folder in sql/engines, or of the shared one."""
         files = project.files("engines/server") | project.files(f"engines/{self.dialect}")
-        return project.render(files[statement], variables, self.dialect).sql
+        return render(files[statement], variables, self.dialect).sql
 
     @contextmanager
     def tidying(self) -> Iterator[None]:

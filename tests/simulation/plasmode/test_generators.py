@@ -4,7 +4,7 @@ from scipy import sparse
 from scipy.special import expit
 from statsmodels.duration.hazard_regression import PHReg
 
-from hdps_duck.effects.estimate import estimate
+from hdps_duck.methods.effects import estimate
 from hdps_duck.sample import Outcome
 from hdps_duck.simulation.plasmode import regression
 from hdps_duck.simulation.plasmode.generator import FITTERS

@@ -9,9 +9,10 @@ import pytest
 import hdps_duck
 from hdps_duck import cli
 from hdps_duck.errors import InputError
+from hdps_duck.pipeline import study as replicates
 from hdps_duck.report.contents import contents, view_of
 from hdps_duck.simulation import Scenario, simulate, write_simulation
-from hdps_duck.simulation.plasmode import replicates
+from hdps_duck.simulation.plasmode import replicates as plasmode_replicates
 
 SCENARIO = Scenario(
     patients=3000,
@@ -45,7 +46,7 @@ def seen(monkeypatch):
         calls.append((sample, fit_analyses(sample, study)))
         return calls[-1][1]
 
-    monkeypatch.setattr(replicates, "fit_analyses", recording)
+    monkeypatch.setattr(plasmode_replicates, "fit_analyses", recording)
     return calls
 
 

@@ -1,0 +1,1 @@
+"""All masking and blinding, in one folder so that it can be audited."""

@@ -1,0 +1,271 @@
+"""Estimates, rates and curves, as the rounded counts give them."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.disclosure.dropped_patients import described_by
+from hdps_duck.disclosure.rounding import (
+    ANALYSIS,
+    COUNTS,
+    SAMPLE,
+    SIDES,
+    Source,
+    coarse,
+    floats,
+    matching,
+    moments,
+    to_step,
+    varying_in,
+)
+from hdps_duck.formats import MASKED, effect_decimals, significant
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.intervals import Z95, Effect, interaction_p_value, is_ratio
+from hdps_duck.study.study import CRUDE, RISK
+from hdps_duck.tables import VARYING
+
+MEASURE = ("measure", "horizon_days")
+INTERVAL = ["estimate", "ci_lower", "ci_upper"]
+OF_COUNTS = re.compile(r"^ok$|\bevents?\b|does not vary")  # statuses that tell 0 from a few
+
+# For each measure that counts can determine: an arm's risk on its scale, and the variance of that.
+SCALES: dict[str, tuple[Callable[[Floats], Floats], Callable[[Floats, Floats], Floats]]] = {
+    "risk_difference": (lambda risk: risk, lambda risk, size: risk * (1 - risk) / size),
+    "risk_ratio": (np.log, lambda risk, size: (1 - risk) / (risk * size)),
+    "odds_ratio": (lambda risk: np.log(risk / (1 - risk)), lambda risk, size: 1 / (size * risk * (1 - risk))),
+}
+
+
+def main_estimates(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """The primary estimate is published, so it is never moved, and neither is an arm with the same counts.
+
+    Only a horizon whose events are close to the last one's is moved, since the two could be subtracted.
+    One exact table gives no small count back, since every count that it could be taken from is rounded.
+    """
+    key = [*SAMPLE, *MEASURE]
+    primary, spared = exact[exact["analysis"] == source.answer].sort_values("horizon_days"), []
+    for side in SIDES:
+        own = [f"n_{side}", f"events_{side}"]
+        events = pd.Series(source.nearest(primary[own[1]]), primary.index)
+        close = events.groupby([primary[name] for name in key[:-1]]).diff() <= source.base
+        found = matching(exact, primary[~close], key)[own]
+        spared.append(
+            np.isclose(found.astype(float), exact[own].astype(float), 0, equal_nan=True).all(axis=1)
+        )
+    return estimates(exact, shown, source, np.array(spared))
+
+
+def estimates(
+    exact: pd.DataFrame, shown: pd.DataFrame, source: Source, spared: Bools | bool = False
+) -> pd.DataFrame:
+    """Any table with a row for each estimate and its `COUNTS`.
+
+    An estimate is rounded as the page prints it. Where it counts each patient of an arm once, it would still
+    give that arm's events back, so it is first moved to what the rounded counts give, and is `approximate`.
+    """
+    counts = exact[COUNTS].astype(float)
+    varying = np.fmin.reduce([*_outcome_varying(exact, source), counts["n_target"], counts["n_comparator"]])
+    hidden = source.sparse(counts) | source.few(varying) & (exact["measure"] == "mean_difference").to_numpy()
+    unweighted = _unweighted_arms(exact, source)
+    is_crude = (exact["analysis"] == CRUDE).to_numpy() | _equals_its_counts(exact) & ~unweighted.any(axis=0)
+    unweighted = unweighted & ~np.asarray(spared) | is_crude
+    points, error = exact[INTERVAL].to_numpy(float, na_value=np.nan), floats(exact["std_error"]).copy()
+    moved = np.zeros(len(exact), bool)
+    for measure, rows in exact.groupby("measure").indices.items():
+        rows = rows[unweighted[:, rows].any(axis=0)]
+        if measure in SCALES:
+            points[rows], factor = _moved(
+                str(measure), points[rows], counts.iloc[rows], unweighted[:, rows], source
+            )
+            error[rows], moved[rows] = error[rows] * factor, True
+        elif measure == "mean_difference":
+            step = source.step(error[rows] / np.sqrt(2 * source.nearest(varying[rows])))
+            value, lower, upper = points[rows].T
+            outward = to_step(value, step), to_step(lower, step, np.floor), to_step(upper, step, np.ceil)
+            points[rows] = np.column_stack(outward)
+            error[rows], moved[rows] = (points[rows, 2] - points[rows, 1]) / (2 * Z95), True
+    points[hidden], error[hidden] = np.nan, np.nan
+    shown[INTERVAL] = [_as_printed(*row) for row in zip(exact["measure"], points, strict=True)]
+    # What an analysis of so few patients could or could not do would tell how few they are.
+    tiny = source.few(np.minimum(counts["n_target"], counts["n_comparator"]))
+    shown.loc[tiny, shown.filter(regex="^check_").columns] = MASKED
+    for column in shown.columns.intersection(["k", "splines"]):
+        shown[column] = shown[column].mask(tiny)
+    texts = exact["status"].mask(tiny, "ok")
+    return shown.assign(
+        std_error=significant(significant(error, 10), 3),
+        approximate=moved & ~np.isnan(points[:, 0]),
+        status=[_status(*row, source) for row in zip(texts, hidden, strict=True)],
+    )
+
+
+def _outcome_varying(rows: pd.DataFrame, source: Source) -> list[Floats]:
+    """For each arm, the patients on whom the mean of a row's outcome rests."""
+    stored = rows if VARYING[0] in rows else matching(rows, source["outcome_variation"], ANALYSIS)
+    found = []
+    for side, column in zip(SIDES, VARYING, strict=True):
+        arm = matching(rows.assign(arm=rows[side]), source["incidence"], [*SAMPLE, "arm"])
+        mean, sd, size = arm.reindex(columns=["mean", "sd", "patients"]).astype(float).to_numpy().T
+        found.append(varying_in(stored.reindex(columns=VARYING)[column], mean, sd, size))
+    return found
+
+
+def _unweighted_arms(exact: pd.DataFrame, source: Source) -> Bools:
+    """For each arm and row, shape (2, rows), whether the adjustment gives all whom it keeps one weight."""
+    settings = [source.study.sensitivity.get(name, source.study.analysis) for name in exact["analysis"]]
+    matched = (exact["analysis"] != RISK).to_numpy() & [each.adjustment == "matching" for each in settings]
+    target = matched | [each.estimand == "att" for each in settings]
+    return np.array([target, matched & [each.match_ratio == 1 for each in settings]])
+
+
+def _equals_its_counts(exact: pd.DataFrame) -> Bools:
+    """Where weights are equal within each arm, as in a subgroup in which no covariate varies."""
+    risks = [floats(exact[f"events_{side}"]) / floats(exact[f"n_{side}"]) for side in SIDES]
+    equal = np.zeros(len(exact), bool)
+    for measure, (scale, _) in SCALES.items():
+        value = scale(risks[0]) - scale(risks[1])
+        value = np.exp(value) if is_ratio(measure) else value
+        equal |= (exact["measure"] == measure).to_numpy() & np.isclose(floats(exact["estimate"]), value, 1e-7)
+    return equal
+
+
+def _moved(
+    measure: str, points: Floats, counts: pd.DataFrame, arms: Bools, source: Source
+) -> tuple[Floats, Floats]:
+    """The (rows, 3) estimates and limits once some arms' counts are rounded, and the change in width."""
+    scale, variance = SCALES[measure]
+    shift, before, after = np.zeros((3, len(points)))
+    for side, sign, rounds in zip(SIDES, (1, -1), arms, strict=True):
+        events, size = floats(counts[f"events_{side}"]), floats(counts[f"n_{side}"])
+        new_events, new_size = (np.where(rounds, source.nearest(each), each) for each in (events, size))
+        shift += sign * (scale(new_events / new_size) - scale(events / size))
+        before += variance(events / size, size)
+        after += variance(new_events / new_size, new_size)
+    factor, linear = np.sqrt(after / before), np.log(points) if is_ratio(measure) else points
+    linear = (linear[:, 0] + shift)[:, None] + (linear - linear[:, :1]) * factor[:, None]
+    return (np.exp(linear) if is_ratio(measure) else linear).round(12), factor
+
+
+def _as_printed(measure: str, points: Floats) -> Floats:
+    return points.round(effect_decimals(measure, *points)) + 0.0
+
+
+def _status(text: str, hidden: bool, source: Source) -> str:
+    def rounded(found: re.Match[str]) -> str:
+        count = source.count(int(found[0].replace(",", "")))[0]
+        return "a few" if np.isnan(count) else f"about {count:,.0f}"
+
+    if hidden and OF_COUNTS.search(text):
+        return f"{MASKED}: it rests on fewer than {source.least_shown} patients or events"
+    return re.sub(r"(?<!needs )(?<![\w.,])\d[\d,]*(?= (?:patient|event))", rounded, text)
+
+
+def subgroups(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Where a level has no exact estimate to show, the test of interaction is that of the estimates shown."""
+    shown, key = estimates(exact, shown, source), [*SAMPLE, "subgroup", "level"]
+    for side in SIDES:
+        widest = described_by(exact.assign(analysis=CRUDE), side, source)["outcome"]
+        size = matching(exact.assign(outcome=widest), exact, key)[f"n_{side}"]
+        close = (size - exact[f"n_{side}"]).between(0, source.least_shown - 1) & shown[f"n_{side}"].notna()
+        shown[f"n_{side}"] = np.where(close, source.count(size), shown[f"n_{side}"])
+    for _, levels in shown.groupby([*SAMPLE, "subgroup", *MEASURE], dropna=False):
+        if levels["estimate"].isna().any() or levels["approximate"].any():
+            rows = levels[["measure", *INTERVAL, "std_error"]].dropna().to_numpy()
+            p_value = interaction_p_value([Effect(*row) for row in rows])
+            shown.loc[levels.index, "p_interaction"] = coarse(p_value)[0]
+    smallest = np.minimum(shown["n_target"], shown["n_comparator"])
+    return shown.assign(
+        largest_smd=to_step(exact["largest_smd"], np.maximum(source.step(1 / smallest), 0.01))
+    )
+
+
+def controls(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    return estimates(exact.assign(outcome=exact["control"]), shown, source)
+
+
+def following(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Figures that were worked out from an exact estimate are shown only where that estimate is."""
+    whole = source["estimates"]
+    released = main_estimates(whole, whole[[*ANALYSIS, *MEASURE]].copy(), source)
+    found = matching(exact, released, [*ANALYSIS, *MEASURE])
+    moved = found["approximate"].eq(True)
+    status = exact["status"].where(found["status"] == "ok", found["status"])
+    shown["status"] = status.mask(moved, f"{MASKED}: it would give exact counts back")
+    for columns in (INTERVAL, [f"calibrated_{name}" for name in INTERVAL]):
+        if columns[0] in exact:
+            points = zip(exact["measure"], exact[columns].to_numpy(float), strict=True)
+            shown[columns] = [_as_printed(*row) for row in points]
+    figures = shown.select_dtypes("floating").columns.difference(["horizon_days"])
+    hidden = moved | found["estimate"].isna()
+    shown.loc[hidden, figures] = np.nan
+    if "rare" in exact:
+        shown["rare"] = exact["rare"].mask(hidden)
+    return shown
+
+
+def with_events(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """For a table whose having a row at all says that both arms have events."""
+    return shown[~source.sparse(source.sizes(exact))]
+
+
+def incidence(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """Person-time is the rounded patients times their mean follow-up, and a quartile has two digits."""
+    patients, size = floats(exact["patients"]), shown["patients"]
+    follow_up = floats(exact["person_years"]) / patients
+    shown["person_years"] = significant(size * to_step(follow_up, source.step(follow_up / size)), 6)
+    shown["rate_per_1000_years"] = 1000 * shown["events"] / shown["person_years"]
+    for column in exact.filter(like="follow_up_"):
+        shown[column] = np.where(source.few(size.fillna(0) / 4), np.nan, significant(exact[column], 2))
+    varying = np.where(
+        exact["arm"] == exact["target"], *_outcome_varying(exact.assign(analysis=CRUDE), source)
+    )
+    shown["mean"], shown["sd"] = moments(exact["mean"], exact["sd"], patients, varying, source)
+    return shown
+
+
+def curves(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """A curve has a point wherever its rounded events change, at the height that those events give.
+
+    Those at risk are the rounded arm less the rounded number who have left it. Rounded by themselves they
+    would cut the events at other places, and two roundings of one count narrow it down.
+    """
+    sizes = source.sizes(exact)
+    size = np.where(exact["arm"] == exact["target"], sizes["n_target"], sizes["n_comparator"])
+    events, risk, upper = (floats(exact[name]) for name in ("events", "risk", "ci_upper"))
+    new_size, new_events = source.count(size), source.count(events)
+    new_risk = np.minimum(risk * (new_events / new_size) / (events / size), 1)
+
+    def width(share: Floats, patients: Floats) -> Floats:
+        """That of the interval of the log cumulative hazard, if nobody were censored."""
+        return np.sqrt(share / (1 - share) / patients) / -np.log1p(-share)
+
+    power = (np.log1p(-upper) / np.log1p(-risk)) ** (
+        width(new_events / new_size, new_size) / width(events / size, size)
+    )
+    points = {"risk": new_risk, "ci_lower": 1 - (1 - new_risk) ** (1 / power)}
+    points["ci_upper"] = 1 - (1 - new_risk) ** power
+    repeated = exact[[*ANALYSIS, "arm"]].assign(events=new_events).duplicated().to_numpy()
+    for column, values in points.items():
+        values = np.where(repeated | source.few(events, size), np.nan, significant(values.round(12), 3))
+        shown[column] = np.where((exact["day"] == 0) & source.few(events), 0, values)
+    shown["at_risk"] = source.count(new_size - np.nan_to_num(source.count(size - floats(exact["at_risk"]))))
+    return shown[~source.sparse(sizes) & shown["at_risk"].notna()]
+
+
+def risk_models(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """The crude odds ratio and the events for each variable are functions of counts."""
+    for measure in ("odds_ratio", "hazard_ratio", "crude_hazard_ratio", "dry_run", "crude_dry_run"):
+        if measure in exact:  # an interval keeps the digits that show its side of 1
+            columns = [measure, f"{measure}_lower", f"{measure}_upper"]
+            points = np.array([_as_printed("odds_ratio", row) for row in exact[columns].to_numpy(float)])
+            shown[columns] = shown[columns].where(shown[columns].isna(), points)
+    if "historical_events" in exact:
+        per_event = floats(exact["events_per_variable"]) / floats(exact["historical_events"])
+        shown["events_per_variable"] = (shown["historical_events"] * per_event).round(2)
+    if len(columns := exact.filter(like="crude_odds_ratio").columns):
+        counts, both = source.sizes(exact), np.ones((2, len(exact)), bool)
+        points, _ = _moved("odds_ratio", exact[columns].to_numpy(float), counts, both, source)
+        shown[columns] = np.where(source.sparse(counts)[:, None], np.nan, points.round(2))
+    return shown

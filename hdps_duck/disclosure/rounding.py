@@ -1,0 +1,173 @@
+"""The one rule of disclosure control, and how a table declares its columns to it.
+
+Every count is rounded to a multiple of `base`, which `min_count` sets. One that rounds to `base` or to 0 is
+masked. So with a base of 5 a reader learns that a count lies in 0 to 7, 8 to 12, 13 to 17 and so on.
+Every other figure is worked out from the rounded counts, or rounded in step with them.
+
+Sums of rounded counts give an exact count back only when each of them lies at an end of its range. The ends
+of the lowest range are 0 and a count of at least `base`, and neither is small. That is why 0 is masked too.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.formats import significant
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+
+SAMPLE = ["target", "comparator", "outcome"]
+ANALYSIS = [*SAMPLE, "analysis"]
+KEYS = (*ANALYSIS, "arm")
+SIDES = ("target", "comparator")
+COUNTS = [f"{count}_{side}" for count in ("n", "events") for side in SIDES]
+BARE = 3  # with so few covariates, and no measurement among them, a model's scores are ratios of counts
+
+Derivation = Callable[[pd.DataFrame, pd.DataFrame, "Source"], pd.DataFrame]
+
+FINEST = 0.005  # of the standard deviation, so that even an outlier leaves no trace in a large study
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The columns of one table that may leave beside `KEYS`, each in one class. No other column leaves."""
+
+    plain: tuple[str, ...] = ()  # labels, settings and verdicts, which leave as they are
+    counts: tuple[str, ...] = ()  # of patients or their records
+    figures: tuple[str, ...] = ()  # of a model, which no counts determine: rounded as a paper prints them
+    effects: tuple[str, ...] = ()  # figures on the outcome by arm: also masked if the analysis has few events
+    scores: tuple[str, ...] = ()  # figures of a propensity model: three decimals, and masked if it is bare
+    derived: tuple[str, ...] = ()  # functions of counts or of single values: empty unless `derive` fills them
+    # From the exact table and the one above, the table to show. It may drop or reorder rows.
+    derive: Derivation | None = None
+    remade: bool = False  # whether `derive` makes the rows from other tables, and so runs on an empty one too
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (*KEYS, *self.plain, *self.counts, *self.figures, *self.effects, *self.scores, *self.derived)
+
+
+def floats(values: Any) -> Floats:
+    return pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
+
+
+def coarse(values: Any) -> Floats:
+    """As a paper prints a figure: two decimals, or two significant digits below 0.1."""
+    values = floats(values)
+    rounded = np.where(np.abs(values) < 0.1, significant(values, 2), values.round(2))
+    return np.where(rounded == 0.05, significant(values, 4), rounded)  # a p-value keeps its side of 0.05
+
+
+def to_step(values: Any, step: Any, direction: Callable[[Floats], Floats] = np.round) -> Floats:
+    """Round to multiples of a step, without the traces of the value that floating point would leave."""
+    return significant(direction(floats(values) / step) * step, 12) + 0.0
+
+
+def matching(table: pd.DataFrame, other: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """For each row of a table, the first row of another that has the same key, or an empty row."""
+    left, right = (each.reindex(columns=key).astype(object) for each in (table, other))
+    both = pd.concat([right, left], ignore_index=True).groupby(key, dropna=False, sort=False).ngroup()
+    first = pd.Series(np.arange(len(other)), both[: len(other)]).groupby(level=0).first()
+    return other.reset_index(drop=True).reindex(first.reindex(both[len(other) :])).set_axis(table.index)
+
+
+@dataclass(frozen=True)
+class Source:
+    """The exact tables of a result, and the rule by which their figures leave."""
+
+    tables: Mapping[str, pd.DataFrame]
+    study: Study
+
+    @property
+    def base(self) -> int:
+        return self.study.report.base
+
+    @property
+    def least_shown(self) -> int:
+        return self.study.report.least_shown
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self.tables.get(name, pd.DataFrame())
+
+    def nearest(self, counts: Any) -> Floats:
+        """To the nearest multiple of the base, for use inside a formula."""
+        return np.floor(floats(counts).round(6) / self.base + 0.5) * self.base
+
+    def count(self, counts: Any) -> Floats:
+        """Counts as they are shown."""
+        rounded = self.nearest(counts)
+        return np.where(rounded > self.base, rounded, np.nan)
+
+    def few(self, part: Any, whole: Any = np.inf) -> Bools:
+        """Whether a count or the rest of its whole is masked. It reads the rounded counts alone."""
+        part = self.nearest(part)
+        return (part <= self.base) | (self.nearest(whole) - part <= self.base)
+
+    def step(self, per_patient: Any) -> Floats:
+        """The round number, such as 0.02 or 5, that covers what `base` patients can do to a figure."""
+        with np.errstate(all="ignore"):
+            least = self.base * floats(per_patient)
+            power = 10 ** np.floor(np.log10(least))
+            return power * np.select([least / power <= lead + 1e-9 for lead in (1, 2, 5)], [1, 2, 5], 10)
+
+    @cached_property
+    def answer(self) -> str:
+        """The analysis that the page opens with."""
+        found = set(self["estimates"]["analysis"])
+        return next((name for name in (PRIMARY, PREDEFINED) if name in found), CRUDE)
+
+    def sizes(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The exact `COUNTS` of each row's analysis over all follow-up. With none, those of the crude one."""
+        rows = self["estimates"].sort_values("horizon_days", na_position="first", kind="stable")
+        keys = table.reindex(columns=ANALYSIS).astype(object)
+        keys["analysis"] = keys["analysis"].where(keys["analysis"].notna(), CRUDE)
+        return matching(keys, rows[ANALYSIS + COUNTS], ANALYSIS)[COUNTS].astype(float)
+
+    def all_events(self, sizes: pd.DataFrame, total: Any) -> Floats:
+        """The sum of the arms' rounded events, since rounding it too would narrow them. `total` stands in
+        where events are not given by arm."""
+        arms = sum(np.maximum(self.nearest(sizes[f"events_{side}"]), self.base) for side in SIDES)
+        return np.where(np.isnan(arms), self.count(total), arms)
+
+    def sparse(self, counts: pd.DataFrame) -> Bools:
+        """Which rows of `COUNTS` have an arm with few patients, few events, or few patients without one."""
+        sizes, events = ([counts[f"{name}_{side}"] for side in SIDES] for name in ("n", "events"))
+        return np.any([*map(self.few, sizes), *map(self.few, events, sizes)], axis=0)
+
+    def bare(self, table: pd.DataFrame) -> Bools:
+        """Which rows belong to an analysis whose model is bare. The crude one goes by the primary model."""
+        used = self["balance"][self["balance"]["in_model"].astype(bool)]
+        used = used.assign(measured=used["kind"] == "measurement").groupby(ANALYSIS, as_index=False)
+        models = used.agg(size=("covariate", "nunique"), measured=("measured", "any"))
+        found = matching(table.replace({"analysis": {CRUDE: self.answer}}), models, ANALYSIS)
+        return ~((floats(found["size"]) > BARE) | found["measured"].eq(True).to_numpy())
+
+
+def moments(mean: Any, sd: Any, size: Any, varying: Any, source: Source) -> tuple[Floats, Floats]:
+    """A mean and a standard deviation as they are shown. They are masked if few patients vary.
+
+    If m of n patients differ from the usual value, one more of them moves the mean by about sd / sqrt(n m)
+    and the standard deviation by about sd / m.
+    """
+    spread, size, varying = floats(sd), source.count(size), source.count(varying)
+    least = FINEST / source.base
+    steps = (source.step(spread * np.maximum(1 / each, least)) for each in (np.sqrt(size * varying), varying))
+    return to_step(mean, next(steps)), to_step(sd, next(steps))
+
+
+def varying_in(stored: Any, mean: Any, sd: Any, size: Any) -> Floats:
+    """The patients who differ from the usual value, or a lower bound for a result that did not store them.
+
+    By the Cauchy-Schwarz inequality, at least n d^2 / (d^2 + variance) patients differ from a value that lies
+    d from the mean. The usual value is taken to be 0 or, for whole numbers that hardly vary, the nearest one.
+    """
+    mean, sd, size = floats(mean), floats(sd), floats(size)
+    whole = (sd < 1) & np.isclose(mean * size, np.round(mean * size), rtol=0, atol=1e-6)
+    distance = np.square(mean - np.where(whole, np.round(mean), 0))
+    bound = size * distance / (distance + sd**2 * (size - 1) / size)
+    bound = np.where(sd == 0, 0, np.where(bound > 0.99, bound, size))
+    return np.where(np.isnan(floats(stored)), bound, floats(stored))

@@ -1,0 +1,83 @@
+"""The columns of a regression model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csc_array
+
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+
+MISSING = "(missing)"
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns of a model, without an intercept: predefined ones first, then empirical ones by rank."""
+
+    predefined: Floats  # (n, q), complete, categories as indicators against their first level
+    flags: csc_array  # (n, p), boolean
+    names: tuple[str, ...]  # (q + p,)
+
+    def take(self, rows: Ints | Bools) -> Self:
+        return replace(self, predefined=self.predefined[rows], flags=self.flags[rows])
+
+    def with_flags(self, chosen: Ints | Bools) -> Self:
+        """The predefined columns, and some of the flags in the order given."""
+        first, places = self.predefined.shape[1], np.arange(self.flags.shape[1])[chosen]
+        names = self.names[:first] + tuple(self.names[first + place] for place in places)
+        return replace(self, flags=self.flags[:, places], names=names)
+
+
+def column_spreads(design: Design) -> Floats:
+    """The standard deviation of each column. That of a constant is infinite, so that it can divide."""
+    prevalence = np.diff(design.flags.indptr) / len(design.predefined)
+    spread = np.r_[design.predefined.std(axis=0), np.sqrt(prevalence * (1 - prevalence))]
+    return np.where(spread > 1e-12, spread, np.inf)
+
+
+def encode(
+    predefined: pd.DataFrame, *, every_level: bool = False, medians: Mapping[str, float] | None = None
+) -> tuple[Floats, tuple[str, ...]]:
+    """Complete numeric columns, shape (n, q), and their names.
+
+    A missing category is a level of its own, and a missing number gets the median and an indicator.
+    A model leaves out each category's first level; a balance table asks for `every_level`.
+    `medians` that were taken elsewhere replace the patients' own.
+    """
+    if all(values.dtype == float and not values.hasnans for _, values in predefined.items()):
+        shared = np.asfortranarray(predefined.to_numpy(float)).view()  # no copy, if the frame is one block
+        shared.flags.writeable = False
+        return shared, tuple(map(str, predefined.columns))
+    columns = [
+        column
+        for name, values in predefined.items()
+        for column in (
+            _indicators(str(name), values, every_level)
+            if isinstance(values.dtype, pd.CategoricalDtype)
+            else _completed(str(name), values.to_numpy(float), (medians or {}).get(str(name)))
+        )
+    ]
+    matrix = np.empty((len(predefined), len(columns)), order="F")
+    for position, (_, values) in enumerate(columns):
+        matrix[:, position] = values
+    return matrix, tuple(name for name, _ in columns)
+
+
+def _indicators(name: str, values: pd.Series, every_level: bool) -> Iterator[tuple[str, np.ndarray]]:
+    levels = [*values.cat.categories, MISSING]
+    codes = np.where(values.isna(), len(levels) - 1, values.cat.codes)
+    for code in np.flatnonzero(np.bincount(codes))[0 if every_level else 1 :]:
+        yield f"{name}: {levels[code]}", codes == code
+
+
+def _completed(name: str, values: Floats, median: float | None) -> Iterator[tuple[str, np.ndarray]]:
+    missing = np.isnan(values)
+    if not missing.any():
+        yield name, values
+        return
+    if median is not None or not missing.all():
+        yield name, np.where(missing, np.median(values[~missing]) if median is None else median, values)
+    yield f"{name}: {MISSING}", missing

@@ -1,0 +1,147 @@
+"""Risk sets, baseline hazards and the cumulative incidence of an event.
+
+Given the baseline, a Cox model's likelihood is that of a rate: the event over the baseline hazard that the
+patient lived through, weighted by that hazard. Each arm has its own baseline.
+
+lifelines counts a weight as so many patients, which makes its intervals too narrow. The variance here is
+the infinitesimal jackknife, as in R's `survfit`.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.intervals import Mean
+from hdps_duck.sample import Outcome
+
+CENSORED, EVENT, COMPETING = range(3)
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """The distinct (stratum, time) pairs in order. Each is a slot, and has one risk set."""
+
+    time: Floats  # (slots,)
+    first: Ints  # (slots,) the first slot of the same stratum
+    last: Ints  # (slots,) and its last
+
+    @classmethod
+    def of(cls, time: Floats, strata: Ints | None = None) -> tuple[Self, Ints]:
+        """The timeline, and the slot in which each patient's follow-up ends."""
+        slot, times = pd.factorize(time, sort=True)
+        keys = np.arange(len(times))
+        if strata is not None:
+            slot, keys = pd.factorize(strata.astype(np.int64) * len(times) + slot, sort=True)
+        stratum, position = np.divmod(keys, len(times))
+        first, end = np.searchsorted(stratum, stratum), np.searchsorted(stratum, stratum, side="right")
+        return cls(times[position], first, end - 1), slot
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def from_here_on(self, values: Floats) -> Floats:
+        """For each slot, the sum over itself and the later slots of its stratum."""
+        sums = np.concatenate([np.cumsum(values[::-1], axis=0)[::-1], np.zeros_like(values[:1])])
+        return sums[:-1] - sums[self.last + 1]
+
+    def up_to_here(self, values: Floats) -> Floats:
+        """For each slot, the sum over itself and the earlier slots of its stratum."""
+        sums = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
+        return sums[1:] - sums[self.first]
+
+
+def at_risk(slot: Ints, weights: Floats | None = None) -> Floats:
+    """The patients, or their weight, still followed at each distinct time. `slot` numbers those from 0."""
+    return np.bincount(slot, weights)[::-1].cumsum(dtype=np.float64)[::-1]
+
+
+def breslow(slot: Ints, events: Bools | Floats, relative: Floats | None = None) -> Floats:
+    """The cumulative baseline hazard at each distinct time. Without relative hazards it is Nelson-Aalen's."""
+    return np.cumsum(np.bincount(slot, events) / at_risk(slot, relative))
+
+
+@dataclass(frozen=True)
+class BaselineHazard:
+    """Cumulative hazards as step functions: the comparator's, then the target's."""
+
+    times: tuple[Floats, ...]
+    cumulative: tuple[Floats, ...]  # each led by a 0
+
+    @classmethod
+    def of(cls, time: Floats, event: Bools, treated: Bools, relative: Floats | None = None) -> Self:
+        """Breslow's estimator, with steps such that equal relative hazards give Kaplan-Meier."""
+        times, cumulative = [], []
+        for arm in (~treated, treated):
+            distinct, slot = np.unique(time[arm], return_inverse=True)
+            events = np.bincount(slot, event[arm])
+            followed, exposed = at_risk(slot), at_risk(slot, None if relative is None else relative[arm])
+            steps = -np.log1p(-events / np.maximum(followed, events + 0.5)) * followed / exposed
+            times.append(distinct[events > 0])
+            cumulative.append(np.r_[0, steps[events > 0].cumsum()])
+        return cls(tuple(times), tuple(cumulative))
+
+    def by(self, time: Floats | float, treated: Bools | bool) -> Floats:
+        """The cumulative hazard up to and including a time."""
+        comparator, target = (
+            cumulative[np.searchsorted(times, time, side="right")]
+            for times, cumulative in zip(self.times, self.cumulative, strict=True)
+        )
+        return np.where(treated, target, comparator)
+
+    def rates(self, time: Floats, event: Bools, treated: Bools) -> tuple[Floats, Floats]:
+        """The response of the Poisson regression, and its weights, which average 1."""
+        exposure = self.by(time, treated)
+        exposure /= exposure.mean() or 1
+        return event / np.where(event, exposure, 1), exposure
+
+
+class Incidence:
+    """The curve of one arm. Patients with the same time and ending share a cell."""
+
+    def __init__(self, outcome: Outcome, time: Floats, weights: Floats, arm: Bools) -> None:
+        self.arm, self.weights = arm, weights[arm]
+        timeline, slot = Timeline.of(time[arm])
+        ending = np.where(outcome.values == 1, EVENT, CENSORED)
+        if outcome.competing is not None:
+            ending[outcome.competing & (ending == CENSORED)] = COMPETING
+        self.time, self.cell = timeline.time, 3 * slot + ending[arm]
+        ended, self._squares = self.by_cell(self.weights), self.by_cell(np.square(self.weights))
+        self._at_risk = timeline.from_here_on(ended.sum(axis=1))
+        self._hazard = ended[:, EVENT] / self._at_risk
+        self._staying = np.append(self._at_risk[1:], 0) + ended[:, CENSORED]
+        self._free_before = np.append(1, np.cumprod(self._staying / self._at_risk)[:-1])
+        self._risk = np.minimum(np.cumsum(self._free_before * self._hazard), 1)
+
+    def by_cell(self, values: Floats) -> Floats:
+        """(slots, 3) sums of a value that each patient of the arm has."""
+        return np.bincount(self.cell, values, 3 * len(self.time)).astype(np.float64).reshape(-1, 3)
+
+    def reaches(self, day: float) -> bool:
+        """Whether the risk is known: somebody is still followed, or the last patient was not censored."""
+        return bool(day <= self.time[-1] or self._staying[-1] == 0)
+
+    def risk(self, day: float) -> float:
+        """The risk by the end of a day."""
+        passed = np.searchsorted(self.time, day, side="right")
+        return float(self._risk[passed - 1]) if passed else 0.0
+
+    def variance(self, day: float) -> float:
+        """That of `risk` when patients are independent. Its cost does not grow with their number."""
+        return float((self._squares * np.square(self._derivatives(day))).sum())
+
+    def mean(self, day: float) -> Mean:
+        influence = np.zeros(len(self.arm))
+        influence[self.arm] = self.weights * self._derivatives(day).ravel()[self.cell]
+        return Mean(self.risk(day), influence)
+
+    def _derivatives(self, day: float) -> Floats:
+        """(slots, 3) how the risk moves with the weight of a patient in each cell."""
+        passed = self.time <= day
+        direct = passed * self._free_before / self._at_risk
+        still_to_come = passed * (self.risk(day) - self._risk)
+        forgone = np.divide(still_to_come, self._staying, out=np.zeros_like(direct), where=self._staying > 0)
+        followed = np.cumsum(forgone * (1 - self._staying / self._at_risk) - direct * self._hazard)
+        return np.column_stack([followed, followed + direct - forgone, followed - forgone])

@@ -1,0 +1,110 @@
+"""What all charts share. Users' text belongs in a figure's rows or titles, never in an expression."""
+
+from collections.abc import Callable, Hashable
+from functools import cache
+from typing import Any
+
+import altair as alt
+from altair.utils.schemapi import debug_mode
+
+ROWS = alt.NamedData("rows")
+WIDTH = 760
+INK, GREY, LIGHT = "#1d2733", "#7b8794", "#c3cad3"
+BLUE, ORANGE, RED, GREEN, PURPLE = "#0b63a8", "#e08a00", "#c8401a", "#00876c", "#8a4f9e"
+ARM_COLOURS = (RED, BLUE)  # target, comparator
+FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
+_TEXT = {"labelFontSize": 12, "titleFontSize": 12, "labelColor": INK, "titleColor": INK}
+CONFIG = {
+    "font": FONT,
+    "background": "white",
+    "view": {"stroke": None},
+    "axis": _TEXT | {"titleFontWeight": "normal", "titlePadding": 8, "gridColor": "#edf0f3"},
+    "axisBand": {"labelLimit": 280},
+    "legend": _TEXT | {"orient": "top", "title": None, "labelLimit": 280, "symbolOpacity": 1},
+    "header": _TEXT | {"labelFontWeight": "bold", "title": None},
+    "text": {"fontSize": 12, "color": INK},
+}
+
+PANEL = WIDTH // 2 - 30
+
+
+def chart(build: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
+    """Make a function that returns a chart return its Vega-Lite spec, built once for the same arguments.
+
+    Altair's validation takes longer than the rest of the report, so it is left to the tests.
+    """
+
+    @cache
+    def spec(*arguments: Hashable) -> dict[str, Any]:
+        with debug_mode(False):
+            return build(*arguments).to_dict(validate=False) | {"config": CONFIG}
+
+    return spec
+
+
+def reference(*, dashed: bool = False, **position: float) -> alt.Chart:
+    """A line at `x` or `y`, or from (x, y) to (x2, y2)."""
+    line = alt.Chart(alt.sequence(0, 1)).mark_rule(color=GREY, strokeDash=[4, 3] if dashed else [1, 0])
+    channels = {"x": alt.XDatum, "y": alt.YDatum, "x2": alt.X2Datum, "y2": alt.Y2Datum}
+    return line.encode(*(channels[name](value) for name, value in position.items()))
+
+
+def either(channel: Any, otherwise: str, cases: dict[str, str]) -> Any:
+    """A channel such as `alt.ColorValue`, by the first test that holds. `alt.when` is many times slower."""
+    return channel(otherwise, condition=[{"test": test, "value": value} for test, value in cases.items()])
+
+
+def axis_at(values: tuple[float, ...], **more: Any) -> alt.Axis:
+    """An axis with these ticks, less the labels that would overlap."""
+    return alt.Axis(values=list(values), labelOverlap="greedy", labelSeparation=6, **more)
+
+
+def arm_colour() -> alt.Color:
+    """By the column `arm`, whose rows give the target first."""
+    return alt.Color("arm:N", sort=None, scale=alt.Scale(range=list(ARM_COLOURS)))
+
+
+def styles(field: str, looks: dict[str, tuple[str, str]]) -> dict[str, Any]:
+    """A colour and a shape for each value of a field, so that a figure also reads in black and white."""
+    colours, shapes = zip(*looks.values(), strict=True)
+    return {
+        "color": alt.Color(f"{field}:N", scale=alt.Scale(domain=list(looks), range=list(colours))),
+        "shape": alt.Shape(f"{field}:N", scale=alt.Scale(domain=list(looks), range=list(shapes))),
+    }
+
+
+def analysis_styles(names: tuple[str, ...]) -> dict[str, Any]:
+    looks = {"Crude": (GREY, "diamond"), "Predefined": (ORANGE, "triangle-up"), "hdPS": (BLUE, "circle")}
+    return styles("analysis", {name: looks[name] for name in names})
+
+
+def hover(**titles: str) -> list[alt.Tooltip]:
+    """The details shown on hover: a title for each column."""
+    return [alt.Tooltip(f"{column}:N", title=title) for column, title in titles.items()]
+
+
+def two_column_panels(layers: Any, field: str, height: int, order: tuple[str, ...] = ()) -> Any:
+    facet = alt.Facet(f"{field}:N", sort=list(order) or None, title=None)
+    panels = layers.properties(width=PANEL, height=height).facet(facet, data=ROWS, columns=2, spacing=28)
+    return panels.resolve_axis(x="independent")
+
+
+@chart
+def calibration_chart(predicted: str, observed: str) -> Any:
+    """Rows: analysis (the panel), predicted, observed."""
+    base = alt.Chart().encode(x=alt.X("predicted:Q", title=predicted, axis=alt.Axis(tickCount=5)))
+    y = alt.Y("observed:Q", title=observed, axis=alt.Axis(tickCount=5))
+    points = base.mark_point(filled=True, size=55, opacity=1, color=BLUE)
+    ideal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(y="predicted:Q")
+    details = hover(predicted="Predicted", observed="Observed")
+    return two_column_panels(alt.layer(points.encode(y=y, tooltip=details), ideal), "analysis", 240)
+
+
+def log_axis(field: str, title: str, ticks: tuple[float, ...], **scale: Any) -> dict[str, Any]:
+    axis = axis_at(ticks, format="~g")
+    return {
+        "shorthand": f"{field}:Q",
+        "title": title,
+        "axis": axis,
+        "scale": alt.Scale(type="log", nice=False, **scale),
+    }

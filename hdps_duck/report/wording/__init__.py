@@ -1,1 +1,0 @@
-"""A study, in the words of a methods section."""

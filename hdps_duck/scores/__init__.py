@@ -1,1 +1,0 @@
-"""Propensity and disease risk models."""

@@ -1,1 +1,0 @@
-"""Disease risk scores: models of the outcome, fitted in a historical cohort."""

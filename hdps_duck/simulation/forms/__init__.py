@@ -1,1 +1,0 @@
-"""The layouts in which a simulated database is written."""

@@ -1,0 +1,215 @@
+"""SAS, Stata and SPSS files, read in chunks through pyreadstat."""
+
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from io import SEEK_END, BytesIO
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyreadstat
+
+from hdps_duck.sources.formats.display_formats import Meaning, meaning_of, spelt_periods, to_days, to_periods
+from hdps_duck.sources.formats.frames import to_arrow
+from hdps_duck.sources.lost_digits import FRACTION
+from hdps_duck.sources.reader import RawTable, Request, match_columns
+
+CHUNK_CELLS = 6_000_000
+_NAMED = {
+    "text",
+    "code",
+    "arm",
+    "group",
+    "label",
+    "auto",
+    "category",
+}  # the kinds of column that take value labels
+_MEASURED = {"number", "auto"}  # the kinds that bear a little rounding
+_PROGRAMS = {"sas7bdat": "sas", "xpt": "sas", "dta": "stata", "sav": "spss"}
+_READERS = {
+    "sas7bdat": pyreadstat.read_sas7bdat,
+    "xpt": pyreadstat.read_xport,
+    "dta": pyreadstat.read_dta,
+    "sav": pyreadstat.read_sav,
+}
+
+
+def open_statistical(request: Request, files: dict[Path, Path | BytesIO], file_format: str) -> RawTable:
+    """The files, each given with its unpacked content, as one table of text that keeps every digit."""
+    opened = [_File(request, request.shown(file), content, file_format) for file, content in files.items()]
+    return RawTable(
+        request.source.from_,
+        {column: "VARCHAR" for file in opened for column in file.names},
+        batches=lambda: (batch for file in opened for batch in file.batches()),
+        program=_PROGRAMS[file_format],
+    )
+
+
+@dataclass
+class _File:
+    request: Request
+    origin: str
+    content: Path | BytesIO
+    format: str
+
+    @cached_property
+    def facts(self) -> Any:
+        return self._read(metadataonly=True)[1]
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The file's own name for each asked column."""
+        header = self.facts.column_names
+        return {column: header[at] for column, at in match_columns(self.request, header, self.origin).items()}
+
+    def batches(self) -> Iterator[pa.Table]:
+        if self.format == "xpt" and self._ends_inside_a_row():
+            raise self.request.problem(self.origin, "it was cut short. Copy or export it again.")
+        periodic = self._periodic()
+        for frame, labels in self._chunks(list(self.names.values())):
+            yield pa.table(
+                {
+                    column: self._values(column, frame[own], labels.get(own), column in periodic)
+                    for column, own in self.names.items()
+                }
+            )
+
+    def _ends_inside_a_row(self) -> bool:
+        """A transport file counts no rows, but fills what its last row leaves of 80 bytes with spaces."""
+        content = self.content
+        with content.open("rb") if isinstance(content, Path) else nullcontext(content) as stream:
+            stream.seek(0)
+            while (line := stream.read(80)) and not line.startswith(b"HEADER RECORD*******OBS"):
+                pass
+            start, size = stream.tell(), stream.seek(0, SEEK_END)
+            stream.seek(size - (size - start) % max(sum(self.facts.variable_storage_width.values()), 1))
+            return bool(size % 80 or stream.read().strip(b" "))
+
+    def _chunks(self, names: list[str]) -> Iterator[tuple[Any, dict[str, dict[Any, str]]]]:
+        size, offset = CHUNK_CELLS // max(len(names), 1), 0
+        while names:
+            frame, facts = self._read(usecols=list(set(names)), row_offset=offset, row_limit=size)
+            yield frame, facts.variable_value_labels
+            if len(frame) < size:
+                return
+            offset += size
+
+    def _periodic(self) -> set[str]:
+        """The columns that are shown as months or the like, and that hold nothing finer in any row."""
+        shown = {name: found for name in self.names if (found := self._meaning(name)) and found.period}
+        periodic = set(shown)
+        for frame, _ in self._chunks([self.names[column] for column in shown]):
+            for column, meaning in shown.items():
+                if not to_periods(frame[self.names[column]].to_numpy(float), meaning)[1]:
+                    periodic.discard(column)
+        return periodic
+
+    def _meaning(self, column: str) -> Meaning | None:
+        own = self.names[column]
+        if self.facts.readstat_variable_types[own] == "string":
+            return None
+        return meaning_of(_PROGRAMS[self.format], self.facts.original_variable_types[own])
+
+    def _bits(self, column: str) -> int:
+        """How many binary digits a number keeps. SAS drops the last bytes of a double to save space."""
+        own = self.names[column]
+        if self.facts.readstat_variable_types[own] == "float":
+            return 24
+        is_sas_number = (
+            _PROGRAMS[self.format] == "sas" and self.facts.readstat_variable_types[own] != "string"
+        )
+        return 8 * self.facts.variable_storage_width[own] - 11 if is_sas_number else 53
+
+    def _values(self, column: str, values: Any, labels: dict[Any, str] | None, is_periodic: bool) -> pa.Array:
+        kind, meaning = self.request.columns.get(column), self._meaning(column)
+        if meaning and kind == "date":
+            return self._dates(column, values.to_numpy(float), meaning, is_periodic)
+        if meaning and meaning.period == "year":
+            return to_arrow(to_periods(values.to_numpy(float), meaning)[0])
+        if meaning and meaning.count in {
+            "sas",
+            "sas_datetime",
+            "spss",
+            "stata",
+            "stata_datetime",
+            "stata_utc",
+        }:
+            return self._dates(column, values.to_numpy(float), meaning, is_periodic)
+        if meaning and meaning.count == "time":
+            return to_arrow(values.map("{:g} seconds".format, na_action="ignore"))
+        if labels and self.request.source.value_labels and kind in _NAMED:
+            shown = {
+                value: labels.get(value, str(value).removesuffix(".0")) for value in values.dropna().unique()
+            }
+            return to_arrow(values.map(shown))
+        if self.request.needs_zeros(column) and values.dtype.kind == "f" and (odd := values % 1 > 0).any():
+            raise self.request.problem(
+                self.origin, f"column {column!r} holds {values[odd].iloc[0]:g}, {FRACTION}"
+            )
+        if kind not in _MEASURED and (bits := self._bits(column)) < 53:
+            return self._short_numbers(column, values.to_numpy(float), bits)
+        return to_arrow(values)
+
+    def _dates(self, column: str, numbers: Any, meaning: Meaning, is_periodic: bool) -> pa.Array:
+        if meaning.count == "time" and self.request.source.date_format == "sas_datetime":
+            meaning = Meaning("sas_datetime")  # TOD and TIMEAMPM also show the time of a datetime
+        if meaning.count in {"time", "business_day"}:
+            what = "times of day" if meaning.count == "time" else "the days of a business calendar"
+            shown = self.facts.original_variable_types[self.names[column]]
+            raise self.request.problem(
+                self.origin,
+                f"column {column!r} has the format {shown}, so it holds {what}, not dates. "
+                "Name another column, or convert this one to dates in the program that wrote it.",
+            )
+        if is_periodic:
+            return spelt_periods(to_periods(numbers, meaning)[0], meaning.period or "")
+        bits = self._bits(column)
+        if meaning.count in {"sas", "stata"}:
+            self._refuse_rounded(column, numbers[np.abs(numbers) < 100_000], bits)
+        elif bits < 53:  # a midnight that was rounded down belongs to the day that it begins
+            step = np.ldexp(1.0, np.frexp(numbers)[1] - bits)
+            numbers = numbers + (step / 2 if self.format == "dta" else np.maximum(step - 1, 0))
+        return pa.array(to_days(numbers, meaning.count), from_pandas=True)
+
+    def _short_numbers(self, column: str, numbers: Any, bits: int) -> pa.Array:
+        """Ids and codes in fewer than eight bytes. A code such as 250.01 gets its own digits back."""
+        self._refuse_rounded(column, numbers, bits)
+        if self.format == "dta":
+            return to_arrow(numbers.astype(np.float32))
+        distinct, places = np.unique(numbers, return_inverse=True)
+        digits = int((bits - 1) * np.log10(2))
+        restored = [number if number % 1 == 0 else float(f"{number:.{digits}g}") for number in distinct]
+        return to_arrow(np.array(restored, float)[places])
+
+    def _refuse_rounded(self, column: str, numbers: Any, bits: int) -> None:
+        if len(beyond := numbers[np.abs(numbers) >= 2**bits]):
+            own = self.names[column]
+            stored = "a float" if self.format == "dta" else f"{self.facts.variable_storage_width[own]} bytes"
+            remedy = "a long, a double or text" if self.format == "dta" else "8 bytes or text"
+            raise self.request.problem(
+                self.origin,
+                f"column {column!r} holds {beyond[0]:.0f}, which has lost its last digits, or may have: "
+                f"it is stored as {stored}, exact only up to {2**bits:,}. Make the file again from its "
+                f"source, with this column as {remedy}.",
+            )
+
+    def _read(self, **options: Any) -> tuple[Any, Any]:
+        reader: Any = _READERS[self.format]
+        if isinstance(self.content, BytesIO):
+            self.content.seek(0)
+        try:
+            return reader(
+                self.content,
+                encoding=self.request.source.encoding,
+                disable_datetime_conversion=True,
+                **options,
+            )
+        except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+            raise self.request.problem(
+                self.origin,
+                f"it cannot be read as a .{self.format} file ({error}). If it was cut short, copy it again. "
+                "If its text is at fault, give its encoding, as in `encoding: cp1252`.",
+            ) from None

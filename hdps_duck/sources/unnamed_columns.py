@@ -1,0 +1,155 @@
+"""The columns that a study does not name and that are found in a table's header."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from hdps_duck.errors import InputError
+from hdps_duck.names import normalised_name
+from hdps_duck.study import design
+from hdps_duck.study.dimension import MAX_OTHER_CODES, MAX_WIDE_COLUMNS, Dimension
+from hdps_duck.study.source import Source
+from hdps_duck.study.study import Study
+
+_LIMITS = {"wide": MAX_WIDE_COLUMNS, "other_codes": MAX_OTHER_CODES}
+_SUPPLY = re.compile(r"(rx)?(days?(of)?sup(p?ly|plied|p)?(num|cnt)?|supplydays|rxsup)")
+
+# The names of such a column, as `plain` spells them.
+UNIT = re.compile(
+    r"(result|rslt|value|lab|test|num|measurement)?(units?(ofmeasure(ment)?)?|uom)(id|name|nm|code|cd)?"
+)
+
+# The names of a record's date, the likeliest first, as `plain` spells them.
+RECORD_DATE = (
+    "(event|service|svc|claim|fill|dispens.*|issue|start)?(date|dt)|day",
+    "(?!.*(index|birth|death|outcome|update|candidate)).*(date|dt)",
+    "dateof(?!birth|death).*",
+)
+
+
+def with_wide_columns(study: Study, column_names: Callable[[Source, str], list[str]]) -> Study:
+    """The study with each pattern replaced by the columns that it matches and that have no other role.
+
+    A table's days of supply show its reversed claims, so they are read even where the study names none.
+    """
+    dimensions = {}
+    for name, dimension in study.dimensions.items():
+        key, changes = f"dimensions.{name}", dict[str, Any]()
+        for setting in _LIMITS:
+            if any(column.endswith("*") for column in getattr(dimension, setting)):
+                changes |= _spelt_out(study, dimension, setting, column_names(dimension, key), key)
+        if dimension.date and not (dimension.domain or dimension.days_supply or dimension.quantity):
+            with suppress(InputError):  # Staging reports a table that cannot be read.
+                found = [
+                    own for own in column_names(dimension, key) if _SUPPLY.fullmatch(normalised_name(own))
+                ]
+                changes |= {"quantity": found[0]} if found and dimension.reversals != "keep" else {}
+        dimensions[name] = dimension.model_copy(update=changes)
+    return study.model_copy(update={"dimensions": dimensions})
+
+
+def _spelt_out(
+    study: Study, dimension: Dimension, setting: str, found: list[str], key: str
+) -> dict[str, Any]:
+    """The setting's columns. In a table without a column `code`, the first of `other_codes` stands in."""
+    taken = {normalised_name(column) for column in _other_roles(study, dimension) if column}
+    free = [column for column in found if normalised_name(column) not in taken]
+    columns: list[str] = []
+    for pattern in getattr(dimension, setting):
+        matched = [column for column in free if column.lower().startswith(pattern[:-1].lower())]
+        if pattern.endswith("*") and not matched:
+            raise InputError(
+                f"{key}.{setting}: no column matches {pattern!r}. There are {', '.join(found[:20])}."
+            )
+        columns += matched if pattern.endswith("*") else [pattern]
+    if len(columns) > _LIMITS[setting]:
+        raise InputError(f"{key}.{setting}: the limit is {_LIMITS[setting]:,} columns. Give a long table.")
+    columns = list({normalised_name(column): column for column in columns}.values())
+    if (
+        setting == "other_codes"
+        and not dimension.is_changed("code")
+        and "code" not in map(normalised_name, found)
+    ):
+        return {"code": columns[0], setting: columns[1:]}
+    return {setting: columns}
+
+
+def _other_roles(study: Study, dimension: Dimension) -> list[str | None]:
+    roles = [dimension.id or study.cohort.id, dimension.date, dimension.system, *dimension.filter]
+    roles += [dimension.count, dimension.quantity, *dimension.supply_columns()]
+    roles += [dimension.code] if dimension.other_codes else []
+    if dimension.from_ is study.cohort.from_ or str(dimension.from_) == str(study.cohort.from_):
+        cohort = study.cohort
+        outcomes = (column for outcome in study.outcomes.values() for column in outcome.columns())
+        roles += [cohort.treatment, cohort.index_date, *cohort.named, *outcomes]
+    return roles
+
+
+def with_units(study: Study, column_names: Callable[[Source, str], list[str]]) -> Study:
+    """The study with `result.unit` filled in wherever quantiles are asked for and it was not given."""
+    dimensions = dict(study.dimensions)
+    for name, dimension in study.dimensions.items():
+        result, key = dimension.result, f"dimensions.{name}"
+        if not (result and result.quantiles) or "unit" in result.model_fields_set:
+            continue
+        if dimension.domain:
+            unit = "unit" if dimension.domain in ("measurements", "observations") else None
+        else:
+            unit = _unit_among(column_names(dimension, key), dimension.system, key)
+        result = result.model_copy(update={"unit": unit})
+        dimensions[name] = dimension.model_copy(update={"result": result})
+    return study.model_copy(update={"dimensions": dimensions})
+
+
+def _unit_among(columns: list[str], system: str | None, key: str) -> str | None:
+    """A column that the study names as its `system` keeps the units apart already."""
+    found = [column for column in columns if UNIT.fullmatch(normalised_name(column))]
+    if system and normalised_name(system) in map(normalised_name, found):
+        return None
+    if len(found) > 1:
+        raise InputError(
+            f"{key}.result: both {found[0]!r} and {found[1]!r} look like the column of units, within which "
+            "quantiles are taken. Name it as `unit`, or write `unit: none`."
+        )
+    return next(iter(found), None)
+
+
+def unread_dates(
+    study: Study, column_names: Callable[[Source, str], list[str]]
+) -> dict[tuple[str, ...], str]:
+    """The columns of dates that the study does not name and hdps_check_windowed reads, by their block.
+
+    They are those of each dimension that is silent about `date`, and the cohort's if nothing else reads it.
+    """
+
+    def columns(source: Source, key: str) -> list[str]:
+        try:
+            return column_names(source, key)
+        except InputError:  # staging reports it
+            return []
+
+    found: dict[tuple[str, ...], str] = {}
+    for name, dimension in study.dimensions.items():
+        if "date" in dimension.model_fields_set or dimension.domain or dimension.wide:
+            continue
+        named = set(map(normalised_name, [*dimension.columns(), *dimension.filter]))
+        others = [
+            own for own in columns(dimension, f"dimensions.{name}") if normalised_name(own) not in named
+        ]
+        if dates := [
+            own for pattern in RECORD_DATE for own in others if re.fullmatch(pattern, normalised_name(own))
+        ]:
+            found["dimensions", name] = dates[0]
+    if not found or design.is_dated(study):
+        return found
+    index_date = study.cohort.index_date or ""
+    is_there = normalised_name(index_date) in map(normalised_name, columns(study.cohort, "cohort"))
+    return found | {("cohort",): index_date} if is_there else {}
+
+
+def explain_unread(problem: str, unread: Mapping[tuple[str, ...], str]) -> str:
+    """A problem with one of those columns, with the reason why it was read at all."""
+    if not any(f"column {column!r}" in problem for column in unread.values()):
+        return problem
+    return f"{problem} It is read to check the dimensions that have no `date`; `date: none` skips that."

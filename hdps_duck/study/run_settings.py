@@ -1,0 +1,170 @@
+"""The settings that change no estimate: where a study runs, and how its results are judged and shown."""
+
+import math
+import re
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, field_validator
+
+from hdps_duck.errors import InputError
+from hdps_duck.passwords import NOT_IN_A_STUDY, SECRET_NAME, holds_password
+from hdps_duck.study.settings import OrNone, Settings
+
+EngineName = Literal["duckdb", "postgres", "spark"]
+
+FINEST = 5  # in narrower ranges, two levels and their total often give each other back
+
+
+def engine_of(database: str | None) -> EngineName:
+    """The engine that a study's `database` names."""
+    given = (database or "").lower()
+    if given.startswith(("postgresql://", "postgres://")):
+        return "postgres"
+    return "spark" if given == "spark" or given.startswith(("spark://", "sc://")) else "duckdb"
+
+
+def checked_database(database: str | None) -> str | None:
+    """Refuse a secret or an unknown kind of URL. No message repeats the value."""
+    if holds_password(database or ""):
+        raise ValueError(NOT_IN_A_STUDY)
+    if "://" in (database or "") and engine_of(database) == "duckdb":
+        raise ValueError(
+            "give a DuckDB file, `postgresql://user@host/name`, `spark`, `spark://local`, "
+            "`spark://host:port` or `sc://host:port`. Other warehouses run the dbt package, or the scripts "
+            "of `hdps-duck compile`."
+        )
+    return database
+
+
+class WarehouseSettings(Settings):
+    """How the models run in PostgreSQL or Spark, under dbt, or as compiled scripts."""
+
+    work_schema: OrNone[str] = Field(
+        None,
+        pattern=r"^[^\x00]{1,200}$",
+        description="Where a run makes its tables. By default `hdps_work`, and for compiled scripts the "
+        "schema that the session is in.",
+    )
+    settings: dict[str, str] = Field(
+        {}, description="Settings of the session, such as `work_mem` or `spark.executor.memory`."
+    )
+    built_in: OrNone[str] = Field(
+        None,
+        description="The schema of `database` in which dbt or the compiled scripts built the models. A run "
+        "then reads those tables, and scans no events.",
+    )
+    id_type: OrNone[Literal["text", "integer"]] = Field(
+        None,
+        description="For dbt and compiled scripts, which cannot look: `integer` if every id column holds "
+        "whole numbers, which joins faster. By default `text`, and `integer` for OMOP.",
+    )
+    wide_columns: OrNone[PositiveInt] = Field(
+        None, le=1000, description="The covariates in the model `hdps_wide`. By default `k`, up to 500."
+    )
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _text_without_secrets(cls, given: object) -> object:
+        if not isinstance(given, dict):
+            return given
+        for name, value in given.items():
+            is_switch = name.lower().endswith(("provider", "enabled"))
+            if (re.search(SECRET_NAME, name, re.IGNORECASE) and not is_switch) or holds_password(str(value)):
+                raise ValueError(f"`{name}`: {NOT_IN_A_STUDY}")
+        return {
+            name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
+        }
+
+
+def refuse_unused_settings(database: str | None, warehouse: WarehouseSettings) -> None:
+    """Stop a run that would ignore part of the block. `compile` and `dbt-vars` need no `database`."""
+    if warehouse.built_in and not database:
+        raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
+    if warehouse.settings and engine_of(database) == "duckdb":
+        raise InputError("warehouse.settings are for PostgreSQL and Spark. For DuckDB, use `resources`.")
+
+
+class Resources(Settings):
+    """None of these changes a result."""
+
+    threads: OrNone[Annotated[int, Field(gt=0, le=1024)]] = Field(
+        None, description="By default, one for each core; DuckDB takes at least three."
+    )
+    memory_limit: OrNone[ByteSize] = Field(
+        None,
+        description="What DuckDB holds before it spills, such as `2GB`. By default, half the memory.",
+    )
+    scratch: OrNone[Path] = Field(
+        None,
+        description="Where spilled data and working copies go. By default, `patients/` in the output folder. "
+        "With neither, as in `check`, they stay in memory.",
+    )
+    keep: Literal["counts", "models", "nothing"] = Field(
+        "counts",
+        description="What stays in `patients/models.duckdb`: the counts, which spare a rerun the scan of the "
+        "events; every model, for you to query; or nothing.",
+    )
+
+    def scratch_from(self, folder: Path) -> Path | None:
+        """The scratch folder of a study whose paths are relative to `folder`."""
+        return self.scratch and folder / self.scratch.expanduser()
+
+
+class Limits(Settings):
+    """What each check asks of an analysis. No limit changes an estimate."""
+
+    balance_rule: Literal["bias", "chance", "largest"] = Field(
+        "bias",
+        description="`bias` tests the model's covariates against `max_smd`, allowing for chance, and all "
+        "covariates together against `max_bias`. `chance` tests every candidate against `max_smd`, and reads "
+        "no outcome. `largest` is CohortMethod's default: no difference may exceed `max_smd`.",
+    )
+    max_smd: PositiveFloat = Field(
+        0.1, description="The limit of an absolute standardised difference after adjustment."
+    )
+    max_bias: PositiveFloat = Field(
+        0.05,
+        description="The limit of the bias that the covariates still predict: in the log ratio or, for a "
+        "continuous outcome, in standard deviations.",
+    )
+    balance_alpha: float = Field(
+        0.05, ge=1e-9, le=0.5, description="The significance level of each kind of balance test."
+    )
+    min_equipoise: float = Field(
+        0.2, ge=0, le=1, description="The least share of patients with a preference score of 0.3 to 0.7."
+    )
+    max_mdrr: float = Field(10, gt=1, description="The minimum detectable relative risk must be below this.")
+    max_ease: PositiveFloat = Field(
+        0.25, description="The expected absolute systematic error must be below this."
+    )
+    max_weight_share: float = Field(
+        0.05,
+        gt=0,
+        le=1,
+        description="No single patient's weight may cause more than this share of the variance.",
+    )
+
+
+class ReportSettings(Settings):
+    """These apply to report.html and to `export`. The tables of the output folder are never masked."""
+
+    min_count: PositiveInt = Field(
+        5,
+        description="Every count is rounded to a multiple of this, and masked unless it rounds to at least "
+        "twice this: with 5, counts of 0 to 7 are masked. Other figures follow the rounded counts. "
+        "2 to 4 work as 5, and 1 gives exact figures.",
+    )
+    show_note_words: bool = Field(
+        False, description="Show the words of free-text notes that became covariates. They may be names."
+    )
+
+    @property
+    def base(self) -> int:
+        """The number to whose multiples counts are rounded."""
+        return max(self.min_count, FINEST) if self.min_count > 1 else 1
+
+    @property
+    def least_shown(self) -> int:
+        """The smallest count that is not masked."""
+        return math.ceil(1.5 * self.base) if self.base > 1 else 0

@@ -1,0 +1,181 @@
+"""The balance check in words, for the report and the terminal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.fit import Fit
+from hdps_duck.formats import MASKED
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.balance import effective_sample_size, varying
+from hdps_duck.numerics.distributions import CUTS, distribution_gaps, measurements
+from hdps_duck.sample import Sample
+from hdps_duck.study.run_settings import Limits
+from hdps_duck.study.study import CRUDE, PRIMARY, Study
+from hdps_duck.tables import VARYING, arms, populations
+from hdps_duck.topics.balance.differences import balance_table
+from hdps_duck.topics.balance.residual_bias import PrognosticScore
+
+COLUMNS = ["analysis", "test", "covariate", "value", "limit", "result"]
+
+
+def value_and_limit(test: Any) -> tuple[str, str]:
+    """Of a row of `balance_tests`, with the digits that show on which side of its limit the value lies."""
+    is_close = formats.number(test.value, 2) == formats.number(test.limit, 2) and test.value != test.limit
+    decimals = 3 if is_close else 2
+    value = formats.beside(test.value, test.limit, decimals)
+    limit = formats.beside(test.limit, test.value, decimals)
+    return value or MASKED, limit or MASKED
+
+
+def finding(test: Any) -> str:
+    """A row of `balance_tests` as a clause."""
+    if test.test == "bias" and pd.isna(test.value):
+        amount = "a bias" if test.result == "fail" else "no bias"
+        return f"the covariates together predict {amount} above the limit"
+    value, limit = value_and_limit(test)
+    found = {
+        "means": f"a covariate differs between the arms by {value} standard deviations",
+        "distribution": f"the distribution of {test.covariate} differs between the arms by {value}",
+        "bias": f"the covariates together still predict a bias of {value}",
+    }
+    return f"{found[test.test]} (limit {limit})"
+
+
+def imbalance_table(balance: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+    """How many covariates exceed the limit: predefined ones, the primary selection, and other candidates."""
+    selected = balance.loc[(balance["analysis"] == PRIMARY) & balance["in_model"], "covariate"]
+    empirical = np.where(balance["covariate"].isin(selected), "selected", "other")
+    groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
+    above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
+    return above.agg(total="size", above_limit="sum").reset_index()
+
+
+@dataclass(frozen=True)
+class _Test:
+    """A statistic, and the limit that it has once chance is allowed for."""
+
+    name: str
+    value: float
+    limit: float
+    covariate: str | None = None
+
+    @property
+    def result(self) -> str:
+        return "not run" if np.isnan(self.value) else "pass" if self.value <= self.limit else "fail"
+
+
+def judge_balance(sample: Sample, fits: Sequence[Fit], study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `balance` and `balance_tests`, over the candidates of the primary analysis."""
+    by_bross = study.analysis.model_copy(update={"ranking": "bross"})  # every ranking has these candidates
+    ranking = sample.candidates.ranking(by_bross) if study.has_candidates else None
+    balance = balance_table(sample, fits, ranking)
+    return balance, _test_table(sample, fits, balance, ranking, study.diagnostics)
+
+
+def _test_table(
+    sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, ranking: pd.DataFrame | None, limits: Limits
+) -> pd.DataFrame:
+    """A row for each analysis and test. `balance` is the balance table of the same fits and ranking."""
+    # A risk score alone balances the risk of the outcome, and makes no claim about single covariates.
+    judged = populations(sample, [fit for fit in fits if fit.propensity or not fit.adjustment])
+    measured, rule = measurements(sample.predefined), limits.balance_rule
+    score = PrognosticScore(sample, ranking) if rule == "bias" and judged and len(balance) else None
+    rows = []
+    for analysis, covariates in balance[balance["analysis"].isin(judged)].groupby("analysis", sort=False):
+        weights = judged[analysis]
+        if rule == "largest":
+            tests = [_Test("means", covariates["smd"].abs().max(), limits.max_smd)]
+        else:
+            if rule == "bias":
+                covariates = covariates[covariates["in_model"] | (covariates["kind"] != "empirical")]
+            tests = [
+                *_means(covariates, measured, sample.treated, weights, limits),
+                *_distributions(measured, sample.treated, weights, limits),
+                *([_bias(score, weights, limits)] if score else []),
+            ]
+        rows += [(analysis, test.name, test.covariate, test.value, test.limit, test.result) for test in tests]
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"covariate": object, "value": float, "limit": float})
+
+
+def balance_verdict(tests: pd.DataFrame, analysis: str) -> str:
+    """An analysis fails if any of its tests does, and passes only if one was run."""
+    results = set(tests.loc[tests["analysis"] == analysis, "result"])
+    return "fail" if "fail" in results else "pass" if "pass" in results else "not run"
+
+
+def _means(
+    covariates: pd.DataFrame, measured: Mapping[str, Floats], treated: Bools, weights: Floats, limits: Limits
+) -> Iterator[_Test]:
+    """Whether any standardised difference significantly exceeds `max_smd` (Hripcsak and others, 2025)."""
+    if covariates.empty:
+        return
+    errors = np.full(len(covariates), _std_error(treated, weights))
+    for place in np.flatnonzero(covariates["kind"] == "measurement"):
+        values = measured.get(covariates["covariate"].iloc[place])
+        if values is not None and (missing := np.isnan(values)).any():
+            errors[place] = _std_error(treated, weights * ~missing)
+    yield _Test("means", *_worst(covariates["smd"].to_numpy(float), errors, len(covariates), limits))
+
+
+def _distributions(
+    measured: Mapping[str, Floats], treated: Bools, weights: Floats, limits: Limits
+) -> Iterator[_Test]:
+    """The same test of each number's shares at or below some cuts, which equal means do not settle."""
+    for name, values in measured.items():
+        gaps = distribution_gaps(values, treated, weights)
+        yield _Test("distribution", *_worst(gaps.smd, gaps.std_error, CUTS * len(measured), limits), name)
+
+
+def _bias(score: PrognosticScore, weights: Floats, limits: Limits) -> _Test:
+    """The predicted bias fails if it both exceeds `max_bias` and differs from 0 by more than chance."""
+    bias = score.bias(weights)
+    by_chance = -NormalDist().inv_cdf(limits.balance_alpha / 2) * bias.std_error
+    return _Test("bias", abs(bias.value), float(np.fmax(limits.max_bias, by_chance)))
+
+
+def _std_error(treated: Bools, weights: Floats) -> float:
+    """Of a standardised difference between two arms that are alike."""
+    sizes = [effective_sample_size(weights[arm]) for arm in (treated, ~treated)]
+    return float(np.sqrt(1 / sizes[0] + 1 / sizes[1])) if all(sizes) else np.nan
+
+
+def _worst(smd: Floats, std_error: Floats, tests: int, limits: Limits) -> tuple[float, float]:
+    """The difference that is furthest past its own limit, or nearest to it, and that limit.
+
+    The test is one-sided, with Bonferroni's correction for the number of tests.
+    """
+    allowed = limits.max_smd - NormalDist().inv_cdf(limits.balance_alpha / tests) * std_error
+    excess = np.abs(smd) - np.where(np.isinf(allowed), np.nan, allowed)
+    if np.isnan(excess).all():
+        return np.nan, np.nan
+    worst = np.nanargmax(excess)
+    return float(abs(smd[worst])), float(allowed[worst])
+
+
+def covariate_variation(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
+    """A row for each predefined measurement."""
+    rows = [
+        (name, *(varying(sample.predefined[name].to_numpy(float)[arm]) for _, arm in arms(sample)))
+        for name in balance.loc[balance["kind"] == "measurement", "covariate"].unique()
+    ]
+    return pd.DataFrame(rows, columns=["covariate", *VARYING])
+
+
+def positivity_table(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
+    """The covariates of each model that occur in one arm only."""
+    key = ["kind", "covariate", "level", "dimension", "code", "min_count"]
+    counts = ["patients_target", "patients_comparator"]
+    crude = balance[(balance["analysis"] == CRUDE) & (balance["kind"] != "measurement")]
+    lone = crude.loc[(crude[counts[0]] == 0) != (crude[counts[1]] == 0), key + counts]
+    found = balance.loc[
+        balance["in_model"] & balance["covariate"].isin(lone["covariate"]), ["analysis", *key]
+    ]
+    found = found.merge(lone, on=key)
+    arm = np.where(found[counts[0]] > 0, sample.target, sample.comparator).astype(object)
+    return found.drop(columns=counts).assign(arm=arm, patients=found[counts[0]] + found[counts[1]])

@@ -1,0 +1,133 @@
+"""Each analysis against each limit."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.formats import MASKED, NOTHING
+from hdps_duck.report.blocks import Block, Table, Verdict
+from hdps_duck.report.view import View, part
+from hdps_duck.study.run_settings import Limits
+from hdps_duck.topics.balance.tables import finding, value_and_limit
+
+TITLES = {
+    "balance": "Largest standardised difference",
+    "equipoise": "Patients in equipoise",
+    "mdrr": "Minimum detectable relative risk",
+    "ease": "Expected systematic error",
+    "weights": "Variance from one weight",
+}
+_TESTS = {"means": "Means", "distribution": "Distributions", "bias": "Predicted bias"}
+_SHARES = {"equipoise": 0, "weights": 1}  # shown as percentages, with these decimals
+_BOUNDS = {
+    "balance": "at most",
+    "equipoise": "at least",
+    "mdrr": "below",
+    "ease": "below",
+    "weights": "at most",
+}
+
+
+def _value(row: Any) -> str:
+    if row.check in _SHARES:
+        return formats.percent_beside(row.value, row.limit, _SHARES[row.check]) or MASKED
+    if pd.isna(row.limit):
+        return formats.number(row.value, 3) or MASKED
+    return formats.beside(row.value, row.limit, 3 if row.check == "balance" else 2) or MASKED
+
+
+def _limit(row: Any) -> str:
+    limit = f"{100 * row.limit:g}%" if row.check in _SHARES else f"{row.limit:g}"
+    return f"{_BOUNDS[row.check]} {limit}"
+
+
+def _is_by_tests(row: Any) -> bool:
+    """Whether this is a balance check that the largest difference alone does not decide."""
+    return row.check == "balance" and pd.isna(row.limit)
+
+
+def _against_limit(row: Any) -> str:
+    if row.result != "not run" and not _is_by_tests(row):
+        return f"{_value(row)}; must be {_limit(row)}"
+    return "needs negative controls" if row.check == "ease" else ""
+
+
+def summary(view: View, row: Any) -> tuple[str, Verdict, str]:
+    """The name and the result of a row of `diagnostics`, and the grounds for that result."""
+    title, grounds = "Balance" if _is_by_tests(row) else TITLES[row.check], _against_limit(row)
+    if _is_by_tests(row) and row.result != "not run":
+        tests = view["balance_tests"]
+        tests = tests[(tests["analysis"] == row.analysis) & (tests["result"] == row.result)]
+        last = next(tests.tail(1).itertuples())
+        is_telling = row.result == "fail" or last.test == "bias"
+        grounds = finding(last) if is_telling else "no difference exceeds the limit by more than chance"
+    return title, Verdict(row.result), grounds
+
+
+@part("sample", "diagnostics")
+def limits(view: View) -> Iterator[Block]:
+    cells: dict[str, dict[str, str]] = {}
+    for row in view["diagnostics"].itertuples():
+        line = cells.setdefault(row.analysis, {"Analysis": formats.analysis_name(row.analysis)})
+        if _is_by_tests(row):
+            line["Balance"] = Verdict(row.result)
+        else:
+            text = "" if row.result == "not run" else f"{_value(row)} {row.result}"
+            line[f"{TITLES[row.check]} ({_limit(row)})"] = Verdict(row.result, text)
+    by_tests = view.study.diagnostics.balance_rule != "largest" and len(view["balance_tests"]) > 0
+    balance = "has the tests of the next table" if by_tests else "covers every covariate, selected or not"
+    note = (
+        f"Balance {balance}. Equipoise is a"
+        " preference score of 0.3 to 0.7. The detectable risk is at 80% power. Systematic error is estimated"
+        " from negative controls. Where one weight causes much of the variance, intervals are too narrow:"
+        " truncate, trim or use overlap weights. A check that was not run is no evidence either way."
+    )
+    yield Table(
+        "diagnostics", f"Diagnostics of each analysis, {view.versus}", pd.DataFrame(cells.values()), note
+    )
+    if by_tests:
+        yield _balance_tests(view)
+
+
+def _balance_tests(view: View) -> Table:
+    """Of an analysis's numbers, the table shows the one that does worst."""
+    tests, checks = view["balance_tests"], view["diagnostics"]
+    largest = {row.analysis: _value(row) for row in checks[checks["check"] == "balance"].itertuples()}
+    lines = {name: {"Analysis": formats.analysis_name(name)} for name in tests["analysis"].unique()}
+    ordered = tests.assign(failed=tests["result"] == "fail", excess=tests["value"] - tests["limit"])
+    for row in ordered.sort_values(["failed", "excess"], na_position="first").itertuples():
+        figures = "" if pd.isna(row.limit) else "{} (limit {}) ".format(*value_and_limit(row))
+        text = figures + row.result
+        name = f"{row.covariate}: " if row.test == "distribution" else ""
+        lines[row.analysis][_TESTS[row.test]] = Verdict(row.result, (name + text) * (row.result != "not run"))
+    shown = [title for name, title in _TESTS.items() if (tests["test"] == name).any()]
+    cells = pd.DataFrame(lines.values(), columns=["Analysis", *shown]).fillna(NOTHING)
+    cells["Largest SMD of all"] = [largest[name] for name in lines]
+    note = (
+        f"{balance_rule(view.study.diagnostics)} The limits shown include the allowance for chance, which is"
+        " wide in a small study: there a pass means only that no imbalance was found. The largest SMD of all"
+        " includes every unselected candidate, and decides nothing by itself."
+    )
+    return Table("balance tests", f"Tests of balance, {view.versus}", cells, note)
+
+
+def balance_rule(limits: Limits) -> str:
+    """What the check asked, as sentences of a methods section."""
+    smd = f"absolute standardised difference (with weighted variances) exceeded {limits.max_smd:g}"
+    if limits.balance_rule == "largest":
+        return f"Balance failed if any {smd}, among the predefined covariates and every candidate."
+    empirical = "every candidate" if limits.balance_rule == "chance" else "those in the model"
+    rule = (
+        f"Balance failed if an {smd} by more than chance (a one-sided test at {limits.balance_alpha:g}, with"
+        f" Bonferroni's correction), among the predefined covariates and {empirical}, or in the share of"
+        " patients below a quantile of a predefined number."
+    )
+    if limits.balance_rule == "chance":
+        return rule
+    return (
+        f"{rule} It also failed if the covariates together, selected or not, still predicted a bias that was"
+        f" above {limits.max_bias:g} and beyond chance: a difference in the arms' mean prognostic scores,"
+        " on the scale of the log ratio or, for a continuous outcome, in standard deviations."
+    )

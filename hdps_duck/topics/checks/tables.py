@@ -1,0 +1,92 @@
+"""The `diagnostics` table: pass, fail or not run for each limit."""
+
+import math
+import operator
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.fit import Fit
+from hdps_duck.methods.trimming import preference_score
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.balance import minimum_detectable_relative_risk
+from hdps_duck.sample import Sample
+from hdps_duck.study.run_settings import Limits
+from hdps_duck.tables import populations
+from hdps_duck.topics.balance.tables import balance_verdict
+
+# Each check, the setting that holds its limit, and how a value passes.
+CHECKS = {
+    "balance": ("max_smd", operator.le),
+    "equipoise": ("min_equipoise", operator.ge),
+    "mdrr": ("max_mdrr", operator.lt),
+    "ease": ("max_ease", operator.lt),
+    "weights": ("max_weight_share", operator.le),
+}
+
+EQUIPOISE = (0.3, 0.7)
+
+
+def check_table(
+    sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, balance_tests: pd.DataFrame, limits: Limits
+) -> pd.DataFrame:
+    """`ease` is left as not run: it takes the negative controls, which are other samples."""
+    weights = populations(sample, fits)
+    largest = balance["smd"].abs().groupby(balance["analysis"]).max()
+    rows = []
+    for fit in fits:
+        verdict = balance_verdict(balance_tests, fit.name)
+        rows.append({"analysis": fit.name, **_balance(largest.get(fit.name, math.nan), verdict, limits)})
+        values = {
+            "equipoise": equipoise(fit.propensity.score, sample.treated) if fit.propensity else math.nan,
+            "mdrr": _mdrr(sample, weights.get(fit.name)),
+            "ease": math.nan,
+            "weights": _heaviest_share(sample, weights.get(fit.name)),
+        }
+        rows += [{"analysis": fit.name, **judge(check, value, limits)} for check, value in values.items()]
+    return pd.DataFrame(rows)
+
+
+def judge(check: str, value: float, limits: Limits) -> dict[str, str | float]:
+    """The columns check, value, limit and result. A value of NaN means that the check was not run."""
+    setting, passes = CHECKS[check]
+    limit = float(getattr(limits, setting))
+    result = "not run" if math.isnan(value) else "pass" if passes(value, limit) else "fail"
+    return {"check": check, "value": value, "limit": limit, "result": result}
+
+
+def _balance(largest_smd: float, verdict: str, limits: Limits) -> dict[str, str | float]:
+    """The value is the plain largest difference. It has a limit only under the rule that it alone decides."""
+    plain = judge("balance", math.nan if verdict == "not run" else largest_smd, limits)
+    return plain if limits.balance_rule == "largest" else plain | {"limit": math.nan, "result": verdict}
+
+
+def _heaviest_share(sample: Sample, weights: Floats | None) -> float:
+    if weights is None or not (weights[sample.treated].any() and weights[~sample.treated].any()):
+        return math.nan
+    return heaviest_share(weights, sample.treated)
+
+
+def _mdrr(sample: Sample, weights: Floats | None) -> float:
+    if weights is None or sample.outcome.kind == "continuous":
+        return math.nan
+    kept = weights > 0
+    share = (sample.treated & kept).sum() / max(kept.sum(), 1)
+    return minimum_detectable_relative_risk(sample.outcome.values[kept].sum(), share)
+
+
+def equipoise(score: Floats, treated: Bools) -> float:
+    """The share of patients with a preference score of 0.3 to 0.7."""
+    preference = preference_score(score, treated)
+    return float(np.mean((preference >= EQUIPOISE[0]) & (preference <= EQUIPOISE[1])))
+
+
+def heaviest_share(weights: Floats, treated: Bools) -> float:
+    """The share of a contrast's variance that its heaviest patient would cause, whatever the outcome.
+
+    The sandwich learns the variance from the events that happened. When a few heavy patients stand for a
+    whole group and by chance have none, the estimate is far off and its interval narrow, even with balance.
+    """
+    squares = np.square(weights / np.where(treated, weights[treated].sum(), weights[~treated].sum()))
+    return float(squares.max() / squares.sum())

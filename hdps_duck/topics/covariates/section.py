@@ -1,0 +1,293 @@
+"""Tables of the empirical covariates: which were selected, and why."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report.charts import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    ROWS,
+    WIDTH,
+    chart,
+    hover,
+    reference,
+    styles,
+)
+from hdps_duck.report.covariates import LOOKS, OTHER, SELECTED, UNUSED, WITHHELD, empirical_names, roles
+from hdps_duck.report.view import View, part
+
+TOP, TOP_INSTRUMENTS = 20, 10
+KEY = (
+    "RR treatment: prevalence in the target arm over that in the comparator. RR outcome: risk with the"
+    " covariate over risk without it. Bias: the Bross multiplier."
+)
+
+MOST_TAGS, MOST_CHAPTERS = 8, 40
+
+USUAL, INSTRUMENT, OUTLYING = "Selected", "Instrument-like", "Outlying"
+
+
+def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
+    columns = {
+        "Rank": lambda row: formats.count(row.order),
+        "Dimension": lambda row: row.dimension,
+        "Code": lambda row: row.code,
+        "Label": lambda row: row.label if isinstance(row.label, str) else "",
+        "Recurrence": _recurrence,
+        f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
+        f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
+        "RR treatment": lambda row: formats.number(row.rr_ce),
+        "RR outcome": lambda row: formats.number(row.rr_cd),
+        "Bias": lambda row: formats.number(row.bias, 3),
+    }
+    cells = tabulate(uncorrected(rows), columns | more)
+    return cells if rows["label"].notna().any() else cells.drop(columns="Label")
+
+
+def _key(view: View) -> str:
+    derived = " These and the ranks come from rounded counts; the selection used the exact ones."
+    return KEY + derived * view.rounded
+
+
+def _recurrence(row: Any) -> str:
+    text = f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})"
+    return text.replace("_", " ").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
+    """A prevalence of 0 shows as 0, whatever the zero-cell correction made of it."""
+    sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
+    return rows.assign(
+        **{share: rows[share].mask(rows[count].fillna(1) == 0, 0) for share, count in sides.items()}
+    )
+
+
+def unranked(rows: pd.DataFrame) -> str:
+    """Sentences for a note, on the covariates whose score is masked."""
+    hidden = rows["order"].isna().sum()
+    if not hidden:
+        return ""
+    note = f" Ranks count only the covariates whose score can be shown, and leave out {hidden:,}."
+    return note + formats.withheld(rows["selected"])
+
+
+@part("sample", "covariates")
+def leading(view: View) -> Iterator[Block]:
+    rows, settings = view["covariates"], view.study.analysis
+    ranked = rows[rows["order"].notna()]
+    if view.by_risk_alone:
+        yield Text(UNUSED)
+    if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
+        title = f"The {len(top)} highest-ranked covariates, {view.versus}"
+        yield Table("top covariates", title, _cells(view, top), _key(view) + unranked(rows))
+    if len(instruments := ranked[ranked["instrument_like"].eq(True)]):
+        note = (
+            f"Strongly related to treatment (|ln RR| above {settings.instrument_exposure:g}) and hardly to"
+            f" the outcome (below {settings.instrument_outcome:g}). Adjusting for them can add bias and"
+            " variance."
+        )
+        note += formats.first_of(min(len(instruments), TOP_INSTRUMENTS), len(instruments))
+        cells = _cells(view, instruments.head(TOP_INSTRUMENTS), Selected=_selected)
+        yield Table(
+            "instruments", f"The highest-ranked instrument-like covariates, {view.versus}", cells, note
+        )
+
+
+def _selected(row: Any) -> str | None:
+    return formats.yes_or_no(row.selected)
+
+
+@part("sample", "covariates")
+def every_candidate(view: View) -> Iterator[Block]:
+    rows = view["covariates"]
+    selected_first = rows["selected"].fillna(True).sort_values(ascending=False, kind="stable")
+    shown = rows.loc[selected_first.index[: view.room].sort_values()]
+
+    def status(row: Any) -> str | None:
+        if pd.isna(row.selected):
+            return None
+        chosen = "selected" if getattr(row, "in_model", True) else "selected, not kept"
+        return ", ".join([chosen] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True))
+
+    cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
+    note = _key(view) + unranked(rows) + formats.first_of(len(shown), len(rows))
+    yield Table("candidates", f"Every candidate covariate, {view.versus}", cells, note, page_size=15)
+
+
+@part("study", "unmapped")
+def shares(view: View) -> Iterator[Block]:
+    if view["unmapped"].empty:
+        return
+    columns = {
+        "Dimension": lambda row: row.dimension,
+        "Arm": lambda row: row.arm,
+        "Records in the window": lambda row: view.count(row.records),
+        "Without a concept": lambda row: formats.pair(view.count(row.unmapped), formats.percent(row.share)),
+    }
+    note = "Records with concept 0 are left out. A share that differs by arm may hide confounding."
+    yield Table("unmapped", "Records without a standard concept", tabulate(view["unmapped"], columns), note)
+
+
+@part("sample", "covariates")
+def figures(view: View) -> Iterator[Block]:
+    everything, dimensions = view["covariates"], tuple(view["covariates"]["dimension"].sort_values().unique())
+    ranked = everything[everything["selected"].fillna(False) & everything["order"].notna()]
+    scored = ranked.head(view.room).pipe(lambda rows: rows.assign(name=empirical_names(rows)))
+    more = unranked(everything) + formats.first_of(len(scored), len(ranked))
+    if len(scored):
+        title = f"Bross scores of the selected covariates, {view.versus}"
+        drawn = scored[["order", "name", "dimension", "abs_log_bias"]]
+        yield Figure("bross scores", title, bross_scores(dimensions), drawn, more.strip())
+        yield from _strengths(view, scored)
+    known = uncorrected(everything).dropna(subset=["pc1", "pc0"])
+    if len(rows := known.head(view.room)[::-1]):
+        drawn = rows[["pc1", "pc0"]].assign(name=empirical_names(rows), role=roles(rows["selected"]))
+        note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
+        note += formats.left_out(len(everything), len(known), len(rows))
+        title = f"Prevalence of the candidates in each arm, {view.versus}"
+        yield Figure("prevalence", title, prevalences(view.target, view.comparator), drawn, note)
+    if everything["selected"].any():
+        yield _chapters(view, everything, dimensions)
+
+
+def _strengths(view: View, rows: pd.DataFrame) -> Iterator[Figure]:
+    rows = rows[(rows["rr_ce"] > 0) & (rows["rr_cd"] > 0)]
+    if rows.empty:
+        return
+    sizes = np.log(rows[["rr_ce", "rr_cd"]]).abs().set_axis(["exposure", "outcome"], axis=1)
+    lower, upper = sizes.quantile(0.25), sizes.quantile(0.75)
+    outlying = (sizes > upper + 3 * (upper - lower)).any(axis=1)
+    role = np.select([rows["instrument_like"].eq(True), outlying], [INSTRUMENT, OUTLYING], USUAL)
+    tags = (rows["dimension"] + " " + rows["code"]).where(_room_for_a_tag(sizes, role != USUAL), "")
+    settings = view.study.analysis
+    note = (
+        "Instrument-like covariates lie right of and below the dashed lines. An outlying one is more than"
+        " three interquartile ranges above the upper quartile on either axis."
+    )
+    chart = strengths(settings.instrument_exposure, settings.instrument_outcome)
+    title = f"Association of the selected covariates with treatment and with {view.outcome}, {view.versus}"
+    yield Figure(
+        "associations", title, chart, sizes.round(3).assign(name=rows["name"], role=role, tag=tags), note
+    )
+
+
+def _room_for_a_tag(sizes: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
+    """The farthest points first, skipping any whose text would cover another point."""
+    places, tagged = (sizes / sizes.max()).to_numpy(), np.zeros(len(sizes), bool)
+    for point in sorted(np.flatnonzero(wanted), key=lambda point: -places[point].max()):
+        across, up = (places - places[point]).T
+        covered = (across > -0.12 * tagged) & (across < 0.12) & (np.abs(up) < 0.03)
+        tagged[point] = not covered.any() and tagged.sum() < MOST_TAGS
+    return tagged
+
+
+def _chapters(view: View, rows: pd.DataFrame, dimensions: tuple[str, ...]) -> Figure:
+    chapters = zip(rows["dimension"], rows["chapter"], strict=True)
+    names = [
+        f"{dimension}: {chapter}" if isinstance(chapter, str) else dimension
+        for dimension, chapter in chapters
+    ]
+    counts = (
+        rows.assign(name=names)
+        .groupby(["dimension", "name"])["selected"]
+        .agg(selected="sum", candidates="size")
+    )
+    counts = counts[counts["selected"] > 0].reset_index()
+    drawn = counts.nlargest(MOST_CHAPTERS, "selected").sort_values("dimension", kind="stable")
+    totals = counts.groupby("dimension")["selected"].sum()
+    note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
+    note += formats.withheld(rows["selected"])
+    title = f"Selected covariates by dimension and chapter, {view.versus}"
+    return Figure(
+        "chapters",
+        title,
+        by_chapter(dimensions),
+        drawn,
+        note + formats.first_of(len(drawn), len(counts)),
+    )
+
+
+def _dimension_colour(dimensions: tuple[str, ...]) -> alt.Color:
+    colours = [BLUE, ORANGE, GREEN, PURPLE, RED, GREY, "#56b4e9", "#6b4f2a"]
+    return alt.Color("dimension:N", scale=alt.Scale(domain=list(dimensions), range=colours))
+
+
+@chart
+def bross_scores(dimensions: tuple[str, ...]) -> Any:
+    """Rows: order, name, dimension, abs_log_bias."""
+    points = alt.Chart(ROWS).mark_point(filled=True, size=28, opacity=0.9)
+    return points.encode(
+        x=alt.X(
+            "order:Q",
+            title="Rank",
+            axis=alt.Axis(grid=False, tickMinStep=1),
+            scale=alt.Scale(nice=False, padding=8),
+        ),
+        y=alt.Y("abs_log_bias:Q", title="Absolute log of the Bross bias", axis=alt.Axis(tickCount=5)),
+        color=_dimension_colour(dimensions),
+        tooltip=hover(name="Covariate", order="Rank", abs_log_bias="|ln bias|"),
+    ).properties(width=WIDTH, height=240)
+
+
+@chart
+def strengths(exposure_limit: float, outcome_limit: float) -> Any:
+    """Rows: name, role, exposure, outcome, tag (the text beside a point)."""
+    looks = {USUAL: (BLUE, "circle"), INSTRUMENT: (RED, "triangle-up"), OUTLYING: (PURPLE, "square")}
+    base = alt.Chart(ROWS).encode(
+        x=alt.X("exposure:Q", title="Association with treatment, |ln RR|", axis=alt.Axis(tickCount=6)),
+        y=alt.Y("outcome:Q", title="Association with the outcome, |ln RR|", axis=alt.Axis(tickCount=6)),
+    )
+    details = hover(name="Covariate", exposure="|ln RR| treatment", outcome="|ln RR| outcome")
+    return alt.layer(
+        reference(x=exposure_limit, dashed=True),
+        reference(y=outcome_limit, dashed=True),
+        base.mark_point(filled=True, size=36, opacity=0.7).encode(tooltip=details, **styles("role", looks)),
+        base.mark_text(aria=False, align="left", dx=7, fontSize=10, limit=110).encode(text="tag:N"),
+    ).properties(width=WIDTH - 120, height=360)
+
+
+@chart
+def prevalences(target: str, comparator: str) -> Any:
+    """Rows: name, role, pc1, pc0."""
+    axis = alt.Axis(format="~%", values=[0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1])
+    scale = alt.Scale(type="sqrt", domain=[0, 1])
+    points = alt.Chart(ROWS).mark_point(filled=True, size=24, opacity=0.75)
+    return alt.layer(
+        points.encode(
+            x=alt.X("pc0:Q", title=f"Prevalence in {comparator}", axis=axis, scale=scale),
+            y=alt.Y("pc1:Q", title=f"Prevalence in {target}", axis=axis, scale=scale),
+            tooltip=[
+                *hover(name="Covariate"),
+                alt.Tooltip("pc1:Q", title="Target", format=".2%"),
+                alt.Tooltip("pc0:Q", title="Comparator", format=".2%"),
+            ],
+            **styles("role", {role: LOOKS[role] for role in (OTHER, WITHHELD, SELECTED)}),
+        ),
+        reference(x=0, y=0, x2=1, y2=1),
+        reference(x=0, y=0, x2=1, y2=0.5, dashed=True),
+        reference(x=0, y=0, x2=0.5, y2=1, dashed=True),
+    ).properties(width=440, height=440)
+
+
+@chart
+def by_chapter(dimensions: tuple[str, ...]) -> Any:
+    """Rows: name, dimension, selected, candidates."""
+    base = alt.Chart(ROWS).encode(
+        x=alt.X("selected:Q", title="Selected covariates", axis=alt.Axis(tickMinStep=1, tickCount=8)),
+        y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
+    )
+    details = hover(name="Group", selected="Selected", candidates="Candidates")
+    return alt.layer(
+        base.mark_bar().encode(color=_dimension_colour(dimensions), tooltip=details),
+        base.mark_text(align="left", dx=4, fontSize=11).encode(text="selected:Q"),
+    ).properties(width=WIDTH - 240, height=alt.Step(17))

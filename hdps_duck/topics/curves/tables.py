@@ -1,0 +1,92 @@
+"""Tables on time-to-event outcomes: risk curves, and whether hazards are proportional."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from hdps_duck.errors import NotEstimable
+from hdps_duck.fit import Adjustment, Fit
+from hdps_duck.methods.effects import AdjustedPatients
+from hdps_duck.methods.risk_curves import risk_curves
+from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.survival import Timeline, at_risk
+from hdps_duck.sample import Outcome, Sample
+from hdps_duck.tables import DAYS_A_YEAR, arms, main_fits
+
+CURVE = ["risk", "ci_lower", "ci_upper", "at_risk", "events"]
+STEPS = (0.1, 0.5, 1, 2, 5, 10, *(DAYS_A_YEAR / parts for parts in (20, 10, 5, 2)))
+MOST_POINTS = 100
+
+
+def curve_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    """The risk in each arm on a grid of days. `at_risk` and `events` are unweighted."""
+    rows: list[tuple] = []
+    for fit in main_fits(fits):
+        if sample.outcome.time is None:
+            break
+        days = _grid(sample.outcome.time)
+        with suppress(NotEstimable):
+            curves = risk_curves(sample.outcome, sample.treated, fit.adjustment, days)
+            for (arm, _), curve in zip(arms(sample), curves, strict=True):
+                points = zip(days, *(getattr(curve, column) for column in CURVE), strict=True)
+                rows += [(fit.name, arm, *point) for point in points]
+    return pd.DataFrame(rows, columns=["analysis", "arm", "day", *CURVE])
+
+
+def _grid(time: Floats) -> Floats:
+    """Round days, up to where one patient in a hundred is still followed."""
+    last = np.quantile(time, 0.99)
+    step = next((step for step in STEPS if last <= step * MOST_POINTS), last / MOST_POINTS)
+    return step * np.arange(last // step + 1)
+
+
+def hazards_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+    rows = []
+    for fit in main_fits(fits):
+        if any(effect.measure == "hazard_ratio" and effect.status == "ok" for effect in fit.effects):
+            with suppress(NotEstimable):
+                check = check_proportional_hazards(sample.outcome, sample.treated, fit.adjustment)
+                rows.append((fit.name, check.chi_square, check.p_value))
+    return pd.DataFrame(rows, columns=["analysis", "chi_square", "p_value"])
+
+
+@dataclass(frozen=True)
+class HazardsCheck:
+    chi_square: float  # on one degree of freedom
+    p_value: float
+
+
+def check_proportional_hazards(
+    outcome: Outcome, treated: Bools, adjustment: Adjustment | None
+) -> HazardsCheck:
+    """Grambsch and Therneau's score test of treatment by time, on the Kaplan-Meier scale.
+
+    Without weights it is R's `cox.zph`. That treats weights as counts, so with weights or matched sets the
+    variance is a sandwich instead. Raises NotEstimable.
+    """
+    population = AdjustedPatients.of(outcome, treated, adjustment)
+    fit = population.cox()
+    model = fit.likelihood
+    of_time = _share_failed_before(population, model.cells.timeline.time)
+    cross = model.information(of_time)[0]
+    explained = np.linalg.solve(model.information(), cross)  # the part that the fitted coefficients absorb
+    total = model.information(of_time**2)[0, 0]
+    variance = total - cross @ explained
+    if variance <= 1e-9 * total:
+        raise NotEstimable("too few distinct event times")
+    influence = fit.weights * (model.residuals(of_time)[:, 0] - model.residuals() @ explained)[fit.cell]
+    if population.weighted:
+        variance = population.robust_variance(influence)
+    chi_square = float(influence.sum() ** 2 / variance)
+    return HazardsCheck(chi_square, math.erfc(math.sqrt(chi_square / 2)))
+
+
+def _share_failed_before(population: AdjustedPatients, days: Floats) -> Floats:
+    """One minus the unweighted Kaplan-Meier curve of both arms together, just before each day."""
+    timeline, slot = Timeline.of(population.time)
+    free = np.cumprod(1 - np.bincount(slot, population.outcome.values) / at_risk(slot))
+    return 1 - np.append(1, free)[np.searchsorted(timeline.time, days)]

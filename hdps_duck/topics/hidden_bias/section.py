@@ -1,0 +1,252 @@
+"""How strong an unmeasured confounder would have to be, beside the measured ones."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.numerics.intervals import is_ratio
+from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, tabulate
+from hdps_duck.report.charts import (
+    BLUE,
+    INK,
+    ORANGE,
+    PURPLE,
+    ROWS,
+    WIDTH,
+    chart,
+    hover,
+    log_axis,
+    reference,
+    styles,
+)
+from hdps_duck.report.covariates import empirical_names
+from hdps_duck.report.estimates import WHICH, estimate_text, leading_estimate, primary_rows, reasons, ticks
+from hdps_duck.report.view import View, part
+from hdps_duck.study.validity import BiasScenario
+from hdps_duck.topics.hidden_bias.scenarios import median
+
+MOST_POINTS = 250
+TICKS = (1, 1.2, 1.5, 2, 3, 5, 7, 10, 20, 50, 100, 1000)
+EMPIRICAL, PREDEFINED, SCENARIO = "Empirical covariate", "Predefined covariate", "Assumed confounder"
+TO_ESTIMATE, TO_INTERVAL = "Explains the estimate away", "Brings the interval to no effect"
+
+
+@part("outcome", "e_values")
+def e_values(view: View) -> Iterator[Block]:
+    key = ["target", "analysis", "measure", "horizon_days"]
+    rows = primary_rows(view, "e_values").merge(
+        view["estimates"].filter([*key, "estimate", "ci_lower", "ci_upper", "approximate"]), on=key
+    )
+    columns = {name: WHICH[name] for name in ("Comparison", "Measure")} | {
+        "Estimate (95% CI)": estimate_text,
+        "As a risk ratio": lambda row: formats.number(row.risk_ratio),
+        "E-value": lambda row: formats.number(row.e_value),
+        "E-value of the interval": lambda row: formats.number(row.e_value_ci),
+    }
+    note = (
+        "An unmeasured confounder needs at least this risk ratio with both treatment and the outcome, beyond"
+        " the measured covariates, to move the estimate or its nearer limit to no effect. Mean differences,"
+        " and hazard and odds ratios where over 15% of an arm has the event, were converted approximately."
+    )
+    yield Table(
+        "e-values", f"E-values of the primary analysis of {view.outcome}", tabulate(rows, columns), note
+    )
+
+
+def measured_covariates(view: View) -> pd.DataFrame:
+    """The predefined and the leading selected covariates: kind, name, rr_ce, rr_cd and bias."""
+    parts = [view["confounder_strengths"].rename(columns={"covariate": "name"}).assign(kind=PREDEFINED)]
+    if len(ranking := view["covariates"]):
+        chosen = ranking[ranking["selected"].fillna(False)].head(min(view.room, MOST_POINTS))
+        parts.insert(0, chosen.assign(name=empirical_names(chosen), kind=EMPIRICAL))
+    ratios = ["rr_ce", "rr_cd", "bias"]
+    rows = [row for each in parts for row in each.reindex(columns=["kind", "name", *ratios]).to_numpy()]
+    table = pd.DataFrame(rows, columns=["kind", "name", *ratios]).astype(dict.fromkeys(ratios, float))
+    return table[((table[ratios] > 0) & (table[ratios] < np.inf)).all(axis=1)]
+
+
+def _assumed(view: View) -> Iterator[dict[str, object]]:
+    for name, scenario in view.study.bias_analysis.items():
+        if (
+            (trait := scenario.confounder)
+            and trait.risk_ratio
+            and scenario.concerns(view.target, view.outcome)
+        ):
+            target, comparator, ratio = (
+                median(each)[0] for each in (trait.target, trait.comparator, trait.risk_ratio)
+            )
+            if target and comparator:
+                yield {"kind": SCENARIO, "name": name, "rr_ce": target / comparator, "rr_cd": ratio}
+
+
+@part("sample", "e_values")
+def plane(view: View) -> Iterator[Block]:
+    found = leading_estimate(view, primary_rows(view, "e_values").dropna(subset="e_value"))
+    points = pd.DataFrame([*measured_covariates(view).to_dict("records"), *_assumed(view)])
+    if found is None or points.empty:
+        return
+    row = found[2].iloc[0]
+    strengths = (
+        np.exp(np.log(points[["rr_ce", "rr_cd"]]).abs()).round(2).set_axis(["treatment", "outcome"], axis=1)
+    )
+    bound = strengths.prod(axis=1) / (strengths.sum(axis=1) - 1)
+    tagged = (points["kind"] == SCENARIO) | (bound.index == bound.idxmax())
+    top = float(f"{max(strengths.max().max() * 1.2, row['e_value'] * 1.6, 3):.2g}")
+    limits = {TO_ESTIMATE: row["e_value"], TO_INTERVAL: row["e_value_ci"]}
+    curves = {
+        name: _curve(e_value, top).assign(curve=name) for name, e_value in limits.items() if e_value > 1
+    }
+    drawn = pd.concat(
+        [
+            strengths.assign(kind=points["kind"], name=points["name"], tag=points["name"][tagged]),
+            *curves.values(),
+        ]
+    )
+    note = (
+        "A confounder must lie above a curve to do what it says. Measured covariates are drawn for scale at"
+        " their crude ratios; ratios below 1 are inverted."
+    ) + (
+        " The estimate is adjusted for the disease risk score, and for these only as far as it holds them."
+        if view.by_risk_alone
+        else " They are already adjusted for."
+    )
+    chart = confounder_plane(TICKS, top, tuple(points["kind"].unique()), tuple(curves))
+    yield Figure(
+        "confounder strength", f"How strong a hidden confounder must be, {view.versus}", chart, drawn, note
+    )
+
+
+def _curve(e_value: float, top: float) -> pd.DataFrame:
+    """The pairs of ratios whose bounding factor is that of the E-value. It is its own mirror image."""
+    bound, larger = e_value**2 / (2 * e_value - 1), np.geomspace(e_value, top, 25)
+    smaller = bound * (larger - 1) / (larger - bound)
+    return pd.DataFrame({"treatment": np.append(smaller, larger), "outcome": np.append(larger, smaller)})
+
+
+@part("sample", "bias_analysis")
+def scenarios(view: View) -> Iterator[Block]:
+    rows = primary_rows(view, "bias_analysis")
+    for name in rows["scenario"].unique():
+        yield Text(f"Scenario {name} assumes {_assumptions(view.study.bias_analysis[name])}.")
+    columns: Columns = {
+        "Scenario": lambda row: row.scenario,
+        "Measure": WHICH["Measure"],
+        "Bias analysis": lambda row: row.method,
+        "Corrected (95% interval)": estimate_text,
+        "Impossible draws": lambda row: formats.percent(row.impossible_draws),
+    }
+    note = (
+        "The simple analysis takes each assumption at its median, and its interval holds sampling error only."
+        " The probabilistic one also draws from the assumed ranges, and drops draws of impossible risks."
+    )
+    title = f"The primary estimate for {view.outcome} under assumed errors, {view.versus}"
+    yield Table("bias analysis", title, tabulate(rows, columns), note)
+    yield from reasons(rows)
+    if found := leading_estimate(view, rows.dropna(subset="estimate")):
+        yield _corrections(view, title, *found)
+
+
+def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame) -> Figure:
+    labelled = (
+        primary.assign(label="As estimated"),
+        rows.assign(label=rows["scenario"] + ", " + rows["method"]),
+    )
+    lines = [
+        {"label": row.label, "name": row.label, "text": estimate_text(row)}
+        | {column: getattr(row, column) for column in ("estimate", "ci_lower", "ci_upper")}
+        for each in labelled
+        for row in each.itertuples()
+    ]
+    kind, note = primary["measure"].iloc[0], ""
+    if is_ratio(kind) and len(measured := measured_covariates(view)):
+        note = "Each tick corrects the estimate for a hidden confounder as strong as one measured covariate."
+        for name, value in zip(measured["name"], primary["estimate"].iloc[0] / measured["bias"], strict=True):
+            lines.append(
+                {
+                    "label": "Like a measured covariate",
+                    "name": name,
+                    "text": formats.number(value),
+                    "estimate": value,
+                }
+            )
+    drawn = pd.DataFrame(lines)
+    return Figure("bias analysis", title, corrections(measure, ticks(kind, drawn)), drawn, note)
+
+
+def _assumptions(scenario: BiasScenario) -> str:
+    parts = []
+    if trait := scenario.confounder:
+        effect = "multiplies the risk by" if trait.risk_ratio else "shifts the outcome by"
+        parts.append(
+            f"a confounder with a prevalence of {_range(trait.target)} in the target arm and"
+            f" {_range(trait.comparator)} in the comparator, which {effect}"
+            f" {_range(trait.risk_ratio or trait.difference or [])}"
+        )
+    if errors := scenario.misclassification:
+        rates = []
+        for name in ("sensitivity", "specificity"):
+            other = getattr(errors, f"comparator_{name}")
+            own = f" in the target arm and {_range(other)} in the comparator" if other else ""
+            rates.append(f"a {name} of {_range(getattr(errors, name))}{own}")
+        parts.append(f"that events are recorded with {' and '.join(rates)}")
+    return ", and ".join(parts)
+
+
+def _range(points: list[float]) -> str:
+    """Such as `0.2 to 0.4 (most likely 0.3)`."""
+    ends, likely = (
+        " to ".join(dict.fromkeys(f"{x:g}" for x in each)) for each in ((points[0], points[-1]), points[1:-1])
+    )
+    return f"{ends} (most likely {likely})" if likely else ends
+
+
+@chart
+def confounder_plane(
+    ticks: tuple[float, ...], top: float, kinds: tuple[str, ...], curves: tuple[str, ...]
+) -> Any:
+    """Rows: treatment, outcome, and either curve, or kind, name and tag (the text beside a point)."""
+    base = alt.Chart(ROWS).encode(
+        x=alt.X(**log_axis("treatment", "Risk ratio with treatment", ticks, domain=[1, top])),
+        y=alt.Y(**log_axis("outcome", "Risk ratio with the outcome", ticks, domain=[1, top])),
+    )
+    looks = {EMPIRICAL: (BLUE, "circle"), PREDEFINED: (ORANGE, "triangle-up"), SCENARIO: (PURPLE, "square")}
+    dash = alt.StrokeDash("curve:N", scale=alt.Scale(domain=list(curves), range=[[1, 0], [5, 4]]))
+    points = base.transform_filter("datum.kind")
+    details = hover(name="Covariate", treatment="With treatment", outcome="With the outcome")
+    return alt.layer(
+        points.mark_point(filled=True, size=40, opacity=0.7).encode(
+            tooltip=details, **styles("kind", {kind: looks[kind] for kind in kinds})
+        ),
+        base.transform_filter("datum.curve")
+        .mark_line(color=INK, clip=True, strokeWidth=1.5)
+        .encode(strokeDash=dash.legend(symbolStrokeColor=INK)),
+        points.transform_filter("datum.tag")
+        .mark_text(align="left", dx=7, fontSize=10, limit=130)
+        .encode(text="tag:N"),
+    ).properties(width=440, height=380)
+
+
+@chart
+def corrections(measure: str, ticks: tuple[float, ...]) -> Any:
+    """Rows: label, estimate, name, text, and ci_lower and ci_upper unless the row is a measured covariate."""
+    x = (
+        alt.X(**log_axis("estimate", measure, ticks, padding=14))
+        if ticks
+        else alt.X("estimate:Q", title=measure, scale=alt.Scale(zero=False, padding=14))
+    )
+    y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelLimit=210))
+    base = alt.Chart(ROWS).encode(y=y, tooltip=hover(name="Corrected for", text="Estimate"))
+    ranged, width = base.transform_filter("isValid(datum.ci_lower)"), WIDTH - 360
+    return alt.layer(
+        reference(x=1 if ticks else 0),
+        ranged.mark_point(shape="square", filled=True, size=60, opacity=1, color=INK).encode(x=x),
+        ranged.mark_rule(strokeWidth=1.5, color=INK).encode(x="ci_lower:Q", x2="ci_upper:Q"),
+        ranged.mark_text(align="left", x=width + 14).encode(text="text:N"),
+        base.transform_filter("!isValid(datum.ci_lower)")
+        .mark_tick(color=BLUE, opacity=0.45, size=14)
+        .encode(x=x),
+    ).properties(width=width, height=alt.Step(24))

@@ -1,0 +1,116 @@
+"""How the covariates were chosen and entered the model, in the words of a methods section."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.fit import SPLINE_KNOTS
+from hdps_duck.methods.text import SELECTORS
+from hdps_duck.report.view import View
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.study import PRIMARY
+
+RANKINGS = {
+    "bross": "by the absolute log of the Bross bias multiplier",
+    "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
+    "outcome": "by the absolute log of their risk ratio with the outcome",
+}
+
+CUTOFFS = {
+    "exact": "at least the median number of times, and at least the 75th percentile",
+    "floor": "at least the median number of times, and at least the 75th percentile, both rounded down",
+    "above": "more than the median number of times, and more than the 75th percentile",
+}
+
+AUTO_K = "where k was one for every 25 patients of the smaller arm, and at most 500"
+
+
+def number_sentences(view: View) -> str:
+    """How the predefined numbers entered the score of the analysis that gives the answer."""
+    settings, has_numbers = view.settings, (view["balance"]["kind"] == "measurement").any()
+    if settings.balance_on == "risk" or not has_numbers:
+        return ""
+    if settings.numeric_terms == "linear":
+        return "Numbers entered the propensity model as straight lines."
+    rule = "Numbers with more than two values entered the propensity model as natural cubic splines."
+    if settings.numeric_terms == "auto":
+        rule = (
+            "A number entered the propensity model as a straight line or, if that left its distribution"
+            " unbalanced beyond chance, as a natural cubic spline. This choice did not read the outcome."
+        )
+    repeated = settings.numeric_terms == "auto" and (len(view["subgroups"]) or len(view["imputation"]))
+    again = " The choice was made afresh in each subgroup or imputed data set." if repeated else ""
+    return f"{rule} {_splines_used(view)}{again}"
+
+
+def _splines_used(view: View) -> str:
+    """Each comparison and outcome makes its own choice, so they are named unless all chose alike."""
+    samples: dict[str, list[str]] = defaultdict(list)
+    for row in view["tuning"].itertuples():
+        if row.analysis == view.main_analyses[-1] and row.parameter.startswith(SPLINE_KNOTS):
+            term = f"{row.parameter.removeprefix(SPLINE_KNOTS)} ({row.value:g} knots)"
+            samples[term].append(f"{row.target} with the outcome {row.outcome}")
+    everywhere = len(view.targets) * len(view.outcomes)
+    terms = [
+        term if len(where) == everywhere else f"{term} in the analysis of {formats.listed(where)}"
+        for term, where in samples.items()
+    ]
+    return f"A spline was used for {'; '.join(terms)}." if terms else "No number got a spline."
+
+
+def selection_sentences(settings: Analysis) -> str:
+    return " ".join([*_candidates(settings), *_ranking(settings), _selection(settings)])
+
+
+def k_sentence(estimates: pd.DataFrame) -> str:
+    """The k that the primary analysis used in each comparison, for each outcome where they differ."""
+    if "k" not in estimates:
+        return ""
+    rows = estimates[(estimates["analysis"] == PRIMARY) & (estimates["k"] > 0)]
+    ranges = {
+        target: " to ".join(dict.fromkeys(f"{k:,.0f}" for k in (sizes.min(), sizes.max())))
+        for target, sizes in rows.groupby("target", sort=False)["k"]
+    }
+    if len(distinct := set(ranges.values())) < 2:
+        return f" The k used was {distinct.pop()}." if distinct else ""
+    return f" The k used was {formats.listed([f'{k} for {target}' for target, k in ranges.items()])}."
+
+
+def _candidates(settings: Analysis) -> Iterator[str]:
+    fewest = formats.several(max(settings.min_patients, 1), "patient")
+    yield f"A code became a candidate if at least {fewest} of the two arms had it."
+    if settings.top_codes == "all":
+        yield "No prevalence filter was applied."
+    else:
+        kept = f"the {settings.top_codes:,} codes whose prevalence was nearest 50%"
+        yield f"In each dimension, {kept} were kept."
+    yield (
+        f"Each gave up to three binary covariates: recorded at least once, {CUTOFFS[settings.cutoffs]},"
+        " among patients with the code."
+    )
+
+
+def _ranking(settings: Analysis) -> Iterator[str]:
+    how = (RANKINGS | SELECTORS)[settings.ranking]
+    yield f"Covariates were ranked {how}, for each comparison and outcome."
+    if settings.invert_rr_cd:
+        yield "Risk ratios with the outcome below 1 were inverted."
+    if settings.zero_cell:
+        yield f"Where a 2x2 table had an empty cell, {settings.zero_cell:g} was added to all four."
+    yield (
+        f"Instrument-like covariates, with |ln RR| above {settings.instrument_exposure:g} for treatment"
+        f" and below {settings.instrument_outcome:g} for the outcome, were"
+        f" {'left out' if settings.drop_instruments else 'flagged but kept'}."
+    )
+
+
+def _selection(settings: Analysis) -> str:
+    if settings.k == "auto":
+        return f"{'The top k' if settings.ranking in RANKINGS else 'Up to k'} were selected, {AUTO_K}."
+    if settings.ranking not in RANKINGS:
+        return "Any number were selected." if settings.k == "all" else f"Up to {settings.k} were selected."
+    if settings.k == "all":
+        return "All were selected."
+    return f"The top {settings.k:,}, or all if there were fewer, were selected."

@@ -1,0 +1,218 @@
+"""The methods of the cohort, the dimensions and the code lists. No file or database is named."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.disclosure.names import secret_dimensions
+from hdps_duck.formats import ABOUT
+from hdps_duck.methods.text import adjustment_sentences, outcome_sentences
+from hdps_duck.report.blocks import Block, Figure, Table, Text
+from hdps_duck.report.charts import BLUE, GREY, INK, ROWS, WIDTH, chart, either
+from hdps_duck.report.view import View, changes, part, setting_text
+from hdps_duck.study import design
+from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.design import outcome_kind
+from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.run_settings import Limits
+from hdps_duck.study.study import PRIMARY
+from hdps_duck.topics.checks.section import balance_rule
+from hdps_duck.topics.methods.covariate_text import k_sentence, number_sentences, selection_sentences
+from hdps_duck.topics.methods.design_text import (
+    codes_text,
+    data_sentences,
+    entry_sentences,
+    exclusions,
+    follow_up_sentences,
+    granularity,
+    outcome_definition,
+    rows_read,
+    subgroup_sentences,
+    windows,
+)
+
+
+@part("study")
+def cohort(view: View) -> Iterator[Block]:
+    study, verb = view.study, "were each" if len(view.targets) > 1 else "was"
+    opening = (
+        f"In a cohort study, {formats.listed(view.targets)} {verb} compared with {view.comparator} for"
+        f" {formats.listed(view.outcomes)}."
+    )
+    yield Text(" ".join([opening, *data_sentences(study), *entry_sentences(study)]))
+    if sentences := [*follow_up_sentences(study), *subgroup_sentences(study)]:
+        yield Text(" ".join(sentences))
+    if view.run["format_version"] == 1 and (day := study.cohort.start_day):
+        yield Text(f"In this result, horizons and curves count their days from day {day}.", warning=True)
+    cells = pd.DataFrame(outcome_definition(study, name) for name in study.outcomes)
+    yield Table("outcomes", "Outcomes", cells, page_size=20)
+
+
+@part("study")
+def dimensions(view: View) -> Iterator[Block]:
+    if not (given := design.candidate_dimensions(view.study)):
+        return
+    secret, settings = secret_dimensions(view.study), view.study.cohort
+    cells = pd.DataFrame(
+        _described(name, each, settings, is_secret=name in secret) for name, each in given.items()
+    )
+    note = "The study drugs were also excluded." if settings.arms or settings.study_drugs else ""
+    yield Table("dimensions", "Data dimensions", cells, note)
+    if spans := [
+        (f"{name}{suffix}", *span)
+        for name, each in given.items()
+        for suffix, *span in windows(each, settings)
+    ]:
+        yield _timeline(spans)
+
+
+def _described(name: str, dimension: Dimension, settings: Cohort, *, is_secret: bool) -> dict[str, str]:
+    return {
+        "Dimension": name,
+        "Records": rows_read(dimension, settings),
+        "Window": "; ".join(text for *_, text in windows(dimension, settings)) or "as supplied",
+        "Granularity": granularity(dimension),
+        "Recurrence counts": "days with the code" if dimension.distinct_days else "records",
+        "Excluded codes": exclusions(dimension, is_secret=is_secret),
+    }
+
+
+def _timeline(spans: list[tuple]) -> Figure:
+    """From each window's name, furthest day, nearest day and description."""
+    longest = max([365, *(far for _, far, _, _ in spans if far != "all")])
+    bars = [
+        (name, -(1.5 * longest if far == "all" else far), -near, text, True)
+        for name, far, near, text in spans
+    ]
+    bars.append(("Follow-up", 0, 1.2 * longest, "", False))
+    drawn = pd.DataFrame(bars, columns=["name", "start", "end", "text", "before"])
+    note = "Bars for follow-up and for all history are not to scale."
+    return Figure("design", "When covariates were assessed", windows_chart(), drawn, note)
+
+
+@part("study")
+def code_lists(view: View) -> Iterator[Block]:
+    study, secret = view.study, secret_dimensions(view.study)
+    lists = {": ".join(path): codes for path, codes in study.cohort.code_lists()}
+    lists |= {f"outcomes: {name}": outcome for name, outcome in study.outcomes.items() if outcome.in_}
+    rows = [(name, codes_text(codes, study.cohort, secret)) for name, codes in lists.items()]
+    note = " ".join(
+        f"Records of {name}: {limit}."
+        for name, each in study.dimensions.items()
+        if (limit := rows_read(each, study.cohort)) != "all"
+    )
+    if rows:
+        yield Table("code lists", "Code lists", pd.DataFrame(rows, columns=["Used for", "Definition"]), note)
+
+
+@part("study")
+def prose(view: View) -> Iterator[Block]:
+    predefined, settings = formats.listed(view.predefined, 200), view.settings
+    named = f"The predefined covariates were {predefined}." if predefined else "No covariate was predefined."
+    yield Text(f"{named}{_missing(view)} {number_sentences(view)}".strip())
+    if PRIMARY in view.main_analyses:
+        yield Text(_empirical(view))
+    adjustment = adjustment_sentences(settings) if len(view.main_analyses) > 1 else ""
+    kinds = {outcome_kind(view.study, name) for name in view.outcomes}
+    yield Text(f"{adjustment} {outcome_sentences(kinds, settings)}".strip())
+    yield Text(_limits(view.study.diagnostics))
+    versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
+    yield Text(f"Software: {versions}.")
+
+
+def _empirical(view: View) -> str:
+    names = view["covariates"]["dimension"].sort_values().unique()
+    listed = formats.listed(names) or "none had a candidate"
+    sizes = view["covariates"].groupby(["target", "outcome"]).size()
+    found = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
+    return (
+        f"Empirical covariates came from {formats.several(len(names), 'data dimension')} ({listed})."
+        f" {selection_sentences(view.settings)}{k_sentence(view['estimates'])}"
+    ) + (f" There were {found} candidate covariates." if len(sizes) else "")
+
+
+def _limits(limits: Limits) -> str:
+    return (
+        f"{balance_rule(limits)} An analysis passed its other diagnostics if"
+        f" at least {100 * limits.min_equipoise:g}% of patients had a preference score of 0.3 to 0.7, the"
+        f" minimum detectable relative risk was below {limits.max_mdrr:g}, no single weight caused more than"
+        f" {100 * limits.max_weight_share:g}% of the variance and, where there were negative controls, the"
+        f" expected absolute systematic error was below {limits.max_ease:g}."
+    )
+
+
+def _missing(view: View) -> str:
+    if view["missing"].empty:
+        return ""
+    handled = {
+        "own level": "formed a level of their own",
+        "median and indicator": "got the median and an indicator",
+    }
+    groups = view["missing"].groupby("handling")["covariate"].unique()
+    return "".join(
+        f" Missing values of {formats.listed(names)} {handled.get(how, f'were handled by {how}')}."
+        for how, names in groups.items()
+    )
+
+
+@part("study")
+def variations(view: View) -> Iterator[Block]:
+    primary = view.study.analysis
+    listed = {formats.analysis_name(view.main_analyses[-1]): changes(Analysis(), primary)}
+    listed |= {name: changes(primary, each) for name, each in view.study.sensitivity.items()}
+    rows = [
+        (name, "; ".join(f"{key}: {setting_text(value)}" for key, value in changed.items()) or "no change")
+        for name, changed in listed.items()
+    ]
+    note = (
+        "The first row lists how the primary analysis differs from the default settings. Each other row lists"
+        " how a sensitivity analysis differs from the primary one."
+    )
+    yield Table(
+        "analyses",
+        "Settings of each analysis",
+        pd.DataFrame(rows, columns=["Analysis", "Changed settings"]),
+        note,
+    )
+
+
+@part("study")
+def statement(view: View) -> Iterator[Block]:
+    if not view.rounded:
+        yield Text("Small counts are not masked in this report, and every figure is exact.", warning=True)
+        return
+    base = view.study.report.base
+    yield Text(
+        f"This report holds no patient-level data. Every count is rounded to a multiple of {base}, so parts"
+        f" may not add up to their whole. Counts of 0 to {view.least_shown - 1} are masked, with the figures"
+        " that rest on them. Percentages, rates, curves, standardised differences, Bross scores"
+        " and their ranks are worked out from the rounded counts. Means and standard deviations are"
+        f" rounded to steps that cover {base} patients. The least and the greatest weights are left out."
+        f" Where an outcome or an analysis drops fewer than {view.least_shown} patients of an arm, its"
+        " baseline figures still include them."
+    )
+    yield Text(
+        f"Every analysis and every verdict used the exact data. An estimate marked {ABOUT} would give exact"
+        " counts back, as a crude risk ratio does, so it is shown as the rounded counts give it. Any other"
+        " estimate is correct to its last digit. The run's own CSV files hold the exact figures."
+    )
+
+
+@chart
+def windows_chart() -> Any:
+    """Rows: name, start and end (days from the index date), text, before."""
+    y = alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=8))
+    base = alt.Chart(ROWS).encode(y=y)
+    x = alt.X("start:Q", title="Days from the index date", scale=alt.Scale(nice=False))
+    colour = either(alt.ColorValue, GREY, {"datum.before": BLUE})
+    text = base.encode(x=alt.XDatum(0), text="text:N")
+    return alt.layer(
+        base.mark_bar(height=20).encode(x=x.axis(grid=False, tickCount=6), x2="end:Q", color=colour),
+        text.transform_filter("datum.before").mark_text(align="left", dx=8),
+        text.transform_filter("!datum.before").mark_text(align="right", dx=-8),
+        alt.Chart(alt.sequence(0, 1)).mark_rule(color=INK, strokeWidth=1.5).encode(x=alt.XDatum(0)),
+    ).properties(width=WIDTH - 140, height=alt.Step(28))

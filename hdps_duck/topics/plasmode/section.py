@@ -1,0 +1,114 @@
+"""How each analysis did on the study's own patients when the effect was known."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from hdps_duck import formats
+from hdps_duck.numerics.intervals import Z95
+from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report.charts import BLUE, ROWS, WIDTH, chart, hover, reference
+from hdps_duck.report.view import View, part
+
+NOTE = (
+    "Monte Carlo standard errors are in brackets. Ratios are judged on the log scale. The truth is the "
+    "marginal effect of each analysis's estimand. Replicates without an estimate enter no figure."
+)
+
+
+@part("study", "plasmode_settings")
+def design(view: View) -> Iterator[Block]:
+    given = next(view["plasmode_settings"].itertuples())
+    size = "as many patients as the study" if pd.isna(given.patients) else f"{given.patients:,} patients"
+    continuous = view["plasmode"]["measure"] == "mean_difference"
+    effects = [f"a conditional ratio of {given.ratio:g}"] * bool((~continuous).any())
+    effects += [f"a mean difference of {given.difference:g}"] * bool(continuous.any())
+    sentences = [
+        f"Each of {given.replicates:,} replicates drew {size}, with replacement and with their covariates.",
+        "Treatment and outcome were simulated from models of the real data on the predefined covariates and "
+        f"up to {given.confounders:,} empirical ones, with {formats.listed(effects)}.",
+        f"The covariates' effects on the outcome were multiplied by {given.confounding:g}."
+        * (given.confounding != 1),
+        f"Hidden from the analyses: {given.hide}." if isinstance(given.hide, str) and given.hide else "",
+        "Every analysis was rerun, covariate selection included.",
+        "The simulation cannot show bias from a confounder that left no trace in the data.",
+    ]
+    yield Text(" ".join(filter(None, sentences)))
+
+
+@part("sample", "plasmode")
+def performance(view: View) -> Iterator[Block]:
+    rows = view["plasmode"]
+    columns = {
+        "Analysis": lambda row: formats.analysis_name(row.analysis),
+        "Measure": lambda row: formats.measure_name(row.measure, row.horizon_days),
+        "Truth": lambda row: _truth(view, row.truth),
+        "Bias": lambda row: _with_error(row, "bias"),
+        "RMSE": lambda row: _with_error(row, "rmse"),
+        "Coverage": _coverage,
+        "Interval width": lambda row: _with_error(row, "width"),
+        "Replicates": lambda row: f"{row.replicates:,}" + f" ({row.failed:,} failed)" * bool(row.failed),
+    }
+    yield Table("plasmode", f"Performance of each analysis, {view.versus}", tabulate(rows, columns), NOTE)
+    answered = rows[rows["replicates"] > 1]
+    for _, measure in answered.groupby(["measure", "horizon_days"], sort=False, dropna=False):
+        yield _figure(measure, view)
+
+
+def _figure(rows: pd.DataFrame, view: View) -> Figure:
+    first = rows.iloc[0]
+    name = formats.measure_name(first["measure"], first["horizon_days"]).lower()
+    drawn = rows[["bias", "coverage"]].assign(
+        analysis=rows["analysis"].map(formats.analysis_name),
+        bias_text=[_with_error(row, "bias") for row in rows.itertuples()],
+        coverage_text=[_coverage(row) for row in rows.itertuples()],
+    )
+    for metric, limits in (("bias", (None, None)), ("coverage", (0, 1))):
+        for side, sign in (("lower", -1), ("upper", 1)):
+            drawn[f"{metric}_{side}"] = (rows[metric] + sign * Z95 * rows[f"{metric}_mcse"]).clip(*limits)
+    chart = bias_and_coverage(f"Bias in the {'log ' * (first['scale'] == 'log')}{name}")
+    note = "Bars are 95% Monte Carlo intervals. The lines mark no bias, and coverage of 95%."
+    return Figure(f"plasmode {name}", f"Bias and coverage of the {name}, {view.versus}", chart, drawn, note)
+
+
+def _with_error(row: Any, metric: str) -> str | None:
+    decimals = 4 if row.measure == "risk_difference" else 3
+    return formats.pair(
+        *(formats.number(getattr(row, name), decimals) for name in (metric, f"{metric}_mcse"))
+    )
+
+
+def _coverage(row: Any) -> str | None:
+    return formats.pair(formats.percent(row.coverage), formats.percent(row.coverage_mcse))
+
+
+def _truth(view: View, truth: float) -> str | None:
+    """A rounded truth has two decimals, or two significant digits below 0.1."""
+    if not view.rounded:
+        return formats.number(truth, 3)
+    return formats.digits(truth, 2) if abs(truth) < 0.1 else formats.number(truth)
+
+
+@chart
+def bias_and_coverage(bias_title: str) -> Any:
+    """Rows: analysis; bias and coverage, each with its _lower, _upper and _text."""
+    details = hover(analysis="Analysis", bias_text="Bias (MCSE)", coverage_text="Coverage (MCSE)")
+
+    def panel(field: str, title: str, ideal: float, first: bool, **x: Any) -> Any:
+        y = alt.Y("analysis:N", sort=None, axis=alt.Axis(title=None, labels=first, ticks=first))
+        base = alt.Chart(ROWS).encode(y=y, tooltip=details)
+        return alt.layer(
+            reference(x=ideal),
+            base.mark_rule(color=BLUE, strokeWidth=1.5).encode(
+                x=alt.X(f"{field}_lower:Q", title=title, **x), x2=f"{field}_upper:Q"
+            ),
+            base.mark_point(filled=True, color=BLUE, size=60, opacity=1).encode(x=f"{field}:Q"),
+        ).properties(width=(WIDTH - 160) // 2, height=alt.Step(22))
+
+    share = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%", tickCount=5)}
+    return alt.hconcat(
+        panel("bias", bias_title, 0, True, scale=alt.Scale(padding=10), axis=alt.Axis(tickCount=5)),
+        panel("coverage", "Coverage of the 95% interval", 0.95, False, **share),
+    )

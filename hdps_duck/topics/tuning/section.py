@@ -1,0 +1,36 @@
+"""What the data chose in each model, and the columns that a model could not use."""
+
+from collections.abc import Iterator
+
+from hdps_duck import formats
+from hdps_duck.report.blocks import Block, Columns, Table, Text, tabulate
+from hdps_duck.report.view import View, part
+
+
+@part("sample", "tuning")
+def choices(view: View) -> Iterator[Block]:
+    columns: Columns = {
+        "Analysis": lambda row: formats.analysis_name(row.analysis),
+        "Quantity": lambda row: row.parameter,
+        "Value": lambda row: (
+            formats.count(row.value) if float(row.value).is_integer() else f"{row.value:.4g}"
+        ),
+    }
+    note = (
+        "Penalties are on the scale of glmnet's lambda. Where a model was fitted in folds, values are their"
+        " mean."
+    )
+    yield Table(
+        "tuning", f"What the data chose, {view.versus}", tabulate(view["tuning"], columns), note, page_size=30
+    )
+
+
+@part("sample", "coefficients")
+def collinear(view: View) -> Iterator[Block]:
+    rows = view["coefficients"]
+    dropped = rows.loc[(rows["analysis"] == view.main_analyses[-1]) & rows["collinear"], "term"]
+    if len(dropped):
+        yield Text(
+            f"Left out of the primary model for {view.versus}, as constant or collinear with earlier columns:"
+            f" {formats.listed(dropped)}."
+        )

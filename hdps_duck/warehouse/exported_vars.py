@@ -1,0 +1,149 @@
+"""A study as vars for a warehouse that this process never reaches: for dbt, and for compiled scripts."""
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import closing
+from functools import partial, reduce
+from operator import getitem
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel
+
+from hdps_duck.errors import InputError
+from hdps_duck.sources.inputs import Input, inputs, omop_inputs
+from hdps_duck.sources.omop import absent_tables
+from hdps_duck.sources.paths import file_format, find_files, resolve
+from hdps_duck.sources.staging import LocalStager
+from hdps_duck.sources.unnamed_columns import with_units, with_wide_columns
+from hdps_duck.study.source import VOUCHING, FileSettings, Source
+from hdps_duck.study.study import Study
+from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse.variables import study_variables
+
+_DATA_BLOCKS = ("omop", "patients", "enrolment", "deaths", "cohort", "outcomes", "dimensions")
+_ANALYSIS = (
+    *("top_codes", "min_patients", "cutoffs", "zero_cell", "ranking", "invert_rr_cd", "k"),
+    *("drop_instruments", "instrument_exposure", "instrument_outcome"),
+)
+_WIDE = "wide: a pattern needs a look at the table. List its columns in full."
+_UNIT = "result: quantiles are taken within a unit. Name the table's column as `unit`, or write `unit: none`."
+Place = Callable[[Input, str], Any]  # the `from` of an input, given the name of the table that holds it
+
+
+def exported_variables(study: Study, place: Place = lambda _, table: table) -> dict[str, Any]:
+    """The settings that the models read, with each `from` naming a table."""
+    _refuse_silence_about_dates(study)
+    with closing(DuckDB(study.resources)) as local:
+        study = with_wide_columns(study, partial(_file_columns, study, local, _WIDE))
+        study = with_units(study, partial(_file_columns, study, local, _UNIT))
+    whole = study_variables(study)
+    blocks = {name: _written(getattr(study, name), whole[name]) for name in _DATA_BLOCKS}
+    for item in inputs(study):
+        reduce(getitem, item.path, blocks)["from"] = place(
+            item, table_name(item.source.from_, item.path[-1], study)
+        )
+    if study.omop:
+        blocks["omop"] |= _cdm_places(study, whole, place)
+    blocks["analysis"] = {name: whole["analysis"][name] for name in _ANALYSIS}
+    if study.risk_score:
+        blocks["risk_score"] = {name: whole["risk_score"][name] for name in ("top_codes", "k")}
+    if study.warehouse.wide_columns:
+        blocks["warehouse"] = {"wide_columns": study.warehouse.wide_columns}
+    is_integer = (
+        study.omop and all(dimension.domain for dimension in study.dimensions.values()) and study.cohort.arms
+    )
+    blocks["id_type"] = study.warehouse.id_type or ("integer" if is_integer else "text")
+    return {name: block for name, block in blocks.items() if block is not None}
+
+
+def dbt_variables(study: Study, *, by_name: bool = False) -> dict[str, Any]:
+    """`schema.table` becomes a dbt source and any other name a model, unless plain names are asked for."""
+
+    def place(_: Input | None, table: str) -> Any:
+        schema, _dot, name = table.rpartition(".")
+        if by_name:
+            return table
+        return {"source": [schema.rpartition(".")[2], name]} if schema else {"ref": name}
+
+    given = exported_variables(study, place)
+    for key in ("from", "vocabulary") if study.omop and not by_name else ():
+        if given["omop"].get(key):
+            given["omop"][key] = {"source": given["omop"][key].rpartition(".")[2]}
+    return given
+
+
+def table_name(given: Any, fallback: str, study: Study) -> str:
+    """A table's name as it stands. A file stands for a table of its name, and a frame of its key."""
+    if not isinstance(given, str):
+        return fallback
+    path = PurePosixPath(given.replace("\\", "/"))
+    if not (len(path.parts) > 1 or file_format(study.folder / path.name) or find_files(given, study.folder)):
+        return given
+    stems = (re.split(r"[.*?\[]", part)[0].strip("_- ") for part in reversed(path.parts))
+    return next(filter(None, stems), fallback)
+
+
+def _refuse_silence_about_dates(study: Study) -> None:
+    """A run looks for a forgotten column of dates. dbt and the scripts cannot, so the study must say."""
+    problems = [
+        f"dimensions.{name}: it has no `date`, so records from after the index date would count, "
+        "and dbt and compiled scripts cannot look for them. "
+        "Write `date: COLUMN`, or `date: none` if every record should count."
+        for name, dimension in study.dimensions.items()
+        if not ("date" in dimension.model_fields_set or dimension.domain or dimension.wide)
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _cdm_places(study: Study, whole: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    """A CDM in files stands for a schema of the folder's name that has just those tables."""
+    assert study.omop
+    omop = study.omop
+    schema, vocabulary = (at and table_name(at, "cdm", study) for at in (omop.from_, omop.vocabulary))
+    if omop.from_ and not resolve(omop.from_, study.folder).is_dir():
+        named = {
+            name: Input(("omop", "tables", name), Source.model_validate({"from": at}), {})
+            for name, at in omop.tables.items()
+        }
+        tables = {
+            name: "none"
+            if item.source.from_ is None
+            else place(item, table_name(item.source.from_, name, study))
+            for name, item in named.items()
+        }
+        is_file = resolve(omop.from_, study.folder).is_file()
+        return {"from": "main" if is_file else schema, "vocabulary": vocabulary, "tables": tables}
+    tables = {**absent_tables(omop)}
+    for item in omop_inputs(study, whole, []):
+        name = item.path[-1]
+        home = vocabulary if vocabulary and name.startswith("concept") else schema or "cdm"
+        tables[name] = place(
+            item, table_name(item.source.from_, name, study) if name in omop.tables else f"{home}.{name}"
+        )
+    return {"from": None, "vocabulary": None, "tables": tables}
+
+
+def _file_columns(study: Study, local: DuckDB, problem: str, source: Source, key: str) -> list[str]:
+    """The columns of a file. Those of a warehouse's table cannot be seen from here, which is `problem`."""
+    if isinstance(source.from_, str) and not find_files(source.from_, study.folder):
+        raise InputError(f"{key}.{problem}")
+    return LocalStager(study, local).column_names(source, key)
+
+
+def _written(given: Any, value: Any) -> Any:
+    """A block's vars, less the defaults, which the macros share, and how files are written."""
+    if isinstance(given, BaseModel):
+        fields = {field.alias or name: name for name, field in type(given).model_fields.items()}
+        return {
+            key: _written(getattr(given, name), value[key])
+            for key, name in fields.items()
+            if (name in VOUCHING or name not in FileSettings.model_fields)
+            and (name in given.model_fields_set or (name == "concepts" and value[key]))
+        }
+    if isinstance(given, dict):
+        return {key: _written(item, value[key]) for key, item in given.items()}
+    if isinstance(given, list) and len(given) == len(value):
+        return [_written(*pair) for pair in zip(given, value, strict=True)]
+    return value.isoformat() if hasattr(value, "isoformat") else value

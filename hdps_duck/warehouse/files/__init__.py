@@ -1,1 +1,0 @@
-"""Reading the user's files, frames and DuckDB tables into typed DuckDB relations."""

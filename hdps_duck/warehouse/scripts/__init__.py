@@ -1,1 +1,0 @@
-"""A study as plain SQL scripts, for a warehouse in which no Python runs."""
