@@ -161,3 +161,13 @@ def _edited_list(node: Any, old: Any, new: list[Any]) -> CommentedSeq:
     for _ in kept[len(new) :]:
         node.pop()
     return node
+
+
+def yaml_for_dbt(values: Mapping[str, Any]) -> str:
+    """Numbers, flags and text as YAML 1.1, which dbt reads, and in which text such as `no` needs quotes."""
+    writer, text = YAML(typ="safe", pure=True), io.StringIO()
+    writer.version, writer.width, writer.allow_unicode = (1, 1), 110, False
+    writer.representer.sort_base_mapping_type_on_output = False
+    writer.representer.ignore_aliases = lambda _: True
+    writer.dump(values, text)
+    return text.getvalue().removeprefix("%YAML 1.1\n---").lstrip()

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
-from hdps_duck.study.saving import save_study, study_text
+from hdps_duck.study.saving import save_study, study_text, yaml_for_dbt
 from hdps_duck.study.yaml_text import parse
 
 STUDY = """\
@@ -76,3 +76,18 @@ def test_any_text_is_read_back(codes, label):
     settings = parse(STUDY, "").data
     settings["dimensions"]["dx"]["exclude"], settings["cohort"]["comparator"] = codes, label
     assert parse(study_text(settings, STUDY), "").data == parse(study_text(settings), "").data == settings
+
+
+LOOK_ALIKES = st.sampled_from(
+    ["no", "On", "001", "1_000", "12:30", "1e3", "2015-01-01", "a?", "a:b", "=", "~"]
+)
+SCALARS = (
+    WORDS | LOOK_ALIKES | st.text() | st.integers() | st.floats(allow_nan=False) | st.booleans() | st.none()
+)
+
+
+@given(st.dictionaries(WORDS | LOOK_ALIKES, SCALARS | st.lists(SCALARS) | st.dictionaries(WORDS, SCALARS)))
+def test_dbt_reads_back_what_is_written_for_it(values):
+    """dbt reads with PyYAML."""
+    read = pytest.importorskip("yaml").safe_load(yaml_for_dbt(values))
+    assert read == values and list(read) == list(values)
