@@ -73,6 +73,11 @@ def omop_inputs(study: Study, variables: Mapping[str, Any], listing: omop.Listin
             yield replace(item, roles={"year_of_birth": "birth"}) if table == "person" else item
 
 
+def duckdb_file(study: Study) -> str | None:
+    """The DuckDB file whose tables the study reads, if it names one."""
+    return omop.database_file(study) or study.database
+
+
 def origins(study: Study) -> dict[str, str]:
     """How a message names each input, by its key."""
     return {item.key: item.origin for item in inputs(study)}

@@ -1,10 +1,12 @@
 """The user's tables in PostgreSQL or Spark, each read in place through a view that names and types it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import duckdb
 
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
@@ -22,12 +24,13 @@ from hdps_duck.sources.lost_digits import (
 )
 from hdps_duck.sources.paths import find_files
 from hdps_duck.sources.reader import Kind, Request, match_columns
-from hdps_duck.sources.staging import LocalStager
+from hdps_duck.sources.staging import LocalStager, stage_with
 from hdps_duck.study.source import VOUCHING, FileSettings, Source
 from hdps_duck.study.study import Study
 from hdps_duck.templates import files, render
-from hdps_duck.warehouse.engines.duckdb import DuckDB
-from hdps_duck.warehouse.engines.server import Server, StoredType
+
+Server = Any
+StoredType = Literal["integer", "decimal", "float", "short_float", "boolean", "date", "text", "other"]
 
 DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
 WHOLE = "^(-?[0-9]{1,18})([.]0*)?$"
@@ -128,11 +131,22 @@ class StoredTable:
         return next(iter(rows["odd_value"].to_pylist()), None)
 
 
+def stage_in_server(
+    study: Study,
+    server: Server,
+    connection: duckdb.DuckDBPyConnection,
+    to_variables: Callable[[Study], dict[str, Any]],
+) -> tuple[dict[str, Any], dict[str, str]]:
+    """Stage every input. Return the vars, and the name of each input that is a table of the server."""
+    stager = ServerStager(study, server, connection)
+    return stage_with(study, stager, to_variables), stager.tables
+
+
 class ServerStager:
     """A `Stager`. `tables` notes, by key, each input that is a table of the server."""
 
-    def __init__(self, study: Study, engine: Server, local: DuckDB) -> None:
-        self._study, self._engine, self._local = study, engine, local
+    def __init__(self, study: Study, engine: Server, local: duckdb.DuckDBPyConnection) -> None:
+        self._study, self._engine, self._local = study, engine, getattr(local, "connection", local)
         self.tables: dict[str, str] = {}
 
     def listing(self) -> omop.Listing:
@@ -191,7 +205,7 @@ class ServerStager:
             raise InputError(f"{item.origin}: `{setting}` describes a file, but this is a table. {remedy}")
         stored = self._engine.column_types(item.origin, relation)
         request = Request(
-            self._local.connection,
+            self._local,
             item.source,
             item.columns,
             item.optional,
@@ -238,7 +252,7 @@ class ServerStager:
 
     def _copy(self, item: Input, name: str) -> dict[str, str]:
         _, types = LocalStager(self._study, self._local).stage(item, name)
-        rows = self._local.connection.table(name).limit(MOST_ROWS_COPIED + 1).to_arrow_table()
+        rows = self._local.table(name).limit(MOST_ROWS_COPIED + 1).to_arrow_table()
         if len(rows) > MOST_ROWS_COPIED:
             raise InputError(
                 f"{item.origin}: it has over {MOST_ROWS_COPIED:,} rows, too many to copy to the database. "

@@ -1,17 +1,19 @@
 """The user's tables: staged in DuckDB, and named in the vars that the models read."""
 
 from collections import UserDict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, NamedTuple, Protocol
 
+import duckdb
+
 from hdps_duck.errors import InputError
 from hdps_duck.sources import omop
 from hdps_duck.sources.date_notations import PERIODS
 from hdps_duck.sources.formats.duckdb_tables import attach, list_tables
-from hdps_duck.sources.inputs import Input, inputs, omop_inputs
+from hdps_duck.sources.inputs import Input, duckdb_file, inputs, omop_inputs
 from hdps_duck.sources.table import column_names, stage_table
 from hdps_duck.sources.unnamed_columns import explain_unread, unread_dates, with_units, with_wide_columns
 from hdps_duck.study.source import FileSettings, Source
@@ -52,27 +54,26 @@ class Stager(Protocol):
 class LocalStager:
     """Files, frames and the tables of a DuckDB file, for the models in DuckDB."""
 
-    def __init__(self, study: Study, engine: DuckDB) -> None:
-        self._folder, self._engine = study.folder, engine
+    def __init__(self, study: Study, connection: duckdb.DuckDBPyConnection) -> None:
+        self._folder, self._connection = study.folder, getattr(connection, "connection", connection)
 
     def listing(self) -> omop.Listing:
-        return list_tables(self._engine.connection)
+        return list_tables(self._connection)
 
     def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
         where: dict[str, Any] = {"folder": self._folder, "key": item.key, "name": name, "roles": item.roles}
-        return name, stage_table(
-            self._engine.connection, item.source, item.columns, optional=item.optional, **where
-        )
+        return name, stage_table(self._connection, item.source, item.columns, optional=item.optional, **where)
 
     def column_names(self, source: Source, key: str) -> list[str]:
-        return column_names(self._engine.connection, source, folder=self._folder, key=key)
+        return column_names(self._connection, source, folder=self._folder, key=key)
 
     def has_text_ids(self, table: str, column: str) -> bool:
-        return bool(self._engine.run("text_ids", "cohort", table=table, column=column))
+        sql = render(files("engines/duckdb")["text_ids"], {"table": table, "column": column}).sql
+        return bool(self._connection.execute(sql).fetchall())
 
     def id_lengths(self, table: str, column: str) -> dict[str, Any]:
         sql = render(files("queries")["id_lengths"], {"table": table, "column": column}).sql
-        return self._engine.fetch("cohort", sql).to_pylist()[0]
+        return self._connection.sql(sql).to_arrow_table().to_pylist()[0]
 
 
 class StagedVariables(UserDict[str, Any]):
@@ -84,20 +85,24 @@ class StagedVariables(UserDict[str, Any]):
 
     @cached_property
     def data(self) -> dict[str, Any]:  # type: ignore[override]
-        return stage(self._study, self._engine)
+        return stage_in_duckdb(self._study, self._engine.connection, study_variables)
 
 
-def stage(study: Study, engine: DuckDB) -> dict[str, Any]:
+def stage_in_duckdb(
+    study: Study, connection: duckdb.DuckDBPyConnection, to_variables: Callable[[Study], dict[str, Any]]
+) -> dict[str, Any]:
     """Stage every input, and return the vars with each `from` naming its staged table."""
-    if database := omop.database_file(study) or study.database:
-        attach(engine.connection, database, study.folder)
-    return stage_with(study, LocalStager(study, engine)) | {"source_catalog": "source_db"}
+    if database := duckdb_file(study):
+        attach(connection, database, study.folder)
+    return stage_with(study, LocalStager(study, connection), to_variables) | {"source_catalog": "source_db"}
 
 
-def stage_with(study: Study, stager: Stager) -> dict[str, Any]:
+def stage_with(
+    study: Study, stager: Stager, to_variables: Callable[[Study], dict[str, Any]] = study_variables
+) -> dict[str, Any]:
     """`stage`, for any engine."""
     study = with_units(with_wide_columns(study, stager.column_names), stager.column_names)
-    staged = study_variables(study)
+    staged = to_variables(study)
     cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
     if study.omop:
         staged["omop"] |= {"from": None, "vocabulary": None, "tables": omop.absent_tables(study.omop)}
