@@ -1,40 +1,72 @@
 """What every block of a study file shares: how its keys and values are read."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic_core import PydanticKnownError, core_schema
 
 T = TypeVar("T")
-# The context in which the study of a finished run is validated. It opens whatever a new study may not do.
+# The context in which the study of a finished run is validated.
 STORED = "stored"
 
 
+def is_new(info: ValidationInfo) -> bool:
+    """Whether the study is yet to run. A stored result must open even if a later rule would refuse it."""
+    return info.context != STORED
+
+
 def none_if_spelt(value: Any) -> Any:
+    """None for the words by which a study file switches a setting off, and any other value as it is."""
     return None if isinstance(value, str) and value.lower() in {"none", "null", "~", ""} else value
 
 
-def _listed(value: Any) -> Any:
-    if isinstance(value, str):
-        return [item.strip() for item in value.split(",") if item.strip()]
-    items = [value] if isinstance(value, int | float) else value
-    return [_spelt(item) for item in items] if isinstance(items, list) else items
-
-
-def _spelt(value: Any) -> Any:
+def flag_as_text(value: Any) -> Any:
+    """Python's True and False as a study file spells them, and any other value as it is."""
     return str(value).lower() if isinstance(value, bool) else value
 
 
-# A study file is read as text throughout, so that codes keep their spelling; these restore the rest.
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    items = [value] if isinstance(value, int | float) else value
+    return [flag_as_text(item) for item in items] if isinstance(items, list) else items
+
+
+# Every value of a study file is read as text, so that codes keep their spelling. These two types then take
+# `none` for None, and `a` or `a, b` for a list.
 OrNone = Annotated[T | None, BeforeValidator(none_if_spelt)]
-OneOrMore = Annotated[list[T], BeforeValidator(_listed)]
+OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+
+
+class NameIn:
+    """Marks a setting that takes the names in a registry, as in `Annotated[str, NameIn(METHODS)]`.
+
+    It works as a `Literal` does, but reads the names at each use. So a plug-in that is registered later is
+    accepted, and appears in the messages, the schema, the reference and the app's choices.
+    """
+
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = names
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self._checked)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        return {"enum": list(self.names), "type": "string"}
+
+    def _checked(self, value: Any) -> str:
+        if isinstance(value, str) and value in self.names:
+            return value
+        expected = " or ".join(", ".join(map(repr, self.names)).rsplit(", ", 1))
+        raise PydanticKnownError("literal_error", {"expected": expected})
 
 
 class UnknownKeys(ValueError):
-    """Keys that a block does not have, each with the nearest that it has, if any is near."""
+    """Keys that a block does not have. `nearest` gives for each the known key that was probably meant."""
 
     def __init__(self, keys: list[Any], known: list[str]) -> None:
         self.known = known
@@ -67,8 +99,12 @@ class Settings(BaseModel):
 
     def as_given(self) -> dict[str, Any]:
         """The keys that were set, as a study file spells them. Their values are not copied or dumped."""
-        fields = type(self).model_fields
-        return {fields[name].alias or name: getattr(self, name) for name in self.model_fields_set}
+        fields = type(self).model_fields.items()
+        return {
+            field.alias or name: getattr(self, name)
+            for name, field in fields
+            if name in self.model_fields_set
+        }
 
     def is_changed(self, name: str) -> bool:
         """Whether a setting has another value than its default."""
@@ -79,25 +115,37 @@ class Settings(BaseModel):
     def _read_as_typed(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        accepted = accepted_values(cls)
-        if unknown := [key for key in given if key not in accepted]:
-            raise UnknownKeys(unknown, list(accepted))
-        return {key: _as_meant(value, accepted[key]) for key, value in given.items()}
+        declared = _declared_values(cls)
+        if unknown := [key for key in given if key not in declared]:
+            raise UnknownKeys(unknown, list(declared))
+        return {key: _as_meant(value, _with_names(declared[key])) for key, value in given.items()}
+
+
+def accepted_values(block: type[BaseModel]) -> dict[str, tuple[Any, ...]]:
+    """For each key of a block, the types and the single words that it takes."""
+    return {key: _with_names(options) for key, options in _declared_values(block).items()}
+
+
+def _with_names(options: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The options, with the present names of a registry in place of each `NameIn`."""
+    return tuple(
+        each for option in options for each in (option.names if isinstance(option, NameIn) else [option])
+    )
 
 
 @cache
-def accepted_values(block: type[BaseModel]) -> dict[str, tuple[Any, ...]]:
-    """For each key of a block, the types and the literal values that it takes."""
+def _declared_values(block: type[BaseModel]) -> dict[str, tuple[Any, ...]]:
     fields = block.model_fields.items()
-    return {field.alias or name: tuple(_alternatives(field.annotation)) for name, field in fields}
+    return {field.alias or name: tuple(_alternatives(field.rebuild_annotation())) for name, field in fields}
 
 
 def _alternatives(annotation: Any) -> Iterator[Any]:
+    """The parts of a type such as `int | Literal["all"]`, one by one."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         yield from arguments
     elif origin is Annotated:
-        yield from _alternatives(arguments[0])
+        yield from [mark for mark in arguments if isinstance(mark, NameIn)] or _alternatives(arguments[0])
     elif origin in {None, list, dict, tuple}:
         yield origin or annotation
     else:
@@ -105,7 +153,11 @@ def _alternatives(annotation: Any) -> Iterator[Any]:
 
 
 def _as_meant(value: Any, accepted: tuple[Any, ...]) -> Any:
-    """Nothing as an empty block or list, `ATE` as `ate`, and `True` or a path as text where text is due."""
+    """A value in the form that its setting takes.
+
+    A key with nothing after it is an empty block or list, `ATE` is the choice `ate`, and Python's `True` or
+    a `Path` is text where the setting takes text.
+    """
     if value is None and type(None) not in accepted:
         is_block = dict in accepted or any(hasattr(option, "model_fields") for option in accepted)
         return [] if list in accepted else {} if is_block else None
@@ -113,5 +165,5 @@ def _as_meant(value: Any, accepted: tuple[Any, ...]) -> Any:
         word = value.lower().replace("-", "_").replace(" ", "_")
         return word if word in accepted else value
     if isinstance(value, bool) and not {bool, Any} & set(accepted):
-        return _spelt(value)
+        return flag_as_text(value)
     return str(value) if isinstance(value, Path) and str in accepted else value
