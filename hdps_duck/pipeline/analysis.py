@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from hdps_duck.covariates.in_memory import resample
@@ -13,15 +14,20 @@ from hdps_duck.fit import Adjustment, Fit, Propensity
 from hdps_duck.methods.effects import estimate, unanswered
 from hdps_duck.methods.method import adjust
 from hdps_duck.methods.propensity import fit_propensity
+from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.methods.weighting import allow_for_score
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.splines import Knots, choose_knots, with_splines
-from hdps_duck.sample import RISK_SCORE, Sample
+from hdps_duck.progress import stage
+from hdps_duck.registry import on_first_use
+from hdps_duck.sample import RISK_SCORE, Outcome, Sample
 from hdps_duck.study.analysis import DOUBLY_ROBUST, Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK, Study
 
 NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
+
+_bootstrapped = on_first_use("hdps_duck.pipeline.bootstrap:bootstrapped")
 
 
 def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
@@ -35,6 +41,37 @@ def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
         by_decile = {"balance_on": "risk", "adjustment": "strata", "strata": 10, "trim": None}
         planned[RISK] = Analysis(**study.analysis.with_changes(by_decile))
     return planned | study.sensitivity
+
+
+def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
+    """Every analysis of the study on one sample, each with its bootstrap if it has one."""
+    fits: list[Fit] = []
+    with shared_scores():
+        for name, settings in planned_analyses(study, sample).items():
+            with stage("Fitting", f"{sample.target}, {sample.outcome.name}, {name}"):
+                fits.append(_bootstrapped(sample, analyse(sample, name, settings, fits)))
+    return fits
+
+
+def rerun(
+    sample: Sample,
+    fits: Sequence[Fit],
+    *,
+    rows: Ints | Bools | None = None,
+    outcome: Outcome | None = None,
+    predefined: pd.DataFrame | None = None,
+    bootstrap: bool = True,
+) -> tuple[Sample, list[Fit]]:
+    """Repeat some analyses from the ranking on, with other data. Returns the changed sample and its fits.
+
+    `rows` may repeat. A new `outcome` or `predefined` has a value for each patient of the changed sample.
+    """
+    if rows is not None or outcome is not None:
+        sample = resample(sample, np.arange(len(sample)) if rows is None else rows, outcome=outcome)
+    if predefined is not None:
+        sample = replace(sample, predefined=predefined)
+    again = [analyse(sample, fit.name, fit.settings) for fit in fits]
+    return sample, [_bootstrapped(sample, fit) for fit in again] if bootstrap else again
 
 
 def analyse(sample: Sample, name: str, settings: Analysis, earlier: Sequence[Fit] = ()) -> Fit:

@@ -1,0 +1,56 @@
+"""Fitting each propensity model once, however many analyses and outcomes use it.
+
+A model is remembered under a digest of the very numbers that it was fitted to, and not under the names of its
+sample or its covariates. So nothing that changes a row or a column can be served another's score.
+"""
+
+import hashlib
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+import numpy as np
+
+Model = TypeVar("Model")
+
+MOST_BYTES = 2**26  # of remembered scores, beyond which the one that was used longest ago is forgotten
+FEWEST_MODELS = 4  # are remembered however many patients there are
+
+_remembered: ContextVar[OrderedDict[Hashable, Any] | None] = ContextVar("remembered", default=None)
+
+
+@contextmanager
+def shared_scores(enabled: bool = True) -> Iterator[None]:
+    """Share fitted models inside this block, and forget them after it. An inner block joins an outer one."""
+    outer = _remembered.get()
+    token = _remembered.set((OrderedDict() if outer is None else outer) if enabled else None)
+    try:
+        yield
+    finally:
+        _remembered.reset(token)
+
+
+def fit_once(key: Callable[[], Hashable], fit: Callable[[], Model], patients: int) -> Model:
+    """The model that is remembered under the key, or else a new one. Outside a block, it is always new."""
+    if (remembered := _remembered.get()) is None:
+        return fit()
+    if (found := key()) not in remembered:
+        remembered[found] = fit()
+    remembered.move_to_end(found)
+    while len(remembered) > max(FEWEST_MODELS, MOST_BYTES // (8 * max(patients, 1))):
+        remembered.popitem(last=False)
+    return remembered[found]
+
+
+def digest(*arrays: np.ndarray | None) -> bytes:
+    """A SHA-256 of the types, shapes and values of some arrays of numbers."""
+    total = hashlib.sha256()
+    for array in arrays:
+        if array is None:
+            total.update(b"none")
+            continue
+        total.update(f"{array.dtype}{array.shape}".encode())
+        total.update(np.ascontiguousarray(array.T))  # designs are stored by column, so this copies nothing
+    return total.digest()
