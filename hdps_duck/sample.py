@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
-
-from hdps_duck.numerics.arrays import Bools
 
 if TYPE_CHECKING:
     import pandas as pd
     from scipy.sparse import csc_array
 
-    from hdps_duck.numerics.arrays import Floats, Ints
+    from hdps_duck.numerics.arrays import Bools, Floats, Ints
     from hdps_duck.study.analysis import SelectionSettings
 
 
@@ -55,7 +53,11 @@ class Candidates(Protocol):
 
 @dataclass(frozen=True)
 class Sample:
-    """The patients of two arms who are at risk of one outcome, in the order of their ids."""
+    """The entries of two arms who are at risk of one outcome, in the order of their keys.
+
+    `entries` tells whether two samples of one cohort have the same rows. A resample may repeat a key, and a
+    sample that is made without keys has its rows numbered from 0.
+    """
 
     target: str
     comparator: str
@@ -65,13 +67,22 @@ class Sample:
     outcome: Outcome
     candidates: Candidates
     has_dimensions: bool = False  # whether the study names any dimension that should give candidates
+    entries: Ints = field(default_factory=lambda: np.empty(0, int))  # each row's entry_key in hdps_cohort
+    cluster: Ints | None = None  # a number for each row's cluster, or None if the rows are independent
+
+    def __post_init__(self) -> None:
+        if not len(self.entries):
+            object.__setattr__(self, "entries", np.arange(len(self)))
 
     def __len__(self) -> int:
         return len(self.treated)
 
 
 def cases(outcome: Outcome, treated: Bools) -> Bools:
-    """Who counts as having the event, by the rule of the model hdps_cases."""
+    """Who counts as having the event, by the rule of the model hdps_cases.
+
+    For a continuous outcome, those are the patients above the comparator's median or at its highest value.
+    """
     values = outcome.values
     if outcome.kind != "continuous" or treated.all():
         return values > 0

@@ -155,6 +155,8 @@ def resample(
         treated=treated,
         outcome=outcome,
         candidates=MemoryCandidates(pool, pool_rows[rows], treated, outcome),
+        entries=sample.entries[rows],
+        cluster=None if sample.cluster is None else sample.cluster[rows],
     )
 
 

@@ -132,5 +132,5 @@ def build_models(runner: Runner) -> None:
     with stage("Building the cohort"):
         runner.build(*COHORT_MODELS)
     with stage("Counting codes"):
-        runner.build(*COUNT_MODELS, *(["hdps_omop_unmapped"] if runner.variables.get("omop") else []))
+        runner.build_used(*COUNT_MODELS, "hdps_omop_unmapped")
         runner.build(*runner.own)

@@ -93,7 +93,10 @@ class Scripts:
         self._stopping: list[str] = []
         self._own = own_models(study)
         self._models = files("models") | self._own
-        self._variables = exported_variables(study, self._place) | {"is_compiled": True}
+        self._variables = exported_variables(study, self._place) | {
+            "is_compiled": True,
+            "replaced_models": list(self._own),
+        }
         for name, read in self._files.items():
             self._add(name, self._render(_template("file"), **read).sql, view=True)
         for model in ("hdps_cohort", "hdps_histogram", *self._models):

@@ -52,7 +52,9 @@ class Runner:
     def _create(self, model: str, rendered: Rendered) -> None:
         if rendered.config.get("materialized") == "view":
             self.views.add(model)
-        with checking_own(model, self.own, self.variables, self.engine):
+        with checking_own(
+            model, self.own, ChainMap({"replaced_models": list(self.own)}, self.variables), self.engine
+        ):
             self.engine.create(model, rendered.sql, view=model in self.views)
         self.built.add(model)
         if rendered.config.get("meta", {}).get("is_often_empty") and not self._has_rows(model):
@@ -61,16 +63,18 @@ class Runner:
 
     def build_all(self) -> None:
         """Build every model that this study enables."""
-        self.build(
-            *(name for name, path in self.models.items() if self._render(path).config.get("enabled", True))
-        )
+        self.build_used(*self.models)
+
+    def build_used(self, *models: str) -> None:
+        """Build those of the models that this study enables."""
+        self.build(*(name for name in models if self._render(self.models[name]).is_enabled))
 
     def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
         """Run a file of sql/queries. Models in `inline` are computed afresh inside it, with its vars."""
         rendered = with_models(
             files("queries")[name],
             inline,
-            ChainMap(variables, self.variables),
+            ChainMap(variables, {"replaced_models": list(self.own)}, self.variables),
             self.engine,
             self.models,
         )
@@ -78,7 +82,7 @@ class Runner:
         return self.engine.fetch(", ".join(inline) or name, rendered.sql)
 
     def _render(self, path: Path) -> Rendered:
-        variables = ChainMap({"empty_models": self.empty}, self.variables)
+        variables = ChainMap({"empty_models": self.empty, "replaced_models": list(self.own)}, self.variables)
         return render(path, variables, self.engine.dialect, self.engine.relation)
 
     def _has_rows(self, model: str) -> bool:

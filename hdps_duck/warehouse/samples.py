@@ -67,6 +67,7 @@ class Warehouse:
             whole.take(rows),
             WarehouseCandidates(self.runner, comparison, facts["sample_key"], rows),
             self.study.has_candidates,
+            comparison.entry_keys[rows],
         )
 
     def attrition(self) -> pd.DataFrame:
@@ -86,6 +87,10 @@ class Warehouse:
         `read` is of the whole dimension. Excluded and unmapped records are among those in the window.
         """
         return self.runner.query("record_counts").to_pandas()
+
+    def unmapped(self) -> pd.DataFrame:
+        """For a study on OMOP, the records of each dimension and arm and the share that has concept 0."""
+        return self.runner.query("unmapped").to_pandas()
 
     def study_tables(self) -> dict[str, pd.DataFrame]:
         """The result tables that are of the whole study: attrition, and on OMOP the share of concept 0."""
