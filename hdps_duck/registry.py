@@ -65,19 +65,84 @@ def _topic(folder: str, wanted: Callable[[Any], object] = lambda run: True) -> T
 
 
 # The values of `adjustment`.
-METHODS: Registry[Any] = Registry("method", {})
+METHODS: Registry[Any] = Registry(
+    "method",
+    {
+        "weighting": "hdps_duck.methods.weighting:WEIGHTING",
+        "matching": "hdps_duck.methods.matching:MATCHING",
+        "strata": "hdps_duck.methods.strata:STRATA",
+        "fine_strata": "hdps_duck.methods.strata:FINE_STRATA",
+        "regression": "hdps_duck.methods.regression:REGRESSION",
+        "aipw": "hdps_duck.methods.doubly_robust.estimators:AIPW",
+        "tmle": "hdps_duck.methods.doubly_robust.estimators:TMLE",
+        "dml": "hdps_duck.methods.doubly_robust.estimators:DML",
+        "ctmle": "hdps_duck.methods.doubly_robust.ctmle:CTMLE",
+        "causal_forest": "hdps_duck.methods.doubly_robust.heterogeneity:CAUSAL_FOREST",
+        "x_learner": "hdps_duck.methods.doubly_robust.heterogeneity:X_LEARNER",
+    },
+)
 
 # The values of `propensity`, `outcome_model` and `learners`.
-LEARNERS: Registry[Any] = Registry("learner", {})
+LEARNERS: Registry[Any] = Registry(
+    "learner",
+    {
+        "logistic": "hdps_duck.methods.learners.regression:Regression",
+        "lasso": "hdps_duck.methods.learners.elastic_net:Lasso",
+        "post_lasso": "hdps_duck.methods.learners.elastic_net:PostLasso",
+        "ridge": "hdps_duck.methods.learners.elastic_net:Ridge",
+        "elastic_net": "hdps_duck.methods.learners.elastic_net:ElasticNet",
+        "principal_components": "hdps_duck.methods.learners.regression:PrincipalComponents",
+        "highly_adaptive_lasso": "hdps_duck.methods.learners.highly_adaptive:HighlyAdaptiveLasso",
+        "gradient_boosting": "hdps_duck.methods.learners.trees:GradientBoosting",
+        "random_forest": "hdps_duck.methods.learners.trees:RandomForest",
+        "outcome_adaptive_lasso": "hdps_duck.methods.learners.outcome_aware:OutcomeAdaptiveLasso",
+        "outcome_highly_adaptive_lasso": "hdps_duck.methods.learners.highly_adaptive:OutcomeHighlyAdaptive",
+        "group_lasso": "hdps_duck.methods.learners.outcome_aware:GroupLasso",
+        "collaborative_lasso": "hdps_duck.methods.learners.outcome_aware:CollaborativeLasso",
+        "linear": "hdps_duck.methods.learners.regression:Linear",
+        "super_learner": "hdps_duck.methods.learners.super_learner:SuperLearner",
+    },
+)
 
 # The values of `ranking`.
-RANKINGS: Registry[Any] = Registry("ranking", {})
+RANKINGS: Registry[Any] = Registry(
+    "ranking",
+    {
+        "bross": "hdps_duck.covariates.rankings:BROSS",
+        "exposure": "hdps_duck.covariates.rankings:EXPOSURE",
+        "outcome": "hdps_duck.covariates.rankings:OUTCOME",
+        "outcome_lasso": "hdps_duck.methods.learners.outcome_lasso:OUTCOME_LASSO",
+        "bross_lasso": "hdps_duck.methods.learners.outcome_lasso:BROSS_LASSO",
+        "random_forest": "hdps_duck.methods.learners.trees:FOREST_RANKING",
+    },
+)
 
-# The databases in which the models run.
-ENGINES: Registry[Any] = Registry("engine", {})
+# The databases in which the models run, by how a study's `database` begins. A path means DuckDB.
+ENGINES: Registry[Any] = Registry(
+    "engine",
+    {
+        "duckdb": "hdps_duck.warehouse.engines.duckdb:DuckDB",
+        "postgresql://": "hdps_duck.warehouse.engines.postgres:Postgres",
+        "postgres://": "hdps_duck.warehouse.engines.postgres:Postgres",
+        "spark": "hdps_duck.warehouse.engines.spark:Spark",
+        "spark://": "hdps_duck.warehouse.engines.spark:Spark",
+        "sc://": "hdps_duck.warehouse.engines.spark:Spark",
+    },
+)
 
 # The kinds of file that `from` may name.
-FORMATS: Registry[Any] = Registry("format", {})
+FORMATS: Registry[Any] = Registry(
+    "format",
+    {
+        "csv": "hdps_duck.sources.formats.delimited:read_delimited",
+        "parquet": "hdps_duck.sources.formats.parquet:read_parquet",
+        "xlsx": "hdps_duck.sources.formats.excel:read_workbooks",
+        "sas7bdat": "hdps_duck.sources.formats.sas_stata_spss:read_sas",
+        "xpt": "hdps_duck.sources.formats.sas_stata_spss:read_sas_transport",
+        "dta": "hdps_duck.sources.formats.sas_stata_spss:read_stata",
+        "sav": "hdps_duck.sources.formats.sas_stata_spss:read_spss",
+    },
+)
 
 # In the order of the report's sections.
 TOPICS: Registry[Topic] = Registry(
