@@ -95,10 +95,10 @@ def effect_decimals(measure: str, estimate: float, lower: float, upper: float) -
     decimals = max(decimals_beside(limit, int(is_ratio(measure)), decimals) for limit in (lower, upper))
     # Figures that were already rounded, to one more decimal, are not rounded a second time.
     points = (estimate, lower, upper)
-    return decimals + (_fits(points, decimals + 1) and not _fits(points, decimals))
+    return decimals + (are_rounded_to(points, decimals + 1) and not are_rounded_to(points, decimals))
 
 
-def _fits(values: Iterable[float], decimals: int) -> bool:
+def are_rounded_to(values: Iterable[float], decimals: int) -> bool:
     return all(math.isclose(round(value, decimals), value, rel_tol=1e-12) for value in values)
 
 
@@ -123,7 +123,7 @@ def mean_and_sd(mean: float, sd: float) -> str | None:
     known = [value for value in (mean, sd) if pd.notna(value)]
     usual = 1 if abs(mean) >= 10 else 2 if abs(mean) >= 0.1 else 4
     least = int(any(value % 5 for value in known))  # whole numbers alone, as in 65.0 (9.0), may be chance
-    decimals = next((fewer for fewer in range(least, usual) if _fits(known, fewer)), usual)
+    decimals = next((fewer for fewer in range(least, usual) if are_rounded_to(known, fewer)), usual)
     shown = pair(number(mean, decimals), number(sd, decimals))
     return shown.replace(",", "") if shown and abs(mean) < 10_000 else shown  # a year takes no comma
 
