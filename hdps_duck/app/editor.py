@@ -8,10 +8,11 @@ from typing import Any
 from hdps_duck.errors import InputError
 from hdps_duck.folders import replace_text
 from hdps_duck.passwords import yaml_without_passwords
-from hdps_duck.study.loading import plain_copy, read_text, validate
+from hdps_duck.study.loading import plain_copy, study_from_text
 from hdps_duck.study.saving import study_text
+from hdps_duck.study.settings import Location
 from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_text import Location, parse
+from hdps_duck.study.yaml_text import parse, read_text
 
 STUDY_SUFFIXES = (".yml", ".yaml")
 
@@ -60,9 +61,7 @@ class StudyEditor:
 
     def study(self, text: str | None = None) -> Study:
         """The study, or an error with its problems."""
-        return validate(
-            parse(self.text if text is None else text, self.path.name), self.path.name, self.path.parent
-        )
+        return study_from_text(self.text if text is None else text, self.path.name, self.path.parent)
 
     def rewrite(self, text: str) -> None:
         """Take the whole text from the user. A line that was left as it was shown keeps what it hid."""

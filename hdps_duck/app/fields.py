@@ -17,9 +17,8 @@ from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import candidate_dimensions, with_ready_parts
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.saving import as_text
-from hdps_duck.study.settings import accepted_values
+from hdps_duck.study.settings import Location, accepted_values
 from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_text import Location
 
 _MAIN = (
     "k",

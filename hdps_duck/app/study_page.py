@@ -12,6 +12,7 @@ from hdps_duck.app.fields import groups_of, owner_of
 from hdps_duck.app.state import AppState
 from hdps_duck.errors import InputError
 from hdps_duck.numerics.intervals import is_ratio
+from hdps_duck.report import wording
 from hdps_duck.results.result import Result
 from hdps_duck.study.design import candidate_dimensions
 from hdps_duck.study.study import Study
@@ -85,7 +86,7 @@ def _covariates(ranking: pd.DataFrame, study: Study, search: str) -> dict[str, A
 
 def estimate_tables(estimates: pd.DataFrame, before: pd.DataFrame | None) -> list[dict[str, Any]]:
     """Each measure's name, rows, and the place of no effect in its plot. `before` is the previous run."""
-    previous = {} if before is None else {_key(row): formats.effect(row) for row in before.itertuples()}
+    previous = {} if before is None else {_key(row): wording.effect(row) for row in before.itertuples()}
     tables = []
     for (measure, horizon), rows in estimates.groupby(_MEASURE, sort=False, dropna=False):
         places, no_effect = _places(rows[_POINTS].to_numpy(float), is_ratio(measure))
@@ -93,12 +94,12 @@ def estimate_tables(estimates: pd.DataFrame, before: pd.DataFrame | None) -> lis
             _row(row) | {"places": own if np.isfinite(own).all() else None, "before": previous.get(_key(row))}
             for row, own in zip(rows.itertuples(), places.tolist(), strict=True)
         ]
-        tables.append({"name": formats.measure_name(measure, horizon), "rows": shown, "no_effect": no_effect})
+        tables.append({"name": wording.measure_name(measure, horizon), "rows": shown, "no_effect": no_effect})
     return tables
 
 
 def _key(row: Any) -> tuple[str, str]:
-    return row.analysis, formats.measure_name(row.measure, row.horizon_days)
+    return row.analysis, wording.measure_name(row.measure, row.horizon_days)
 
 
 def _row(row: Any) -> dict[str, Any]:
@@ -107,8 +108,8 @@ def _row(row: Any) -> dict[str, Any]:
     }
     return {
         "analysis": row.analysis,
-        "name": formats.analysis_name(row.analysis),
-        "effect": formats.effect(row),
+        "name": wording.analysis_name(row.analysis),
+        "effect": wording.effect(row),
         "status": row.status,
         "patients": [formats.count(row.n_target), formats.count(row.n_comparator)],
         "events": [formats.count(row.events_target), formats.count(row.events_comparator)],

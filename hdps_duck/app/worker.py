@@ -9,8 +9,7 @@ import hdps_duck
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.stopping import run_as_process
-from hdps_duck.study.loading import validate
-from hdps_duck.study.yaml_text import parse
+from hdps_duck.study.loading import study_from_text
 
 
 class _Events(logging.Handler):
@@ -29,7 +28,7 @@ def main() -> None:
     log.addHandler(_Events())
     log.setLevel(logging.INFO)
     try:
-        study = validate(parse(request["text"], path.name), path.name, path.parent)
+        study = study_from_text(request["text"], path.name, path.parent)
         result = hdps_duck.run(study, request["out"], blind=request["blind"])
         _send("finished", json.dumps(result.run["timings"]))
     except InputError as error:

@@ -6,14 +6,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, ValidationInfo, field_validator, model_validator
 
-from hdps_duck.study.settings import STORED, OneOrMore, OrNone, Settings
+from hdps_duck.study.settings import OneOrMore, OrNone, Settings, is_new
 
 MAX_CODES = 50_000
 # Two ICD codes around a dash, as papers print them. NDC and LOINC codes have dashes too, but not this shape.
 _RANGE = re.compile(r"([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)? ?[-\u2013] ?([A-Z]\d\d|\d{3}|E\d{3})(\.[\dx]+)?")
 # Papers write 428.x for a whole category. A capital X after a letter is a real filler, as in I10.X.
 _ANY_ENDING = re.compile(r"(\d{3}\.\d?)[xX]+|([A-Za-z]\d{2,3}\.\d?)x+")
+# A spreadsheet shows a long code as 2.19121E+16, and its last digits are then lost.
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d[.,]\d+[eE]\d+")
+
 Days = Annotated[int, Field(ge=0, le=100_000)]
 Lookback = Days | Literal["all"]
 
@@ -70,7 +72,7 @@ class Codes(Settings):
         for code in given:
             if not code.strip() or len(code) > 200 or "\0" in code:
                 raise ValueError(f"{code!r:.60} is not a code. Give 1 to 200 characters.")
-            if info.context != STORED:
+            if is_new(info):
                 refuse_shorthand(code)
         return [code.strip() for code in given]
 
@@ -83,6 +85,7 @@ class Codes(Settings):
         return self
 
     def _needs_codes(self) -> bool:
+        """Whether `in` must come with codes. A count of care may do without, and then takes every record."""
         return True
 
     @property
@@ -107,9 +110,11 @@ class CodeList(Codes):
         return self
 
     def _stands_without_codes(self) -> bool:
+        """Whether other settings define it, so that it needs no `in`, as with an outcome from a column."""
         return False
 
     def parts(self) -> Iterator[Codes]:
+        """The list's own codes, and then those under `or`."""
         yield from (self, *self.or_)
 
 
@@ -122,14 +127,6 @@ class Lookup(CodeList):
         description="Count records of the index day too. By default they count in a cohort from `arms`, "
         "apart from those of the study drugs.",
     )
-
-    @model_validator(mode="after")
-    def _refuse_an_empty_window(self) -> Self:
-        if self.lookback_days == 0 and self.include_index_day is False:
-            raise ValueError(
-                "`lookback_days: 0` holds no day without the index day. Set `include_index_day`."
-            )
-        return self
 
 
 class History(Lookup):

@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from hdps_duck.study.code_list import CodeList, Days, History, Lookback, ScoreItem, Utilisation
 from hdps_duck.study.settings import OneOrMore, OrNone, Settings
-from hdps_duck.study.source import FileSettings, Source
+from hdps_duck.study.source import FileSettings, Source, columns_of_kind
 
+# The settings of follow-up that one design alone reads.
 _ONLY_FOR = {
     "early_leavers": "fixed",
     "grace_days": "as_treated",
@@ -20,6 +21,7 @@ _ONLY_FOR = {
     "switching": "as_treated",
 }
 
+# The settings that only a cohort from a table reads, and those that only a cohort from `arms` reads.
 _ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
 _ONLY_BUILT = ("first_use", "combination_arm")
 
@@ -74,7 +76,7 @@ class FollowUp(Settings):
 
 
 def _year_first(given: Any) -> Any:
-    """pydantic alone would read a number as seconds since 1970."""
+    """A date written with its year first. Left to itself, pydantic would read a number as seconds."""
     try:
         return given if isinstance(given, date) else date.fromisoformat(str(given).replace("/", "-"))
     except ValueError:
@@ -105,7 +107,7 @@ class Cohort(Source):
     comparator_only: bool = Field(False, description="Build the comparator arm alone, as for a risk score.")
 
     arms: dict[str, CodeList] = Field(
-        {}, max_length=200, description="In place of `from`, the code list of each arm's drug, by name."
+        {}, description="In place of `from`, the code list of each arm's drug, by name."
     )
     first_use: Literal["ever", "after_washout"] = Field(
         "ever",
@@ -119,7 +121,7 @@ class Cohort(Source):
         None, description="The name of an arm for those who start several drugs on one day, else excluded."
     )
     study_drugs: OrNone[CodeList] = Field(
-        None, description="Codes that leave the candidates, as those of `arms` do unasked."
+        None, description="Codes that leave the candidates, as those of `arms` always do."
     )
     include_index_day: OrNone[bool] = Field(
         None,
@@ -198,16 +200,9 @@ class Cohort(Source):
         return self
 
     @model_validator(mode="after")
-    def _refuse_mixed_roles(self) -> Self:
+    def _refuse_repeated_names(self) -> Self:
         if self.comparator in self.targets:
             raise ValueError(f"{self.comparator!r} is the comparator. Remove it from `targets`.")
-        for column in (*self.named, *self.coded):
-            if column in (self.id, self.treatment):
-                raise ValueError(
-                    f"{column!r} is the id or the treatment, so it cannot be a covariate or subgroup."
-                )
-            if column.lower() in ("entry_key", "patient_id"):
-                raise ValueError(f"the name {column!r} is reserved. Rename that column.")
         names = [*self.coded, *(name for name in self.named if name not in self.coded)]
         for name, copies in Counter(map(str.lower, names)).items():
             if copies > 1 or not name.strip():
@@ -305,17 +300,15 @@ class OutcomeDefinition(CodeList):
 
     @property
     def is_timed(self) -> bool:
-        """Whether the cohort's table says how long each patient was followed for it."""
+        """Whether the cohort's table says how long each patient was followed for this outcome."""
         return bool(self.time or self.end_date)
 
     @property
     def is_followed(self) -> bool:
-        """Whether it is a date, which counts if it falls inside the study's own follow-up."""
+        """Whether the outcome is a date, so that the study's own follow-up decides if it counts."""
         return not (self.event or self.value)
 
     def columns(self) -> dict[str, str]:
-        """The kind of each of the cohort's columns that hold it."""
-        numbers = {
-            column: "number" for column in (self.event, self.time, self.competing, self.value) if column
-        }
-        return numbers | {column: "date" for column in (self.end_date, self.event_date) if column}
+        """The cohort's columns that hold the outcome, each with the kind of value in it."""
+        numbers = columns_of_kind("number", self.event, self.time, self.competing, self.value)
+        return numbers | columns_of_kind("date", self.end_date, self.event_date)

@@ -18,7 +18,7 @@ class _Concept(BaseModel, defer_build=True):
 
 
 class _Item(BaseModel, defer_build=True, extra="forbid"):
-    """A misspelt flag would otherwise be false unnoticed, so other keys are refused."""
+    """One item of the file. Other keys are refused, since a misspelt flag would silently count as false."""
 
     concept: _Concept
     isexcluded: bool | None = False
@@ -27,7 +27,7 @@ class _Item(BaseModel, defer_build=True, extra="forbid"):
 
 
 def read_concept_set(path: Path, key: str) -> list[dict[str, Any]]:
-    """The items of the file, in the shape of a code list's `concepts`."""
+    """The items of the file, in the shape of a code list's `concepts`. `key` names it in messages."""
     try:
         return _concepts(_load(path))
     except OSError as error:
@@ -46,7 +46,7 @@ def _load(path: Path) -> Any:
 
 
 def _plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """ATLAS writes CONCEPT_ID where other OHDSI tools write conceptId."""
+    """Keys without case or underscores, since ATLAS writes CONCEPT_ID and other OHDSI tools conceptId."""
     block = {key.lower().replace("_", ""): value for key, value in pairs}
     if len(block) < len(pairs):
         raise ValueError("an object has the same key twice")

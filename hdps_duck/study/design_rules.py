@@ -1,180 +1,142 @@
-"""Settings that are each valid, but that need something which another block does not give."""
+"""The rules that tie the blocks of a design together.
 
-from __future__ import annotations
+Each block checks its own settings. The rules here find settings that are valid alone, but that need something
+which another block does not give, or that contradict another block.
+"""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hdps_duck.names import normalised_name
 from hdps_duck.study import design
-from hdps_duck.study.code_list import CodeList, Codes
-
-if TYPE_CHECKING:
-    from hdps_duck.study.dimension import Dimension
-    from hdps_duck.study.source import Source
-    from hdps_duck.study.study import Study
-
+from hdps_duck.study.code_list import CodeList, Codes, History, Lookup, Utilisation
+from hdps_duck.study.design import StudyDesign
+from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.settings import Location, Problem
+from hdps_duck.study.source import Source
 
 MAX_LISTS = 1_000
 MAX_CODES_IN_ALL = 200_000
 
-
-def design_problems(study: Study) -> Iterator[str]:
-    """Each problem, led by its key."""
-    of_cohort = (_tables, _observation, _covariates, _roles, _outcomes, _follow_up, _horizons)
-    for find in (_sizes, *of_cohort, _concept_dimensions):
-        yield from find(study)
-    sources = design.record_sources(study)
-    for path, codes in design.code_lists(study):
-        own = vars(codes)
-        if own.get("lookback_days") == 0 and not study.cohort.counts_index_day(own["include_index_day"]):
-            yield f"{'.'.join(path)}: `lookback_days: 0` holds no day. Add `include_index_day: true`."
-        for part in codes.parts():
-            for name in part.in_:
-                if name not in sources:
-                    nearest = get_close_matches(name, sources, n=1) or list(sources) or ["none"]
-                    yield f"{'.'.join(path)}: there is no dimension {name!r}. There is: {', '.join(nearest)}."
-                elif problem := _mismatch(part, sources[name]) or _undated(path, codes, sources[name]):
-                    yield f"{'.'.join(path)}: in {name}, {problem}"
+_COHORT = ("cohort",)
+_IS_ID_OR_TREATMENT = "is the id or the treatment, so it cannot be a covariate or subgroup. Remove it."
+_NO_OUTCOME_READS_IT = "no outcome reads this. It is for code lists, `event_date` and `death`."
 
 
-def _sizes(study: Study) -> Iterator[str]:
+def design_problems(study: StudyDesign) -> Iterator[Problem]:
+    """Every problem that the rules below find."""
+    for rule in (
+        _size_of_code_lists,
+        _tables,
+        _observation,
+        _covariates,
+        _columns_with_another_role,
+        _outcomes,
+        _follow_up,
+        _days_of_supply,
+        _concept_dimensions,
+        _code_lists,
+    ):
+        yield from rule(study)
+
+
+def _size_of_code_lists(study: StudyDesign) -> Iterator[Problem]:
     parts = [part for _, codes in design.code_lists(study) for part in codes.parts() for _ in part.in_]
     codes = sum(len(part.codes) + len(part.except_) + len(part.concepts) for part in parts)
     if len(parts) > MAX_LISTS or codes > MAX_CODES_IN_ALL:
-        limits = f"The limits are {MAX_LISTS:,} and {MAX_CODES_IN_ALL:,}."
-        yield f"the study has {len(parts):,} code lists with {codes:,} codes. {limits} Split the study."
+        limits = f"The limits are {MAX_LISTS:,} and {MAX_CODES_IN_ALL:,}. Split the study."
+        yield Problem((), f"the study has {len(parts):,} code lists with {codes:,} codes. {limits}")
 
 
-def _mismatch(part: Codes, dimension: Dimension | None) -> str | None:
-    if dimension is None or dimension.domain:
-        return _not_concepts([*part.codes, *part.except_])
-    if dimension.text:
-        return "the records are free text, which has no codes."
-    if part.concept_set or part.concepts or part.match != "standard":
-        return "the codes are not OMOP concepts. List them under `codes`."
-    return None
-
-
-def _not_concepts(codes: list[str]) -> str | None:
-    for code in codes:
-        if not (code.isascii() and code.isdigit() and len(code) < 19):
-            return f"{code!r} is not a concept id. Give whole numbers: each includes its descendants."
-    return None
-
-
-def _undated(path: tuple[str, ...], codes: CodeList, dimension: Dimension | None) -> str | None:
-    settings = vars(codes)
-    needs_dates = (
-        path[0] == "outcomes"
-        or path[1] == "arms"
-        or settings.get("lookback_days", 365) not in (365, "all")
-        or settings.get("min_days", 1) > 1
-        or settings.get("count") == "days"
-    )
-    if needs_dates and dimension and not dimension.date:
-        return "the records have no dates. Give that dimension its `date` column."
-    return None
-
-
-def _concept_dimensions(study: Study) -> Iterator[str]:
-    for name, dimension in study.dimensions.items():
-        if not dimension.domain:
-            continue
-        is_concept = dimension.code.endswith("concept_id")
-        if not study.omop:
-            yield f"dimensions.{name}: `domain` needs `omop`."
-        elif is_concept and (dimension.truncate or dimension.segments or dimension.coding):
-            yield f"dimensions.{name}: concept ids have no parts. Add `code: source_value`, or use `roll_up`."
-        elif dimension.roll_up not in (None, "none") and (dimension.map or not is_concept):
-            yield f"dimensions.{name}: `roll_up` groups concepts, so it goes with neither `map` nor `code`."
-        elif is_concept and (problem := _not_concepts(dimension.exclude)):
-            yield f"dimensions.{name}.exclude: {problem}"
-
-
-def _tables(study: Study) -> Iterator[str]:
+def _tables(study: StudyDesign) -> Iterator[Problem]:
+    """Births, enrolment and deaths each come from one place, and dates need an index date."""
+    cohort = study.cohort
     for name in ("patients", "enrolment", "deaths"):
         if study.omop and getattr(study, name):
-            yield f"{name}: `omop` supplies this. To use another table, name it in `omop.tables`."
-    if study.cohort.death_date and (study.deaths or study.omop):
-        yield f"cohort.death_date: `{'omop' if study.omop else 'deaths'}` already gives the deaths. Keep one."
-    if not study.cohort.arms and design.is_dated(study) and not study.cohort.index_date:
-        yield "cohort.index_date: the study reads dates, so name the column with the day of entry."
+            yield Problem((name,), "`omop` supplies this. To use another table, name it in `omop.tables`.")
+    if cohort.death_date and (study.deaths or study.omop):
+        other = "omop" if study.omop else "deaths"
+        yield Problem(("cohort", "death_date"), f"`{other}` already gives the deaths. Keep one.")
+    if not cohort.arms and design.is_dated(study) and not cohort.index_date:
+        text = "the study reads dates, so name the column with the day of entry."
+        yield Problem(("cohort", "index_date"), text)
 
 
-def _observation(study: Study) -> Iterator[str]:
+def _observation(study: StudyDesign) -> Iterator[Problem]:
+    """Without periods of enrolment, the study must say when observation starts and ends."""
     cohort = study.cohort
     if study.omop or study.enrolment:
         return
     if cohort.washout and not cohort.data_start:
-        yield (
-            "cohort: a washout needs to know from when patients were observed. Give `enrolment`, a table of "
-            "periods, or `cohort.data_start` if everyone is covered from one date."
+        yield Problem(
+            _COHORT,
+            "a washout needs to know from when patients were observed. Give `enrolment`, a table of "
+            "periods, or `cohort.data_start` if everyone is covered from one date.",
         )
-    if any(each.is_followed for each in study.outcomes.values()) and not (
-        cohort.study_end or cohort.end_date
-    ):
-        yield (
-            "cohort: follow-up needs to know until when patients were observed. Give `enrolment`, a table of "
-            f"periods, {'' if cohort.arms else '`cohort.end_date`, a column, '}or `cohort.study_end`, a date."
+    is_followed = any(outcome.is_followed for outcome in study.outcomes.values())
+    if is_followed and not (cohort.study_end or cohort.end_date):
+        column = "" if cohort.arms else "`cohort.end_date`, a column, "
+        yield Problem(
+            _COHORT,
+            "follow-up needs to know until when patients were observed. Give `enrolment`, a table of "
+            f"periods, {column}or `cohort.study_end`, a date.",
         )
     if cohort.allowed_gap_days:
-        yield "cohort.allowed_gap_days: this needs `enrolment`."
+        yield Problem(("cohort", "allowed_gap_days"), "this needs `enrolment`.")
 
 
-def _covariates(study: Study) -> Iterator[str]:
+def _covariates(study: StudyDesign) -> Iterator[Problem]:
+    """Every covariate, and every age or sex that a rule reads, has a table that supplies it."""
     cohort, derived = study.cohort, design.derived_covariates(study)
     items = [item for items in cohort.scores.values() for item in items.values()]
-    limits = [
-        cohort.min_age,
-        cohort.max_age,
-        *(age for item in items for age in (item.min_age, item.max_age)),
-    ]
-    if (cohort.age_groups or any(age is not None for age in limits)) and "age" not in derived:
-        yield "cohort: ages need `patients`, with its `birth_date` or `birth_year` column."
+    ages = [cohort.min_age, cohort.max_age, *(age for item in items for age in (item.min_age, item.max_age))]
+    if (cohort.age_groups or any(age is not None for age in ages)) and "age" not in derived:
+        yield Problem(_COHORT, "ages need `patients`, with its `birth_date` or `birth_year` column.")
     if any(item.sex for item in items) and "sex" not in derived:
-        yield "cohort.scores: `sex` needs `patients`, with its `sex` column."
-    if bool(cohort.age_groups) > ("age_group" in cohort.named):
-        yield "cohort.age_groups: list `age_group` under `covariates` or `subgroups`."
-    for name in set(cohort.coded) & set(derived):
-        yield f"cohort: {name!r} is the name of a ready covariate. Choose another."
-    for name in design.own_covariates(study) if cohort.arms and not study.patients else ():
-        yield f"cohort: there is no covariate {name!r}. There is: {', '.join([*derived, *cohort.coded])}."
+        yield Problem(("cohort", "scores"), "`sex` needs `patients`, with its `sex` column.")
+    if cohort.age_groups and "age_group" not in cohort.named:
+        yield Problem(("cohort", "age_groups"), "list `age_group` under `covariates` or `subgroups`.")
+    for name in sorted(set(cohort.coded) & set(derived)):
+        yield Problem(_COHORT, f"{name!r} is the name of a ready covariate. Choose another.")
+    if cohort.arms and not study.patients:
+        known = ", ".join([*derived, *cohort.coded])
+        for name in design.own_covariates(study):
+            yield Problem(_COHORT, f"there is no covariate {name!r}. There is: {known}.")
 
 
-def _roles(study: Study) -> Iterator[str]:
-    """A column that has another part in the study is no covariate, however its name is spelt."""
-    cohort, patients = study.cohort, study.patients
-    problems = {normalised_name(column): problem for column, problem in _reserved_columns(study) if column}
-    for name in design.own_covariates(study) if patients or not cohort.arms else ():
-        if problem := problems.get(normalised_name(name)):
-            key = next(
-                key for key in ("covariates", "categorical", "subgroups") if name in getattr(cohort, key)
-            )
-            yield f"cohort.{key}: {name!r} {problem}"
+def _columns_with_another_role(study: StudyDesign) -> Iterator[Problem]:
+    """An id, a date or an outcome is no covariate, whatever the case or spacing of its name."""
+    cohort = study.cohort
+    reasons = {normalised_name(column): reason for column, reason in _reserved_columns(study) if column}
+    columns = design.own_covariates(study) if study.patients or not cohort.arms else {}
+    for key in ("covariates", "categorical", "subgroups", "histories", "scores", "utilisation"):
+        for name in getattr(cohort, key):
+            if name in (cohort.id, cohort.treatment):  # also where the SQL models make that covariate
+                yield Problem(("cohort", key), f"{name!r} {_IS_ID_OR_TREATMENT}")
+            elif name in columns and normalised_name(name) in reasons:
+                yield Problem(("cohort", key), f"{name!r} {reasons[normalised_name(name)]}")
+            elif name.lower() in ("entry_key", "patient_id"):
+                yield Problem(("cohort", key), f"the name {name!r} is reserved. Rename that column.")
 
 
-def _reserved_columns(study: Study) -> Iterator[tuple[str | None, str]]:
-    """The columns of the table that supplies covariates which cannot be one, each with the reason."""
+def _reserved_columns(study: StudyDesign) -> Iterator[tuple[str | None, str]]:
+    """In the table that supplies the covariates, the columns that cannot be one, each with the reason."""
     cohort, patients = study.cohort, study.patients
     later = "which is not known at entry, so adjusting for it would bias the estimate. Remove it."
-    is_id = "is the id or the treatment, so it cannot be a covariate or subgroup. Remove it."
-    year = (
-        "Use `year`" if "year" in design.derived_covariates(study) else "Give its year in a column of its own"
-    )
-    yield cohort.index_date, f"is the index date, and a date cannot enter a model. {year}."
-    own = patients if cohort.arms and patients else cohort
-    yield own.id or cohort.id, is_id
-    if patients and _is_same_table(patients, own):
+    has_year = "year" in design.derived_covariates(study)
+    remedy = "Use `year`" if has_year else "Give its year in a column of its own"
+    yield cohort.index_date, f"is the index date, and a date cannot enter a model. {remedy}."
+    table = patients if cohort.arms and patients else cohort
+    yield table.id or cohort.id, _IS_ID_OR_TREATMENT
+    if patients and _is_same_table(patients, table):
         yield patients.birth_date, "is the date of birth, and a date cannot enter a model. Use `age`."
-    if study.deaths and _is_same_table(study.deaths, own):
+    if study.deaths and _is_same_table(study.deaths, table):
         yield study.deaths.date, f"is the date of death, {later}"
-    if study.enrolment and _is_same_table(study.enrolment, own):
+    if study.enrolment and _is_same_table(study.enrolment, table):
         yield study.enrolment.end, f"is the end of enrolment, {later}"
     if not cohort.arms:
-        yield cohort.treatment, is_id
+        yield cohort.treatment, _IS_ID_OR_TREATMENT
         yield cohort.end_date, f"is the end of follow-up, {later}"
         yield cohort.death_date, f"is the date of death, {later}"
         for name, outcome in study.outcomes.items():
@@ -187,41 +149,104 @@ def _is_same_table(first: Source, second: Source) -> bool:
     return first.from_ is second.from_
 
 
-def _outcomes(study: Study) -> Iterator[str]:
+def _outcomes(study: StudyDesign) -> Iterator[Problem]:
+    follow_up = study.cohort.follow_up
     for name, outcome in study.outcomes.items():
+        at = ("outcomes", name)
         if outcome.columns() and study.cohort.arms:
-            yield f"outcomes.{name}: a cohort from `arms` has no columns. Give `in` and `codes`."
+            yield Problem(at, "a cohort from `arms` has no columns. Give `in` and `codes`.")
         if outcome.death and not design.knows_deaths(study):
-            yield f"outcomes.{name}: `death` needs `deaths`, a table, or `cohort.death_date`, a column."
+            yield Problem(at, "`death` needs `deaths`, a table, or `cohort.death_date`, a column.")
+        if outcome.is_timed and (follow_up.start_day or follow_up.early_leavers != "censor"):
+            yield Problem(at, "`start_day` and `early_leavers` need `event_date` in place of `event`.")
 
 
-def _follow_up(study: Study) -> Iterator[str]:
-    cohort, given = study.cohort, study.cohort.follow_up
-    if not any(outcome.is_followed for outcome in study.outcomes.values()):
-        is_timed = any(outcome.is_timed for outcome in study.outcomes.values())
-        is_changed = cohort.start_day or any(map(given.is_changed, ("design", "days")))
-        if (is_changed and not is_timed) or given.death != "competing":
-            yield "cohort.follow_up: no outcome reads this. It is for code lists, `event_date` and `death`."
-        for name in ("end_date", "death_date"):
-            if getattr(cohort, name):
-                yield f"cohort.{name}: no outcome reads this. It is for code lists, `event_date` and `death`."
-    for name, outcome in study.outcomes.items():
-        if outcome.is_timed and (given.start_day or given.early_leavers != "censor"):
-            yield f"outcomes.{name}: `start_day` and `early_leavers` need `event_date` in place of `event`."
-    if given.design == "as_treated" and given.default_supply_days is None:
-        sources = design.record_sources(study)
-        for name in {name for arm in cohort.arms.values() for part in arm.parts() for name in part.in_}:
-            if (source := sources.get(name)) and not (source.domain or source.supply_columns()):
-                yield f"dimensions.{name}: `as_treated` needs `days_supply`, or `default_supply_days`."
+def _follow_up(study: StudyDesign) -> Iterator[Problem]:
+    """Where every outcome is a ready column of the cohort, most settings of follow-up would do nothing."""
+    cohort, follow_up = study.cohort, study.cohort.follow_up
+    if any(outcome.is_followed for outcome in study.outcomes.values()):
+        return
+    is_timed = any(outcome.is_timed for outcome in study.outcomes.values())
+    has_window = cohort.start_day or any(map(follow_up.is_changed, ("design", "days")))
+    if (has_window and not is_timed) or follow_up.is_changed("death"):
+        yield Problem(("cohort", "follow_up"), _NO_OUTCOME_READS_IT)
+    for name in ("end_date", "death_date"):
+        if getattr(cohort, name):
+            yield Problem(("cohort", name), _NO_OUTCOME_READS_IT)
 
 
-def _horizons(study: Study) -> Iterator[str]:
-    analyses = {"analysis": study.analysis} | {f"sensitivity.{n}": a for n, a in study.sensitivity.items()}
-    start = study.cohort.start_day
-    for key, analysis in analyses.items():
-        if (day := min(analysis.horizons, default=start)) < start:
-            yield (
-                f"{key}.horizons: day {day:g} is before follow-up starts, on day {start}. "
-                "Horizons count from the index date: give a later one, or lower `start_day`."
-            )
-            return
+def _days_of_supply(study: StudyDesign) -> Iterator[Problem]:
+    """Follow-up on treatment must know how long each dispensing of an arm's drug lasts."""
+    cohort = study.cohort
+    if cohort.follow_up.design != "as_treated" or cohort.follow_up.default_supply_days is not None:
+        return
+    sources = design.record_sources(study)
+    for name in sorted({name for arm in cohort.arms.values() for part in arm.parts() for name in part.in_}):
+        if (source := sources.get(name)) and not (source.domain or source.supply_columns()):
+            yield Problem(("dimensions", name), "`as_treated` needs `days_supply`, or `default_supply_days`.")
+
+
+def _concept_dimensions(study: StudyDesign) -> Iterator[Problem]:
+    """The dimensions of a CDM hold concept ids, which cannot be cut as other codes can."""
+    for name, dimension in study.dimensions.items():
+        if not dimension.domain:
+            continue
+        at, is_concept = ("dimensions", name), dimension.code.endswith("concept_id")
+        if not study.omop:
+            yield Problem(at, "`domain` needs `omop`.")
+        elif is_concept and (dimension.truncate or dimension.segments or dimension.coding):
+            yield Problem(at, "concept ids have no parts. Add `code: source_value`, or use `roll_up`.")
+        elif dimension.roll_up not in (None, "none") and (dimension.map or not is_concept):
+            yield Problem(at, "`roll_up` groups concepts, so it goes with neither `map` nor `code`.")
+        elif is_concept and (text := _not_concept_ids(dimension.exclude)):
+            yield Problem((*at, "exclude"), text)
+
+
+def _code_lists(study: StudyDesign) -> Iterator[Problem]:
+    """Each code list looks at some days, in dimensions that exist and that hold its kind of code."""
+    sources = design.record_sources(study)
+    for at, codes in design.code_lists(study):
+        if isinstance(codes, Lookup) and _has_empty_window(study, codes):
+            yield Problem(at, "`lookback_days: 0` holds no day. Add `include_index_day: true`.")
+        for part in codes.parts():
+            for name in part.in_:
+                if name not in sources:
+                    nearest = get_close_matches(name, sources, n=1) or list(sources) or ["none"]
+                    yield Problem(at, f"there is no dimension {name!r}. There is: {', '.join(nearest)}.")
+                elif text := _wrong_kind_of_code(part, sources[name]) or _no_dates(at, codes, sources[name]):
+                    yield Problem(at, f"in {name}, {text}")
+
+
+def _has_empty_window(study: StudyDesign, codes: Lookup) -> bool:
+    return codes.lookback_days == 0 and not study.cohort.counts_index_day(codes.include_index_day)
+
+
+def _wrong_kind_of_code(part: Codes, dimension: Dimension | None) -> str | None:
+    if dimension is None or dimension.domain:
+        return _not_concept_ids([*part.codes, *part.except_])
+    if dimension.text:
+        return "the records are free text, which has no codes."
+    if part.concept_set or part.concepts or part.match != "standard":
+        return "the codes are not OMOP concepts. List them under `codes`."
+    return None
+
+
+def _not_concept_ids(codes: list[str]) -> str | None:
+    for code in codes:
+        if not (code.isascii() and code.isdigit() and len(code) < 19):
+            return f"{code!r} is not a concept id. Give whole numbers: each includes its descendants."
+    return None
+
+
+def _no_dates(at: Location, codes: CodeList, dimension: Dimension | None) -> str | None:
+    """Records without dates can tell whether a patient has a code, but not when."""
+    needs_dates = (
+        at[0] == "outcomes"
+        or at[1] == "arms"
+        or (isinstance(codes, Lookup) and codes.is_changed("lookback_days") and codes.lookback_days != "all")
+        or (isinstance(codes, History) and codes.min_days > 1)
+        or (isinstance(codes, Utilisation) and codes.count == "days")
+    )
+    if needs_dates and dimension and not dimension.date:
+        return "the records have no dates. Give that dimension its `date` column."
+    return None

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from hdps_duck.study.code_list import MAX_CODES, refuse_shorthand
-from hdps_duck.study.settings import STORED, OneOrMore, OrNone, Settings
-from hdps_duck.study.source import Domain, FileSettings, Source
+from hdps_duck.study.settings import OneOrMore, OrNone, Settings, is_new
+from hdps_duck.study.source import Domain, FileSettings, Source, columns_of_kind
 
 RollUp = Literal["none", "ingredient", "atc1", "atc2", "atc3", "atc4", "atc5"]
 
@@ -16,12 +16,12 @@ MAX_WIDE_COLUMNS = 5_000
 MAX_OTHER_CODES = 200
 _LIKE_A_CODE = re.compile(r"[\w.,+:*% \u2013-]+")
 
-Day = Annotated[int, Field(ge=1, le=100_000)]
-Days = Day | Literal["all"]
+DaysBefore = Annotated[int, Field(ge=1, le=100_000)]
+Reach = DaysBefore | Literal["all"]  # how far back a window goes
 Coding = Literal["icd9", "icd9_diagnoses", "icd9_procedures", "icd10", "icd", "atc", "ndc", "read", "exact"]
 Length = Annotated[int, Field(ge=1, le=100)]
 
-# In each group, any one setting leaves no room for another.
+# Of the settings in each group, a dimension may have only one.
 _ALTERNATIVES = (
     ("truncate", "segments", "map"),
     ("lookback_days", "windows"),
@@ -86,8 +86,8 @@ class Records(Source):
         return self
 
     def supply_columns(self) -> dict[str, str]:
-        kinds = ((self.days_supply, "number"), (self.end_date, "date"))
-        return {column: kind for column, kind in kinds if column}
+        """The columns that say how long a dispensing lasts."""
+        return columns_of_kind("number", self.days_supply) | columns_of_kind("date", self.end_date)
 
 
 class CodeTable(Source):
@@ -97,7 +97,7 @@ class CodeTable(Source):
     system: OrNone[str] = Field(None, description="The column of coding systems, as in the dimension.")
 
     def columns(self) -> dict[str, str]:
-        return {column: "text" for column in (self.code, self.system) if column}
+        return columns_of_kind("text", self.code, self.system)
 
 
 class CodeMap(CodeTable):
@@ -124,7 +124,7 @@ class Labels(CodeTable):
     )
 
     def columns(self) -> dict[str, str]:
-        return {column: "label" for column in (self.label, self.chapter) if column} | super().columns()
+        return columns_of_kind("label", self.label, self.chapter) | super().columns()
 
 
 class LabResult(Settings):
@@ -149,8 +149,9 @@ class LabResult(Settings):
         return self
 
     def columns(self) -> dict[str, str]:
-        numbers = {column: "number" for column in (self.value, self.low, self.high) if column}
-        return numbers | ({self.unit: "label"} if self.unit else {})
+        return columns_of_kind("number", self.value, self.low, self.high) | columns_of_kind(
+            "label", self.unit
+        )
 
 
 class Dimension(Records):
@@ -191,8 +192,8 @@ class Dimension(Records):
     undated: OrNone[Literal["drop"]] = Field(
         None, description="Records without a date never count. By default the run stops if they are over 5%."
     )
-    lookback_days: Days = Field(365, description="Days before the index date.")
-    windows: dict[str, Days | tuple[Day, Days]] = Field(
+    lookback_days: Reach = Field(365, description="Days before the index date.")
+    windows: dict[str, Reach | tuple[DaysBefore, Reach]] = Field(
         {},
         max_length=20,
         description="In place of `lookback_days`, several windows by name, each the dimension NAME_WINDOW: "
@@ -255,7 +256,7 @@ class Dimension(Records):
     @classmethod
     def _plain_codes(cls, given: list[str], info: ValidationInfo) -> list[str]:
         for code in filter(_LIKE_A_CODE.fullmatch, given):  # any other text is taken literally
-            if info.context != STORED:
+            if is_new(info):
                 refuse_shorthand(code)
         return given
 
@@ -264,12 +265,8 @@ class Dimension(Records):
         for group in _ALTERNATIVES:
             for first, second in combinations(filter(self.is_changed, group), 2):
                 raise ValueError(f"`{first}` and `{second}` do not go together. Keep one.")
-        dated = ["windows", "ever", "distinct_days", "undated"] + ["include_index_day"] * bool(
-            self.include_index_day
-        )
-        for name in filter(self.is_changed, dated + ["lookback_days"] * (self.lookback_days != "all")):
-            if self.date is None:
-                raise ValueError(f"`{name}` needs `date`, the column of dates.")
+        for name in self._settings_that_read_dates() if self.date is None else ():
+            raise ValueError(f"`{name}` needs `date`, the column of dates.")
         if self.ever and self.lookback_days == "all":
             raise ValueError("`ever` adds nothing to `lookback_days: all`. Shorten the lookback.")
         if self.quantity and self.domain:
@@ -297,7 +294,16 @@ class Dimension(Records):
             raise ValueError("`labels` can have a `system` only where the dimension has one, and no `map`.")
         return self
 
+    def _settings_that_read_dates(self) -> list[str]:
+        names = [name for name in ("windows", "ever", "distinct_days", "undated") if self.is_changed(name)]
+        if self.include_index_day:
+            names.append("include_index_day")
+        if self.is_changed("lookback_days") and self.lookback_days != "all":
+            names.append("lookback_days")
+        return names
+
     def is_changed(self, name: str) -> bool:
+        """Even the default of `lookback_days`, when it is written out, asks for a window and so for dates."""
         return name in self.model_fields_set if name == "lookback_days" else super().is_changed(name)
 
     @property
@@ -313,21 +319,18 @@ class Dimension(Records):
         return [table + suffix for table in tables for suffix in suffixes]
 
     def columns(self) -> dict[str, str]:
-        """The kind of each column that the models read, the id apart."""
+        """The columns that the SQL models read, other than the id, each with the kind of value in it."""
         if self.text:
-            codes = {self.text: "label"}
+            codes = columns_of_kind("label", self.text)
+        elif self.wide:
+            codes = dict.fromkeys(self.wide, "number")
         else:
-            codes = dict.fromkeys(self.wide, "number") or dict.fromkeys(
-                (self.code, *self.other_codes), "code" if self.code_type == "text" else self.code_type
-            )
-        kinds = (
-            (self.system, "text"),
-            (self.count, "number"),
-            (self.quantity, "number"),
-            (self.date, "date"),
-        )
+            kind = "code" if self.code_type == "text" else self.code_type
+            codes = dict.fromkeys((self.code, *self.other_codes), kind)
         return (
             codes
-            | {column: kind for column, kind in kinds if column}
+            | columns_of_kind("text", self.system)
+            | columns_of_kind("number", self.count, self.quantity)
+            | columns_of_kind("date", self.date)
             | (self.result.columns() if self.result else {})
         )

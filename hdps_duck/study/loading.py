@@ -1,8 +1,6 @@
-"""Reading a study from a file or a dict."""
+"""Making a validated `Study` from a file or a dict."""
 
 from collections.abc import Iterator, Mapping, Set
-from functools import reduce
-from operator import getitem
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,15 +9,14 @@ from pydantic import ValidationError
 
 from hdps_duck.errors import InputError
 from hdps_duck.passwords import NOT_IN_A_STUDY, holds_password
-from hdps_duck.study.mistakes import Problem, describe, locate
-from hdps_duck.study.settings import Settings, UnknownKeys
-from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_text import MAX_BYTES, MAX_DEPTH, Document, Location, decode, parse
+from hdps_duck.registry import on_first_use
+from hdps_duck.study.settings import Location, Problem, Settings
+from hdps_duck.study.study import FORMAT_VERSION, Study
+from hdps_duck.study.yaml_text import MAX_DEPTH, Document, parse, read_text
 
 StudyLike = Study | Mapping[str, Any] | str | PathLike[str]
 
-FORMAT_VERSION = 1
-MAX_PROBLEMS = 30
+_explain = on_first_use("hdps_duck.study.mistakes:explain_study")
 
 
 def load_study(study: StudyLike) -> Study:
@@ -28,28 +25,20 @@ def load_study(study: StudyLike) -> Study:
         _refuse_passwords(Document(study), "study")
         return study
     if isinstance(study, Mapping):
-        return validate(Document(study), "study")
+        return _validate(Document(study), "study")
     if not isinstance(study, str | PathLike):
         raise InputError(f"A study is a path, a dict or a Study, not a {type(study).__name__}.")
     path = Path(study)
-    return validate(parse(read_text(path), str(path)), str(path), path.absolute().parent)
+    return study_from_text(read_text(path), str(path), path.absolute().parent)
 
 
-def read_text(path: Path) -> str:
-    """The text of a study file."""
-    if path.is_dir():
-        raise InputError(f"{path}: this is a folder. Give a study file, or draft one with `hdps-duck init`.")
-    try:
-        with path.open("rb") as stream:
-            return decode(stream.read(MAX_BYTES + 1), str(path))
-    except OSError as error:
-        raise InputError(
-            f"{path}: the study file cannot be opened ({error.strerror}). Check the path."
-        ) from None
+def study_from_text(text: str, origin: str, folder: Path) -> Study:
+    """The study in the text of a file, which messages call `origin`. Its paths are relative to `folder`."""
+    return _validate(parse(text, origin), origin, folder)
 
 
-def validate(document: Document, origin: str, folder: Path | None = None) -> Study:
-    """The study of a document whose paths are relative to `folder`, or an error with all its problems."""
+def _validate(document: Document, origin: str, folder: Path | None = None) -> Study:
+    """The study, or an error that lists all of its problems."""
     if not isinstance(document.data, Mapping):
         found = "it is empty" if document.data is None else "it is not a block of `key: value` settings"
         raise InputError(
@@ -60,17 +49,18 @@ def validate(document: Document, origin: str, folder: Path | None = None) -> Stu
     _refuse_newer_format(given.get("format_version"), origin)
     if folder is not None and isinstance(own := given.get("folder") or "", str):
         given["folder"] = folder / own.replace("\\", "/")
-    study, problems = _attempt(given)
-    if study is not None and not problems:
-        return study
-    problems.sort(key=lambda problem: document.lines.get(problem.at, 0))
-    messages = list(dict.fromkeys(problem.message(origin, document.lines) for problem in problems))
-    more = [f"... and {len(messages) - MAX_PROBLEMS} more."] * (len(messages) > MAX_PROBLEMS)
-    raise InputError("\n".join(messages[:MAX_PROBLEMS] + more))
+    try:
+        return Study.model_validate(given)
+    except ValidationError as failure:
+        errors = failure.errors()
+    raise InputError(_explain(errors, given, origin, document.lines))
 
 
 def plain_copy(value: Any, depth: int = 0) -> Any:
-    """Dicts with text keys, lists and Python numbers in place of their look-alikes. Frames are kept."""
+    """A copy made of dicts with text keys, lists and Python's own numbers. A DataFrame is kept as it is.
+
+    From Python, a study may hold tuples, sets, arrays or NumPy numbers in place of those.
+    """
     if depth > MAX_DEPTH:
         raise InputError(f"study: blocks and lists may nest {MAX_DEPTH} deep. Does one contain itself?")
     if isinstance(value, Mapping):
@@ -79,9 +69,9 @@ def plain_copy(value: Any, depth: int = 0) -> Any:
         value = value.tolist()
     if isinstance(value, Set):
         value = sorted(value, key=str)
-    return (
-        [plain_copy(item, depth + 1) for item in value] if isinstance(value, list | tuple | range) else value
-    )
+    if isinstance(value, list | tuple | range):
+        return [plain_copy(item, depth + 1) for item in value]
+    return value
 
 
 def _refuse_passwords(document: Document, origin: str) -> None:
@@ -90,7 +80,7 @@ def _refuse_passwords(document: Document, origin: str) -> None:
 
 
 def _places_of_passwords(value: Any, at: Location) -> Iterator[Location]:
-    """Where a key holds one, the place is that of its block."""
+    """Where the values that hold a password are. A key that holds one must not be named, so its block is."""
     value = value.as_given() if isinstance(value, Settings) else value
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
@@ -100,35 +90,6 @@ def _places_of_passwords(value: Any, at: Location) -> Iterator[Location]:
                 yield from _places_of_passwords(item, (*at, key))
     elif isinstance(value, str | PathLike) and holds_password(str(value)):
         yield at
-
-
-def _attempt(given: dict[str, Any]) -> tuple[Study | None, list[Problem]]:
-    """An unknown key hides its block's other problems, so those are looked for again without it."""
-    problems: list[Problem] = []
-    suggested = set()
-    while True:
-        try:
-            return Study.model_validate(given), problems
-        except ValidationError as failure:
-            errors = failure.errors()
-        found = len(problems)
-        for error in errors:
-            if isinstance(unknown := error.get("ctx", {}).get("error"), UnknownKeys):
-                block = reduce(getitem, at := locate(error, given), given)
-                for key in [key for key in unknown.nearest if isinstance(block, dict) and key in block]:
-                    problems.append(Problem((*at, key), unknown.describe(key)))
-                    suggested.add((*at, unknown.nearest[key]))
-                    del block[key]
-        if len(problems) == found:
-            errors = [error for error in errors if not _follows_from(error, suggested)]
-            return None, problems + describe(errors, given)
-
-
-def _follows_from(error: Mapping[str, Any], suggested: set[tuple[Any, ...]]) -> bool:
-    """Whether an error may only be the absence of a key that was misspelt."""
-    if error["type"] == "missing":
-        return error["loc"] in suggested
-    return error["type"] == "value_error" and any(at[:-1] == error["loc"] for at in suggested)
 
 
 def _refuse_newer_format(version: Any, origin: str) -> None:

@@ -1,13 +1,36 @@
-"""pydantic's errors as messages for whoever wrote the study."""
+"""Explaining a study that cannot be read: each message gives the line, the key, the value and the remedy.
 
+A valid study never loads this module.
+"""
+
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from difflib import get_close_matches
-from re import findall
+from functools import reduce
+from operator import getitem
 from typing import Any
 
-from hdps_duck.study.yaml_text import Location
+from pydantic import ValidationError
+from ruamel.yaml import YAMLError
+from ruamel.yaml.reader import ReaderError
 
+from hdps_duck.study.settings import Location, Problem, Problems, UnknownKeys
+from hdps_duck.study.study import Study
+
+Error = Mapping[str, Any]  # one of pydantic's
+
+MAX_PROBLEMS = 30
+
+# What a line that is not YAML may look like, each with its remedy.
+_HINTS = (
+    (r"[\u201c\u201d\u2018\u201e]", "Use straight quotes, not curly ones."),
+    (r"(: +|[\[,] *|- +)[*%@`&!]|: +[,|>]", "Put a value that starts with a symbol in quotes, as in '*'."),
+    (r"\"[^\"]*\\", "Put text with a backslash in single quotes."),
+    (r"^ *\w+ *=", "Write `key: value`, with a colon."),
+    (r"^ *\w+:[^\s\\/]", "Put a space after the colon."),
+    (r"^[^\[{#]*: [^\[{#]*:( |$)", "Put a value that holds a colon in quotes."),
+)
+# What to give instead, by the first word of the type of pydantic's error.
 _BLOCK = "a block of `key: value` settings"
 _EXPECTED = {
     "int": "a whole number",
@@ -36,22 +59,94 @@ _ALSO_CALLED = {
 _BOUNDS = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "of at most {}"}
 
 
-@dataclass(frozen=True)
-class Problem:
-    """One thing wrong with a study."""
+def explain_yaml(error: Exception, text: str, origin: str) -> str:
+    """The message for a text that is not YAML."""
+    if isinstance(error, AssertionError):  # the parser's way of refusing a version such as `%YAML 1.3`
+        return f"{origin}: its version of YAML is unknown. Remove the line that starts with `%YAML`."
+    if not isinstance(error, YAMLError):  # the parser fails on an escape such as \U99999999
+        return f"{origin}: put text with a backslash in single quotes."
+    if isinstance(error, ReaderError):
+        line = text.count("\n", 0, error.position) + 1
+        return (
+            f"{origin}, line {line}: it holds a control character. Save the study file as plain UTF-8 text."
+        )
+    lines = text.split("\n")
+    number, hint = _line_and_hint(error, lines)
+    if alias := re.fullmatch(r"found undefined alias '([\w-]+)'", getattr(error, "problem", None) or ""):
+        return (
+            f"{origin}, line {number + 1}: `*{alias[1]}` repeats no earlier `&`. "
+            "Put it in quotes if it is text."
+        )
+    return f"{origin}, line {number + 1}: {lines[number].strip()!r:.100} cannot be read as YAML. {hint}"
 
-    at: Location
-    text: str
 
-    def message(self, origin: str, lines: Mapping[Location, int]) -> str:
-        """With the file, the line of the nearest key that has one, and the path of keys."""
-        known = (self.at[:length] for length in range(len(self.at), 0, -1))
-        line = next((f", line {lines[at]}" for at in known if at in lines), "")
-        key = ".".join(part for part in self.at if isinstance(part, str))
-        return f"{origin}{line}: {key}: {self.text}" if key else f"{origin}{line}: {self.text}"
+def _line_and_hint(error: YAMLError, lines: list[str]) -> tuple[int, str]:
+    """The parser often stops after the fault. Of the lines near there, one with a known slip is chosen."""
+    marks = [getattr(error, name, None) for name in ("problem_mark", "context_mark")]
+    numbers = [min(mark.line, len(lines) - 1) for mark in marks if mark] or [0]
+    if re.search("flow|quoted|simple key", getattr(error, "context", None) or ""):
+        numbers.reverse()  # the fault is where the bracket, quote or key began
+        general = "Check that its brackets and quotes close, and that each key has a colon and a space."
+    else:
+        general = "Check that the keys of a block are indented alike, each with a colon and a space."
+    for number in (*numbers, max(numbers[0] - 1, 0)):
+        for sign, hint in _HINTS:
+            if re.search(sign, lines[number][:500]):
+                return number, hint
+    return numbers[0], general
 
 
-def locate(error: Mapping[str, Any], given: Any) -> Location:
+def explain_study(
+    errors: Sequence[Error], given: dict[str, Any], origin: str, lines: Mapping[Location, int]
+) -> str:
+    """The message for settings that pydantic refused: a line for each problem, in the order of the file."""
+    problems = sorted(_all_problems(errors, given), key=lambda problem: problem.line(lines))
+    messages = list(dict.fromkeys(problem.message(origin, lines) for problem in problems))
+    if len(messages) > MAX_PROBLEMS:
+        messages[MAX_PROBLEMS:] = [f"... and {len(messages) - MAX_PROBLEMS} more."]
+    return "\n".join(messages)
+
+
+def _all_problems(errors: Sequence[Error], given: dict[str, Any]) -> list[Problem]:
+    """An unknown key hides its block's other problems, so those are looked for again without it."""
+    problems: list[Problem] = []
+    meant: set[Location] = set()
+    while removed := _remove_unknown_keys(errors, given):
+        problems += [Problem((*at, key), unknown.describe(key)) for at, key, unknown in removed]
+        meant |= {(*at, unknown.nearest[key]) for at, key, unknown in removed}
+        try:
+            Study.model_validate(given)
+            return problems
+        except ValidationError as failure:
+            errors = failure.errors()
+    return problems + _describe([error for error in errors if not _follows_from(error, meant)], given)
+
+
+def _remove_unknown_keys(errors: Sequence[Error], given: Any) -> list[tuple[Location, str, UnknownKeys]]:
+    """Take the unknown keys out of `given`, and return the block, the key and the error of each."""
+    removed = []
+    for error in errors:
+        if isinstance(unknown := _cause(error), UnknownKeys):
+            block = reduce(getitem, at := _locate(error, given), given)
+            for key in [key for key in unknown.nearest if isinstance(block, dict) and key in block]:
+                removed.append((at, key, unknown))
+                del block[key]
+    return removed
+
+
+def _follows_from(error: Error, meant: set[Location]) -> bool:
+    """Whether an error may be no more than the absence of a key that was misspelt."""
+    if error["type"] == "missing":
+        return error["loc"] in meant
+    return error["type"] == "value_error" and any(at[:-1] == error["loc"] for at in meant)
+
+
+def _cause(error: Error) -> Exception | None:
+    """The exception that one of our own validators raised, if the error comes from one."""
+    return error.get("ctx", {}).get("error")
+
+
+def _locate(error: Error, given: Any) -> Location:
     """The error's path in the study as it was written, without pydantic's names for the parts of a union."""
     at = []
     for part in error["loc"][:-1] if error["type"] == "missing" else error["loc"]:
@@ -62,13 +157,16 @@ def locate(error: Mapping[str, Any], given: Any) -> Location:
     return tuple(at)
 
 
-def describe(errors: Sequence[Mapping[str, Any]], given: Any) -> list[Problem]:
-    """One problem for each place and cause. The failed alternatives of a union make one."""
-    by_place: dict[Location, list[Mapping[str, Any]]] = {}
-    for error in errors:
-        by_place.setdefault(locate(error, given), []).append(error)
-    parents = {at[:length] for at in by_place for length in range(len(at))}
+def _describe(errors: Sequence[Error], given: Any) -> list[Problem]:
+    """One problem for each place and cause. A value that fits no part of a union is one problem."""
     problems: list[Problem] = []
+    by_place: dict[Location, list[Error]] = {}
+    for error in errors:
+        if isinstance(cause := _cause(error), Problems):
+            problems += cause.found
+        else:
+            by_place.setdefault(_locate(error, given), []).append(error)
+    parents = {at[:length] for at in by_place for length in range(len(at))}
     for at, found in by_place.items():
         texts = list(dict.fromkeys(filter(None, map(_own_words, found))))
         if not texts and at not in parents:
@@ -77,16 +175,17 @@ def describe(errors: Sequence[Mapping[str, Any]], given: Any) -> list[Problem]:
     return problems
 
 
-def _own_words(error: Mapping[str, Any]) -> str | None:
+def _own_words(error: Error) -> str | None:
+    """The text of an error that is not about the type or range of a value."""
     if error["type"] == "missing":
         return f"`{error['loc'][-1]}` is missing. Add it."
     if error["type"] == "too_short":
         least = error["ctx"]["min_length"]
         return "it is empty. Give at least one entry." if least == 1 else f"give at least {least} entries."
-    return str(error["ctx"]["error"]) if error["type"] in {"value_error", "assertion_error"} else None
+    return str(_cause(error)) if error["type"] in {"value_error", "assertion_error"} else None
 
 
-def _wrong_value(errors: Sequence[Mapping[str, Any]]) -> str:
+def _wrong_value(errors: Sequence[Error]) -> str:
     value = errors[0]["input"]
     expected = " or ".join(dict.fromkeys(map(_expected, errors)))
     if value is None:
@@ -94,7 +193,7 @@ def _wrong_value(errors: Sequence[Mapping[str, Any]]) -> str:
     shown = (
         "a block" if isinstance(value, dict) else "a list" if isinstance(value, list) else f"{value!r:.80}"
     )
-    choices = [word for error in errors if error["type"] == "literal_error" for word in _words(error)]
+    choices = [word for error in errors if error["type"] == "literal_error" for word in _choices(error)]
     nearest = _nearest(value.lower(), choices) if isinstance(value, str) else []
     return f"{shown} is not allowed here. Give {expected}." + "".join(
         f" Did you mean {word!r}?" for word in nearest
@@ -106,7 +205,8 @@ def _nearest(word: str, choices: list[str]) -> list[str]:
     return [known] if known in choices else get_close_matches(word, choices, n=1)
 
 
-def _expected(error: Mapping[str, Any]) -> str:
+def _expected(error: Error) -> str:
+    """What would have been accepted, in words that can follow "Give"."""
     context = error.get("ctx", {})
     if error["type"] == "literal_error":
         return str(context["expected"])
@@ -119,5 +219,5 @@ def _expected(error: Mapping[str, Any]) -> str:
     return _EXPECTED.get(error["type"].split("_")[0], "another value")
 
 
-def _words(error: Mapping[str, Any]) -> list[str]:
-    return findall(r"'([^']*)'", error["ctx"]["expected"])
+def _choices(error: Error) -> list[str]:
+    return re.findall(r"'([^']*)'", error["ctx"]["expected"])

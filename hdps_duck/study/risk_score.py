@@ -13,21 +13,20 @@ Block = Literal["demographics", "established", "predefined", "codes"]
 _DEMOGRAPHIC = ("age", "age_group", "sex", "female", "male", "gender", "race", "ethnicity")
 _CALENDAR = ("year", "calendar_year", "index_year")
 
-_D, _E, _P, _C = _ALL = get_args(Block)
-# The models of the paper, in its order: blocks, components, penalty.
+_ALL = get_args(Block)
+_WITH_CODES = (("demographics", "codes"), ("demographics", "established", "codes"), _ALL)
+# The 14 models of the paper that docs/risk-scores.md cites, in its order: blocks, components and penalty.
 _PAPER = (
-    *(
-        ((_D,), None, "none"),
-        ((_D, _E), None, "none"),
-        ((_D, _E, _P), None, "none"),
-        ((_D, _C), None, "none"),
-    ),
-    *((blocks, components, "none") for blocks in ((_D, _C), (_D, _E, _C), _ALL) for components in (10, 30)),
+    (("demographics",), None, "none"),
+    (("demographics", "established"), None, "none"),
+    (("demographics", "established", "predefined"), None, "none"),
+    (("demographics", "codes"), None, "none"),
+    *((blocks, components, "none") for blocks in _WITH_CODES for components in (10, 30)),
     *((_ALL, components, penalty) for penalty in ("ridge", "lasso") for components in (None, 30)),
 )
 PAPER_MODELS = {
-    str(number): dict(zip(("blocks", "components", "penalty"), model, strict=True))
-    for number, model in enumerate(_PAPER, 1)
+    str(number): {"blocks": blocks, "components": components, "penalty": penalty}
+    for number, (blocks, components, penalty) in enumerate(_PAPER, 1)
 }
 
 
@@ -44,6 +43,7 @@ class RiskModel(Settings):
 
     @property
     def description(self) -> str:
+        """The model in a few words, as the tables name it."""
         codes = f"{self.components} components" if self.components else "codes"
         blocks = " + ".join(codes if block == "codes" else block for block in _ALL if block in self.blocks)
         blocks = blocks.replace("demographics + established + predefined", "all covariates")
@@ -51,6 +51,7 @@ class RiskModel(Settings):
 
 
 def _numbered(given: Any) -> Any:
+    """The settings of a model that is given by its number in the paper."""
     if not isinstance(given, str | int):
         return given
     if str(given) not in PAPER_MODELS:
@@ -98,7 +99,7 @@ class RiskScoreSettings(Settings):
             lambda given: PAPER_MODELS if given == "paper" else given,
             json_schema_input_type=dict[str, RiskModel] | Literal["paper"],
         ),
-    ] = Field({}, max_length=100, description="More models for the tables, by name; `paper` gives its 14.")
+    ] = Field({}, description="More models for the tables, by name; `paper` gives its 14.")
     demographics: OrNone[OneOrMore[str]] = Field(
         None, description=f"The predefined covariates of that block. By default: {', '.join(_DEMOGRAPHIC)}."
     )
@@ -125,13 +126,15 @@ class RiskScoreSettings(Settings):
         return next((name for name, model in self.compare.items() if model == self.model), "(chosen)")
 
     def models(self) -> dict[str, RiskModel]:
+        """Every model that is fitted, by name."""
         return self.compare | {self.chosen: self.model}
 
     def named(self) -> list[str]:
+        """The predefined covariates that these settings mention."""
         return [*(self.demographics or ()), *self.established, *(self.leave_out or ())]
 
     def block_of(self, covariate: str) -> str:
-        """A predefined covariate's block, or "" if it is left out."""
+        """The block that a predefined covariate belongs to, or "" if it is left out of the score."""
         if covariate in (self.leave_out or ()):
             return ""
         if covariate in self.established:

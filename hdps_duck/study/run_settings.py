@@ -5,15 +5,19 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, field_validator
+from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
+from pydantic_core import PydanticKnownError
 
 from hdps_duck.errors import InputError
 from hdps_duck.passwords import NOT_IN_A_STUDY, SECRET_NAME, holds_password
-from hdps_duck.study.settings import OrNone, Settings
+from hdps_duck.study.settings import OrNone, Settings, flag_as_text, is_new
 
 EngineName = Literal["duckdb", "postgres", "spark"]
 
-FINEST = 5  # in narrower ranges, two levels and their total often give each other back
+MAX_THREADS = 1024
+# Counts are never rounded more finely than this. Otherwise the rounded counts of two levels and of their
+# total would often reveal the exact ones.
+_LEAST_BASE = 5
 
 
 def engine_of(database: str | None) -> EngineName:
@@ -65,16 +69,14 @@ class WarehouseSettings(Settings):
 
     @field_validator("settings", mode="before")
     @classmethod
-    def _text_without_secrets(cls, given: object) -> object:
+    def _text_without_secrets(cls, given: object, info: ValidationInfo) -> object:
         if not isinstance(given, dict):
             return given
-        for name, value in given.items():
+        for name, value in given.items() if is_new(info) else ():
             is_switch = name.lower().endswith(("provider", "enabled"))
             if (re.search(SECRET_NAME, name, re.IGNORECASE) and not is_switch) or holds_password(str(value)):
                 raise ValueError(f"`{name}`: {NOT_IN_A_STUDY}")
-        return {
-            name: str(value).lower() if isinstance(value, bool) else value for name, value in given.items()
-        }
+        return {name: flag_as_text(value) for name, value in given.items()}
 
 
 def refuse_unused_settings(database: str | None, warehouse: WarehouseSettings) -> None:
@@ -86,9 +88,9 @@ def refuse_unused_settings(database: str | None, warehouse: WarehouseSettings) -
 
 
 class Resources(Settings):
-    """None of these changes a result."""
+    """What a run may use of the machine. None of these changes a result."""
 
-    threads: OrNone[Annotated[int, Field(gt=0, le=1024)]] = Field(
+    threads: OrNone[Annotated[PositiveInt, Field(json_schema_extra={"maximum": MAX_THREADS})]] = Field(
         None, description="By default, one for each core; DuckDB takes at least three."
     )
     memory_limit: OrNone[ByteSize] = Field(
@@ -105,6 +107,13 @@ class Resources(Settings):
         description="What stays in `patients/models.duckdb`: the counts, which spare a rerun the scan of the "
         "events; every model, for you to query; or nothing.",
     )
+
+    @field_validator("threads")
+    @classmethod
+    def _refuse_too_many_threads(cls, given: int | None, info: ValidationInfo) -> int | None:
+        if is_new(info) and (given or 0) > MAX_THREADS:
+            raise PydanticKnownError("less_than_equal", {"le": MAX_THREADS})
+        return given
 
     def scratch_from(self, folder: Path) -> Path | None:
         """The scratch folder of a study whose paths are relative to `folder`."""
@@ -147,7 +156,7 @@ class Limits(Settings):
 
 
 class ReportSettings(Settings):
-    """These apply to report.html and to `export`. The tables of the output folder are never masked."""
+    """What report.html and `export` may show. The tables of the output folder are never masked."""
 
     min_count: PositiveInt = Field(
         5,
@@ -162,7 +171,7 @@ class ReportSettings(Settings):
     @property
     def base(self) -> int:
         """The number to whose multiples counts are rounded."""
-        return max(self.min_count, FINEST) if self.min_count > 1 else 1
+        return max(self.min_count, _LEAST_BASE) if self.min_count > 1 else 1
 
     @property
     def least_shown(self) -> int:

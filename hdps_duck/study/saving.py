@@ -10,18 +10,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import SingleQuotedScalarString
 
 from hdps_duck.errors import InputError
 from hdps_duck.folders import replace_text
-from hdps_duck.study.loading import plain_copy, read_text
+from hdps_duck.study.loading import plain_copy
+from hdps_duck.study.settings import Settings
 from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_slips import mend_slips
-from hdps_duck.study.yaml_text import parse
+from hdps_duck.study.yaml_text import TextResolver, mend_slips, parse, read_text
 
 
 def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> None:
@@ -74,53 +72,37 @@ def needs_quotes(text: str) -> bool:
 
 
 def as_text(value: Any) -> Any:
-    """Settings as the reader would give them: dicts, lists, text and None."""
-    if isinstance(value, BaseModel):
-        given = [
-            (name, field)
-            for name, field in type(value).model_fields.items()
-            if name in value.model_fields_set
-        ]
-        return {field.alias or name: as_text(getattr(value, name)) for name, field in given}
-    value = plain_copy(value)
+    """Settings as `parse` would give them, had they been read from a file: dicts, lists, text and None."""
+    value = value.as_given() if isinstance(value, Settings) else plain_copy(value)
     if isinstance(value, dict):
         return {key: as_text(item) for key, item in value.items()}
     if isinstance(value, list):
         return [as_text(item) for item in value]
     if isinstance(value, str | None):
         return value
-    if isinstance(value, int | float | PathLike) or hasattr(value, "isoformat"):
-        return os.fspath(value) if isinstance(value, PathLike) else str(value).lower().removesuffix(".0")
+    if isinstance(value, PathLike):
+        return os.fspath(value)
+    if isinstance(value, int | float) or hasattr(value, "isoformat"):
+        return str(value).lower().removesuffix(".0")
     raise InputError(
         f"A {type(value).__name__} cannot be saved in a study file. Save it apart, and give its path."
     )
 
 
-class _TextResolver(VersionedResolver):
-    """Takes no value for a number, flag or date, so that 001 and 250.00 are written back as they were."""
-
-    def add_version_implicit_resolver(self, version: Any, tag: Any, regexp: Any, first: Any) -> None:
-        if str(tag).endswith((":merge", ":null")):
-            super().add_version_implicit_resolver(
-                version, tag, regexp, [mark for mark in first if mark != "N"]
-            )
-
-
 def _editor() -> YAML:
     editor = YAML()
-    editor.Resolver, editor.preserve_quotes, editor.width = _TextResolver, True, 110
+    editor.Resolver, editor.preserve_quotes, editor.width = TextResolver, True, 110
     editor.indent(mapping=2, sequence=4, offset=2)
     return editor
 
 
 def _with_lost_comments(before: str, after: str) -> str:
-    """The editor drops the comments and blank lines below a key together with that key."""
+    """The new text, with the comments and blank lines that ruamel.yaml dropped along with a removed key."""
     old, new = ([line.rstrip() for line in text.rstrip("\n").split("\n") if text] for text in (before, after))
     lost = Counter(map(str.strip, old)) - Counter(map(str.strip, new))
     lines = []
-    for change, old_from, old_to, new_from, new_to in SequenceMatcher(
-        None, old, new, autojunk=False
-    ).get_opcodes():
+    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    for change, old_from, old_to, new_from, new_to in changes:
         lines += new[new_from:new_to]
         for line in old[old_from:old_to] if change != "equal" else ():
             if line.strip()[:1] in {"", "#"} and lost[line.strip()] > 0:
@@ -130,7 +112,7 @@ def _with_lost_comments(before: str, after: str) -> str:
 
 
 def _edited(node: Any, old: Any, new: Any) -> Any:
-    """The editor's node, changed only where `new` differs from `old`."""
+    """The node that holds the settings `old` and their comments, changed only where `new` differs."""
     if old == new:
         return node
     if isinstance(new, dict):
@@ -148,6 +130,7 @@ def _edited(node: Any, old: Any, new: Any) -> Any:
 
 
 def _edited_list(node: Any, old: Any, new: list[Any]) -> CommentedSeq:
+    """Items are removed and inserted one by one, so that the others keep their comments."""
     if not (isinstance(node, CommentedSeq) and isinstance(old, list) and len(node) == len(old)):
         node, old = CommentedSeq(), []
         node.fa.set_flow_style()

@@ -1,15 +1,16 @@
-"""What every block of a study file shares: how its keys and values are read."""
+"""What every block of a study file shares: how its keys and values are read, and how it is refused."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 from pydantic_core import PydanticKnownError, core_schema
 
 T = TypeVar("T")
+Location = tuple[Any, ...]  # the keys, and the places in lists, that lead to a value
 # The context in which the study of a finished run is validated.
 STORED = "stored"
 
@@ -29,7 +30,13 @@ def flag_as_text(value: Any) -> Any:
     return str(value).lower() if isinstance(value, bool) else value
 
 
-def _as_list(value: Any) -> Any:
+def as_choice(text: str) -> str:
+    """Text as the choices of a setting are spelt, so that `Fine-Strata` becomes `fine_strata`."""
+    return text.lower().replace("-", "_").replace(" ", "_")
+
+
+def as_list(value: Any) -> Any:
+    """A list for `a, b` or for a single value."""
     if isinstance(value, str):
         return [item.strip() for item in value.split(",") if item.strip()]
     items = [value] if isinstance(value, int | float) else value
@@ -39,7 +46,7 @@ def _as_list(value: Any) -> Any:
 # Every value of a study file is read as text, so that codes keep their spelling. These two types then take
 # `none` for None, and `a` or `a, b` for a list.
 OrNone = Annotated[T | None, BeforeValidator(none_if_spelt)]
-OneOrMore = Annotated[list[T], BeforeValidator(_as_list)]
+OneOrMore = Annotated[list[T], BeforeValidator(as_list)]
 
 
 class NameIn:
@@ -63,6 +70,33 @@ class NameIn:
             return value
         expected = " or ".join(", ".join(map(repr, self.names)).rsplit(", ", 1))
         raise PydanticKnownError("literal_error", {"expected": expected})
+
+
+class Problem(NamedTuple):
+    """One thing wrong with a study, and the key that it concerns."""
+
+    at: Location
+    text: str
+
+    def __str__(self) -> str:
+        key = ".".join(part for part in self.at if isinstance(part, str))
+        return f"{key}: {self.text}" if key else self.text
+
+    def line(self, lines: Mapping[Location, int]) -> int:
+        """The line of the key or, if the file leaves it out, of the nearest block around it. Otherwise 0."""
+        around = (self.at[:length] for length in range(len(self.at), 0, -1))
+        return next((lines[at] for at in around if at in lines), 0)
+
+    def message(self, origin: str, lines: Mapping[Location, int]) -> str:
+        return f"{origin}, line {line}: {self}" if (line := self.line(lines)) else f"{origin}: {self}"
+
+
+class Problems(ValueError):
+    """What the rules of a whole study found, so that each problem can be given with its own line."""
+
+    def __init__(self, found: list[Problem]) -> None:
+        self.found = found
+        super().__init__("\n".join(map(str, found)))
 
 
 class UnknownKeys(ValueError):
@@ -118,7 +152,7 @@ class Settings(BaseModel):
         declared = _declared_values(cls)
         if unknown := [key for key in given if key not in declared]:
             raise UnknownKeys(unknown, list(declared))
-        return {key: _as_meant(value, _with_names(declared[key])) for key, value in given.items()}
+        return {key: _as_meant(value, declared[key]) for key, value in given.items()}
 
 
 def accepted_values(block: type[BaseModel]) -> dict[str, tuple[Any, ...]]:
@@ -162,8 +196,9 @@ def _as_meant(value: Any, accepted: tuple[Any, ...]) -> Any:
         is_block = dict in accepted or any(hasattr(option, "model_fields") for option in accepted)
         return [] if list in accepted else {} if is_block else None
     if isinstance(value, str) and str not in accepted:
-        word = value.lower().replace("-", "_").replace(" ", "_")
-        return word if word in accepted else value
+        word = as_choice(value)
+        is_named = any(word in option.names for option in accepted if isinstance(option, NameIn))
+        return word if word in accepted or is_named else value
     if isinstance(value, bool) and not {bool, Any} & set(accepted):
         return flag_as_text(value)
     return str(value) if isinstance(value, Path) and str in accepted else value

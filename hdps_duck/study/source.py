@@ -10,8 +10,10 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from hdps_duck.study.settings import OneOrMore, OrNone, Settings
 
 FileFormat = Literal["csv", "parquet", "xlsx", "sas7bdat", "xpt", "dta", "sav"]
+
+# The names that `date_format` takes. These give the order of the parts of a written date.
 ORDERS = ("day_first", "month_first", "year_first")
-# The ways in which programs count time: the day that is 0, and how many units make a day.
+# These are programs' ways of counting time: the day that is 0, and how many units make a day.
 DAY_COUNTS = {
     "sas": ("1960-01-01", 1),
     "stata": ("1960-01-01", 1),
@@ -26,12 +28,14 @@ DAY_COUNTS = {
 # Stata also counts these periods from 1960.
 PERIOD_COUNTS = {f"stata_{period}": period for period in ("week", "month", "quarter", "half_year")}
 NAMED_DATE_FORMATS = (*ORDERS, *DAY_COUNTS, *PERIOD_COUNTS)
-# The settings that describe values however they are stored, and which the models read.
+# The settings by which a user vouches for values that look wrong. They apply to a database's tables as well
+# as to files, so the SQL models read them too.
 VOUCHING = ("real_dates", "exact_numbers")
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
 
 DateRole = Literal["birth", "cover"]
 
+# The parts of an OMOP CDM that a study can read, and the tables that hold them.
 ReadyDimension = Literal["conditions", "drugs", "procedures", "measurements", "observations", "devices"]
 Domain = Literal[ReadyDimension, "visits", "cohort"]
 DOMAINS: tuple[str, ...] = get_args(Domain)
@@ -40,6 +44,11 @@ TABLES = (
     *("condition_occurrence", "drug_exposure", "procedure_occurrence", "measurement", "observation"),
     *("device_exposure", "concept", "concept_ancestor", "concept_relationship"),
 )
+
+
+def columns_of_kind(kind: str, *columns: str | None) -> dict[str, str]:
+    """Those of the columns that the study names, each with the kind of value that it is read as."""
+    return {column: kind for column in columns if column}
 
 
 class FileSettings(Settings):
@@ -208,7 +217,7 @@ class ByPatient(Source):
     )
 
     def date_roles(self) -> dict[str, DateRole]:
-        """The columns whose dates are read by rules of their own."""
+        """The columns of births and of cover, whose dates have their own rules, such as for short years."""
         return {}
 
 
@@ -226,8 +235,8 @@ class Patients(ByPatient):
         return self
 
     def columns(self) -> dict[str, str]:
-        kinds = ((self.birth_date, "date"), (self.birth_year, "integer"), (self.sex, "arm"))
-        return {column: kind for column, kind in kinds if column}
+        born = columns_of_kind("date", self.birth_date) | columns_of_kind("integer", self.birth_year)
+        return born | columns_of_kind("arm", self.sex)
 
     def date_roles(self) -> dict[str, DateRole]:
         return {column: "birth" for column in (self.birth_date, self.birth_year) if column}

@@ -1,6 +1,6 @@
 """The blocks that test an estimate's validity: negative controls, bias analysis and imputation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
@@ -33,28 +33,27 @@ class NegativeControls(Settings):
         """The names of the controls, in the order of the study's outcomes."""
         return [name for name in outcomes if any(_matches(name, pattern) for pattern in self.outcomes)]
 
-    def check(self, outcomes: Mapping[str, str], sensitivity: Collection[str]) -> None:
-        """`outcomes` holds the kind of each."""
-        for name in self.among(outcomes):
-            if outcomes[name] == "continuous":
-                raise ValueError(f"negative_controls: {name!r} is continuous. Only events can be controls.")
+    def problems(self, kinds: Mapping[str, str], sensitivity: Collection[str]) -> Iterator[str]:
+        """What does not fit a study with outcomes of these kinds, and with these sensitivity analyses."""
+        controls = self.among(kinds)
+        for name in controls:
+            if kinds[name] == "continuous":
+                yield f"{name!r} is continuous. Only events can be controls."
         for pattern in self.outcomes:
-            if not any(_matches(name, pattern) for name in outcomes):
-                raise ValueError(f"negative_controls: no outcome is {pattern!r}. Define it under `outcomes`.")
-        if len(self.among(outcomes)) == len(outcomes):
-            raise ValueError("negative_controls: every outcome is a control. Leave out the one of interest.")
+            if not any(_matches(name, pattern) for name in kinds):
+                yield f"no outcome is {pattern!r}. Define it under `outcomes`."
+        if len(controls) == len(kinds):
+            yield "every outcome is a control. Leave out the one of interest."
         for name in self.sensitivity:
             if name not in sensitivity:
-                raise ValueError(
-                    f"negative_controls: {name!r} is not defined under `sensitivity`. Add it there."
-                )
+                yield f"{name!r} is not defined under `sensitivity`. Add it there."
 
 
 def _matches(name: str, pattern: str) -> bool:
     return name.startswith(pattern[:-1]) if pattern.endswith("*") else name == pattern
 
 
-def _a_distribution(points: list[float]) -> list[float]:
+def _checked_distribution(points: list[float]) -> list[float]:
     if not 1 <= len(points) <= 4 or points != sorted(points):
         raise ValueError(
             f"{points} is no distribution. Give a number, [lowest, highest], [lowest, mode, highest] "
@@ -63,9 +62,9 @@ def _a_distribution(points: list[float]) -> list[float]:
     return points
 
 
-Share = Annotated[OneOrMore[Annotated[float, Field(ge=0, le=1)]], AfterValidator(_a_distribution)]
-Ratio = Annotated[OneOrMore[PositiveFloat], AfterValidator(_a_distribution)]
-Amount = Annotated[OneOrMore[float], AfterValidator(_a_distribution)]
+Share = Annotated[OneOrMore[Annotated[float, Field(ge=0, le=1)]], AfterValidator(_checked_distribution)]
+Ratio = Annotated[OneOrMore[PositiveFloat], AfterValidator(_checked_distribution)]
+Amount = Annotated[OneOrMore[float], AfterValidator(_checked_distribution)]
 
 
 class Confounder(Settings):
@@ -95,9 +94,12 @@ class Misclassification(Settings):
 
     @model_validator(mode="after")
     def _better_than_chance(self) -> Self:
-        found, spared = self.sensitivity, self.specificity
-        comparator = (self.comparator_sensitivity or found, self.comparator_specificity or spared)
-        for sensitivity, specificity in ((found, spared), comparator):
+        target = (self.sensitivity, self.specificity)
+        comparator = (
+            self.comparator_sensitivity or self.sensitivity,
+            self.comparator_specificity or self.specificity,
+        )
+        for sensitivity, specificity in (target, comparator):
             if sensitivity[0] + specificity[0] <= 1:
                 raise ValueError(
                     f"a sensitivity of {sensitivity[0]:g} with a specificity of {specificity[0]:g} is no "
@@ -124,16 +126,25 @@ class BiasScenario(Settings):
     def concerns(self, target: str, outcome: str) -> bool:
         return target in (self.targets or [target]) and outcome in (self.outcomes or [outcome])
 
-    def misfit(self, *, continuous: bool) -> str | None:
-        """Why it cannot apply to an outcome of this kind, if it cannot."""
+    def problems(self, kinds: Mapping[str, str]) -> Iterator[str]:
+        """What does not fit a study whose outcomes of interest are of these kinds."""
+        for outcome in self.outcomes or kinds:
+            if outcome not in kinds:
+                yield f"{outcome!r} is no outcome of interest. Choose from {', '.join(kinds)}."
+            elif misfit := self._misfit(continuous=kinds[outcome] == "continuous"):
+                yield (
+                    f"{outcome!r} is {misfit}. "
+                    "List the outcomes that this scenario concerns under its `outcomes`."
+                )
+
+    def _misfit(self, *, continuous: bool) -> str | None:
+        """Why the scenario cannot apply to an outcome of this kind, if it cannot."""
         if continuous and self.misclassification:
             return "continuous, so it cannot be misclassified"
-        if self.confounder and continuous != (self.confounder.risk_ratio is None):
-            return (
-                "continuous, so it takes a `difference`"
-                if continuous
-                else "an event, so it takes a `risk_ratio`"
-            )
+        if continuous and self.confounder and self.confounder.difference is None:
+            return "continuous, so it takes a `difference`"
+        if not continuous and self.confounder and self.confounder.risk_ratio is None:
+            return "an event, so it takes a `risk_ratio`"
         return None
 
 
