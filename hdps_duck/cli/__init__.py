@@ -10,10 +10,11 @@ from hdps_duck.stopping import is_stopping, run_as_process
 
 
 def program() -> None:
-    """The process's entry point, which may change what a caller of `main` would want left alone."""
+    """The entry point of the command. Unlike `main`, it changes settings of the whole process."""
     # Idle BLAS threads otherwise spin, and take a core from DuckDB.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
-    # Imports make objects by the hundred thousand and no garbage, and at exit none is worth collecting.
+    # Imports create many objects and no garbage, so collecting after every few hundred only wastes time.
+    # Nor is the last collection, at exit, of any use.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     run_as_process(main)
@@ -21,16 +22,17 @@ def program() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A mistake by the user exits with status 2 and a message."""
-    from hdps_duck.cli.commands import app
+    from hdps_duck.cli.commands import command_parser
     from hdps_duck.errors import InputError
     from hdps_duck.passwords import USE_THE_ENVIRONMENT, holds_password
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if arguments is None else arguments
     try:
-        if any(map(holds_password, sys.argv[1:] if arguments is None else arguments)):
+        if any(map(holds_password, words)):
             raise InputError(f"The command line may hold no password or token. {USE_THE_ENVIRONMENT}")
-        app(arguments, prog_name="hdps-duck")
+        command_parser(words[0] if words else "")(arguments, prog_name="hdps-duck")
     except InputError as error:
         if not is_stopping():
             print(f"Error: {error}", file=sys.stderr)

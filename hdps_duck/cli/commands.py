@@ -1,31 +1,50 @@
-"""The list of commands. Each imports what it needs when it runs, which keeps `--help` quick."""
+"""The list of commands.
 
+A command's module is imported only if that command is run, or if the help must list them all. The modules
+import the numerical libraries inside their functions, which keeps `--help` quick.
+"""
+
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from hdps_duck.cli import check, export, init, local_app, plasmode, study, synthetic, warehouse
+from hdps_duck.registry import Registry
 
-app = typer.Typer(
-    name="hdps-duck",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,  # its tracebacks can print local variables, which hold patient data
-    rich_markup_mode=None,
+# In the order of the help.
+COMMANDS: Registry[Callable[..., None]] = Registry(
+    "command",
+    {
+        "demo": "hdps_duck.cli.simulation:demo",
+        "init": "hdps_duck.cli.prepare:init",
+        "check": "hdps_duck.cli.prepare:check",
+        "run": "hdps_duck.cli.run:run",
+        "select": "hdps_duck.cli.run:select",
+        "report": "hdps_duck.cli.sharing:report",
+        "app": "hdps_duck.cli.prepare:app",
+        "export": "hdps_duck.cli.sharing:export",
+        "compile": "hdps_duck.cli.warehouse:compile",
+        "dbt-vars": "hdps_duck.cli.warehouse:dbt_vars",
+        "finish": "hdps_duck.cli.warehouse:finish",
+        "simulate": "hdps_duck.cli.simulation:simulate",
+        "plasmode": "hdps_duck.cli.simulation:plasmode",
+    },
 )
-app.command()(synthetic.demo)
-app.command()(init.init)
-app.command()(check.check)
-app.command()(study.run)
-app.command()(study.select)
-app.command()(study.report)
-app.command()(local_app.app)
-app.command()(export.export)
-app.command()(warehouse.compile)
-app.command()(warehouse.dbt_vars)
-app.command()(warehouse.finish)
-app.command()(synthetic.simulate)
-app.command()(plasmode.plasmode)
+
+
+def command_parser(first_word: str) -> typer.Typer:
+    """A parser for the command that the first word names, or for every command if it names none."""
+    app = typer.Typer(
+        name="hdps-duck",
+        callback=_options,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,  # its tracebacks can print local variables, which hold patient data
+        rich_markup_mode=None,
+    )
+    for name in [first_word] if first_word in COMMANDS else COMMANDS:
+        app.command(name)(COMMANDS[name])
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -36,8 +55,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
-def options(
+def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,

@@ -15,6 +15,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from hdps_duck.progress import log
+from hdps_duck.registry import on_first_use
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,8 +23,8 @@ if TYPE_CHECKING:
     from hdps_duck.results.result import Result
 
 
-LOG_INTERVAL = 2.0  # the least seconds between lines of progress when they go to a file
-WIDE = 110  # the columns of a terminal that has room for the counts
+LOG_INTERVAL = 2.0  # the shortest time, in seconds, between two lines of progress that go to a file
+WIDE = 110  # a terminal of at least this many columns has room for the counts of patients and events
 VERDICTS = {"pass": ("pass", "green"), "fail": ("fail", "bold red"), "not run": ("-", "dim")}
 LEGEND = """Each diagnostic passes, fails, or is not run (-); diagnostics.csv has its value and limit.
   balance    whether recorded covariates are left unbalanced; balance_tests.csv has its tests
@@ -31,6 +32,8 @@ LEGEND = """Each diagnostic passes, fails, or is not run (-); diagnostics.csv ha
   mdrr       the minimum detectable relative risk
   ease       the expected systematic error, from negative controls
   weights    the share of the variance that one patient causes"""
+
+_balance_finding = on_first_use("hdps_duck.topics.balance.tables:finding")
 
 
 class _Progress(logging.Handler):
@@ -68,6 +71,7 @@ def progress() -> Iterator[None]:
 
 
 def make_console() -> Console:
+    """A console on standard output. Output to a file or a pipe is made wide enough for every table."""
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 150
@@ -97,14 +101,15 @@ def print_estimates(result: Result, truth: Mapping[tuple[str, str, str], float] 
 
 def _balance_failures(result: Result, target: str, outcome: str) -> list[str]:
     """A line on why each adjusted analysis fails balance, and then a blank one."""
-    from hdps_duck.topics.balance.tables import finding
+    from hdps_duck.fit import role_of
 
     if (tests := result.tables.get("balance_tests")) is None:
         return []
-    own = (tests["target"] == target) & (tests["outcome"] == outcome) & (tests["analysis"] != "crude")
+    is_adjusted = tests["analysis"].map(role_of) != "crude"
+    own = (tests["target"] == target) & (tests["outcome"] == outcome) & is_adjusted
     failed = tests[own & (tests["result"] == "fail")].groupby("analysis", sort=False)
     lines = [
-        f"{name} fails balance: {'; '.join(map(finding, rows.head(3).itertuples()))}."
+        f"{name} fails balance: {'; '.join(map(_balance_finding, rows.head(3).itertuples()))}."
         for name, rows in failed
     ]
     return [*lines, ""] if lines else []
@@ -151,6 +156,7 @@ def titled_table(title: str, headings: list[str]) -> Table:
 
 
 def by_sample(table: pd.DataFrame) -> Any:
+    """The rows of a result table, grouped by comparison and outcome."""
     return table.groupby(["target", "comparator", "outcome"], sort=False)
 
 

@@ -1,4 +1,4 @@
-"""`compile`, `dbt-vars` and `finish`: the models in a warehouse that somebody else runs."""
+"""The commands for models that dbt or a warehouse's own tools build: `compile`, `dbt-vars` and `finish`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import hdps_duck
-from hdps_duck.cli.study import Out, StudyFile
+from hdps_duck.cli.run import Blind, Out, Report, StudyFile, run_and_print
 
 if TYPE_CHECKING:
     from hdps_duck.study.study import Study
@@ -40,15 +40,11 @@ def dbt_vars(
     ] = False,
 ) -> None:
     """Print the study as vars for the dbt package."""
-    import yaml
-
+    from hdps_duck.study.saving import yaml_for_dbt
     from hdps_duck.warehouse.exported_vars import dbt_variables
 
     given = dbt_variables(hdps_duck.load_study(study), by_name=by_name)
-    text = yaml.safe_dump(
-        {"vars": given} if project else given, sort_keys=False, default_flow_style=None, width=110
-    )
-    print(text, end="")
+    print(yaml_for_dbt({"vars": given} if project else given), end="")
 
 
 def finish(
@@ -58,19 +54,16 @@ def finish(
     database: Annotated[
         str | None, typer.Option(metavar="FILE_OR_URL", help="In place of the study's `database`.")
     ] = None,
-    report: Annotated[bool, typer.Option(help="Draw report.html.")] = True,
-    blind: Annotated[
-        bool, typer.Option("--blind", help="Show diagnostics and withhold every estimate.")
-    ] = False,
+    report: Report = True,
+    blind: Blind = False,
 ) -> None:
     """Finish a study from the tables that dbt or the compiled scripts built."""
-    from hdps_duck.cli.study import run_and_print
-
     database = str(Path(database).absolute()) if database and Path(database).is_file() else database
     run_and_print(_load(study, database, built_in=schema), out, report=report, blind=blind)
 
 
 def _load(path: Path, database: str | None, **warehouse: str | None) -> "Study":
+    """The study, with the database and the settings of `warehouse` that the command line gives."""
     study = hdps_duck.load_study(path)
     given = study.as_given()
     changes = {key: value for key, value in warehouse.items() if value}

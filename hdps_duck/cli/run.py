@@ -1,4 +1,4 @@
-"""`run`, `select` and `report`."""
+"""The commands `run` and `select`, and the options that other commands share with them."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study file.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The output folder.")]
+Report = Annotated[bool, typer.Option(help="Draw report.html.")]
+Blind = Annotated[bool, typer.Option("--blind", help="Show diagnostics and withhold every estimate.")]
 Threads = Annotated[int | None, typer.Option(help="Threads to use. By default, one for each core.")]
 MemoryLimit = Annotated[
     str | None, typer.Option(metavar="SIZE", help="DuckDB spills past this, such as 2GB.")
@@ -29,10 +31,8 @@ Keep = Annotated[
 def run(
     study: StudyFile,
     out: Out,
-    report: Annotated[bool, typer.Option(help="Draw report.html.")] = True,
-    blind: Annotated[
-        bool, typer.Option("--blind", help="Show diagnostics and withhold every estimate.")
-    ] = False,
+    report: Report = True,
+    blind: Blind = False,
     threads: Threads = None,
     memory_limit: MemoryLimit = None,
     scratch: Scratch = None,
@@ -49,7 +49,12 @@ def run_and_print(settings: "Study", out: Path, *, report: bool, blind: bool) ->
     with progress():
         result = hdps_duck.run(settings, out, report=report, blind=blind)
     print_estimates(result)
-    print(f"Results are in {out}." + (f" Open {out / 'report.html'}." if report else ""))
+    print(f"Results are in {out}.{report_hint(out, report)}")
+
+
+def report_hint(out: Path, report: bool) -> str:
+    """The sentence that points to the report, if one was drawn."""
+    return f" Open {out / 'report.html'}." if report else ""
 
 
 def select(
@@ -73,20 +78,13 @@ def select(
     print(f"The ranking is {out / 'covariates.csv'}, and the wide matrix is in {out / 'patients'}.")
 
 
-def report(
-    results: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
-) -> None:
-    """Draw the report of a stored result again."""
-    hdps_duck.open_result(results).report(out)
-    print(f"Open {out}.")
-
-
 def load_with(path: Path, **resources: int | str | Path | None) -> "Study":
     """The study, with the resources that the command line sets."""
     study = hdps_duck.load_study(path)
     changes = {
-        key: v.resolve() if isinstance(v, Path) else v for key, v in resources.items() if v is not None
+        key: value.resolve() if isinstance(value, Path) else value
+        for key, value in resources.items()
+        if value is not None
     }
     if not changes:
         return study

@@ -1,10 +1,18 @@
-"""`check`."""
+"""The commands with which a study file is written and tried: `init`, `check` and `app`."""
 
-from typing import Any
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 import hdps_duck
-from hdps_duck.cli.study import MemoryLimit, Scratch, StudyFile, Threads, load_with
+from hdps_duck.cli.run import Blind, MemoryLimit, Scratch, StudyFile, Threads, load_with
 from hdps_duck.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from rich.table import Table
 
 _RECORD_COUNTS = {
     "matched": "Matched",
@@ -13,6 +21,24 @@ _RECORD_COUNTS = {
     "excluded": "Excluded",
     "unmapped": "Unmapped",
 }
+
+
+def init(
+    path: Annotated[
+        Path, typer.Argument(metavar="PATH", help="A folder of claims files, an OMOP CDM or a DuckDB file.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The study file to write.")] = Path("study.yml"),
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="That of the files that are not UTF-8, such as cp1252.")
+    ] = None,
+) -> None:
+    """Draft a commented study file from data."""
+    from hdps_duck.cli.terminal import progress
+    from hdps_duck.drafting.study_file import draft_study
+
+    with progress():
+        draft_study(path, out, encoding)
+    print(f"Wrote {out}. Settle its lines marked TODO, then run: hdps-duck check {out}")
 
 
 def check(
@@ -38,7 +64,8 @@ def check(
     print(f"{notes if found.notes else 'No problem found'}. Next: hdps-duck run {study} --out results")
 
 
-def _attrition_table(attrition: Any) -> Any:
+def _attrition_table(attrition: "pd.DataFrame") -> "Table":
+    """A row for each step in building the cohort, and a column for each arm."""
     from hdps_duck.cli.terminal import titled_table
 
     arms = list(attrition["arm"].dropna().unique())
@@ -52,7 +79,8 @@ def _attrition_table(attrition: Any) -> Any:
     return table
 
 
-def _records_table(records: Any) -> Any:
+def _records_table(records: "pd.DataFrame") -> "Table":
+    """A row for each dimension and arm. What belongs to the whole dimension is on its first row only."""
     from hdps_duck.cli.terminal import titled_table
 
     table = titled_table("Records", ["Dimension", "Read", "Arm", *_RECORD_COUNTS.values(), "Dates"])
@@ -66,3 +94,32 @@ def _records_table(records: Any) -> Any:
         whole = ("", "") if repeated else (row["dimension"], f"{row['read']:,}")
         table.add_row(*whole, row["arm"], *(f"{row[count]:,}" for count in _RECORD_COUNTS), span)
     return table
+
+
+def app(
+    study: Annotated[
+        Path | None,
+        typer.Argument(metavar="[STUDY]", help="The study file. Without one, the app lists some."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The output folder. By default STUDY_app_results, beside the study."
+        ),
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="The port. By default, any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the app in the web browser.")] = True,
+    blind: Blind = False,
+) -> None:
+    """Change, run and save a study in the web browser."""
+    from hdps_duck.app.server import serving
+    from hdps_duck.app.state import AppState
+
+    is_folder = study is not None and study.is_dir()
+    state = AppState(study.absolute() if study and is_folder else Path.cwd(), out, blind)
+    if study and not is_folder:
+        state.open(str(study))
+    with serving(state, port, browser=browser) as address:
+        print(f"The app is at {address}\nPress Ctrl+C to close it.", flush=True)
+        while True:
+            time.sleep(3600)

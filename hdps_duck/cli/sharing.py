@@ -1,4 +1,4 @@
-"""`export`."""
+"""The commands that present a stored result: `report` and `export`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -8,9 +8,20 @@ import typer
 
 import hdps_duck
 
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run.")]
+
+
+def report(
+    results: Results,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The HTML file to write.")],
+) -> None:
+    """Draw the report of a stored result again."""
+    hdps_duck.open_result(results).report(out)
+    print(f"Open {out}.")
+
 
 def export(
-    results: Annotated[Path, typer.Argument(metavar="DIR", help="The output folder of a run.")],
+    results: Results,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder, or a new .zip file.")],
     figures: Annotated[str, typer.Option(help="The formats of the figures, or none.")] = "svg,png,pdf",
     min_count: Annotated[
@@ -29,10 +40,9 @@ def export(
     if min_count is not None:
         settings = result.study.report.model_copy(update={"min_count": min_count})
         result = replace(result, study=result.study.model_copy(update={"report": settings}))
+    formats = [name for name in figures.lower().replace(",", " ").split() if name != "none"]
     with progress():
-        result.export(
-            out, figures=[name for name in figures.lower().replace(",", " ").split() if name != "none"]
-        )
+        result.export(out, figures=formats)
     limit, least = result.study.report.base, result.study.report.least_shown
     rule = f"Counts are rounded to a multiple of {limit}, and those below {least} are masked."
     print(f"The bundle is {out}. {rule if limit > 1 else 'No count is masked.'}")
