@@ -15,5 +15,5 @@ class NotEstimable(Exception):
 
 
 def missing_extra(need: str, extra: str) -> InputError:
-    """The error for an optional package. Double quotes work in every shell."""
+    """The error for an optional package that is not installed. Its command's quotes work in every shell."""
     return InputError(f'{need}. Run: pip install "hdps-duck[{extra}]"')

@@ -25,11 +25,11 @@ from hdps_duck.errors import InputError
 from hdps_duck.stopping import final_cleanups
 
 TEMPORARY_PREFIX = "hdps-temporary-"
-_OBSOLETE = ".hdps-duck"
+_OBSOLETE = ".hdps-duck"  # a file in a draft, which lists the old files that no new one replaces
 
 
 class SharedFolder(ABC):
-    """A folder as one kind of output sees it."""
+    """A folder that holds one kind of our output, and perhaps other files. A subclass says which are ours."""
 
     manifest: ClassVar[str]  # the file that records what was written
     state: ClassVar[str]  # the hidden folder of drafts
@@ -43,13 +43,13 @@ class SharedFolder(ABC):
     def own_files(self) -> set[str]:
         """The files that may be replaced or removed, the manifest among them."""
 
-    @abstractmethod
-    def seal(self, draft: Path) -> None:
-        """Make a full draft ready for its commit. Afterwards it holds the manifest."""
+    def complete_draft(self, draft: Path) -> None:
+        """Do the last work on a draft whose files are all written. Afterwards it must hold the manifest."""
+        self.seal(draft)  # type: ignore[attr-defined]
 
     @contextmanager
     def replacing(self, expected: Iterable[str] = ()) -> Iterator[Path]:
-        """An empty folder, whose files replace ours when the block ends.
+        """Yield an empty draft folder, whose files replace ours when the block ends.
 
         A user's file with an `expected` name is refused before the work, and any other clash after it.
         """
@@ -75,12 +75,16 @@ class SharedFolder(ABC):
         self._tidy()
 
     def refuse_open_files(self) -> None:
-        """Windows does not rename an open file, even to its own name. Elsewhere this does nothing."""
+        """Fail before the work if another program holds one of our files open.
+
+        Windows refuses to rename an open file, even to its own name. Elsewhere this does nothing.
+        """
         for name in sorted(self.own_files()):
             with suppress(FileNotFoundError):
                 (self.path / name).rename(self.path / name)
 
     def refuse_foreign(self, names: Iterable[str], own: set[str] | None = None) -> None:
+        """Stop if a file that is not ours has one of these names."""
         if present := {name for name in names if os.path.lexists(self.path / name)}:
             for name in sorted(present - (self.own_files() if own is None else own)):
                 raise self.in_the_way(name)
@@ -93,6 +97,7 @@ class SharedFolder(ABC):
 
     @contextmanager
     def naming_faults(self) -> Iterator[None]:
+        """Turn an `OSError` into an `InputError` that names the file the user knows, and not its draft."""
         try:
             yield
         except OSError as error:
@@ -101,20 +106,21 @@ class SharedFolder(ABC):
             raise _not_written(path, error) from error
 
     def read_manifest(self) -> Any:
-        """Without a readable one, every file counts as the user's."""
+        """The manifest's content. It is None if that cannot be read, and every file is then the user's."""
         try:
             return json.loads((self.path / self.manifest).read_bytes())
         except (OSError, ValueError):
             return None
 
     def digest(self, name: str) -> str | None:
-        """That of a plain file in the folder. A link, or what lies behind one, is never ours."""
+        """The digest of a file in the folder. A link, or a file behind one, is never ours and has none."""
         path = self.path / name
         is_plain = path.is_file() and path.resolve() == self.path.resolve() / name
         return file_digest(path) if is_plain else None
 
     def _prepare(self, draft: Path) -> None:
-        self.seal(draft)
+        """Check a draft for clashes, list the files that it makes obsolete, and flush it to the disk."""
+        self.complete_draft(draft)
         new, own = list_files(draft), self.own_files()
         self.refuse_foreign(new, own)
         (draft / _OBSOLETE).write_text(json.dumps(sorted(own - set(new))), encoding="utf-8")
@@ -123,6 +129,7 @@ class SharedFolder(ABC):
                 os.fsync(file.fileno())  # so that a full disk or a power cut shows before the commit
 
     def _commit(self, draft: Path, aside: Path) -> None:
+        """Put a draft in place. A file that cannot be moved undoes the work, and Ctrl-C completes it."""
         moved: list[tuple[Path, Path]] = []
         try:
             draft.rename(self.ready)
@@ -150,6 +157,7 @@ class SharedFolder(ABC):
             moved.append((source, target))
 
     def _tidy(self) -> None:
+        """Remove the hidden folder of drafts, if it is empty."""
         with suppress(OSError):
             self.ready.parent.rmdir()
 
@@ -205,7 +213,7 @@ def discard_abandoned(parent: Path) -> None:
 
 
 def _discard(folder: Path) -> None:
-    """The lock file goes last, so that whatever cannot be removed now is found again."""
+    """Remove a private folder. Its lock file goes last, so that a later run finds whatever is left."""
     shutil.rmtree(folder, ignore_errors=True)
     if not folder.exists():
         with suppress(OSError):
@@ -213,11 +221,12 @@ def _discard(folder: Path) -> None:
 
 
 def list_files(folder: Path) -> list[str]:
+    """The relative names of all files in a folder and its subfolders."""
     return sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
 
 
 def names_inside(names: Iterable[str]) -> list[str]:
-    """A folder may come from someone else, so its lists are not trusted to stay within it."""
+    """The names that stay inside a folder. A manifest may come from someone else, and is not trusted."""
     return [name for name in names if not Path(name).anchor and ".." not in Path(name).parts]
 
 

@@ -13,7 +13,10 @@ def normalised_name(name: str) -> str:
 
 
 def safe_names(names: Iterable[str], taken: Iterable[str] = (), limit: int = MAX_VARIABLE) -> list[str]:
-    """Distinct names of ASCII letters, digits and underscores, valid as variables and as file names."""
+    """Distinct names of ASCII letters, digits and underscores, valid as variables and as file names.
+
+    A name that is `taken`, or that repeats an earlier one in any case, gets a number at its end.
+    """
     seen, safe = {name.lower() for name in taken}, []
     for name in names:
         letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()

@@ -16,7 +16,7 @@ NOT_IN_A_STUDY = (
     f"The study is stored with its results, so it may hold no password or token. {USE_THE_ENVIRONMENT}"
 )
 
-# What the name of a secret setting or parameter holds.
+# A setting or parameter whose name holds one of these words is a secret.
 SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|credential|authorization"
     r"|(?:access|account|api|private|client)[._-]?key)"
@@ -39,7 +39,7 @@ _PATTERNS = (
     r"(?:[?&;](?:sig|key|pass|pw|auth|jwt)|[?&;_-]signature|AccessSignature)=(.+)",
     # password: secret, as a setting of its own.
     r"""(?:pass(?:word|wd|phrase)["']?:|authorization["']?:\s*["']?(?:bearer|basic)\b)[ \t]*(\S.*)""",
-    rf"{SECRET_NAME}:([^\s/\\].*)",  # without its space, which makes the secret part of the key
+    rf"{SECRET_NAME}:([^\s/\\].*)",  # the same without a space, which YAML reads as one long key
 )
 _SECRETS = [re.compile(pattern, re.IGNORECASE) for pattern in _PATTERNS]
 # A key such as `token` may also name a dimension or a column, so it is not refused. Its value is not quoted.
@@ -47,7 +47,8 @@ _DOUBTFUL = re.compile(
     rf"""(?:{SECRET_NAME}{_REST_OF_NAME}|account\.key\.[\w.]{{1,200}}|\bpass)["']?:[ \t]*(?![{{\[#])(\S.*)""",
     re.IGNORECASE,
 )
-_SIGN = re.compile(r"[@=%]|:\S|pass|bearer|basic", re.IGNORECASE)  # most text has none, and is passed quickly
+# Text without any of these signs holds no secret. That is most text, and it skips the slower patterns.
+_SIGN = re.compile(r"[@=%]|:\S|pass|bearer|basic", re.IGNORECASE)
 
 
 def holds_password(text: str) -> bool:
@@ -58,13 +59,13 @@ def holds_password(text: str) -> bool:
 
 
 def first_password(line: str) -> int | None:
-    """Where the first thing that holds a password or token begins."""
+    """The position of the first URL or setting in a line that holds a password or token, if any does."""
     found = (pattern.search(line) for pattern in _SECRETS) if _SIGN.search(line) else ()
     return min((match.start() for match in found if match), default=None)
 
 
 def without_passwords(text: str) -> str:
-    """The text with the same lines, and HIDDEN for each password or token."""
+    """The text with HIDDEN in place of each password or token. It keeps its number of lines."""
     return _hiding(text, _SECRETS) if _SIGN.search(text) else text
 
 
@@ -74,7 +75,7 @@ def yaml_without_passwords(yaml: str) -> str:
 
 
 def _hiding(text: str, patterns: list[re.Pattern[str]]) -> str:
-    """Two patterns may each find a part of one secret, so all look at the text as it was."""
+    """Hide what any pattern finds. Two may each find part of one secret, so all search the original text."""
     shown, done = "", 0
     for start, end in sorted(match.span(1) for pattern in patterns for match in pattern.finditer(text)):
         if start > done:

@@ -1,4 +1,4 @@
-"""The stages of long work, logged as they start and timed for run.json, and the notes that it gives."""
+"""The log of a run: its stages, announced as they start and timed for run.json, and its warnings."""
 
 import logging
 import time
@@ -10,7 +10,8 @@ from hdps_duck.passwords import without_passwords
 
 log = logging.getLogger("hdps_duck")
 _seconds: ContextVar[dict[str, float]] = ContextVar("seconds")
-_notes: ContextVar[tuple[tuple[str, list[str]], ...]] = ContextVar("notes", default=())  # innermost first
+# The label and the collected warnings of each open `notes` block, the innermost first.
+_notes: ContextVar[tuple[tuple[str, list[str]], ...]] = ContextVar("notes", default=())
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def stage(name: str, detail: str = "") -> Iterator[None]:
 
 @contextmanager
 def notes(label: str = "") -> Iterator[list[str]]:
-    """Collect the warnings inside the block, and let each through once, with `label` before it."""
+    """Collect the warnings inside the block. Each is logged only once, with `label` before it."""
     collected: list[str] = []
     token = _notes.set(((label, collected), *_notes.get()))
     try:
@@ -47,6 +48,7 @@ def notes(label: str = "") -> Iterator[list[str]]:
 
 
 def _collect(record: logging.LogRecord) -> bool:
+    """The log's filter. It hides passwords in every message, and collects, labels or drops each warning."""
     record.msg, record.args = without_passwords(record.getMessage()), ()
     for label, collected in _notes.get() if record.levelno >= logging.WARNING else ():
         if (text := record.getMessage()) in collected:

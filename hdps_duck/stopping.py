@@ -19,14 +19,14 @@ SECONDS_TO_UNWIND = 15
 _SECONDS_BETWEEN_TRIES = 0.1
 _SHOW_CURSOR = "\x1b[?25h"
 
-# What must be done before a stopped process ends, in case the interruption fell within a block's own cleanup.
+# These are called before a stopped process ends, in case the signal interrupted a block's own cleanup.
 final_cleanups: set[Callable[[], None]] = set()
-# What cancels the work of other threads, for which the main one would wait in spite of the signal.
+# These cancel the work of other threads, for which the main thread would wait in spite of the signal.
 cancellations: set[Callable[[], None]] = set()
 
 
 class _Stop:
-    """The handler of the signals. `number` is that of the first to come."""
+    """The signal handler. `number` is the first signal received, and `is_over` says that the work ended."""
 
     def __init__(self) -> None:
         self.number, self.is_over = 0, False
@@ -40,31 +40,34 @@ class _Stop:
             _silence_tracebacks()
             if self.is_over:
                 _end(number)
-            _thread.start_new_thread(self._insist, ())  # a `Thread` takes locks that may be held just now
+            # `threading.Thread` would take locks that the interrupted code may be holding.
+            _thread.start_new_thread(self._repeat_signal, ())
         if sys.exception() is None and not self.is_over:  # work that is unwinding is left to finish
             raise KeyboardInterrupt
 
-    def _insist(self) -> None:
+    def _repeat_signal(self) -> None:
+        """Interrupt the main thread again and again. If the work has not unwound in time, end anyway."""
         deadline = time.monotonic() + SECONDS_TO_UNWIND
         while time.monotonic() < deadline:
             time.sleep(_SECONDS_BETWEEN_TRIES)
             for cancel in list(cancellations):
-                with suppress(Exception):  # its work has just ended
+                with suppress(Exception):  # the work to cancel may have just ended
                     cancel()
             if os.name == "posix":
-                signal.pthread_kill(self._main_thread, self.number)  # this also ends a wait
+                signal.pthread_kill(self._main_thread, self.number)  # this also interrupts a blocking call
             else:
                 _thread.interrupt_main(signal.Signals(self.number))
         _end(self.number)
 
 
 def run_as_process(work: Callable[[], None]) -> None:
-    """Do all the work of a process, which a signal ends at any moment with the status 128 plus its number."""
+    """Run the whole work of a process. A signal ends it at any moment, with status 128 plus its number."""
     stop = _Stop()
     try:
-        # This is the last exit function. Python would otherwise give up the handlers before it ends.
+        # Python resets its handlers while it shuts down, so a late signal would kill a process that has
+        # succeeded. This exit function is registered first, and therefore runs last.
         atexit.register(_ignore, (signal.SIGINT, *TERMINATIONS))
-        _heed((signal.SIGINT, *TERMINATIONS), stop)
+        _install((signal.SIGINT, *TERMINATIONS), stop)
         work()
     finally:
         stop.is_over = True
@@ -76,30 +79,33 @@ def run_as_process(work: Callable[[], None]) -> None:
 
 @contextmanager
 def unwinding_on_termination() -> Iterator[None]:
-    """For a caller's own process: a termination that it does not handle unwinds the block before it ends."""
+    """In a program that calls us, let SIGTERM or SIGHUP unwind the block before the process ends.
+
+    A signal for which that program has its own handler is left to it.
+    """
     stop = _Stop()
-    heeded = _heed(TERMINATIONS, stop)
+    handled = _install(TERMINATIONS, stop)
     try:
         yield
     finally:
         stop.is_over = True
         if stop.number:
             _end(stop.number)
-        for number in heeded:
+        for number in handled:
             with suppress(ValueError):  # the block may end in another thread
                 if signal.getsignal(number) is stop:
                     signal.signal(number, signal.SIG_DFL)
 
 
 def is_stopping() -> bool:
-    """Whether a signal has come, after which an error may be no more than its effect."""
+    """Whether a signal was received. An error after that is probably caused by it, and is not shown."""
     handlers = map(signal.getsignal, (signal.SIGINT, *TERMINATIONS))
     return any(isinstance(handler, _Stop) and handler.number for handler in handlers)
 
 
 @contextmanager
 def keeping_the_interrupt_handler() -> Iterator[None]:
-    """Around a library that puts in a handler of its own."""
+    """Restore the handler of Ctrl-C after the block, for a library that installs its own, as PySpark does."""
     handler = signal.getsignal(signal.SIGINT)
     try:
         yield
@@ -108,8 +114,8 @@ def keeping_the_interrupt_handler() -> Iterator[None]:
             signal.signal(signal.SIGINT, handler)
 
 
-def _heed(numbers: Sequence[int], stop: _Stop) -> list[int]:
-    """A signal that is handled already, or ignored as under `nohup`, is left so."""
+def _install(numbers: Sequence[int], stop: _Stop) -> list[int]:
+    """Handle these signals, but none that is handled or ignored already. Return those that were taken."""
     usual = [
         each for each in numbers if signal.getsignal(each) in (signal.SIG_DFL, signal.default_int_handler)
     ]
@@ -127,7 +133,7 @@ def _ignore(numbers: Sequence[int]) -> None:
 
 
 def _silence_tracebacks() -> None:
-    """Whatever fails from here on fails because of the signal."""
+    """Hide tracebacks, warnings and libraries' logs: whatever fails from here on fails from the signal."""
     hooks = ("sys", "excepthook"), ("sys", "unraisablehook"), ("threading", "excepthook")
     for module, hook in (*hooks, ("warnings", "showwarning")):
         if module in sys.modules:
@@ -140,8 +146,8 @@ def _silence_tracebacks() -> None:
 def _end(number: int) -> None:
     """End at once. An ordinary exit would wait for every thread, and take half-imported libraries apart."""
     try:
-        for duty in list(final_cleanups):
-            duty()
+        for cleanup in list(final_cleanups):
+            cleanup()
         for worker in getattr(sys.modules.get("multiprocessing"), "active_children", list)():
             worker.terminate()
         if sys.stderr.isatty() and os.name == "posix":

@@ -17,9 +17,13 @@ from hdps_duck.simulation import Scenario, simulate
 from hdps_duck.simulation.blocks import draw_blocks
 from hdps_duck.simulation.people import People
 from hdps_duck.simulation.plasmode.generator import Generator
-from hdps_duck.simulation.plasmode.outcomes import BinaryGenerator, ContinuousGenerator, OutcomeGenerator
-from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
-from hdps_duck.simulation.population import OutcomeModel, world_of
+from hdps_duck.simulation.plasmode.outcomes import (
+    BinaryGenerator,
+    ContinuousGenerator,
+    OutcomeGenerator,
+    SurvivalGenerator,
+)
+from hdps_duck.simulation.population import OutcomeModel, population_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.topics.risk_scores.tables import add_risk_scores
 from hdps_duck.warehouse.build import build
@@ -50,9 +54,9 @@ def generators(case: Case, methods: list[Method]) -> dict[str, Generator]:
     with TemporaryDirectory() as work, build(load_study(study), Path(work)) as warehouse:
         add_risk_scores(warehouse, Path(work))
         sample = detach(warehouse.sample("new", "binary"), analyses)
-    world, people = world_of(data.scenario), [block.people for block in draw_blocks(data.scenario)]
-    score = np.concatenate([world.treatment.probabilities(part)[:, 1] for part in people])
-    models = [model for model in world.outcomes if model.name in case.outcomes]
+    population, people = population_of(data.scenario), [block.people for block in draw_blocks(data.scenario)]
+    score = np.concatenate([population.treatment.probabilities(part)[:, 1] for part in people])
+    models = [model for model in population.outcomes if model.name in case.outcomes]
     return {model.name: Generator(sample, score, _true_model(model, people)) for model in models}
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from hdps_duck.numerics.arrays import Bools, Ints
-from hdps_duck.simulation.blocks import Block, dates, patient_ids
+from hdps_duck.simulation.blocks import Block
 from hdps_duck.simulation.codes import Records, as_records, chapter, draw_days, draw_records, study_drug
 from hdps_duck.simulation.people import CONDITIONS, COVARIATES, MEDICINES
-from hdps_duck.simulation.population import world_of
+from hdps_duck.simulation.population import population_of
 from hdps_duck.simulation.scenario import Scenario
 
 Tables = dict[str, pa.Table]
@@ -19,15 +19,15 @@ REFILL_CHANCE = 0.75
 
 
 class CohortForm:
-    """Turns blocks of people and chunks of records into tables."""
+    """A ready cohort beside three dimensions. It turns blocks of people and chunks of records into tables."""
 
     template = "cohort.yml.j2"
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.world = world_of(scenario)
-        self.codes = {v.name: v.spellings + v.instruments for v in self.world.vocabularies}
-        self.labels = {v.name: dict(v.labels) for v in self.world.vocabularies}
+        self.population = population_of(scenario)
+        self.codes = {v.name: v.spellings + v.instruments for v in self.population.vocabularies}
+        self.labels = {v.name: dict(v.labels) for v in self.population.vocabularies}
         self.study_drugs = {arm: study_drug(position) for position, arm in enumerate(scenario.arms)}
         self.first_study_drug = self.add_codes("rx", {code: arm for arm, code in self.study_drugs.items()})
 
@@ -51,6 +51,7 @@ class CohortForm:
         }
 
     def people(self, block: Block) -> Tables:
+        """The block's rows of the tables that describe people."""
         columns = {
             "patient_id": patient_ids(block.numbers, self.scenario.text_ids),
             "index_date": dates(block.people.index_day),
@@ -63,12 +64,13 @@ class CohortForm:
         """Each dimension's records. `person` is a row of the block."""
         drawn = {
             v.name: [draw_records(v, block.people, self.scenario.records, block.rng(v.name))]
-            for v in self.world.vocabularies
+            for v in self.population.vocabularies
         }
         drawn["rx"].append(self._study_drugs(block))
         return drawn
 
     def events(self, dimension: str, records: Records) -> Tables:
+        """A chunk of one dimension's records, as rows of its table."""
         columns = {
             "patient_id": patient_ids(records["person"], self.scenario.text_ids),
             "code": pa.array(self.codes[dimension]).take(pa.array(records["code"])),
@@ -78,7 +80,7 @@ class CohortForm:
 
     def _outcome_columns(self, block: Block) -> dict[str, Any]:
         columns, step = {}, self.scenario.round_days
-        for model, outcome in zip(self.world.outcomes, block.outcomes, strict=True):
+        for model, outcome in zip(self.population.outcomes, block.outcomes, strict=True):
             columns[model.name] = outcome.values.astype(float if model.kind == "continuous" else np.int32)
             if outcome.time is not None:
                 columns[model.time_column] = (np.ceil(outcome.time / step) * step).astype(np.int32)
@@ -98,7 +100,7 @@ class CohortForm:
 
 
 class Outsider(IntEnum):
-    """Why someone in the database is not in the cohort. The last code is for the cohort itself."""
+    """Why someone in the database is not in the cohort."""
 
     NEVER_TREATED = 0
     PREVALENT_USER = 1
@@ -111,12 +113,13 @@ class ClaimsForm(CohortForm):
 
     template = "claims.yml.j2"
     washout_days = 365
-    marker_days: ClassVar = {"dx": 365, "rx": 90}  # when predefined conditions and medicines are recorded
+    # A marker is the code that records a predefined condition or medicine, within these days before entry.
+    marker_days: ClassVar = {"dx": 365, "rx": 90}
 
     def __init__(self, scenario: Scenario) -> None:
         super().__init__(scenario)
         measured = COVARIATES[: scenario.covariates]
-        self.outcome_codes = {model.name: f"290.{n}" for n, model in enumerate(self.world.outcomes)}
+        self.outcome_codes = {model.name: f"290.{n}" for n, model in enumerate(self.population.outcomes)}
         self.markers = {
             "dx": {name: f"{900 + n}.0" for n, name in enumerate(CONDITIONS) if name in measured},
             "rx": {name: f"16.1.{n + 1}.1" for n, name in enumerate(MEDICINES) if name in measured},
@@ -125,7 +128,7 @@ class ClaimsForm(CohortForm):
         self.first_marker = {name: self.add_codes(name, _labels(m)) for name, m in self.markers.items()}
 
     def code_list(self, dimension: str, code: str) -> str:
-        """The inside of a study file's code list for one code."""
+        """The text between the braces of a study file's code list that holds this one code."""
         return f'in: {dimension}, codes: ["{code}"]'
 
     def people(self, block: Block) -> Tables:
@@ -168,6 +171,7 @@ class ClaimsForm(CohortForm):
         return {dimension: table}
 
     def days_supply(self, records: Records) -> Ints:
+        """The days that each prescription covers, which are more for a study drug than for any other."""
         arm = records["code"] - self.first_study_drug
         return np.where((arm >= 0) & (arm < len(self.scenario.arms)), DAYS_SUPPLY, 28).astype(np.int32)
 
@@ -195,7 +199,10 @@ def _labels(codes: dict[str, str]) -> dict[str, str]:
 
 
 def _enrolment(block: Block) -> tuple[Ints, Ints, Ints]:
-    """Person, first day and last day. Some cover comes in two adjacent periods, and some runs past death."""
+    """The person, first day and last day of each period of enrolment.
+
+    As in real data, some people have two adjacent periods, and some periods run past death.
+    """
     people, rng = block.people, block.rng("enrolment")
     everyone = np.arange(len(people))
     start = people.index_day - people.days_enrolled
@@ -206,3 +213,19 @@ def _enrolment(block: Block) -> tuple[Ints, Ints, Ints]:
     first_end = end.copy()
     first_end[renewed] = renewal - 1
     return np.r_[everyone, renewed], np.r_[start, renewal], np.r_[first_end, end[renewed]]
+
+
+def patient_ids(numbers: Ints, text: bool) -> pa.Array:
+    """Integer ids from 1 or, with `text`, ids of 32 hexadecimal digits in no order."""
+    ids = numbers.astype(np.int64) + 1
+    if not text:
+        return pa.array(ids)
+    # Multiplying by an odd number, modulo 2 ** 64, scrambles the ids and keeps them distinct.
+    odd = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
+    digits = (ids.astype(np.uint64)[:, None] * odd).astype(">u8").tobytes().hex().encode()
+    return pa.Array.from_buffers(pa.binary(32), len(ids), [None, pa.py_buffer(digits)]).cast(pa.string())
+
+
+def dates(days: Ints) -> pa.Array:
+    """Days since 1970-01-01 as dates."""
+    return pa.array(days.astype(np.int32), pa.date32())

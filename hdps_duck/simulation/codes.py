@@ -10,11 +10,7 @@ from hdps_duck.numerics.arrays import Floats, Ints
 from hdps_duck.simulation.people import AGE, FEMALE, People
 from hdps_duck.simulation.scenario import Scenario
 
-# Dealt to the codes in order of frequency, so that every theme has common and rare ones.
-THEME_PATTERN = (0, 1, 2, 0, 3, 4, 0, 5, 3, 6, 0, 1, 0, 3, 0, 2)
-# The chance that a record is followed by another of the same code: one-off, recurring and chronic codes.
-REPEAT_PATTERN = (0.4, 0.65, 0.1)
-MOST_DIAGNOSES = 890  # three digits, less those of the outcomes and the predefined conditions
+MOST_DIAGNOSES = 890  # the three-digit codes that no outcome or predefined condition uses
 
 # `person` is a row of the people drawn, `code` a position in a list of codes, `day` counts from 1970-01-01.
 RECORD = np.dtype([("person", np.int32), ("code", np.int32), ("day", np.int32)])
@@ -39,22 +35,26 @@ THEMES = (
     Theme("fitness", "frailty", -0.6),
     Theme("sex", "female", 1.0),
 )
+# Codes take these themes in turn, in order of frequency, so that every theme has common and rare codes.
+THEME_PATTERN = (0, 1, 2, 0, 3, 4, 0, 5, 3, 6, 0, 1, 0, 3, 0, 2)
+# The chance that a record is followed by another of the same code: one-off, recurring and chronic codes.
+REPEAT_PATTERN = (0.4, 0.65, 0.1)
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """One dimension. `spellings` are the codes as recorded, and the arrays follow them."""
+    """The codes of one dimension. Each array has a value for each of the `spellings`."""
 
     name: str
     lookback_days: int | None  # the window that the study file uses; None is all history
     inside: float  # the share of a person's records that are of this dimension and inside its window
-    outside: float
-    spellings: list[str]
+    outside: float  # the share that are of this dimension and outside its window
+    spellings: list[str]  # the codes as they are recorded, before the study truncates them
     labels: dict[str, str]  # by code, as the study groups them
-    frequency: Floats
-    theme: Ints
-    repeat: Floats
-    instruments: list[str]
+    frequency: Floats  # the code's share of the records
+    theme: Ints  # a position in THEMES
+    repeat: Floats  # the chance that a record is followed by another of the same code
+    instruments: list[str]  # further codes, each recorded once for everyone who has that instrument
 
 
 def vocabularies(scenario: Scenario) -> tuple[Vocabulary, ...]:
@@ -85,6 +85,7 @@ def _vocabulary(
     skew: float,
     instruments: list[str],
 ) -> Vocabulary:
+    """Give the codes Zipf frequencies in a random order, and spell each with every one of the `endings`."""
     rank = np.random.default_rng(len(codes)).permutation(len(codes))
     theme = np.resize(THEME_PATTERN, len(codes))[rank]
     frequency = (rank + 8.0) ** -skew
@@ -122,7 +123,7 @@ def as_records(person: Ints, code: Ints | int, day: Ints) -> Records:
 
 
 def draw_records(vocabulary: Vocabulary, people: People, mean: float, rng: np.random.Generator) -> Records:
-    """One dimension's records, before and after the index date, when a person has `mean` in all.
+    """One dimension's records, before and after the index date, for people with `mean` records in all.
 
     Codes are positions in the vocabulary's spellings followed by its instruments.
     """
@@ -131,6 +132,8 @@ def draw_records(vocabulary: Vocabulary, people: People, mean: float, rng: np.ra
     enrolled, last = index - people.days_enrolled, index + people.days_observed
     opens = enrolled if vocabulary.lookback_days is None else index - vocabulary.lookback_days
     earlier = 0.0 if vocabulary.lookback_days is None else 0.5
+    # Each period's share of the records, its first day and its last: the window, the time before it, the
+    # follow-up, and the index date itself.
     periods = [
         (vocabulary.inside, opens, index - 1),
         (vocabulary.outside * earlier, enrolled, opens - 1),
@@ -154,7 +157,8 @@ def draw_days(first: Ints, last: Ints, person: Ints, rng: np.random.Generator) -
 
 
 def _theme_rates(people: People) -> Floats:
-    """(n, themes): each person's rate of a theme's codes, about 1 on average."""
+    """Each person's rate of each theme's codes, shape (n, themes). The mean over people is about 1."""
+    # Each trait's values and their variance, which centres the log-normal rate.
     traits = {
         "frailty": (people.frailty, 1.0),
         "susceptibility": (people.susceptibility, 1.0),
@@ -167,7 +171,7 @@ def _theme_rates(people: People) -> Floats:
 
 
 def _draw_codes(vocabulary: Vocabulary, rates: Floats, rng: np.random.Generator) -> tuple[Ints, Ints]:
-    """Poisson numbers of episodes, each a run of records of one code."""
+    """The person and code of each record. People have Poisson numbers of episodes, each a run of one code."""
     episodes = vocabulary.frequency / (vocabulary.frequency / (1 - vocabulary.repeat)).sum()
     persons, codes = [], []
     for theme in np.unique(vocabulary.theme):

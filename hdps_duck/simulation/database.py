@@ -13,17 +13,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pyarrow import csv, parquet
+from ruamel.yaml import YAML
 
 from hdps_duck.errors import InputError
 from hdps_duck.folders import SharedFolder, file_digest, list_files
 from hdps_duck.progress import stage
-from hdps_duck.simulation.blocks import draw_blocks
+from hdps_duck.simulation.blocks import DateOrder, draw_blocks
 from hdps_duck.simulation.claims import ClaimsForm, CohortForm
 from hdps_duck.simulation.omop import OmopForm
-from hdps_duck.simulation.ordering import DateOrder
 from hdps_duck.simulation.people import COVARIATES
 from hdps_duck.simulation.scenario import Scenario, validated
 from hdps_duck.simulation.truth import true_effects
@@ -56,14 +55,15 @@ class Simulation:
 
     def study(self, **blocks: Any) -> dict[str, Any]:
         """A study of these tables, for `hdps_duck.run`. A keyword, such as `analysis`, replaces its block."""
-        text = study_text(FORMS[self.scenario.form](self.scenario), suffix="")
-        study = yaml.load(text, yaml.BaseLoader)
+        text = _study_text(FORMS[self.scenario.form](self.scenario), suffix="")
+        study = YAML(typ="base", pure=True).load(text)
         if "omop" in study:
             cdm = {name: self.tables[f"cdm/{name}"] for name in TABLES if f"cdm/{name}" in self.tables}
             study["omop"] = {"tables": cdm, "dimensions": study["omop"]["dimensions"]}
         return self._with_tables(study) | blocks
 
     def _with_tables(self, block: Any) -> Any:
+        """The settings with each `from` replaced by the table that it names."""
         if not isinstance(block, dict):
             return block
         return {
@@ -105,18 +105,18 @@ def stream_tables(form: CohortForm, scratch: Path) -> Iterator[tuple[str, pa.Tab
 def write_simulation(
     scenario: Scenario, folder: str | PathLike[str], format: str = "parquet", *, template: str | None = None
 ) -> Path:
-    """Write the tables, truth.csv, scenario.json and a study file, in bounded memory. Returns the last."""
+    """Write the tables, truth.csv, scenario.json and study.yml in bounded memory. Return the study's path."""
     if format not in WRITERS:
         raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(WRITERS)}.")
     form = FORMS[scenario.form](scenario)
     texts = {
-        "study.yml": study_text(form, f".{format}", template),
+        "study.yml": _study_text(form, f".{format}", template),
         "truth.csv": true_effects(scenario).to_csv(index=False, lineterminator="\n"),
         "scenario.json": scenario.model_dump_json(indent=2) + "\n",
     }
     if scenario.form == "cohort" and scenario.targets:
         largest = max(scenario.targets, key=scenario.arms.__getitem__)
-        texts["largest.yml"] = study_text(form, f".{format}", "largest.yml.j2", largest=largest)
+        texts["largest.yml"] = _study_text(form, f".{format}", "largest.yml.j2", largest=largest)
     with generated_files(Path(folder)) as draft, TemporaryDirectory(dir=draft) as scratch:
         write_tables(stream_tables(form, Path(scratch)), draft, format)
         for name, text in texts.items():
@@ -137,12 +137,12 @@ def write_tables(chunks: Iterable[tuple[str, pa.Table]], folder: Path, format: s
             writers[name].write_table(chunk, 122_880)
 
 
-def study_text(form: CohortForm, suffix: str, template: str | None = None, **values: Any) -> str:
-    """Render the form's template, or another. `suffix` turns a table's name into its file's."""
+def _study_text(form: CohortForm, suffix: str, template: str | None = None, **values: Any) -> str:
+    """The commented study file, from the form's template or another. `suffix` ends each table's file name."""
     return _templates.get_template(template or form.template).render(
         form=form,
         scenario=form.scenario,
-        outcomes=form.world.outcomes,
+        outcomes=form.population.outcomes,
         covariates=COVARIATES[: form.scenario.covariates],
         suffix=suffix,
         **values,
@@ -150,7 +150,7 @@ def study_text(form: CohortForm, suffix: str, template: str | None = None, **val
 
 
 class SimulatedFolder(SharedFolder):
-    """Ours are the files that still have the digest under which the manifest lists them."""
+    """A simulated database's folder. A file is ours while it has the digest that the manifest gives it."""
 
     manifest, state = ".simulated.json", ".simulating"
     not_ours = "is not as the simulator wrote it"
@@ -160,11 +160,11 @@ class SimulatedFolder(SharedFolder):
         digests = listed.items() if isinstance(listed, dict) else ()
         return {self.manifest, *(name for name, digest in digests if digest and self.digest(name) == digest)}
 
-    def seal(self, draft: Path) -> None:
+    def complete_draft(self, draft: Path) -> None:
         digests = {name: file_digest(draft / name) for name in list_files(draft)}
         (draft / self.manifest).write_text(json.dumps(digests, indent=2), encoding="utf-8")
 
 
 def generated_files(folder: Path) -> AbstractContextManager[Path]:
-    """An empty folder, whose files then replace those generated in `folder` before."""
+    """An empty draft folder, whose files then replace those that an earlier simulation wrote to `folder`."""
     return SimulatedFolder(folder).replacing(["study.yml"])

@@ -9,17 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hdps_duck.numerics.arrays import Ints
-from hdps_duck.simulation.blocks import Block, dates
-from hdps_duck.simulation.claims import ClaimsForm, Tables
+from hdps_duck.simulation.blocks import Block
+from hdps_duck.simulation.claims import ClaimsForm, Tables, dates
 from hdps_duck.simulation.codes import Records
 from hdps_duck.simulation.scenario import Scenario
 
-CDM_5_4 = 756265
+CDM_5_4 = 756265  # the concept of that version
 FIRST_OUTCOME_COHORT = 101  # the arms are cohorts 1, 2, and so on
 
 FIRST_LOCAL_ID = 2_000_000_001  # OMOP leaves ids above two billion to local use
 MALE, FEMALE, INPATIENT, OUTPATIENT = 8507, 8532, 9201, 9202
 
+# The columns of each table that the simulator writes, in the CDM's order.
 COLUMNS = {
     "person": """person_id gender_concept_id year_of_birth month_of_birth day_of_birth birth_datetime
         race_concept_id ethnicity_concept_id location_id provider_id care_site_id person_source_value
@@ -67,7 +68,10 @@ EMPTY_TYPES = {
 
 
 class OmopForm(ClaimsForm):
-    """Drugs are recorded as products, two to an ingredient. Each diagnosis has a visit of its own."""
+    """The raw claims as CDM tables.
+
+    Drugs are recorded as products, two to an ingredient. Each diagnosis has a visit of its own.
+    """
 
     template = "omop.yml.j2"
 
@@ -135,11 +139,13 @@ class OmopForm(ClaimsForm):
         return build(claims, ids, concepts, rng)
 
     def _next_ids(self, table: str, rows: int) -> Ints:
+        """Row ids that continue from those of the table's earlier chunks."""
         self._rows[table] += rows
         return np.arange(self._rows[table] - rows, self._rows[table]) + 1
 
 
 def _atlas_cohorts(block: Block) -> Tables:
+    """The `cohort` table that ATLAS would write for the arms and the outcomes."""
     index = block.people.index_day
     parts = [np.array([block.arm + 1, block.numbers + 1, index, index + block.people.days_observed])]
     parts[0] = parts[0][:, block.in_cohort]
@@ -211,7 +217,7 @@ def _measurements(claims: pa.Table, ids: Ints, concepts: Ints, rng: np.random.Ge
 
 
 class Concepts:
-    """Concepts by domain, class and code, each under at most one parent."""
+    """The invented vocabulary. Asking for a concept adds it, under at most one parent, and gives its id."""
 
     def __init__(self) -> None:
         self._ids: dict[tuple[str, str], int] = {}
@@ -221,7 +227,7 @@ class Concepts:
             (INPATIENT, "Inpatient Visit", "Visit", "Visit", "Visit", "S", "IP"),
             (OUTPATIENT, "Outpatient Visit", "Visit", "Visit", "Visit", "S", "OP"),
         ]
-        self._lineage: dict[int, list[int]] = {}
+        self._lineage: dict[int, list[int]] = {}  # each concept, its parent, and so on upwards
 
     def condition(self, code: str, labels: dict[str, str]) -> int:
         """A full diagnosis code, under its first three digits."""
@@ -284,13 +290,13 @@ class Concepts:
 
 def cdm_table(name: str, **given: Any) -> dict[str, pa.Table]:
     """A table with all of its columns in order. A single value fills its column, and the rest are empty."""
-    rows = max((len(values) for values in given.values() if not _single(values)), default=1)
+    rows = max((len(values) for values in given.values() if not _is_single(values)), default=1)
     columns = dict.fromkeys(COLUMNS[name].split()) | given
     filled = {column: _filled(column, values, rows) for column, values in columns.items()}
     return {f"cdm/{name}": pa.table(filled)}
 
 
-def _single(values: Any) -> bool:
+def _is_single(values: Any) -> bool:
     return isinstance(values, str) or not hasattr(values, "__len__")
 
 
@@ -299,4 +305,4 @@ def _filled(column: str, values: Any, rows: int) -> Any:
         return pa.nulls(
             rows, next((t for end, t in EMPTY_TYPES.items() if column.endswith(end)), pa.string())
         )
-    return pa.repeat(values, rows) if _single(values) else values
+    return pa.repeat(values, rows) if _is_single(values) else values

@@ -31,14 +31,14 @@ DEATH_RATE, LEAVING_RATE = 0.015 / 365, 0.02 / 365
 
 @dataclass(frozen=True)
 class People:
-    """Arrays of shape (n,) unless stated. Days count from 1970-01-01."""
+    """The traits of n people. Arrays have shape (n,) unless stated, and days count from 1970-01-01."""
 
     covariates: dict[str, Ints]  # the predefined covariates, as a study sees them
-    scaled: Floats  # (n, p): the same, centred, and measurements in standard deviations
-    frailty: Floats  # hidden; bears on treatment, outcomes and codes
-    susceptibility: Floats  # hidden; bears on outcomes and codes
-    utilisation: Floats  # hidden; bears on codes alone
-    instruments: Bools  # (n, q); bear on treatment, and each leaves one code
+    scaled: Floats  # (n, p): those covariates centred, with measurements in standard deviations
+    frailty: Floats  # unmeasured, and affects treatment, outcomes and codes
+    susceptibility: Floats  # unmeasured, and affects outcomes and codes
+    utilisation: Floats  # unmeasured, and affects only codes
+    instruments: Bools  # (n, q): each affects treatment, and leaves one code
     index_day: Ints
     days_enrolled: Ints  # before the index date
     days_to_end: Ints  # from the index date to the end of the data
@@ -62,6 +62,7 @@ def draw_people(scenario: Scenario, n: int, rng: np.random.Generator) -> People:
     frailty = 0.3 * older + np.sqrt(1 - 0.3**2) * rng.standard_normal(n)
     year = (index_day.astype("datetime64[D]").astype("datetime64[Y]").astype(np.int32)) + 1970
     middle_year = (scenario.first_entry.year + scenario.last_entry.year) / 2
+    # Each covariate is a pair: its values as a study sees them, and as the models use them.
     columns = [(age, older), _flag(0.51, np.zeros(n), rng), (year, (year - middle_year) / 4)]
     columns += [_flag(share, 0.3 * frailty + 0.2 * older, rng) for share in (CONDITIONS | MEDICINES).values()]
     columns += _blood_pressures(n, rng)
@@ -85,6 +86,7 @@ def draw_people(scenario: Scenario, n: int, rng: np.random.Generator) -> People:
 
 
 def _flag(prevalence: float, shift: Floats, rng: np.random.Generator) -> tuple[Ints, Floats]:
+    """A yes-or-no covariate, whose log odds `shift` moves for each person."""
     values = (rng.random(len(shift)) < expit(logit(prevalence) + shift)).astype(np.int32)
     return values, values - prevalence
 

@@ -1,5 +1,7 @@
 """A scenario's population: the models of treatment and outcome from which every seed draws."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -15,20 +17,101 @@ from hdps_duck.simulation.scenario import Scenario
 
 REFERENCE_SIZE = 40_000
 
-# Log odds of each target arm against the comparator, for a standard deviation of frailty or of age.
+# Log odds of each target arm against the comparator, for a standard deviation of frailty or of age, and
+# for four calendar years. With more than five target arms the values repeat.
 FRAILTY_PULL = (0.5, -0.45, 0.45, 0.65, 0.35)
 AGE_PULL = (0.15, -0.15, 0.2, 0.35, 0.15)
 YEAR_PULL = (0.4, 0.0, 0.25, 0.0, 0.25)
-INSTRUMENT_PULL = -2.0
+INSTRUMENT_PULL = -2.0  # each instrument favours the comparator
 
 Kind = Literal["survival", "binary", "continuous"]
 CENSORING_RATE = DEATH_RATE + LEAVING_RATE
-SUSCEPTIBILITY = 0.4
+SUSCEPTIBILITY = 0.4  # its coefficient in every outcome's linear predictor
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The part of a scenario that does not change with the seed or the number of patients."""
+
+    scenario: Scenario  # with the default seed and number of patients
+    reference: People  # a fixed sample, over which intercepts are calibrated and the truth is integrated
+    treatment: TreatmentModel
+    outcomes: tuple[OutcomeModel, ...]
+    vocabularies: tuple[Vocabulary, ...]
+
+
+def population_of(scenario: Scenario) -> Population:
+    return _population(scenario.model_dump_json(exclude={"seed", "patients"}))
+
+
+@lru_cache(maxsize=8)
+def _population(settings: str) -> Population:
+    """The settings are JSON, because the cache needs a key that can be hashed."""
+    scenario = Scenario.model_validate_json(settings)
+    reference = draw_people(scenario, REFERENCE_SIZE, np.random.default_rng(0))
+    return Population(
+        scenario,
+        reference,
+        treatment_model(scenario, reference),
+        outcome_models(scenario, reference),
+        vocabularies(scenario),
+    )
+
+
+@dataclass(frozen=True)
+class TreatmentModel:
+    """Who gets which treatment: a multinomial logit, so that any two arms follow a logistic model.
+
+    The coefficients are log odds against the comparator. Their last axis is the arm, the comparator first.
+    """
+
+    intercepts: Floats
+    covariates: Floats  # (p, arms)
+    frailty: Floats
+
+    def log_odds(self, people: People) -> Floats:
+        odds = self.intercepts + people.scaled @ self.covariates + np.outer(people.frailty, self.frailty)
+        odds[:, 1:] += INSTRUMENT_PULL * people.instruments.sum(axis=1, keepdims=True)
+        return odds
+
+    def probabilities(self, people: People) -> Floats:
+        return softmax(self.log_odds(people), axis=1)
+
+    def draw(self, people: People, rng: np.random.Generator) -> Ints:
+        """Each person's arm, as its position in the scenario."""
+        limits = self.probabilities(people).cumsum(axis=1)[:, :-1]
+        return (rng.random((len(people), 1)) > limits).sum(axis=1)
+
+
+def treatment_model(scenario: Scenario, reference: People) -> TreatmentModel:
+    """The model under which the arms have the scenario's shares of the reference population."""
+    targets = len(scenario.targets)
+    pulls = np.random.default_rng(0).normal(0, 0.3, (targets, len(COVARIATES))).T
+    pulls[-2:] /= 3  # blood pressures vary more than flags do
+    pulls[AGE], pulls[YEAR] = np.resize(AGE_PULL, targets), np.resize(YEAR_PULL, targets)
+    model = TreatmentModel(
+        intercepts=np.zeros(targets + 1),
+        covariates=scenario.separation * np.pad(pulls[: scenario.covariates], ((0, 0), (1, 0))),
+        frailty=scenario.frailty * np.pad(np.resize(FRAILTY_PULL, targets), (1, 0)),
+    )
+    shares = np.array(list(scenario.arms.values())) / sum(scenario.arms.values())
+    return replace(model, intercepts=_intercepts(model.probabilities(reference), shares))
+
+
+def _intercepts(probabilities: Floats, shares: Floats) -> Floats:
+    """The intercepts that give the arms these shares, by iterative proportional fitting."""
+    scale = np.ones_like(shares)
+    for _ in range(200):
+        fitted = scale * ((1 / (probabilities @ scale)) @ probabilities) / len(probabilities)
+        scale *= shares / fitted
+        if np.allclose(fitted, shares, rtol=1e-6, atol=0):
+            break
+    return np.log(scale / scale[0])
 
 
 @dataclass(frozen=True)
 class OutcomeModel:
-    """One outcome's linear predictor: a log daily hazard, a log odds or a mean."""
+    """How one outcome arises. Its linear predictor is a constant log daily hazard, a log odds or a mean."""
 
     name: str
     kind: Kind
@@ -63,82 +146,6 @@ class OutcomeModel:
         return Outcome(self.name, self.kind, event.astype(float), days, people.died & ~event)
 
 
-@dataclass(frozen=True)
-class TreatmentModel:
-    """Log odds against the comparator. The last axis is the arm, the comparator first."""
-
-    intercepts: Floats
-    covariates: Floats  # (p, arms)
-    frailty: Floats
-
-    def log_odds(self, people: People) -> Floats:
-        odds = self.intercepts + people.scaled @ self.covariates + np.outer(people.frailty, self.frailty)
-        odds[:, 1:] += INSTRUMENT_PULL * people.instruments.sum(axis=1, keepdims=True)
-        return odds
-
-    def probabilities(self, people: People) -> Floats:
-        return softmax(self.log_odds(people), axis=1)
-
-    def draw(self, people: People, rng: np.random.Generator) -> Ints:
-        """Each person's arm, as its position in the scenario."""
-        limits = self.probabilities(people).cumsum(axis=1)[:, :-1]
-        return (rng.random((len(people), 1)) > limits).sum(axis=1)
-
-
-@dataclass(frozen=True, eq=False)
-class World:
-    """What does not change with the seed or the number of patients."""
-
-    scenario: Scenario  # with the default seed and number of patients
-    reference: People  # a fixed sample, over which intercepts are calibrated and the truth is integrated
-    treatment: TreatmentModel
-    outcomes: tuple[OutcomeModel, ...]
-    vocabularies: tuple[Vocabulary, ...]
-
-
-def world_of(scenario: Scenario) -> World:
-    return _world(scenario.model_dump_json(exclude={"seed", "patients"}))
-
-
-@lru_cache(maxsize=8)
-def _world(settings: str) -> World:
-    scenario = Scenario.model_validate_json(settings)
-    reference = draw_people(scenario, REFERENCE_SIZE, np.random.default_rng(0))
-    return World(
-        scenario,
-        reference,
-        treatment_model(scenario, reference),
-        outcome_models(scenario, reference),
-        vocabularies(scenario),
-    )
-
-
-def treatment_model(scenario: Scenario, reference: People) -> TreatmentModel:
-    """The model under which the arms have the scenario's shares of the reference population."""
-    targets = len(scenario.targets)
-    pulls = np.random.default_rng(0).normal(0, 0.3, (targets, len(COVARIATES))).T
-    pulls[-2:] /= 3  # blood pressures vary more than flags do
-    pulls[AGE], pulls[YEAR] = np.resize(AGE_PULL, targets), np.resize(YEAR_PULL, targets)
-    model = TreatmentModel(
-        intercepts=np.zeros(targets + 1),
-        covariates=scenario.separation * np.pad(pulls[: scenario.covariates], ((0, 0), (1, 0))),
-        frailty=scenario.frailty * np.pad(np.resize(FRAILTY_PULL, targets), (1, 0)),
-    )
-    shares = np.array(list(scenario.arms.values())) / sum(scenario.arms.values())
-    return replace(model, intercepts=_intercepts(model.probabilities(reference), shares))
-
-
-def _intercepts(probabilities: Floats, shares: Floats) -> Floats:
-    """Iterative proportional fitting of each arm's odds."""
-    scale = np.ones_like(shares)
-    for _ in range(200):
-        fitted = scale * ((1 / (probabilities @ scale)) @ probabilities) / len(probabilities)
-        scale *= shares / fitted
-        if np.allclose(fitted, shares, rtol=1e-6, atol=0):
-            break
-    return np.log(scale / scale[0])
-
-
 def outcome_models(scenario: Scenario, reference: People) -> tuple[OutcomeModel, ...]:
     """Every outcome of the scenario. Asking for more of one kind leaves the others as they were."""
     families: list[tuple[str, Kind, int]] = [
@@ -148,16 +155,17 @@ def outcome_models(scenario: Scenario, reference: People) -> tuple[OutcomeModel,
         ("control", "survival", scenario.negative_controls),
     ]
     return tuple(
-        _calibrated(_model(scenario, stem, kind, number), reference, scenario.risk)
+        _calibrated(_outcome_model(scenario, stem, kind, number), reference, scenario.risk)
         for stem, kind, count in families
         for number in range(1, count + 1)
     )
 
 
-def _model(scenario: Scenario, stem: str, kind: Kind, number: int) -> OutcomeModel:
+def _outcome_model(scenario: Scenario, stem: str, kind: Kind, number: int) -> OutcomeModel:
+    """A model without its intercept. Its coefficients are random, and fixed by its name."""
     rng = np.random.default_rng([number, *stem.encode()])
     covariates = rng.normal(0.1, 0.2, len(COVARIATES))
-    covariates[-2:] /= 3
+    covariates[-2:] /= 3  # blood pressures vary more than flags do
     covariates[AGE], covariates[YEAR] = 0.45, 0.0
     control = stem == "control"
     effects = np.pad(np.log(np.resize(scenario.effects, len(scenario.targets))), (1, 0))

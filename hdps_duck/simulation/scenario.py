@@ -130,7 +130,7 @@ class Scenario(Settings):
 
 
 def validated(model: type[S], given: dict[str, Any]) -> S:
-    """The settings, or an InputError that names each wrong one."""
+    """Settings from a command line or from keywords. An `InputError` names each one that is wrong."""
     try:
         return model.model_validate(given)
     except ValidationError as error:

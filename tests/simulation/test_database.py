@@ -4,8 +4,8 @@ import pyarrow.compute as pc
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.simulation import blocks, ordering, simulate
-from hdps_duck.simulation import codes as simulation_ordering
+from hdps_duck.simulation import blocks, simulate
+from hdps_duck.simulation import codes as simulation_blocks
 from hdps_duck.simulation.scenario import HONG_KONG_ARMS
 
 
@@ -67,15 +67,15 @@ def test_records_are_skewed_repeated_and_on_both_sides_of_the_index_date(tables,
 
 def test_many_blocks_and_chunks_stay_in_date_order_and_lose_nothing(monkeypatch, tmp_path):
     monkeypatch.setattr(blocks, "MOST_PEOPLE_IN_A_BLOCK", 70)
-    monkeypatch.setattr(ordering, "RECORDS_IN_A_CHUNK", 500)
+    monkeypatch.setattr(blocks, "RECORDS_IN_A_CHUNK", 500)
     tables = simulate(patients=200).tables
     assert tables["cohort"]["patient_id"].to_pylist() == list(range(1, 201))
     assert len(pc.unique(tables["dx"]["patient_id"])) == 200
 
     days = np.random.default_rng(0).integers(-400, 400, 3000)
-    order = ordering.DateOrder(tmp_path / "spans", 30)
+    order = blocks.DateOrder(tmp_path / "spans", 30)
     for part in np.array_split(np.arange(3000), 4):
-        order.add(np.rec.fromarrays([part, part, days[part]], dtype=simulation_ordering.RECORD))
+        order.add(np.rec.fromarrays([part, part, days[part]], dtype=simulation_blocks.RECORD))
     chunks = list(order.chunks())
     assert len(chunks) > 3
     assert np.concatenate(chunks)["person"].tolist() == np.argsort(days, kind="stable").tolist()

@@ -77,6 +77,7 @@ def test_the_command_takes_any_setting(tmp_path):
     [
         (["simulate", "--set", "codes"], "KEY=VALUE"),
         (["simulate", "--set", "arms={A"], "write a list"),
+        (["simulate", "--set", "arms={A: 1, A: 2}"], "given twice"),
         (["simulate", "--set", "risk=2"], "risk=2"),
         (["simulate", "--seed", "1", "--set", "seed=2"], "seed is set twice"),
         (["simulate", "--format", "xls"], "Choose from parquet, csv"),

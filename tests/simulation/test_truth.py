@@ -5,9 +5,9 @@ import pytest
 
 from hdps_duck.numerics.cox import fit_cox
 from hdps_duck.simulation import Scenario, true_effects
-from hdps_duck.simulation.marginal import hazard_ratio
 from hdps_duck.simulation.people import draw_people
-from hdps_duck.simulation.population import world_of
+from hdps_duck.simulation.population import population_of
+from hdps_duck.simulation.truth import marginal_hazard_ratio
 
 SCENARIO = Scenario(
     arms={"A": 2, "B": 1, "C": 1},
@@ -29,12 +29,14 @@ def truth(scenario, outcome, estimand, target="B"):
 @pytest.fixture(scope="module")
 def trial():
     """Each estimand's patients, found by drawing treatments, with both of their potential outcomes."""
-    world, rng = world_of(SCENARIO), np.random.default_rng(5)
+    population, rng = population_of(SCENARIO), np.random.default_rng(5)
     people = draw_people(SCENARIO, 400_000, rng)
-    arm, chances = world.treatment.draw(people, rng), world.treatment.probabilities(people)
+    arm, chances = population.treatment.draw(people, rng), population.treatment.probabilities(people)
     other_arm = rng.random(len(arm)) < chances[:, 0] / (chances[:, 0] + chances[:, 1])
     members = {"ate": arm < 2, "att": arm == 1, "overlap": (arm == 1) & other_arm}
-    potential = {m.name: [m.draw(people, np.full(len(arm), a), rng) for a in (0, 1)] for m in world.outcomes}
+    potential = {
+        m.name: [m.draw(people, np.full(len(arm), a), rng) for a in (0, 1)] for m in population.outcomes
+    }
     return members, potential
 
 
@@ -80,4 +82,4 @@ def test_controls_and_null_arms_have_no_effect():
 
 def test_proportional_marginal_hazards_give_their_ratio():
     survival = np.exp(-np.outer([0.001, 0.0025], np.arange(1001)))
-    assert hazard_ratio(survival[:, :-1], -np.diff(survival)) == pytest.approx(2.5, rel=1e-5)
+    assert marginal_hazard_ratio(survival[:, :-1], -np.diff(survival)) == pytest.approx(2.5, rel=1e-5)

@@ -21,9 +21,8 @@ from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.blocks import draw_blocks
 from hdps_duck.simulation.plasmode.generator import Generator
-from hdps_duck.simulation.plasmode.outcomes import BinaryGenerator, OutcomeGenerator
-from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
-from hdps_duck.simulation.population import world_of
+from hdps_duck.simulation.plasmode.outcomes import BinaryGenerator, OutcomeGenerator, SurvivalGenerator
+from hdps_duck.simulation.population import population_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.warehouse.build import build
 from validation.plan import FRAILTY
@@ -80,9 +79,9 @@ class Population:
         self.sample = replace(
             sample, candidates=CountCandidates(self.codes, self.counts, sample.treated, sample.outcome)
         )
-        world, people = world_of(data.scenario), [block.people for block in draw_blocks(data.scenario)]
-        model = next(model for model in world.outcomes if model.name == "binary")
-        self._treatment = np.concatenate([world.treatment.log_odds(part)[:, 1] for part in people])
+        source, people = population_of(data.scenario), [block.people for block in draw_blocks(data.scenario)]
+        model = next(model for model in source.outcomes if model.name == "binary")
+        self._treatment = np.concatenate([source.treatment.log_odds(part)[:, 1] for part in people])
         self._outcome = np.concatenate([model.baseline(part) for part in people])
 
     def truth(self, name: str, size: int) -> Truth:

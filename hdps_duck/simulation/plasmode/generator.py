@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from scipy.special import expit
 
 from hdps_duck.covariates.in_memory import CountCandidates, resample
@@ -14,17 +15,18 @@ from hdps_duck.covariates.selection import build_design
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.design import Design
 from hdps_duck.sample import RISK_SCORE, Sample
-from hdps_duck.simulation import marginal
-from hdps_duck.simulation.plasmode import regression
 from hdps_duck.simulation.plasmode.outcomes import (
     BinaryGenerator,
     ContinuousGenerator,
     OutcomeGenerator,
+    SurvivalGenerator,
     Truth,
+    ridge_logistic,
 )
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
-from hdps_duck.simulation.plasmode.survival import SurvivalGenerator
+from hdps_duck.simulation.truth import estimand_weights
 from hdps_duck.study.analysis import Analysis, SelectionSettings
 from hdps_duck.study.study import Study
 
@@ -72,7 +74,7 @@ class Generator:
     def truth(self, replicate: Replicate, fit: Fit) -> Truth:
         """In the whole population or, if an analysis trims or matches, in the patients that it kept."""
         settings = fit.settings
-        population = marginal.population(self.score, settings.estimand)
+        population = estimand_weights(self.score, settings.estimand)
         if fit.adjustment is None or fit.adjustment.weights.all():
             key = (settings.estimand, settings.stabilize, *settings.horizons)
             if key not in self._truths:
@@ -95,14 +97,14 @@ def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> G
     )
     hidden = Hidden(settings.hide, sample, study.dimensions, ranking)
     confounders = ranking[(np.arange(len(ranking)) < settings.confounders) | hidden.named(ranking)]
-    x = regression.scaled_columns(build_design(sample, confounders))
+    x = _scaled_columns(build_design(sample, confounders))
     if not x.shape[1]:
         raise NotEstimable("there is no covariate to simulate from")
     if sample.treated.all() or not sample.treated.any() or not np.ptp(sample.outcome.values):
         raise NotEstimable(
             "the treatment or the outcome does not vary in the study, so it cannot be modelled"
         )
-    intercept, coefficients = regression.logistic(x, sample.treated)
+    intercept, coefficients = ridge_logistic(x, sample.treated)
     return Generator(
         hidden.visible(sample),
         expit(intercept + x @ coefficients),
@@ -112,6 +114,15 @@ def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> G
 
 def _candidate_rules(analysis: Analysis) -> dict[str, Any]:
     return {"min_patients": analysis.min_patients, "cutoffs": analysis.cutoffs}
+
+
+def _scaled_columns(design: Design) -> sparse.csr_array:
+    """The design as one matrix, with measurements in standard deviations and flags left as they are."""
+    columns = design.predefined[:, np.ptp(design.predefined, axis=0) > 0]
+    measured = ~np.isin(columns, (0, 1)).all(axis=0)
+    columns[:, measured] -= columns[:, measured].mean(axis=0)
+    columns[:, measured] /= columns[:, measured].std(axis=0)
+    return sparse.hstack([sparse.csr_array(columns), design.flags], format="csr", dtype=float)
 
 
 class Hidden:

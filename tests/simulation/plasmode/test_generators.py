@@ -6,8 +6,8 @@ from statsmodels.duration.hazard_regression import PHReg
 
 from hdps_duck.methods.effects import estimate
 from hdps_duck.sample import Outcome
-from hdps_duck.simulation.plasmode import regression
 from hdps_duck.simulation.plasmode.generator import FITTERS
+from hdps_duck.simulation.plasmode.outcomes import ridge_cox
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
 from hdps_duck.study.analysis import Analysis
 
@@ -34,7 +34,7 @@ def generator(name, **settings):
 
 def test_cox_coefficients_are_those_of_statsmodels():
     columns = np.column_stack([X, TREATED])
-    ours = regression.cox(sparse.csr_array(columns), np.unique(TIME, return_inverse=True)[1], EVENT)
+    ours = ridge_cox(sparse.csr_array(columns), np.unique(TIME, return_inverse=True)[1], EVENT)
     assert ours == pytest.approx(PHReg(TIME, columns, EVENT, ties="breslow").fit().params, abs=0.02)
 
 
