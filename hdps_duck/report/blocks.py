@@ -1,4 +1,7 @@
-"""What a section is made of. Every string is plain text, which the page escapes."""
+"""What a section is made of: paragraphs, tables, figures and the headline.
+
+Blocks know nothing of HTML. Every string is plain text, which whatever draws them must escape.
+"""
 
 import json
 from collections.abc import Callable, Mapping
@@ -7,7 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from hdps_duck.formats import MASKED, NOTHING, significant
+from hdps_duck.formats import MASKED, significant
+from hdps_duck.report.wording import NOTHING, analysis_name, measure_name
 
 
 @dataclass(frozen=True)
@@ -18,19 +22,19 @@ class Text:
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its exported file
+    name: str  # names its file in the export
     title: str
-    cells: pd.DataFrame  # text; `tabulate` makes it
+    cells: pd.DataFrame  # holds text only, as `tabulate` makes it
     note: str = ""
     page_size: int = 0  # how many rows show at first; 0 for all
 
 
 @dataclass(frozen=True)
 class Figure:
-    name: str  # of its exported files
+    name: str  # names its files in the export
     title: str
-    chart: dict[str, Any]  # what a function decorated with `charts.base.chart` returns
-    rows: pd.DataFrame  # the chart's data, embedded whole, so keep only the columns that it reads
+    chart: dict[str, Any]  # what a function decorated with `charts.chart` returns
+    rows: pd.DataFrame  # the page embeds all of it, so keep only the columns that the chart reads
     note: str = ""
 
     def values(self) -> list[list[Any]]:
@@ -70,7 +74,7 @@ Block = Text | Table | Figure | Headline
 
 
 def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[..., str | None]]) -> pd.DataFrame:
-    """A column for each heading, from a function of a row. Its None shows as masked, or as a dash."""
+    """The cells of a table. Each heading comes with a function that gives its text for a row."""
     cells = [
         [cell(row, show(row)) for show in columns.values()]
         for row in rows.itertuples(index=False, name="Row")
@@ -79,6 +83,30 @@ def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[..., str | None]
 
 
 def cell(row: Any, text: str | None) -> str:
+    """A cell without text says `masked` if its row lost a value to masking, and has a dash otherwise."""
     if isinstance(text, str):
         return text
     return MASKED if getattr(row, "masked", False) else NOTHING
+
+
+# Columns that many tables have
+
+
+def comparison_of(row: Any) -> str:
+    return f"{row.target} vs {row.comparator}"
+
+
+def analysis_of(row: Any) -> str:
+    return analysis_name(row.analysis)
+
+
+def measure_of(row: Any) -> str:
+    return measure_name(row.measure, row.horizon_days)
+
+
+def label_of(row: Any) -> str:
+    """The label of a code, which is blank if the study gave it none."""
+    return row.label if isinstance(row.label, str) else ""
+
+
+KEY_COLUMNS: Columns = {"Comparison": comparison_of, "Analysis": analysis_of, "Measure": measure_of}

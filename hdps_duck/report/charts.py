@@ -1,4 +1,9 @@
-"""What all charts share. Users' text belongs in a figure's rows or titles, never in an expression."""
+"""The look and the pieces that all charts share.
+
+A chart is an Altair definition that reads the named data `ROWS`, so one serves every comparison and outcome.
+Its docstring lists the columns that it reads. Users' text belongs in those rows or in a title, and never in
+a Vega expression.
+"""
 
 from collections.abc import Callable, Hashable
 from functools import cache
@@ -25,7 +30,7 @@ CONFIG = {
     "text": {"fontSize": 12, "color": INK},
 }
 
-PANEL = WIDTH // 2 - 30
+PANEL = WIDTH // 2 - 30  # the width of each of two panels side by side
 
 
 def chart(build: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
@@ -50,7 +55,10 @@ def reference(*, dashed: bool = False, **position: float) -> alt.Chart:
 
 
 def either(channel: Any, otherwise: str, cases: dict[str, str]) -> Any:
-    """A channel such as `alt.ColorValue`, by the first test that holds. `alt.when` is many times slower."""
+    """A channel, such as `alt.ColorValue`, with the value of the first case whose expression holds.
+
+    `alt.when` does the same, but is many times slower.
+    """
     return channel(otherwise, condition=[{"test": test, "value": value} for test, value in cases.items()])
 
 
@@ -60,7 +68,7 @@ def axis_at(values: tuple[float, ...], **more: Any) -> alt.Axis:
 
 
 def arm_colour() -> alt.Color:
-    """By the column `arm`, whose rows give the target first."""
+    """Colours by the column `arm`. The rows must give the target first."""
     return alt.Color("arm:N", sort=None, scale=alt.Scale(range=list(ARM_COLOURS)))
 
 
@@ -73,34 +81,20 @@ def styles(field: str, looks: dict[str, tuple[str, str]]) -> dict[str, Any]:
     }
 
 
-def analysis_styles(names: tuple[str, ...]) -> dict[str, Any]:
-    looks = {"Crude": (GREY, "diamond"), "Predefined": (ORANGE, "triangle-up"), "hdPS": (BLUE, "circle")}
-    return styles("analysis", {name: looks[name] for name in names})
-
-
 def hover(**titles: str) -> list[alt.Tooltip]:
     """The details shown on hover: a title for each column."""
     return [alt.Tooltip(f"{column}:N", title=title) for column, title in titles.items()]
 
 
 def two_column_panels(layers: Any, field: str, height: int, order: tuple[str, ...] = ()) -> Any:
+    """Repeats a chart for each value of a field, two to a row."""
     facet = alt.Facet(f"{field}:N", sort=list(order) or None, title=None)
     panels = layers.properties(width=PANEL, height=height).facet(facet, data=ROWS, columns=2, spacing=28)
     return panels.resolve_axis(x="independent")
 
 
-@chart
-def calibration_chart(predicted: str, observed: str) -> Any:
-    """Rows: analysis (the panel), predicted, observed."""
-    base = alt.Chart().encode(x=alt.X("predicted:Q", title=predicted, axis=alt.Axis(tickCount=5)))
-    y = alt.Y("observed:Q", title=observed, axis=alt.Axis(tickCount=5))
-    points = base.mark_point(filled=True, size=55, opacity=1, color=BLUE)
-    ideal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(y="predicted:Q")
-    details = hover(predicted="Predicted", observed="Observed")
-    return two_column_panels(alt.layer(points.encode(y=y, tooltip=details), ideal), "analysis", 240)
-
-
 def log_axis(field: str, title: str, ticks: tuple[float, ...], **scale: Any) -> dict[str, Any]:
+    """The arguments of `alt.X` or `alt.Y` for a ratio on the log scale."""
     axis = axis_at(ticks, format="~g")
     return {
         "shorthand": f"{field}:Q",
@@ -108,3 +102,14 @@ def log_axis(field: str, title: str, ticks: tuple[float, ...], **scale: Any) -> 
         "axis": axis,
         "scale": alt.Scale(type="log", nice=False, **scale),
     }
+
+
+@chart
+def calibration_chart(predicted: str, observed: str) -> Any:
+    """Observed against predicted values. Rows: analysis (the panel), predicted, observed."""
+    base = alt.Chart().encode(x=alt.X("predicted:Q", title=predicted, axis=alt.Axis(tickCount=5)))
+    y = alt.Y("observed:Q", title=observed, axis=alt.Axis(tickCount=5))
+    points = base.mark_point(filled=True, size=55, opacity=1, color=BLUE)
+    ideal = base.mark_line(color=GREY, strokeDash=[4, 3], strokeWidth=1).encode(y="predicted:Q")
+    details = hover(predicted="Predicted", observed="Observed")
+    return two_column_panels(alt.layer(points.encode(y=y, tooltip=details), ideal), "analysis", 240)

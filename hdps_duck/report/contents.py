@@ -1,14 +1,19 @@
-"""Every section of the report, built for every view that it applies to."""
+"""The contents of a report: the section of every registered topic, built for each view that it applies to.
 
-from collections.abc import Iterator, Mapping
+The page, the export and the notebook are all drawn from these chapters, and so from masked tables alone.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TypeVar
 
 from hdps_duck.disclosure.masking import shareable
 from hdps_duck.names import safe_names
+from hdps_duck.registry import TOPICS
 from hdps_duck.report.blocks import Block, Figure, Table
-from hdps_duck.report.sections import SECTIONS
-from hdps_duck.report.view import Part, View, whole_study
+from hdps_duck.report.section import Section
+from hdps_duck.report.view import View, whole_study
 from hdps_duck.results.result import Result
 
 Named = TypeVar("Named", Table, Figure)
@@ -16,7 +21,7 @@ Named = TypeVar("Named", Table, Figure)
 
 @dataclass(frozen=True)
 class Panel:
-    """Blocks that show while the switch is on this outcome and target. An empty one matches any."""
+    """Blocks that show while the page's switches are on this outcome and target. An empty one matches any."""
 
     outcome: str
     target: str
@@ -25,6 +30,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class Chapter:
+    """A section, as it was built for one result."""
+
     title: str
     panels: list[Panel]
 
@@ -33,17 +40,24 @@ def view_of(result: Result) -> View:
     return whole_study(result.study, result.run, shareable(result))
 
 
-def contents(study: View, sections: Mapping[str, tuple[Part, ...]] = SECTIONS) -> list[Chapter]:
-    """The sections that have anything to show."""
+def registered_sections() -> list[Section]:
+    """The section of each topic that has one, in the order of `TOPICS`."""
+    sections = [import_module(topic.section).SECTION for topic in TOPICS.values() if topic.section]
+    return sorted(sections, key=lambda section: section.last)
+
+
+def contents(study: View, sections: Iterable[Section] | None = None) -> list[Chapter]:
+    """A chapter for each section that has anything to show. By default these are the registered ones."""
     chapters = []
-    for title, parts in sections.items():
+    for section in registered_sections() if sections is None else sections:
         panels = [
             Panel(view.outcome, view.target, blocks)
-            for part in parts
-            for view in _views(study, part.scope)
-            if all(len(view[name]) for name in part.needs) and (blocks := list(part.build(view)))
+            for part in section.parts
+            for view in part.views(study)
+            if (blocks := list(part.build(view)))
         ]
-        chapters += [Chapter(title, panels)] if panels else []
+        if panels:
+            chapters.append(Chapter(section.title, panels))
     return chapters
 
 
@@ -58,12 +72,3 @@ def named_blocks(chapters: list[Chapter], kind: type[Named]) -> dict[str, Named]
     ]
     names = safe_names((name for name, _ in found), limit=120)
     return {name: block for name, (_, block) in zip(names, found, strict=True)}
-
-
-def _views(study: View, scope: str) -> Iterator[View]:
-    if scope == "study":
-        yield study
-        return
-    for outcome in study.outcomes:
-        view = study.only("outcome", outcome)
-        yield from [view] if scope == "outcome" else (view.only("target", target) for target in view.targets)

@@ -1,4 +1,4 @@
-"""Readable names of covariates."""
+"""How the sections name covariates, and how the charts mark whether each was selected."""
 
 import pandas as pd
 
@@ -6,15 +6,21 @@ from hdps_duck.report.charts import BLUE, GREY, LIGHT, ORANGE
 from hdps_duck.report.view import View
 
 COVARIATE = ["kind", "covariate", "level", "min_count"]  # what tells the rows of `balance` apart
-KEY = ["dimension", "code", "min_count"]
-PREDEFINED, SELECTED, OTHER, WITHHELD = "Predefined", "Selected", "Not selected", "Selection masked"
+EMPIRICAL_KEY = ["dimension", "code", "min_count"]
+PREDEFINED, SELECTED, NOT_SELECTED, SELECTION_MASKED = (
+    "Predefined",
+    "Selected",
+    "Not selected",
+    "Selection masked",
+)
+# A colour and a shape for each, in the order in which they are drawn.
 LOOKS = {
-    OTHER: (LIGHT, "circle"),
-    WITHHELD: (GREY, "square"),
+    NOT_SELECTED: (LIGHT, "circle"),
+    SELECTION_MASKED: (GREY, "square"),
     SELECTED: (BLUE, "circle"),
     PREDEFINED: (ORANGE, "triangle-up"),
 }
-UNUSED = (
+SELECTION_UNUSED = (
     "The primary analysis adjusted for the disease risk score alone. It did not use the covariates that are"
     " called selected here, which are those that a propensity score would take."
 )
@@ -22,15 +28,14 @@ UNUSED = (
 
 def empirical_names(rows: pd.DataFrame) -> pd.Series:
     """Such as `Diabetes mellitus (dx 250, once)`, for rows with dimension, code, level and label."""
-    names = [
-        f"{label} ({dimension} {code}, {level})"
-        if isinstance(label, str)
-        else f"{dimension} {code} ({level})"
-        for dimension, code, level, label in rows[["dimension", "code", "level", "label"]].itertuples(
-            index=False
-        )
-    ]
-    return pd.Series(names, rows.index, object)
+    parts = rows[["dimension", "code", "level", "label"]].itertuples(index=False)
+    return pd.Series([_empirical_name(*each) for each in parts], rows.index, object)
+
+
+def _empirical_name(dimension: str, code: str, level: str, label: object) -> str:
+    if isinstance(label, str):
+        return f"{label} ({dimension} {code}, {level})"
+    return f"{dimension} {code} ({level})"
 
 
 def predefined_names(rows: pd.DataFrame) -> pd.Series:
@@ -42,15 +47,16 @@ def predefined_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def named_balance(view: View, rows: pd.DataFrame) -> pd.DataFrame:
-    """Rows shaped like `balance`, with a `name` and, from the ranking, `order` and `selected`."""
-    ranking = view["covariates"].reindex(columns=[*KEY, "label", "order", "selected"])
-    types = dict.fromkeys(KEY[:2], object) | {"min_count": float}
-    rows = rows.astype(types).merge(ranking.astype(types), on=KEY, how="left")
+    """Adds a `name` to rows shaped like `balance`, and `order` and `selected` from the ranking."""
+    ranking = view["covariates"].reindex(columns=[*EMPIRICAL_KEY, "label", "order", "selected"])
+    types = dict.fromkeys(EMPIRICAL_KEY[:2], object) | {"min_count": float}
+    rows = rows.astype(types).merge(ranking.astype(types), on=EMPIRICAL_KEY, how="left")
     empirical = rows["kind"] == "empirical"
     names = pd.concat([empirical_names(rows[empirical]), predefined_names(rows[~empirical])])
     return rows.assign(name=names, selected=rows["selected"].astype("boolean"))
 
 
-def roles(selected: pd.Series) -> pd.Series:
-    """The name in `LOOKS` of each candidate."""
-    return selected.astype(object).map({True: SELECTED, False: OTHER}).where(selected.notna(), WITHHELD)
+def selection_status(selected: pd.Series) -> pd.Series:
+    """Each candidate's key in `LOOKS`, from the column `selected`."""
+    known = selected.astype(object).map({True: SELECTED, False: NOT_SELECTED})
+    return known.where(selected.notna(), SELECTION_MASKED)

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
+from hdps_duck.fit import role_of
 from hdps_duck.formats import MASKED
 from hdps_duck.numerics.intervals import is_ratio
-from hdps_duck.report.blocks import Columns, Figure, Text, Verdict
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Figure, Text, Verdict, measure_of
 from hdps_duck.report.charts import BLUE, INK, ROWS, WIDTH, axis_at, chart, either, hover, reference
 from hdps_duck.report.view import View
-from hdps_duck.study.study import PRIMARY
 
 CHECK_NAMES = {
     "balance": "balance",
@@ -23,38 +24,71 @@ CHECK_NAMES = {
     "ease": "systematic error",
     "weights": "weights",
 }
+ESTIMATED = ("ok", MASKED)  # how the status begins where the analysis gave an estimate
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
 
-WHICH: Columns = {
-    "Comparison": lambda row: f"{row.target} vs {row.comparator}",
-    "Analysis": lambda row: formats.analysis_name(row.analysis),
-    "Measure": lambda row: formats.measure_name(row.measure, row.horizon_days),
-}
 
 PRIMARY_COLOUR = {"datum.primary": BLUE}
 ESTIMATE_DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnostics"}
 
 
 def by_measure(estimates: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """The rows of each measure and horizon, under a name such as `Risk ratio at day 365`."""
+    """The rows of each measure and horizon, under a name such as `Risk ratio at day 365`.
+
+    A measure comes last if the primary analysis has no estimate of it, as a doubly robust estimator has
+    no hazard ratio.
+    """
     horizons = estimates.get("horizon_days", pd.Series(np.nan, estimates.index))
-    names = [formats.measure_name(*key) for key in zip(estimates["measure"], horizons, strict=True)]
+    names = [wording.measure_name(*key) for key in zip(estimates["measure"], horizons, strict=True)]
     groups = estimates.groupby(np.array(names, object), sort=False)
     yield from sorted(groups, key=lambda group: _lacks_the_primary_estimate(group[1]))
 
 
 def _lacks_the_primary_estimate(rows: pd.DataFrame) -> bool:
-    """As the hazard ratio does under a doubly robust estimator."""
-    return "analysis" in rows and rows.loc[rows["analysis"] == PRIMARY, "estimate"].isna().all()
+    return (
+        "analysis" in rows and rows.loc[rows["analysis"].map(role_of) == "primary", "estimate"].isna().all()
+    )
+
+
+def of_measure(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The rows of one of the measures that `by_measure` names."""
+    return table.loc[[measure_of(row) == name for row in table.itertuples()]]
+
+
+def leading_estimate(view: View, table: pd.DataFrame) -> tuple[str, pd.DataFrame, pd.DataFrame] | None:
+    """Finds the first measure that both the answer and another table have an estimate of.
+
+    Returns the measure's name, the answer's row of `estimates`, and the other table's rows.
+    """
+    for measure, rows in by_measure(view["estimates"]):
+        answer = rows[rows["analysis"] == view.answer].dropna(subset="estimate")
+        if len(answer) and len(found := of_measure(table, measure)):
+            return measure, answer, found
+    return None
 
 
 def estimate_text(row: Any) -> str:
     """The estimate and its interval, or why there is none."""
+    if text := wording.effect(row):
+        return text
     status = getattr(row, "status", "ok")
-    withheld = "withheld" if status.startswith("withheld") else "not estimable"
-    return formats.effect(row) or (
-        MASKED if getattr(row, "masked", False) and status.startswith(("ok", MASKED)) else withheld
-    )
+    if getattr(row, "masked", False) and status.startswith(ESTIMATED):
+        return MASKED
+    return "withheld" if status.startswith("withheld") else "not estimable"
+
+
+def stopped_analyses(rows: pd.DataFrame) -> dict[str, str]:
+    """Each reason why a row has no estimate, with the list of the analyses that it stopped."""
+    stopped = rows[~rows["status"].str.startswith(ESTIMATED)]
+    return {
+        status: formats.listed(map(wording.analysis_name, names.unique()))
+        for status, names in stopped.groupby("status", sort=False)["analysis"]
+    }
+
+
+def stop_warnings(rows: pd.DataFrame) -> Iterator[Text]:
+    for reason, analyses in stopped_analyses(rows).items():
+        yield Text(f"{analyses}: {reason}.", warning=True)
 
 
 def verdict(row: Any) -> Verdict:
@@ -68,8 +102,28 @@ def verdict(row: Any) -> Verdict:
     return Verdict("pass", f"{passed} pass, {len(results) - passed} not run" if passed < len(results) else "")
 
 
-def drawable(rows: pd.DataFrame) -> pd.DataFrame:
-    """The columns that the charts of estimates read. The rows need a `label`."""
+def forest(name: str, title: str, measure: str, rows: pd.DataFrame) -> Iterator[Figure]:
+    """A forest plot of one measure, unless no row has an estimate.
+
+    The rows are those of `estimates` with a `label`, and optionally a `heading` and a flag `primary`.
+    """
+    drawn = chart_rows(rows).assign(primary=rows.get("primary", False), heading=False)
+    if drawn["estimate"].isna().all():
+        return
+    lines: list[dict[str, Any]] = []
+    for heading, group in drawn.groupby(rows.get("heading", pd.Series("", rows.index)), sort=False):
+        lines += [{"label": heading, "heading": True, "text": ""}] if heading else []
+        lines += group.to_dict("records")
+    note = HOLLOW if drawn["failed"].any() else ""
+    chart = forest_chart(measure, estimate_ticks(rows["measure"].iloc[0], drawn))
+    yield Figure(name, title, chart, pd.DataFrame(lines).reset_index(names="line"), note)
+
+
+def chart_rows(rows: pd.DataFrame) -> pd.DataFrame:
+    """The columns that the charts of estimates read, from rows of `estimates` with a `label`.
+
+    An estimate is not drawn if it or one of its limits would fall off the axis, at infinity or a ratio of 0.
+    """
     records = list(rows.itertuples(index=False))
     verdicts = [verdict(row) for row in records]
     numbers = rows[["estimate", "ci_lower", "ci_upper"]].astype(float)
@@ -83,11 +137,14 @@ def drawable(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def ticks(measure: str, rows: pd.DataFrame) -> tuple[float, ...]:
-    """Round values for the log axis of a ratio. A difference needs none."""
-    if not is_ratio(measure):
-        return ()
-    spread = math.log(max(rows["ci_upper"].max(), 1) / min(rows["ci_lower"].min(), 1))
+def estimate_ticks(measure: str, rows: pd.DataFrame) -> tuple[float, ...]:
+    """The ticks of an axis that covers the rows' intervals. A difference is on a linear axis and has none."""
+    return ratio_ticks(rows["ci_lower"].min(), rows["ci_upper"].max()) if is_ratio(measure) else ()
+
+
+def ratio_ticks(lower: float, upper: float) -> tuple[float, ...]:
+    """Round values for a log axis that covers these two ratios and 1."""
+    spread = math.log(max(upper, 1) / min(lower, 1))
     if spread < 0.3:
         return tuple(round(step / 20, 2) for step in range(14, 28))
     if spread < 1:
@@ -99,49 +156,8 @@ def ticks(measure: str, rows: pd.DataFrame) -> tuple[float, ...]:
     )
 
 
-def forest(name: str, title: str, measure: str, rows: pd.DataFrame, note: str = "") -> Iterator[Figure]:
-    """A forest plot of one measure, unless no row has an estimate.
-
-    The rows are those of `estimates` with a `label`, and optionally a `heading` and a flag `primary`.
-    """
-    drawn = drawable(rows).assign(primary=rows.get("primary", False), heading=False)
-    if drawn["estimate"].isna().all():
-        return
-    lines: list[dict[str, Any]] = []
-    for heading, group in drawn.groupby(rows.get("heading", pd.Series("", rows.index)), sort=False):
-        lines += [{"label": heading, "heading": True, "text": ""}] if heading else []
-        lines += group.to_dict("records")
-    note = " ".join(filter(None, [note, HOLLOW if drawn["failed"].any() else ""]))
-    chart = forest_chart(measure, ticks(rows["measure"].iloc[0], drawn))
-    yield Figure(name, title, chart, pd.DataFrame(lines).reset_index(names="line"), note)
-
-
-def primary_rows(view: View, table: str) -> pd.DataFrame:
-    return view[table][view[table]["analysis"] == view.main_analyses[-1]]
-
-
-def of_measure(table: pd.DataFrame, name: str) -> pd.DataFrame:
-    """The rows of one of the measures that `by_measure` names."""
-    return table.loc[[WHICH["Measure"](row) == name for row in table.itertuples()]]
-
-
-def leading_estimate(view: View, table: pd.DataFrame) -> tuple[str, pd.DataFrame, pd.DataFrame] | None:
-    """The first measure that has a primary estimate and rows in a table: its name, that row, those rows."""
-    for measure, rows in by_measure(view["estimates"]):
-        primary = rows[rows["analysis"] == view.main_analyses[-1]].dropna(subset="estimate")
-        if len(primary) and len(found := of_measure(table, measure)):
-            return measure, primary, found
-    return None
-
-
-def reasons(rows: pd.DataFrame) -> Iterator[Text]:
-    """Why some rows are empty, once for each cause."""
-    stopped = rows[~rows["status"].str.startswith(("ok", MASKED))]
-    for status, names in stopped.groupby("status", sort=False)["analysis"]:
-        yield Text(f"{formats.listed(map(formats.analysis_name, names.unique()))}: {status}.", warning=True)
-
-
 def estimate_axis(measure: str, ticks: tuple[float, ...]) -> dict[str, Any]:
+    """The arguments of `alt.X` or `alt.Y` for an estimate, on the log scale if it has ticks."""
     if ticks:
         scale = alt.Scale(type="log", nice=False, padding=14)
         axis = axis_at(ticks, format="~g")

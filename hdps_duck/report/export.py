@@ -16,11 +16,13 @@ from hdps_duck.progress import stage
 from hdps_duck.report.blocks import Figure, Table
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
-from hdps_duck.report.view import View, setting_text
+from hdps_duck.report.view import View
+from hdps_duck.report.wording import setting_text
 from hdps_duck.results.result import Result
 from hdps_duck.results.storage import write_csv
 
-FORMATS: dict[str, Callable[[str], bytes]] = {
+# Each converts a figure from SVG.
+FIGURE_FORMATS: dict[str, Callable[[str], bytes]] = {
     "svg": str.encode,
     "png": lambda svg: vl_convert.svg_to_png(svg, ppi=300),
     "pdf": vl_convert.svg_to_pdf,
@@ -30,8 +32,10 @@ FORMATS: dict[str, Callable[[str], bytes]] = {
 def write_bundle(result: Result, path: Path, formats: Sequence[str]) -> None:
     """Fill a new or empty folder, or a new .zip file. A failure leaves nothing, and nothing is replaced."""
     formats = [formats] if isinstance(formats, str) else formats
-    for unknown in set(formats) - FORMATS.keys():
-        raise InputError(f"figures: {unknown!r} is not a format. Choose from {', '.join(FORMATS)}, or none.")
+    for unknown in set(formats) - FIGURE_FORMATS.keys():
+        raise InputError(
+            f"figures: {unknown!r} is not a format. Choose from {', '.join(FIGURE_FORMATS)}, or none."
+        )
     zipped = path.suffix.lower() == ".zip"
     try:
         in_place = not zipped and path.is_dir() and not any(path.iterdir())
@@ -56,7 +60,10 @@ def write_bundle(result: Result, path: Path, formats: Sequence[str]) -> None:
 
 
 def _move_to_new_names(moves: dict[Path, Path]) -> None:
-    """Each name is first created exclusively, so a file that appeared during the export is not replaced."""
+    """Move every draft to its name, or none of them.
+
+    Each name is first created exclusively, so a file that appeared during the export is not replaced.
+    """
     with ExitStack() as undo:
         for draft, name in moves.items():
             if draft.is_dir():
@@ -71,6 +78,7 @@ def _move_to_new_names(moves: dict[Path, Path]) -> None:
 
 
 def _fill(folder: Path, result: Result, formats: Sequence[str]) -> None:
+    """Write the page, every masked result table, the page's own tables and figures, and their captions."""
     with stage("Drawing the report"):
         view = view_of(result)
         chapters = contents(view)
@@ -95,11 +103,11 @@ def _write_figure(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
     stem.parent.mkdir(exist_ok=True)
     svg = vl_convert.vegalite_to_svg(figure.spec(), allowed_base_urls=[])
     for suffix in formats:
-        stem.with_suffix(f".{suffix}").write_bytes(FORMATS[suffix](svg))
+        stem.with_suffix(f".{suffix}").write_bytes(FIGURE_FORMATS[suffix](svg))
 
 
 def _record(view: View, result: Result) -> dict[str, object]:
-    """What ran, without run.json's paths, fingerprints and filters."""
+    """The contents of export.json: what ran, without the paths, fingerprints and filters of run.json."""
     study = view.study
     analyses = {"primary": study.analysis} | {
         f"sensitivity: {name}": each for name, each in study.sensitivity.items()
@@ -112,7 +120,7 @@ def _record(view: View, result: Result) -> dict[str, object]:
         "name": study.name,
         **{key: view.run[key] for key in ("format_version", "finished", "blind", "versions")},
         "report": study.report.model_dump(),
-        "counts": {"rounded_to": study.report.base, "masked_below": view.least_shown},
+        "counts": {"rounded_to": view.rounded_to, "masked_below": view.least_shown},
         "diagnostics": study.diagnostics.model_dump(),
         "analyses": {
             name: {key: setting_text(value) for key, value in each} for name, each in analyses.items()

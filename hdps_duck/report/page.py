@@ -9,6 +9,7 @@ from functools import cache
 from hashlib import sha256
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,19 +18,19 @@ from markupsafe import Markup
 from hdps_duck.errors import InputError
 from hdps_duck.folders import replace_text
 from hdps_duck.formats import MASKED
-from hdps_duck.report.blocks import Verdict
+from hdps_duck.report.blocks import Figure, Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
-from hdps_duck.report.embedding import Embedded
 from hdps_duck.report.view import View
 from hdps_duck.results.folder import OutputFolder
 from hdps_duck.results.result import Result
 
-BUNDLE = (
+PRINT_VEGA = (
     "import sys, vl_convert as v; sys.stdout.buffer.write(v.javascript_bundle('window.vegaEmbed ="
     " vegaEmbed').encode())"
 )
-# The last line of a report, with a digest of the rest, by which an unedited one is known.
+# The last line of a report holds a digest of the rest, which shows whether the report was edited.
 STAMP = "<!-- Drawn by hdps-duck: {} -->\n"
+# What a cell may hold in a column of numbers.
 NUMERIC = re.compile(r"(?:[\W\d]|to|of|pass|fail|masked|withheld|reference|not estimable|not run)*")
 
 
@@ -40,13 +41,16 @@ def write_report(result: Result, path: Path) -> None:
             f"{path} exists, and is not a report that may be replaced: it is another kind of file, "
             "was edited, or belongs to another run. It is left alone. Choose another name with --out."
         )
-    _vega()
+    _vega_bundle()  # starts it, so that it is made while the sections are
     view = view_of(result)
     replace_text(path, _stamped(render_page(view, contents(view)) + "\n"))
 
 
 def _may_replace(path: Path, result: Result) -> bool:
-    """Whether a file is the report in this result's own folder, or an unedited one that is in no run's."""
+    """Whether a file is a report that nobody would miss.
+
+    Among a run's own files, only the report of this same run is. Any other file must be an unedited report.
+    """
     folder = OutputFolder(path.parent)
     if path.name in folder.own_files():
         run = folder.read_manifest() or {}
@@ -69,7 +73,9 @@ def _stamped(page: str) -> str:
 
 def render_page(view: View, chapters: list[Chapter]) -> str:
     page = templates().get_template("page.html")
-    return page.render(view=view, chapters=chapters, charts=Embedded(), asset=_asset, vega=_vega().result)
+    return page.render(
+        view=view, chapters=chapters, charts=EmbeddedFigures(), asset=_asset, vega=_vega_bundle().result
+    )
 
 
 @cache
@@ -82,21 +88,25 @@ def templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"kind": lambda block: type(block).__name__, "worded": _worded, "body": _body}
+    environment.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "text_columns": _text_columns,
+        "body": _body,
+    }
     return environment
 
 
-def _worded(cells: pd.DataFrame) -> list[bool]:
-    """Which columns hold words, by their first rows; the others are aligned and sorted as numbers."""
+def _text_columns(cells: pd.DataFrame) -> list[bool]:
+    """Which columns hold words, by their first rows. The others are aligned and sorted as numbers."""
     return [
         heading in ("Code", "Diagnostics") or not all(NUMERIC.fullmatch(text) for text in column)
         for heading, column in zip(cells.columns, cells.head(50).to_numpy().T, strict=True)
     ]
 
 
-def _body(cells: pd.DataFrame, worded: list[bool]) -> Markup:
-    """The rows of a table, without the end tags that HTML lets go."""
-    starts = ["<td class=t>" if words else "<td>" for words in worded]
+def _body(cells: pd.DataFrame, is_text: list[bool]) -> Markup:
+    """The rows of a table. The end tags that HTML makes optional are left out, to keep the page small."""
+    starts = ["<td class=t>" if words else "<td>" for words in is_text]
     rows = ("".join(map(_cell, starts, row)) for row in cells.to_numpy())
     return Markup("".join(f"\n<tr>{row}" for row in rows))
 
@@ -112,13 +122,54 @@ def _asset(name: str) -> Markup:
 
 
 @cache
-def _vega() -> Future[Markup]:
+def _vega_bundle() -> Future[Markup]:
     """Vega, Vega-Lite and Vega-Embed, as vl-convert carries them.
 
-    It takes seconds to bundle them and holds the interpreter meanwhile, so another process does that.
+    Bundling them takes seconds and blocks every Python thread meanwhile, so another process does it.
     """
-    command = [sys.executable, "-P", "-c", BUNDLE]
-    errors = subprocess.PIPE  # they are kept from the terminal, since Ctrl-C reaches that process too
+    command = [sys.executable, "-P", "-c", PRINT_VEGA]
+    errors = subprocess.PIPE  # Ctrl-C reaches that process too, and its traceback is not for the terminal
     return ThreadPoolExecutor(1).submit(
         lambda: Markup(subprocess.check_output(command, stderr=errors).decode())
     )
+
+
+class EmbeddedFigures:
+    """The specs and data of the figures that the template has placed. `page.js` puts them together again.
+
+    Comparisons and outcomes repeat most of these, so each spec, column and text is stored once. They are not
+    compressed, since whoever checks a page for disclosure must be able to search it.
+    """
+
+    def __init__(self) -> None:
+        self._specs: dict[int, dict[str, Any]] = {}
+        self._texts: dict[Any, int] = {}
+        self._columns: dict[str, tuple[int, Any]] = {}
+        self._figures: list[dict[str, Any]] = []
+
+    def add(self, figure: Figure) -> int:
+        """Store a figure, and return its number."""
+        self._specs.setdefault(id(figure.chart), figure.chart)
+        columns = zip(figure.rows.columns, zip(*figure.values(), strict=True), strict=False)
+        self._figures.append(
+            {
+                "spec": list(self._specs).index(id(figure.chart)),
+                "columns": {name: self._column(values) for name, values in columns},
+            }
+        )
+        return len(self._figures) - 1
+
+    def data(self) -> dict[str, Any]:
+        return {
+            "specs": list(self._specs.values()),
+            "texts": list(self._texts),
+            "columns": [column for _, column in self._columns.values()],
+            "figures": self._figures,
+        }
+
+    def _column(self, values: tuple[Any, ...]) -> int:
+        """Store a column, and return its number. One of text is stored as positions in `texts`."""
+        column: Any = values
+        if all(isinstance(value, str | None) for value in values):
+            column = {"texts": [self._texts.setdefault(value, len(self._texts)) for value in values]}
+        return self._columns.setdefault(repr(column), (len(self._columns), column))[0]

@@ -4,11 +4,12 @@ import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck import formats
 from hdps_duck.methods.text import adjustment_phrase
+from hdps_duck.report import wording
 from hdps_duck.report.blocks import Figure, Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from hdps_duck.report.page import render_page
+from hdps_duck.report.section import Section
 from hdps_duck.report.view import whole_study
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.topics.estimates.section import headline
@@ -128,7 +129,7 @@ def test_a_figure_is_a_valid_chart_that_can_be_restyled():
 )
 def test_estimates_keep_the_digits_that_matter(measure, numbers, text):
     row = pd.Series((measure, *numbers), ["measure", "estimate", "ci_lower", "ci_upper"])
-    assert formats.effect(row) == text
+    assert wording.effect(row) == text
 
 
 @pytest.mark.parametrize(
@@ -147,5 +148,5 @@ def test_the_answer_does_not_count_a_covariate_that_the_model_dropped():
     cohort = planted_study()["cohort"]["from"].assign(constant=1)
     study = {"cohort": {"from": cohort, "comparator": "B", "covariates": ["age", "constant", "site"]}}
     result = hdps_duck.run(study | {"outcomes": {"y": {"event": "common"}}}, report=False)
-    (answer,) = contents(view_of(result), {"": (headline,)})
+    (answer,) = contents(view_of(result), [Section("", [headline])])
     assert answer.panels[0].blocks[0].remark.startswith("Adjusted for 2 of 3 predefined covariates by")

@@ -7,10 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hdps_duck import formats
+from hdps_duck.report import wording
 
 
 def effect(measure, estimate, lower, upper):
-    return formats.effect(SimpleNamespace(measure=measure, estimate=estimate, ci_lower=lower, ci_upper=upper))
+    return wording.effect(SimpleNamespace(measure=measure, estimate=estimate, ci_lower=lower, ci_upper=upper))
 
 
 @pytest.mark.parametrize(
@@ -28,9 +29,9 @@ def test_an_interval_shows_whether_it_holds_no_effect(row, text):
 
 
 def test_other_intervals_and_p_values_do_too():
-    assert formats.interval(0.9, 0.81234, 0.997, 1) == "0.900 (0.812 to 0.997)"
-    assert formats.p_value(0.04996) == "0.04996"
-    assert formats.percent_beside(0.1996, 0.2, 0) == "19.96%"
+    assert wording.interval(0.9, 0.81234, 0.997, 1) == "0.900 (0.812 to 0.997)"
+    assert wording.p_value(0.04996) == "0.04996"
+    assert wording.percent_beside(0.1996, 0.2, 0) == "19.96%"
     assert formats.beside(0.1, 0.1, 3) == "0.100"
     assert formats.beside(float("nan"), 0.1) is None
 

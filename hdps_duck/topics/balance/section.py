@@ -1,4 +1,4 @@
-"""Tables of how alike the arms are, before adjustment and after."""
+"""The section Balance: how alike the arms are, before adjustment and after."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,11 +8,20 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Columns, Figure, Table, tabulate
-from hdps_duck.report.charts import ROWS, WIDTH, analysis_styles, chart, hover, reference, styles
-from hdps_duck.report.covariates import COVARIATE, LOOKS, PREDEFINED, UNUSED, named_balance, roles
-from hdps_duck.report.view import View, part
-from hdps_duck.study.study import CRUDE
+from hdps_duck.fit import role_of
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Columns, Figure, Table, analysis_of, tabulate
+from hdps_duck.report.charts import BLUE, GREY, ORANGE, ROWS, WIDTH, chart, hover, reference, styles
+from hdps_duck.report.covariates import (
+    COVARIATE,
+    LOOKS,
+    PREDEFINED,
+    SELECTION_UNUSED,
+    named_balance,
+    selection_status,
+)
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 from hdps_duck.topics.overlap.tables import PAIRED_FLAGS, REFITTED_ARM
 
 GROUPS = {
@@ -24,20 +33,20 @@ GROUPS = {
 
 LOVE_ROWS = 55
 
+ROLE_LOOKS = {"crude": (GREY, "diamond"), "predefined": (ORANGE, "triangle-up"), "primary": (BLUE, "circle")}
 SMD = "Absolute standardised difference"
 DETAILS = {"name": "Covariate", "analysis": "Analysis", "smd": "Absolute SMD"}
 
 
 @part("sample", "balance_summary")
 def summary(view: View) -> Iterator[Block]:
-    counts = view["balance_summary"]
-    counts = counts[counts["analysis"].isin(view.main_analyses)]
+    counts = view.rows("balance_summary", *view.main_analyses)
     found = {(row.analysis, row.covariates): _above_limit(row) for row in counts.itertuples()}
     limit, rows = view.study.diagnostics.max_smd, counts[["analysis"]].drop_duplicates()
-    columns: Columns = {"Analysis": lambda row: formats.analysis_name(row.analysis)} | {
+    columns: Columns = {"Analysis": analysis_of} | {
         f"{name} above {limit:g}": lambda row, group=group: found.get((row.analysis, group))
         for group, name in GROUPS.items()
-        if (CRUDE, group) in found
+        if (view.crude, group) in found
     }
     note = "Covariates whose absolute standardised difference exceeds the limit, whether or not by chance."
     if len(view["overall_balance"]):
@@ -66,20 +75,20 @@ def _above_limit(row: Any) -> str | None:
 
 @part("sample", "balance")
 def unbalanced(view: View) -> Iterator[Block]:
-    rows, primary = view["balance"], view.main_analyses[-1]
-    after = rows[(rows["analysis"] == primary) & (rows["smd"].abs() > view.study.diagnostics.max_smd)]
-    if after.empty or primary == CRUDE:
+    rows = view.rows("balance", view.answer)
+    after = rows[rows["smd"].abs() > view.study.diagnostics.max_smd]
+    if after.empty or not view.is_adjusted:
         return
     worst = after.loc[after["smd"].abs().nlargest(view.room // 10).index]
-    before = rows.loc[rows["analysis"] == CRUDE, [*COVARIATE, "smd"]].rename(columns={"smd": "before"})
+    before = view.rows("balance", view.crude)[[*COVARIATE, "smd"]].rename(columns={"smd": "before"})
     columns: Columns = {
         "Covariate": lambda row: row.name,
-        "In the model": lambda row: formats.yes_or_no(row.in_model),
+        "In the model": lambda row: wording.yes_or_no(row.in_model),
         "SMD before": lambda row: formats.number(row.before, 3),
         "SMD after": lambda row: formats.number(row.smd, 3),
     }
     cells = tabulate(named_balance(view, worst.merge(before, how="left")), columns)
-    note = "Masked covariates are not listed." + formats.first_of(len(worst), len(after))
+    note = "Masked covariates are not listed." + wording.first_of(len(worst), len(after))
     if view.study.diagnostics.balance_rule != "largest":
         note += " Being listed does not fail the balance check, which allows for chance; see Diagnostics."
     yield Table("unbalanced", f"Covariates that remain unbalanced, {view.versus}", cells, note, page_size=10)
@@ -87,10 +96,11 @@ def unbalanced(view: View) -> Iterator[Block]:
 
 @part("sample", "balance")
 def figures(view: View) -> Iterator[Block]:
-    rows = view["balance"][view["balance"]["analysis"].isin(view.main_analyses)]
+    rows = view.rows("balance", *view.main_analyses)
+    # `wide` has a row for each covariate, and a column of absolute SMDs for each analysis.
     sizes = {name: group["smd"].abs().to_numpy() for name, group in rows.groupby("analysis", sort=False)}
-    wide, analyses = named_balance(view, rows[rows["analysis"] == CRUDE]).assign(**sizes), list(sizes)
-    shown = wide[np.isfinite(wide[CRUDE])]
+    wide, analyses = named_balance(view, view.rows("balance", view.crude)).assign(**sizes), list(sizes)
+    shown = wide[np.isfinite(wide[view.crude])]
     note = f"The dashed line is the limit of {view.study.diagnostics.max_smd:g}."
     if (shown["kind"] != "empirical").any():
         yield _love_plot(view, wide, shown, analyses, note)
@@ -100,54 +110,18 @@ def figures(view: View) -> Iterator[Block]:
         yield _all_candidates(view, shown, analyses[1:], len(wide), note)
 
 
-def _long(covariates: pd.DataFrame, analyses: list[str], *kept: str) -> pd.DataFrame:
-    """From a column for each analysis to a row for each."""
-    table = covariates[["name", *kept, *analyses]].melt(["name", *kept], None, "analysis", "smd").dropna()
-    return table.assign(analysis=table["analysis"].map(formats.analysis_name))
-
-
 def _love_plot(view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str) -> Figure:
     predefined = shown[shown["kind"] != "empirical"]
     largest = predefined.loc[predefined[analyses].max(axis=1).nlargest(LOVE_ROWS).index]
-    drawn = _long(largest.sort_values(CRUDE, ascending=False), analyses)
-    note += formats.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
-    chart = love_plot(tuple(map(formats.analysis_name, analyses)), view.study.diagnostics.max_smd)
+    drawn = _long(largest.sort_values(view.crude, ascending=False), analyses)
+    note += wording.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
+    chart = love_chart(tuple(analyses), view.study.diagnostics.max_smd)
     title = f"Balance of the predefined covariates, {view.versus}"
     return Figure("balance predefined", title, chart, drawn, note)
 
 
-def _by_rank(view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str) -> Figure:
-    selected = shown[shown["selected"].fillna(False)].sort_values("order", kind="stable").head(view.room // 2)
-    both = pd.concat([shown[shown["kind"] != "empirical"].head(view.room), selected])
-    both["position"] = [*range(len(selected) - len(both), 0), *range(1, len(selected) + 1)]
-    note += formats.left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
-    if selected["order"].isna().any():
-        note += " Those whose score is masked come last."
-    note += formats.withheld(view["covariates"]["selected"]) + f" {UNUSED}" * view.by_risk_alone
-    chart = by_rank(tuple(map(formats.analysis_name, analyses)), view.study.diagnostics.max_smd)
-    title = f"Balance of the predefined and the selected covariates, {view.versus}"
-    return Figure("balance by rank", title, chart, _long(both, analyses, "position"), note)
-
-
-def _all_candidates(view: View, rows: pd.DataFrame, adjusted: list[str], total: int, note: str) -> Figure:
-    drawn = rows.loc[rows[adjusted].max(axis=1).nlargest(view.room).index]
-    role = np.where(drawn["kind"] != "empirical", PREDEFINED, roles(drawn["selected"]))
-    drawn = (
-        drawn[["name", CRUDE, *adjusted]]
-        .assign(role=role)
-        .sort_values("role", key=lambda role: role.map(list(LOOKS).index))
-    )
-    panels = tuple((name, formats.analysis_name(name)) for name in adjusted)
-    chart = before_and_after(panels, view.study.diagnostics.max_smd)
-    title = f"Balance of every candidate before and after adjustment, {view.versus}"
-    more = formats.left_out(total, len(rows), len(drawn)) + " They are the least balanced." * (
-        len(drawn) < len(rows)
-    )
-    return Figure("balance all candidates", title, chart, drawn, note.replace("line is", "lines are") + more)
-
-
 @chart
-def love_plot(analyses: tuple[str, ...], limit: float) -> Any:
+def love_chart(analyses: tuple[str, ...], limit: float) -> Any:
     """Rows: name, analysis, smd, in the order to draw."""
     points = alt.Chart(ROWS).mark_point(filled=True, size=48, opacity=0.9)
     return alt.layer(
@@ -161,13 +135,28 @@ def love_plot(analyses: tuple[str, ...], limit: float) -> Any:
                 axis=alt.Axis(grid=True, ticks=False, labelPadding=6, labelLimit=240),
             ),
             tooltip=hover(**DETAILS),
-            **analysis_styles(analyses),
+            **_analysis_styles(analyses),
         ),
     ).properties(width=WIDTH - 200, height=alt.Step(16))
 
 
+def _by_rank(view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str) -> Figure:
+    selected = shown[shown["selected"].fillna(False)].sort_values("order", kind="stable").head(view.room // 2)
+    both = pd.concat([shown[shown["kind"] != "empirical"].head(view.room), selected])
+    both["position"] = [*range(len(selected) - len(both), 0), *range(1, len(selected) + 1)]
+    note += wording.left_out(wide["selected"].sum(), shown["selected"].sum(), len(selected))
+    if selected["order"].isna().any():
+        note += " Those whose score is masked come last."
+    note += (
+        wording.masked_selection(view["covariates"]["selected"]) + f" {SELECTION_UNUSED}" * view.by_risk_alone
+    )
+    chart = rank_chart(tuple(analyses), view.study.diagnostics.max_smd)
+    title = f"Balance of the predefined and the selected covariates, {view.versus}"
+    return Figure("balance by rank", title, chart, _long(both, analyses, "position"), note)
+
+
 @chart
-def by_rank(analyses: tuple[str, ...], limit: float) -> Any:
+def rank_chart(analyses: tuple[str, ...], limit: float) -> Any:
     """Rows: position (the predefined covariates below 0, then the rank), name, analysis, smd."""
     axis = alt.Axis(grid=False, labelExpr="datum.value > 0 ? datum.label : ''", tickMinStep=1)
     title = "Predefined covariates (left of the line), then the selected covariates in rank order"
@@ -177,29 +166,60 @@ def by_rank(analyses: tuple[str, ...], limit: float) -> Any:
             x=alt.X("position:Q", title=title, axis=axis, scale=alt.Scale(nice=False, padding=8)),
             y=alt.Y("smd:Q", title=SMD, axis=alt.Axis(tickCount=6)),
             tooltip=hover(**DETAILS),
-            **analysis_styles(analyses),
+            **_analysis_styles(analyses),
         ),
         reference(y=limit, dashed=True),
         reference(x=0),
     ).properties(width=WIDTH, height=300)
 
 
+def _all_candidates(view: View, rows: pd.DataFrame, adjusted: list[str], total: int, note: str) -> Figure:
+    drawn = rows.loc[rows[adjusted].max(axis=1).nlargest(view.room).index]
+    role = np.where(drawn["kind"] != "empirical", PREDEFINED, selection_status(drawn["selected"]))
+    drawn = (
+        drawn[["name", view.crude, *adjusted]]
+        .assign(role=role)
+        .sort_values("role", key=lambda role: role.map(list(LOOKS).index))
+    )
+    chart = before_and_after_chart(view.crude, tuple(adjusted), view.study.diagnostics.max_smd)
+    title = f"Balance of every candidate before and after adjustment, {view.versus}"
+    more = wording.left_out(total, len(rows), len(drawn))
+    if len(drawn) < len(rows):
+        more += " They are the least balanced."
+    return Figure("balance all candidates", title, chart, drawn, note.replace("line is", "lines are") + more)
+
+
 @chart
-def before_and_after(analyses: tuple[tuple[str, str], ...], limit: float) -> Any:
-    """Rows: name, role, crude, and a column for each analysis, which is given with its title."""
+def before_and_after_chart(crude: str, adjusted: tuple[str, ...], limit: float) -> Any:
+    """A panel for each adjusted analysis. Rows: name, role, and a column of SMDs for each analysis."""
     panels = [
         alt.layer(
             alt.Chart(ROWS)
             .mark_point(filled=True, size=24, opacity=0.75)
             .encode(
-                x=alt.X("crude:Q", title="Absolute SMD before adjustment", axis=alt.Axis(tickCount=5)),
+                x=alt.X(f"{crude}:Q", title="Absolute SMD before adjustment", axis=alt.Axis(tickCount=5)),
                 y=alt.Y(f"{column}:Q", title="Absolute SMD after adjustment", axis=alt.Axis(tickCount=5)),
-                tooltip=hover(name="Covariate", crude="Before", **{column: "After"}),
+                tooltip=hover(name="Covariate", **{crude: "Before", column: "After"}),
                 **styles("role", LOOKS),
             ),
             reference(x=limit, dashed=True),
             reference(y=limit, dashed=True),
-        ).properties(width=WIDTH // 2 - 40, height=280, title=alt.Title(title, fontSize=12))
-        for column, title in analyses
+        ).properties(
+            width=WIDTH // 2 - 40, height=280, title=alt.Title(wording.analysis_name(column), fontSize=12)
+        )
+        for column in adjusted
     ]
     return alt.hconcat(*panels).resolve_scale(x="shared", y="shared")
+
+
+def _long(covariates: pd.DataFrame, analyses: list[str], *kept: str) -> pd.DataFrame:
+    """Turns the column of each analysis into rows, with the columns `analysis` and `smd`."""
+    table = covariates[["name", *kept, *analyses]].melt(["name", *kept], None, "analysis", "smd").dropna()
+    return table.assign(analysis=table["analysis"].map(wording.analysis_name))
+
+
+def _analysis_styles(analyses: tuple[str, ...]) -> dict[str, Any]:
+    return styles("analysis", {wording.analysis_name(name): ROLE_LOOKS[role_of(name)] for name in analyses})
+
+
+SECTION = Section("Balance", [summary, unbalanced, figures])

@@ -1,4 +1,4 @@
-"""Each analysis against each limit."""
+"""The section Diagnostics: how each analysis stands against each limit."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,76 +6,37 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.formats import MASKED, NOTHING
-from hdps_duck.report.blocks import Block, Table, Verdict
-from hdps_duck.report.view import View, part
+from hdps_duck.formats import MASKED
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Table, Verdict, analysis_of
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
+from hdps_duck.report.wording import NOTHING
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.topics.balance.tables import finding, value_and_limit
 
-TITLES = {
-    "balance": "Largest standardised difference",
-    "equipoise": "Patients in equipoise",
-    "mdrr": "Minimum detectable relative risk",
-    "ease": "Expected systematic error",
-    "weights": "Variance from one weight",
+# The title of each check, and the side of its limit on which a value passes.
+CHECKS = {
+    "balance": ("Largest standardised difference", "at most"),
+    "equipoise": ("Patients in equipoise", "at least"),
+    "mdrr": ("Minimum detectable relative risk", "below"),
+    "ease": ("Expected systematic error", "below"),
+    "weights": ("Variance from one weight", "at most"),
 }
-_TESTS = {"means": "Means", "distribution": "Distributions", "bias": "Predicted bias"}
-_SHARES = {"equipoise": 0, "weights": 1}  # shown as percentages, with these decimals
-_BOUNDS = {
-    "balance": "at most",
-    "equipoise": "at least",
-    "mdrr": "below",
-    "ease": "below",
-    "weights": "at most",
-}
-
-
-def _value(row: Any) -> str:
-    if row.check in _SHARES:
-        return formats.percent_beside(row.value, row.limit, _SHARES[row.check]) or MASKED
-    if pd.isna(row.limit):
-        return formats.number(row.value, 3) or MASKED
-    return formats.beside(row.value, row.limit, 3 if row.check == "balance" else 2) or MASKED
-
-
-def _limit(row: Any) -> str:
-    limit = f"{100 * row.limit:g}%" if row.check in _SHARES else f"{row.limit:g}"
-    return f"{_BOUNDS[row.check]} {limit}"
-
-
-def _is_by_tests(row: Any) -> bool:
-    """Whether this is a balance check that the largest difference alone does not decide."""
-    return row.check == "balance" and pd.isna(row.limit)
-
-
-def _against_limit(row: Any) -> str:
-    if row.result != "not run" and not _is_by_tests(row):
-        return f"{_value(row)}; must be {_limit(row)}"
-    return "needs negative controls" if row.check == "ease" else ""
-
-
-def summary(view: View, row: Any) -> tuple[str, Verdict, str]:
-    """The name and the result of a row of `diagnostics`, and the grounds for that result."""
-    title, grounds = "Balance" if _is_by_tests(row) else TITLES[row.check], _against_limit(row)
-    if _is_by_tests(row) and row.result != "not run":
-        tests = view["balance_tests"]
-        tests = tests[(tests["analysis"] == row.analysis) & (tests["result"] == row.result)]
-        last = next(tests.tail(1).itertuples())
-        is_telling = row.result == "fail" or last.test == "bias"
-        grounds = finding(last) if is_telling else "no difference exceeds the limit by more than chance"
-    return title, Verdict(row.result), grounds
+PERCENT_DECIMALS = {"equipoise": 0, "weights": 1}  # of the checks that are shown as percentages
+BALANCE_TESTS = {"means": "Means", "distribution": "Distributions", "bias": "Predicted bias"}
 
 
 @part("sample", "diagnostics")
 def limits(view: View) -> Iterator[Block]:
     cells: dict[str, dict[str, str]] = {}
     for row in view["diagnostics"].itertuples():
-        line = cells.setdefault(row.analysis, {"Analysis": formats.analysis_name(row.analysis)})
+        line = cells.setdefault(row.analysis, {"Analysis": analysis_of(row)})
         if _is_by_tests(row):
-            line["Balance"] = Verdict(row.result)
+            line[_title(row)] = Verdict(row.result)
         else:
             text = "" if row.result == "not run" else f"{_value(row)} {row.result}"
-            line[f"{TITLES[row.check]} ({_limit(row)})"] = Verdict(row.result, text)
+            line[f"{_title(row)} ({_limit(row)})"] = Verdict(row.result, text)
     by_tests = view.study.diagnostics.balance_rule != "largest" and len(view["balance_tests"]) > 0
     balance = "has the tests of the next table" if by_tests else "covers every covariate, selected or not"
     note = (
@@ -92,17 +53,15 @@ def limits(view: View) -> Iterator[Block]:
 
 
 def _balance_tests(view: View) -> Table:
-    """Of an analysis's numbers, the table shows the one that does worst."""
+    """Each analysis under each test of balance. Of the distributions tested, the worst is shown."""
     tests, checks = view["balance_tests"], view["diagnostics"]
     largest = {row.analysis: _value(row) for row in checks[checks["check"] == "balance"].itertuples()}
-    lines = {name: {"Analysis": formats.analysis_name(name)} for name in tests["analysis"].unique()}
+    lines = {name: {"Analysis": wording.analysis_name(name)} for name in tests["analysis"].unique()}
+    # A later row takes the cell of an earlier one, so the worst must come last.
     ordered = tests.assign(failed=tests["result"] == "fail", excess=tests["value"] - tests["limit"])
     for row in ordered.sort_values(["failed", "excess"], na_position="first").itertuples():
-        figures = "" if pd.isna(row.limit) else "{} (limit {}) ".format(*value_and_limit(row))
-        text = figures + row.result
-        name = f"{row.covariate}: " if row.test == "distribution" else ""
-        lines[row.analysis][_TESTS[row.test]] = Verdict(row.result, (name + text) * (row.result != "not run"))
-    shown = [title for name, title in _TESTS.items() if (tests["test"] == name).any()]
+        lines[row.analysis][BALANCE_TESTS[row.test]] = _test_cell(row)
+    shown = [title for name, title in BALANCE_TESTS.items() if (tests["test"] == name).any()]
     cells = pd.DataFrame(lines.values(), columns=["Analysis", *shown]).fillna(NOTHING)
     cells["Largest SMD of all"] = [largest[name] for name in lines]
     note = (
@@ -113,8 +72,17 @@ def _balance_tests(view: View) -> Table:
     return Table("balance tests", f"Tests of balance, {view.versus}", cells, note)
 
 
+def _test_cell(row: Any) -> Verdict:
+    """Such as `age: 0.21 (limit 0.14) fail`."""
+    if row.result == "not run":
+        return Verdict(row.result)
+    name = f"{row.covariate}: " if row.test == "distribution" else ""
+    figures = "" if pd.isna(row.limit) else "{} (limit {}) ".format(*value_and_limit(row))
+    return Verdict(row.result, name + figures + row.result)
+
+
 def balance_rule(limits: Limits) -> str:
-    """What the check asked, as sentences of a methods section."""
+    """What the check of balance asked, as sentences of a methods section."""
     smd = f"absolute standardised difference (with weighted variances) exceeded {limits.max_smd:g}"
     if limits.balance_rule == "largest":
         return f"Balance failed if any {smd}, among the predefined covariates and every candidate."
@@ -131,3 +99,47 @@ def balance_rule(limits: Limits) -> str:
         f" above {limits.max_bias:g} and beyond chance: a difference in the arms' mean prognostic scores,"
         " on the scale of the log ratio or, for a continuous outcome, in standard deviations."
     )
+
+
+def check_summary(view: View, row: Any) -> tuple[str, Verdict, str]:
+    """The title and the result of a row of `diagnostics`, and the grounds for that result."""
+    return _title(row), Verdict(row.result), _grounds(view, row)
+
+
+def _grounds(view: View, row: Any) -> str:
+    if row.result == "not run":
+        return "needs negative controls" if row.check == "ease" else ""
+    if not _is_by_tests(row):
+        return f"{_value(row)}; must be {_limit(row)}"
+    tests = view.rows("balance_tests", row.analysis)
+    *_, last = tests[tests["result"] == row.result].itertuples()
+    if row.result == "fail" or last.test == "bias":
+        return finding(last)
+    return "no difference exceeds the limit by more than chance"
+
+
+def _title(row: Any) -> str:
+    title, _ = CHECKS[row.check]
+    return "Balance" if _is_by_tests(row) else title
+
+
+def _is_by_tests(row: Any) -> bool:
+    """Whether this is a balance check that the largest difference alone does not decide."""
+    return row.check == "balance" and pd.isna(row.limit)
+
+
+def _value(row: Any) -> str:
+    if row.check in PERCENT_DECIMALS:
+        return wording.percent_beside(row.value, row.limit, PERCENT_DECIMALS[row.check]) or MASKED
+    if pd.isna(row.limit):
+        return formats.number(row.value, 3) or MASKED
+    return formats.beside(row.value, row.limit, 3 if row.check == "balance" else 2) or MASKED
+
+
+def _limit(row: Any) -> str:
+    limit = f"{100 * row.limit:g}%" if row.check in PERCENT_DECIMALS else f"{row.limit:g}"
+    _, side = CHECKS[row.check]
+    return f"{side} {limit}"
+
+
+SECTION = Section("Diagnostics", [limits])

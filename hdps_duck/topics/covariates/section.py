@@ -1,4 +1,4 @@
-"""Tables of the empirical covariates: which were selected, and why."""
+"""The section Empirical covariates: which were selected, and why."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Figure, Table, Text, label_of, tabulate
 from hdps_duck.report.charts import (
     BLUE,
     GREEN,
@@ -23,11 +24,20 @@ from hdps_duck.report.charts import (
     reference,
     styles,
 )
-from hdps_duck.report.covariates import LOOKS, OTHER, SELECTED, UNUSED, WITHHELD, empirical_names, roles
-from hdps_duck.report.view import View, part
+from hdps_duck.report.covariates import (
+    LOOKS,
+    NOT_SELECTED,
+    SELECTED,
+    SELECTION_MASKED,
+    SELECTION_UNUSED,
+    empirical_names,
+    selection_status,
+)
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 
 TOP, TOP_INSTRUMENTS = 20, 10
-KEY = (
+LEGEND = (
     "RR treatment: prevalence in the target arm over that in the comparator. RR outcome: risk with the"
     " covariate over risk without it. Bias: the Bross multiplier."
 )
@@ -37,78 +47,31 @@ MOST_TAGS, MOST_CHAPTERS = 8, 40
 USUAL, INSTRUMENT, OUTLYING = "Selected", "Instrument-like", "Outlying"
 
 
-def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
-    columns = {
-        "Rank": lambda row: formats.count(row.order),
-        "Dimension": lambda row: row.dimension,
-        "Code": lambda row: row.code,
-        "Label": lambda row: row.label if isinstance(row.label, str) else "",
-        "Recurrence": _recurrence,
-        f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
-        f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
-        "RR treatment": lambda row: formats.number(row.rr_ce),
-        "RR outcome": lambda row: formats.number(row.rr_cd),
-        "Bias": lambda row: formats.number(row.bias, 3),
-    }
-    cells = tabulate(uncorrected(rows), columns | more)
-    return cells if rows["label"].notna().any() else cells.drop(columns="Label")
-
-
-def _key(view: View) -> str:
-    derived = " These and the ranks come from rounded counts; the selection used the exact ones."
-    return KEY + derived * view.rounded
-
-
-def _recurrence(row: Any) -> str:
-    text = f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})"
-    return text.replace("_", " ").replace(" ", "\N{NO-BREAK SPACE}")
-
-
-def uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
-    """A prevalence of 0 shows as 0, whatever the zero-cell correction made of it."""
-    sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
-    return rows.assign(
-        **{share: rows[share].mask(rows[count].fillna(1) == 0, 0) for share, count in sides.items()}
-    )
-
-
-def unranked(rows: pd.DataFrame) -> str:
-    """Sentences for a note, on the covariates whose score is masked."""
-    hidden = rows["order"].isna().sum()
-    if not hidden:
-        return ""
-    note = f" Ranks count only the covariates whose score can be shown, and leave out {hidden:,}."
-    return note + formats.withheld(rows["selected"])
-
-
 @part("sample", "covariates")
 def leading(view: View) -> Iterator[Block]:
     rows, settings = view["covariates"], view.study.analysis
     ranked = rows[rows["order"].notna()]
     if view.by_risk_alone:
-        yield Text(UNUSED)
+        yield Text(SELECTION_UNUSED)
     if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
         title = f"The {len(top)} highest-ranked covariates, {view.versus}"
-        yield Table("top covariates", title, _cells(view, top), _key(view) + unranked(rows))
+        yield Table("top covariates", title, _cells(view, top), _legend(view) + _unranked(rows))
     if len(instruments := ranked[ranked["instrument_like"].eq(True)]):
         note = (
             f"Strongly related to treatment (|ln RR| above {settings.instrument_exposure:g}) and hardly to"
             f" the outcome (below {settings.instrument_outcome:g}). Adjusting for them can add bias and"
             " variance."
         )
-        note += formats.first_of(min(len(instruments), TOP_INSTRUMENTS), len(instruments))
+        note += wording.first_of(min(len(instruments), TOP_INSTRUMENTS), len(instruments))
         cells = _cells(view, instruments.head(TOP_INSTRUMENTS), Selected=_selected)
         yield Table(
             "instruments", f"The highest-ranked instrument-like covariates, {view.versus}", cells, note
         )
 
 
-def _selected(row: Any) -> str | None:
-    return formats.yes_or_no(row.selected)
-
-
 @part("sample", "covariates")
 def every_candidate(view: View) -> Iterator[Block]:
+    """In the order of the ranking. If there is no room for all, the selected ones are kept."""
     rows = view["covariates"]
     selected_first = rows["selected"].fillna(True).sort_values(ascending=False, kind="stable")
     shown = rows.loc[selected_first.index[: view.room].sort_values()]
@@ -120,110 +83,83 @@ def every_candidate(view: View) -> Iterator[Block]:
         return ", ".join([chosen] * bool(row.selected) + ["instrument-like"] * (row.instrument_like is True))
 
     cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
-    note = _key(view) + unranked(rows) + formats.first_of(len(shown), len(rows))
+    note = _legend(view) + _unranked(rows) + wording.first_of(len(shown), len(rows))
     yield Table("candidates", f"Every candidate covariate, {view.versus}", cells, note, page_size=15)
 
 
-@part("study", "unmapped")
-def shares(view: View) -> Iterator[Block]:
-    if view["unmapped"].empty:
-        return
+def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
+    """The columns that every table of covariates has, and then any `more`."""
     columns = {
+        "Rank": lambda row: formats.count(row.order),
         "Dimension": lambda row: row.dimension,
-        "Arm": lambda row: row.arm,
-        "Records in the window": lambda row: view.count(row.records),
-        "Without a concept": lambda row: formats.pair(view.count(row.unmapped), formats.percent(row.share)),
+        "Code": lambda row: row.code,
+        "Label": label_of,
+        "Recurrence": _recurrence,
+        f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
+        f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
+        "RR treatment": lambda row: formats.number(row.rr_ce),
+        "RR outcome": lambda row: formats.number(row.rr_cd),
+        "Bias": lambda row: formats.number(row.bias, 3),
     }
-    note = "Records with concept 0 are left out. A share that differs by arm may hide confounding."
-    yield Table("unmapped", "Records without a standard concept", tabulate(view["unmapped"], columns), note)
+    cells = tabulate(_uncorrected(rows), columns | more)
+    return cells if rows["label"].notna().any() else cells.drop(columns="Label")
+
+
+def _recurrence(row: Any) -> str:
+    text = f"{row.level} (\N{GREATER-THAN OR EQUAL TO}{row.min_count})"
+    return text.replace("_", " ").replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _selected(row: Any) -> str | None:
+    return wording.yes_or_no(row.selected)
+
+
+def _legend(view: View) -> str:
+    derived = " These and the ranks come from rounded counts; the selection used the exact ones."
+    return LEGEND + derived * view.rounded
+
+
+def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
+    """Shows a prevalence of 0 as 0, whatever the correction for empty cells made of it."""
+    sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
+    return rows.assign(
+        **{share: rows[share].mask(rows[count].fillna(1) == 0, 0) for share, count in sides.items()}
+    )
+
+
+def _unranked(rows: pd.DataFrame) -> str:
+    """Sentences for a note, on the covariates whose score is masked and which therefore have no rank."""
+    hidden = rows["order"].isna().sum()
+    if not hidden:
+        return ""
+    note = f" Ranks count only the covariates whose score can be shown, and leave out {hidden:,}."
+    return note + wording.masked_selection(rows["selected"])
 
 
 @part("sample", "covariates")
 def figures(view: View) -> Iterator[Block]:
-    everything, dimensions = view["covariates"], tuple(view["covariates"]["dimension"].sort_values().unique())
-    ranked = everything[everything["selected"].fillna(False) & everything["order"].notna()]
-    scored = ranked.head(view.room).pipe(lambda rows: rows.assign(name=empirical_names(rows)))
-    more = unranked(everything) + formats.first_of(len(scored), len(ranked))
-    if len(scored):
-        title = f"Bross scores of the selected covariates, {view.versus}"
-        drawn = scored[["order", "name", "dimension", "abs_log_bias"]]
-        yield Figure("bross scores", title, bross_scores(dimensions), drawn, more.strip())
-        yield from _strengths(view, scored)
-    known = uncorrected(everything).dropna(subset=["pc1", "pc0"])
-    if len(rows := known.head(view.room)[::-1]):
-        drawn = rows[["pc1", "pc0"]].assign(name=empirical_names(rows), role=roles(rows["selected"]))
-        note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
-        note += formats.left_out(len(everything), len(known), len(rows))
-        title = f"Prevalence of the candidates in each arm, {view.versus}"
-        yield Figure("prevalence", title, prevalences(view.target, view.comparator), drawn, note)
-    if everything["selected"].any():
-        yield _chapters(view, everything, dimensions)
+    yield from _scores(view)
+    yield from _prevalences(view)
+    yield from _chapters(view)
 
 
-def _strengths(view: View, rows: pd.DataFrame) -> Iterator[Figure]:
-    rows = rows[(rows["rr_ce"] > 0) & (rows["rr_cd"] > 0)]
-    if rows.empty:
+def _scores(view: View) -> Iterator[Block]:
+    """The Bross scores of the selected covariates, and the two associations from which they come."""
+    rows = view["covariates"]
+    ranked = rows[rows["selected"].fillna(False) & rows["order"].notna()]
+    if ranked.empty:
         return
-    sizes = np.log(rows[["rr_ce", "rr_cd"]]).abs().set_axis(["exposure", "outcome"], axis=1)
-    lower, upper = sizes.quantile(0.25), sizes.quantile(0.75)
-    outlying = (sizes > upper + 3 * (upper - lower)).any(axis=1)
-    role = np.select([rows["instrument_like"].eq(True), outlying], [INSTRUMENT, OUTLYING], USUAL)
-    tags = (rows["dimension"] + " " + rows["code"]).where(_room_for_a_tag(sizes, role != USUAL), "")
-    settings = view.study.analysis
-    note = (
-        "Instrument-like covariates lie right of and below the dashed lines. An outlying one is more than"
-        " three interquartile ranges above the upper quartile on either axis."
-    )
-    chart = strengths(settings.instrument_exposure, settings.instrument_outcome)
-    title = f"Association of the selected covariates with treatment and with {view.outcome}, {view.versus}"
-    yield Figure(
-        "associations", title, chart, sizes.round(3).assign(name=rows["name"], role=role, tag=tags), note
-    )
-
-
-def _room_for_a_tag(sizes: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
-    """The farthest points first, skipping any whose text would cover another point."""
-    places, tagged = (sizes / sizes.max()).to_numpy(), np.zeros(len(sizes), bool)
-    for point in sorted(np.flatnonzero(wanted), key=lambda point: -places[point].max()):
-        across, up = (places - places[point]).T
-        covered = (across > -0.12 * tagged) & (across < 0.12) & (np.abs(up) < 0.03)
-        tagged[point] = not covered.any() and tagged.sum() < MOST_TAGS
-    return tagged
-
-
-def _chapters(view: View, rows: pd.DataFrame, dimensions: tuple[str, ...]) -> Figure:
-    chapters = zip(rows["dimension"], rows["chapter"], strict=True)
-    names = [
-        f"{dimension}: {chapter}" if isinstance(chapter, str) else dimension
-        for dimension, chapter in chapters
-    ]
-    counts = (
-        rows.assign(name=names)
-        .groupby(["dimension", "name"])["selected"]
-        .agg(selected="sum", candidates="size")
-    )
-    counts = counts[counts["selected"] > 0].reset_index()
-    drawn = counts.nlargest(MOST_CHAPTERS, "selected").sort_values("dimension", kind="stable")
-    totals = counts.groupby("dimension")["selected"].sum()
-    note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
-    note += formats.withheld(rows["selected"])
-    title = f"Selected covariates by dimension and chapter, {view.versus}"
-    return Figure(
-        "chapters",
-        title,
-        by_chapter(dimensions),
-        drawn,
-        note + formats.first_of(len(drawn), len(counts)),
-    )
-
-
-def _dimension_colour(dimensions: tuple[str, ...]) -> alt.Color:
-    colours = [BLUE, ORANGE, GREEN, PURPLE, RED, GREY, "#56b4e9", "#6b4f2a"]
-    return alt.Color("dimension:N", scale=alt.Scale(domain=list(dimensions), range=colours))
+    shown = ranked.head(view.room)
+    shown = shown.assign(name=empirical_names(shown))
+    note = _unranked(rows) + wording.first_of(len(shown), len(ranked))
+    title = f"Bross scores of the selected covariates, {view.versus}"
+    drawn = shown[["order", "name", "dimension", "abs_log_bias"]]
+    yield Figure("bross scores", title, bross_chart(_dimensions(rows)), drawn, note.strip())
+    yield from _strengths(view, shown)
 
 
 @chart
-def bross_scores(dimensions: tuple[str, ...]) -> Any:
+def bross_chart(dimensions: tuple[str, ...]) -> Any:
     """Rows: order, name, dimension, abs_log_bias."""
     points = alt.Chart(ROWS).mark_point(filled=True, size=28, opacity=0.9)
     return points.encode(
@@ -239,8 +175,40 @@ def bross_scores(dimensions: tuple[str, ...]) -> Any:
     ).properties(width=WIDTH, height=240)
 
 
+def _strengths(view: View, rows: pd.DataFrame) -> Iterator[Figure]:
+    """Plots each covariate's association with the outcome against that with treatment."""
+    rows = rows[(rows["rr_ce"] > 0) & (rows["rr_cd"] > 0)]
+    if rows.empty:
+        return
+    sizes = np.log(rows[["rr_ce", "rr_cd"]]).abs().set_axis(["exposure", "outcome"], axis=1)
+    lower, upper = sizes.quantile(0.25), sizes.quantile(0.75)
+    outlying = (sizes > upper + 3 * (upper - lower)).any(axis=1)
+    role = np.select([rows["instrument_like"].eq(True), outlying], [INSTRUMENT, OUTLYING], USUAL)
+    tags = (rows["dimension"] + " " + rows["code"]).where(_room_for_a_tag(sizes, role != USUAL), "")
+    settings = view.study.analysis
+    note = (
+        "Instrument-like covariates lie right of and below the dashed lines. An outlying one is more than"
+        " three interquartile ranges above the upper quartile on either axis."
+    )
+    chart = strengths_chart(settings.instrument_exposure, settings.instrument_outcome)
+    title = f"Association of the selected covariates with treatment and with {view.outcome}, {view.versus}"
+    yield Figure(
+        "associations", title, chart, sizes.round(3).assign(name=rows["name"], role=role, tag=tags), note
+    )
+
+
+def _room_for_a_tag(sizes: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
+    """Which points get their name beside them: the farthest first, unless it would cover another point."""
+    places, tagged = (sizes / sizes.max()).to_numpy(), np.zeros(len(sizes), bool)
+    for point in sorted(np.flatnonzero(wanted), key=lambda point: -places[point].max()):
+        across, up = (places - places[point]).T
+        covered = (across > -0.12 * tagged) & (across < 0.12) & (np.abs(up) < 0.03)
+        tagged[point] = not covered.any() and tagged.sum() < MOST_TAGS
+    return tagged
+
+
 @chart
-def strengths(exposure_limit: float, outcome_limit: float) -> Any:
+def strengths_chart(exposure_limit: float, outcome_limit: float) -> Any:
     """Rows: name, role, exposure, outcome, tag (the text beside a point)."""
     looks = {USUAL: (BLUE, "circle"), INSTRUMENT: (RED, "triangle-up"), OUTLYING: (PURPLE, "square")}
     base = alt.Chart(ROWS).encode(
@@ -256,8 +224,20 @@ def strengths(exposure_limit: float, outcome_limit: float) -> Any:
     ).properties(width=WIDTH - 120, height=360)
 
 
+def _prevalences(view: View) -> Iterator[Block]:
+    known = _uncorrected(view["covariates"]).dropna(subset=["pc1", "pc0"])
+    if known.empty:
+        return
+    rows = known.head(view.room)[::-1]  # the highest ranked are drawn last, over the others
+    drawn = rows[["pc1", "pc0"]].assign(name=empirical_names(rows), role=selection_status(rows["selected"]))
+    note = "Square-root axes. The dashed lines are ratios of 0.5 and 2."
+    note += wording.left_out(len(view["covariates"]), len(known), len(rows))
+    title = f"Prevalence of the candidates in each arm, {view.versus}"
+    yield Figure("prevalence", title, prevalence_chart(view.target, view.comparator), drawn, note)
+
+
 @chart
-def prevalences(target: str, comparator: str) -> Any:
+def prevalence_chart(target: str, comparator: str) -> Any:
     """Rows: name, role, pc1, pc0."""
     axis = alt.Axis(format="~%", values=[0, 0.01, 0.05, 0.1, 0.25, 0.5, 0.75, 1])
     scale = alt.Scale(type="sqrt", domain=[0, 1])
@@ -271,7 +251,7 @@ def prevalences(target: str, comparator: str) -> Any:
                 alt.Tooltip("pc1:Q", title="Target", format=".2%"),
                 alt.Tooltip("pc0:Q", title="Comparator", format=".2%"),
             ],
-            **styles("role", {role: LOOKS[role] for role in (OTHER, WITHHELD, SELECTED)}),
+            **styles("role", {role: LOOKS[role] for role in (NOT_SELECTED, SELECTION_MASKED, SELECTED)}),
         ),
         reference(x=0, y=0, x2=1, y2=1),
         reference(x=0, y=0, x2=1, y2=0.5, dashed=True),
@@ -279,8 +259,30 @@ def prevalences(target: str, comparator: str) -> Any:
     ).properties(width=440, height=440)
 
 
+def _chapters(view: View) -> Iterator[Block]:
+    rows = view["covariates"]
+    if not rows["selected"].any():
+        return
+    names = [
+        f"{dimension}: {chapter}" if isinstance(chapter, str) else dimension
+        for dimension, chapter in zip(rows["dimension"], rows["chapter"], strict=True)
+    ]
+    counts = (
+        rows.assign(name=names)
+        .groupby(["dimension", "name"])["selected"]
+        .agg(selected="sum", candidates="size")
+    )
+    counts = counts[counts["selected"] > 0].reset_index()
+    drawn = counts.nlargest(MOST_CHAPTERS, "selected").sort_values("dimension", kind="stable")
+    totals = counts.groupby("dimension")["selected"].sum()
+    note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
+    note += wording.masked_selection(rows["selected"]) + wording.first_of(len(drawn), len(counts))
+    title = f"Selected covariates by dimension and chapter, {view.versus}"
+    yield Figure("chapters", title, chapter_chart(_dimensions(rows)), drawn, note)
+
+
 @chart
-def by_chapter(dimensions: tuple[str, ...]) -> Any:
+def chapter_chart(dimensions: tuple[str, ...]) -> Any:
     """Rows: name, dimension, selected, candidates."""
     base = alt.Chart(ROWS).encode(
         x=alt.X("selected:Q", title="Selected covariates", axis=alt.Axis(tickMinStep=1, tickCount=8)),
@@ -291,3 +293,28 @@ def by_chapter(dimensions: tuple[str, ...]) -> Any:
         base.mark_bar().encode(color=_dimension_colour(dimensions), tooltip=details),
         base.mark_text(align="left", dx=4, fontSize=11).encode(text="selected:Q"),
     ).properties(width=WIDTH - 240, height=alt.Step(17))
+
+
+def _dimensions(rows: pd.DataFrame) -> tuple[str, ...]:
+    return tuple(rows["dimension"].sort_values().unique())
+
+
+def _dimension_colour(dimensions: tuple[str, ...]) -> alt.Color:
+    colours = [BLUE, ORANGE, GREEN, PURPLE, RED, GREY, "#56b4e9", "#6b4f2a"]
+    return alt.Color("dimension:N", scale=alt.Scale(domain=list(dimensions), range=colours))
+
+
+@part("study", "unmapped")
+def unmapped(view: View) -> Iterator[Block]:
+    """How many records of an OMOP CDM could not be used, because they have no concept."""
+    columns = {
+        "Dimension": lambda row: row.dimension,
+        "Arm": lambda row: row.arm,
+        "Records in the window": lambda row: view.count(row.records),
+        "Without a concept": lambda row: wording.pair(view.count(row.unmapped), formats.percent(row.share)),
+    }
+    note = "Records with concept 0 are left out. A share that differs by arm may hide confounding."
+    yield Table("unmapped", "Records without a standard concept", tabulate(view["unmapped"], columns), note)
+
+
+SECTION = Section("Empirical covariates", [leading, figures, every_candidate, unmapped])

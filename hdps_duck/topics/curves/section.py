@@ -1,25 +1,28 @@
-"""Risk over time, and whether one hazard ratio describes it."""
+"""The section Risk over time: the curves, and whether one hazard ratio describes them."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import altair as alt
 import numpy as np
+import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Figure, Table, Text, analysis_of, tabulate
 from hdps_duck.report.charts import ROWS, WIDTH, arm_colour, chart, hover
-from hdps_duck.report.view import View, part
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 from hdps_duck.study.design import has_competing_event, outcome_kind
-from hdps_duck.study.study import CRUDE
 from hdps_duck.tables import DAYS_A_YEAR
 
-MARK_STEPS = (0.5, 1, 2, 5, 10, 20, 30, 50, 100, 200)
+MARK_STEPS = (0.5, 1, 2, 5, 10, 20, 30, 50, 100, 200)  # between the times at which those at risk are given
 BAND = {"risk": "Risk", "ci_lower": "Lower limit", "ci_upper": "Upper limit"}
 
 
 @part("sample", "incidence")
-def risk(view: View) -> Iterator[Block]:
+def risk_curves(view: View) -> Iterator[Block]:
+    """The curves of the analysis that gives the answer, and then the crude ones."""
     if view.blind or outcome_kind(view.study, view.outcome) != "survival":
         return
     if view["curves"].empty:
@@ -28,53 +31,42 @@ def risk(view: View) -> Iterator[Block]:
                 f"The curves are masked: they rest on fewer than {view.least_shown} patients or events."
             )
         return
-    competing = has_competing_event(view.study, view.outcome)
-    method = (
-        "Aalen-Johansen estimate, with competing events"
-        if competing
-        else "One minus the Kaplan-Meier estimate"
-    )
+    for analysis in dict.fromkeys([view.answer, view.crude]):
+        rows = view.rows("curves", analysis)
+        if rows["arm"].nunique() > 1 and rows["risk"].max() > 0:
+            yield _figure(view, analysis, rows)
+
+
+def _figure(view: View, analysis: str, rows: pd.DataFrame) -> Figure:
+    days = np.unique(rows["day"])
+    unit, length = ("Years", DAYS_A_YEAR) if len(days) > 1 and days[1] > 10 else ("Days", 1)
+    time = (rows["day"] / length).round(4)
+    step = next((step for step in MARK_STEPS if time.max() <= 8 * step), time.max())
+    marks = step * np.arange(time.max() // step + 1)
+    at_risk = rows["at_risk"].map(formats.count).where(time.isin(marks))
+    drawn = rows[["arm", "risk", "ci_lower", "ci_upper"]].assign(time=time, at_risk=at_risk)
+    chart = risk_chart(unit, tuple(marks.tolist()), float(np.ceil(2 * time.max()) / 2))
+    adjusted = f"in the {wording.analysis_name(analysis)} analysis"
+    stage = "before adjustment" if analysis == view.crude else adjusted
+    title = f"Risk of {view.outcome} {stage}, {view.versus}"
+    return Figure(f"risk {analysis}", title, chart, drawn, _note(view))
+
+
+def _note(view: View) -> str:
+    method = "One minus the Kaplan-Meier estimate"
+    if has_competing_event(view.study, view.outcome):
+        method = "Aalen-Johansen estimate, with competing events"
     note = f"{method}, and its pointwise 95% interval. Patients at risk are not weighted."
     if view.rounded:
         note += (
-            f" They and the curves come from counts rounded to a multiple of {view.study.report.base},"
+            f" They and the curves come from counts rounded to a multiple of {view.rounded_to},"
             " and a curve has a point wherever its rounded events change."
         )
-    for analysis in dict.fromkeys([view.main_analyses[-1], CRUDE]):
-        rows = view["curves"][view["curves"]["analysis"] == analysis]
-        if rows["arm"].nunique() < 2 or not rows["risk"].max() > 0:
-            continue
-        days = np.unique(rows["day"])
-        unit, length = ("Years", DAYS_A_YEAR) if len(days) > 1 and days[1] > 10 else ("Days", 1)
-        time = (rows["day"] / length).round(4)
-        step = next((step for step in MARK_STEPS if time.max() <= 8 * step), time.max())
-        marks = step * np.arange(time.max() // step + 1)
-        at_risk = rows["at_risk"].map(formats.count).where(time.isin(marks))
-        drawn = rows[["arm", "risk", "ci_lower", "ci_upper"]].assign(time=time, at_risk=at_risk)
-        chart = risk_chart("Cumulative risk", unit, tuple(marks.tolist()), float(np.ceil(2 * time.max()) / 2))
-        stage = (
-            "before adjustment" if analysis == CRUDE else f"in the {formats.analysis_name(analysis)} analysis"
-        )
-        yield Figure(f"risk {analysis}", f"Risk of {view.outcome} {stage}, {view.versus}", chart, drawn, note)
-
-
-@part("sample", "proportional_hazards")
-def hazards(view: View) -> Iterator[Block]:
-    columns = {
-        "Analysis": lambda row: formats.analysis_name(row.analysis),
-        "Chi-square, 1 df": lambda row: formats.number(row.chi_square),
-        "p": lambda row: formats.p_value(row.p_value),
-    }
-    note = (
-        "A small p means that the hazard ratio changes over follow-up; risks at chosen horizons then say"
-        " more."
-    )
-    cells = tabulate(view["proportional_hazards"], columns)
-    yield Table("proportional hazards", f"Test of proportional hazards, {view.versus}", cells, note)
+    return note
 
 
 @chart
-def risk_chart(risk: str, unit: str, marks: tuple[float, ...], last: float) -> Any:
+def risk_chart(unit: str, marks: tuple[float, ...], last: float) -> Any:
     """Rows: arm, time, risk, ci_lower, ci_upper, and at_risk as text where `time` is one of the marks."""
     scale = alt.Scale(domain=[0, last], nice=False)
     x = alt.X(
@@ -85,7 +77,7 @@ def risk_chart(risk: str, unit: str, marks: tuple[float, ...], last: float) -> A
     )
     base = alt.Chart(ROWS).encode(x=x, color=arm_colour())
     known = base.transform_filter("isValid(datum.risk)")
-    y = alt.Y("ci_lower:Q", title=risk, axis=alt.Axis(format="~%", tickCount=6))
+    y = alt.Y("ci_lower:Q", title="Cumulative risk", axis=alt.Axis(format="~%", tickCount=6))
     details = [*hover(arm="Arm"), alt.Tooltip("time:Q", title=unit, format=".2f")]
     details += [alt.Tooltip(f"{column}:Q", title=title, format=".2%") for column, title in BAND.items()]
     curves = alt.layer(
@@ -105,3 +97,21 @@ def risk_chart(risk: str, unit: str, marks: tuple[float, ...], last: float) -> A
     return alt.vconcat(
         curves, counts.properties(width=WIDTH - 80, height=alt.Step(17), title=heading), spacing=8
     )
+
+
+@part("sample", "proportional_hazards")
+def proportional_hazards(view: View) -> Iterator[Block]:
+    columns = {
+        "Analysis": analysis_of,
+        "Chi-square, 1 df": lambda row: formats.number(row.chi_square),
+        "p": lambda row: wording.p_value(row.p_value),
+    }
+    note = (
+        "A small p means that the hazard ratio changes over follow-up; risks at chosen horizons then say"
+        " more."
+    )
+    cells = tabulate(view["proportional_hazards"], columns)
+    yield Table("proportional hazards", f"Test of proportional hazards, {view.versus}", cells, note)
+
+
+SECTION = Section("Risk over time", [risk_curves, proportional_hazards])

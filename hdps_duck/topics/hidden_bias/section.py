@@ -1,4 +1,7 @@
-"""How strong an unmeasured confounder would have to be, beside the measured ones."""
+"""The section Hidden bias: how strong an unmeasured confounder would have to be to change the answer.
+
+It also shows the answer corrected for the errors that the study file assumes.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +12,7 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.numerics.intervals import is_ratio
-from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, tabulate
+from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, comparison_of, measure_of, tabulate
 from hdps_duck.report.charts import (
     BLUE,
     INK,
@@ -24,8 +27,9 @@ from hdps_duck.report.charts import (
     styles,
 )
 from hdps_duck.report.covariates import empirical_names
-from hdps_duck.report.estimates import WHICH, estimate_text, leading_estimate, primary_rows, reasons, ticks
-from hdps_duck.report.view import View, part
+from hdps_duck.report.estimates import estimate_text, estimate_ticks, leading_estimate, stop_warnings
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 from hdps_duck.study.validity import BiasScenario
 from hdps_duck.topics.hidden_bias.scenarios import median
 
@@ -38,10 +42,12 @@ TO_ESTIMATE, TO_INTERVAL = "Explains the estimate away", "Brings the interval to
 @part("outcome", "e_values")
 def e_values(view: View) -> Iterator[Block]:
     key = ["target", "analysis", "measure", "horizon_days"]
-    rows = primary_rows(view, "e_values").merge(
+    rows = view.rows("e_values", view.answer).merge(
         view["estimates"].filter([*key, "estimate", "ci_lower", "ci_upper", "approximate"]), on=key
     )
-    columns = {name: WHICH[name] for name in ("Comparison", "Measure")} | {
+    columns = {
+        "Comparison": comparison_of,
+        "Measure": measure_of,
         "Estimate (95% CI)": estimate_text,
         "As a risk ratio": lambda row: formats.number(row.risk_ratio),
         "E-value": lambda row: formats.number(row.e_value),
@@ -57,39 +63,15 @@ def e_values(view: View) -> Iterator[Block]:
     )
 
 
-def measured_covariates(view: View) -> pd.DataFrame:
-    """The predefined and the leading selected covariates: kind, name, rr_ce, rr_cd and bias."""
-    parts = [view["confounder_strengths"].rename(columns={"covariate": "name"}).assign(kind=PREDEFINED)]
-    if len(ranking := view["covariates"]):
-        chosen = ranking[ranking["selected"].fillna(False)].head(min(view.room, MOST_POINTS))
-        parts.insert(0, chosen.assign(name=empirical_names(chosen), kind=EMPIRICAL))
-    ratios = ["rr_ce", "rr_cd", "bias"]
-    rows = [row for each in parts for row in each.reindex(columns=["kind", "name", *ratios]).to_numpy()]
-    table = pd.DataFrame(rows, columns=["kind", "name", *ratios]).astype(dict.fromkeys(ratios, float))
-    return table[((table[ratios] > 0) & (table[ratios] < np.inf)).all(axis=1)]
-
-
-def _assumed(view: View) -> Iterator[dict[str, object]]:
-    for name, scenario in view.study.bias_analysis.items():
-        if (
-            (trait := scenario.confounder)
-            and trait.risk_ratio
-            and scenario.concerns(view.target, view.outcome)
-        ):
-            target, comparator, ratio = (
-                median(each)[0] for each in (trait.target, trait.comparator, trait.risk_ratio)
-            )
-            if target and comparator:
-                yield {"kind": SCENARIO, "name": name, "rr_ce": target / comparator, "rr_cd": ratio}
-
-
 @part("sample", "e_values")
-def plane(view: View) -> Iterator[Block]:
-    found = leading_estimate(view, primary_rows(view, "e_values").dropna(subset="e_value"))
-    points = pd.DataFrame([*measured_covariates(view).to_dict("records"), *_assumed(view)])
+def confounder_strength(view: View) -> Iterator[Block]:
+    """The E-values as curves, with the measured and the assumed confounders as points for scale."""
+    found = leading_estimate(view, view.rows("e_values", view.answer).dropna(subset="e_value"))
+    points = pd.DataFrame([*_measured_covariates(view).to_dict("records"), *_assumed_confounders(view)])
     if found is None or points.empty:
         return
-    row = found[2].iloc[0]
+    *_, rows = found
+    row = rows.iloc[0]
     strengths = (
         np.exp(np.log(points[["rr_ce", "rr_cd"]]).abs()).round(2).set_axis(["treatment", "outcome"], axis=1)
     )
@@ -114,27 +96,83 @@ def plane(view: View) -> Iterator[Block]:
         if view.by_risk_alone
         else " They are already adjusted for."
     )
-    chart = confounder_plane(TICKS, top, tuple(points["kind"].unique()), tuple(curves))
+    chart = strength_chart(TICKS, top, tuple(points["kind"].unique()), tuple(curves))
     yield Figure(
         "confounder strength", f"How strong a hidden confounder must be, {view.versus}", chart, drawn, note
     )
 
 
+def _measured_covariates(view: View) -> pd.DataFrame:
+    """The predefined and the leading selected covariates: kind, name, rr_ce, rr_cd and bias."""
+    parts = [view["confounder_strengths"].rename(columns={"covariate": "name"}).assign(kind=PREDEFINED)]
+    if len(ranking := view["covariates"]):
+        chosen = ranking[ranking["selected"].fillna(False)].head(min(view.room, MOST_POINTS))
+        parts.insert(0, chosen.assign(name=empirical_names(chosen), kind=EMPIRICAL))
+    ratios = ["rr_ce", "rr_cd", "bias"]
+    rows = [row for each in parts for row in each.reindex(columns=["kind", "name", *ratios]).to_numpy()]
+    table = pd.DataFrame(rows, columns=["kind", "name", *ratios]).astype(dict.fromkeys(ratios, float))
+    return table[((table[ratios] > 0) & (table[ratios] < np.inf)).all(axis=1)]
+
+
+def _assumed_confounders(view: View) -> Iterator[dict[str, object]]:
+    """The confounder of each scenario that concerns this sample, at the medians of its assumptions."""
+    for name, scenario in view.study.bias_analysis.items():
+        if (
+            (trait := scenario.confounder)
+            and trait.risk_ratio
+            and scenario.concerns(view.target, view.outcome)
+        ):
+            target, comparator, ratio = (
+                median(each)[0] for each in (trait.target, trait.comparator, trait.risk_ratio)
+            )
+            if target and comparator:
+                yield {"kind": SCENARIO, "name": name, "rr_ce": target / comparator, "rr_cd": ratio}
+
+
 def _curve(e_value: float, top: float) -> pd.DataFrame:
-    """The pairs of ratios whose bounding factor is that of the E-value. It is its own mirror image."""
+    """The pairs of ratios that have the same bounding factor as the E-value.
+
+    The curve is symmetric about the diagonal, so one half is computed and then mirrored.
+    """
     bound, larger = e_value**2 / (2 * e_value - 1), np.geomspace(e_value, top, 25)
     smaller = bound * (larger - 1) / (larger - bound)
     return pd.DataFrame({"treatment": np.append(smaller, larger), "outcome": np.append(larger, smaller)})
 
 
+@chart
+def strength_chart(
+    ticks: tuple[float, ...], top: float, kinds: tuple[str, ...], curves: tuple[str, ...]
+) -> Any:
+    """Rows: treatment, outcome, and either curve, or kind, name and tag (the text beside a point)."""
+    base = alt.Chart(ROWS).encode(
+        x=alt.X(**log_axis("treatment", "Risk ratio with treatment", ticks, domain=[1, top])),
+        y=alt.Y(**log_axis("outcome", "Risk ratio with the outcome", ticks, domain=[1, top])),
+    )
+    looks = {EMPIRICAL: (BLUE, "circle"), PREDEFINED: (ORANGE, "triangle-up"), SCENARIO: (PURPLE, "square")}
+    dash = alt.StrokeDash("curve:N", scale=alt.Scale(domain=list(curves), range=[[1, 0], [5, 4]]))
+    points = base.transform_filter("datum.kind")
+    details = hover(name="Covariate", treatment="With treatment", outcome="With the outcome")
+    return alt.layer(
+        points.mark_point(filled=True, size=40, opacity=0.7).encode(
+            tooltip=details, **styles("kind", {kind: looks[kind] for kind in kinds})
+        ),
+        base.transform_filter("datum.curve")
+        .mark_line(color=INK, clip=True, strokeWidth=1.5)
+        .encode(strokeDash=dash.legend(symbolStrokeColor=INK)),
+        points.transform_filter("datum.tag")
+        .mark_text(align="left", dx=7, fontSize=10, limit=130)
+        .encode(text="tag:N"),
+    ).properties(width=440, height=380)
+
+
 @part("sample", "bias_analysis")
 def scenarios(view: View) -> Iterator[Block]:
-    rows = primary_rows(view, "bias_analysis")
+    rows = view.rows("bias_analysis", view.answer)
     for name in rows["scenario"].unique():
         yield Text(f"Scenario {name} assumes {_assumptions(view.study.bias_analysis[name])}.")
     columns: Columns = {
         "Scenario": lambda row: row.scenario,
-        "Measure": WHICH["Measure"],
+        "Measure": measure_of,
         "Bias analysis": lambda row: row.method,
         "Corrected (95% interval)": estimate_text,
         "Impossible draws": lambda row: formats.percent(row.impossible_draws),
@@ -145,36 +183,9 @@ def scenarios(view: View) -> Iterator[Block]:
     )
     title = f"The primary estimate for {view.outcome} under assumed errors, {view.versus}"
     yield Table("bias analysis", title, tabulate(rows, columns), note)
-    yield from reasons(rows)
+    yield from stop_warnings(rows)
     if found := leading_estimate(view, rows.dropna(subset="estimate")):
         yield _corrections(view, title, *found)
-
-
-def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame) -> Figure:
-    labelled = (
-        primary.assign(label="As estimated"),
-        rows.assign(label=rows["scenario"] + ", " + rows["method"]),
-    )
-    lines = [
-        {"label": row.label, "name": row.label, "text": estimate_text(row)}
-        | {column: getattr(row, column) for column in ("estimate", "ci_lower", "ci_upper")}
-        for each in labelled
-        for row in each.itertuples()
-    ]
-    kind, note = primary["measure"].iloc[0], ""
-    if is_ratio(kind) and len(measured := measured_covariates(view)):
-        note = "Each tick corrects the estimate for a hidden confounder as strong as one measured covariate."
-        for name, value in zip(measured["name"], primary["estimate"].iloc[0] / measured["bias"], strict=True):
-            lines.append(
-                {
-                    "label": "Like a measured covariate",
-                    "name": name,
-                    "text": formats.number(value),
-                    "estimate": value,
-                }
-            )
-    drawn = pd.DataFrame(lines)
-    return Figure("bias analysis", title, corrections(measure, ticks(kind, drawn)), drawn, note)
 
 
 def _assumptions(scenario: BiasScenario) -> str:
@@ -204,34 +215,39 @@ def _range(points: list[float]) -> str:
     return f"{ends} (most likely {likely})" if likely else ends
 
 
-@chart
-def confounder_plane(
-    ticks: tuple[float, ...], top: float, kinds: tuple[str, ...], curves: tuple[str, ...]
-) -> Any:
-    """Rows: treatment, outcome, and either curve, or kind, name and tag (the text beside a point)."""
-    base = alt.Chart(ROWS).encode(
-        x=alt.X(**log_axis("treatment", "Risk ratio with treatment", ticks, domain=[1, top])),
-        y=alt.Y(**log_axis("outcome", "Risk ratio with the outcome", ticks, domain=[1, top])),
+def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame) -> Figure:
+    """The estimate as it was found, under each scenario, and under confounders like the measured ones."""
+    labelled = (
+        primary.assign(label="As estimated"),
+        rows.assign(label=rows["scenario"] + ", " + rows["method"]),
     )
-    looks = {EMPIRICAL: (BLUE, "circle"), PREDEFINED: (ORANGE, "triangle-up"), SCENARIO: (PURPLE, "square")}
-    dash = alt.StrokeDash("curve:N", scale=alt.Scale(domain=list(curves), range=[[1, 0], [5, 4]]))
-    points = base.transform_filter("datum.kind")
-    details = hover(name="Covariate", treatment="With treatment", outcome="With the outcome")
-    return alt.layer(
-        points.mark_point(filled=True, size=40, opacity=0.7).encode(
-            tooltip=details, **styles("kind", {kind: looks[kind] for kind in kinds})
-        ),
-        base.transform_filter("datum.curve")
-        .mark_line(color=INK, clip=True, strokeWidth=1.5)
-        .encode(strokeDash=dash.legend(symbolStrokeColor=INK)),
-        points.transform_filter("datum.tag")
-        .mark_text(align="left", dx=7, fontSize=10, limit=130)
-        .encode(text="tag:N"),
-    ).properties(width=440, height=380)
+    lines = [
+        {"label": row.label, "name": row.label, "text": estimate_text(row)}
+        | {column: getattr(row, column) for column in ("estimate", "ci_lower", "ci_upper")}
+        for each in labelled
+        for row in each.itertuples()
+    ]
+    kind, note = primary["measure"].iloc[0], ""
+    if is_ratio(kind) and len(measured := _measured_covariates(view)):
+        note = "Each tick corrects the estimate for a hidden confounder as strong as one measured covariate."
+        corrected = primary["estimate"].iloc[0] / measured["bias"]
+        lines += [
+            {
+                "label": "Like a measured covariate",
+                "name": name,
+                "text": formats.number(value),
+                "estimate": value,
+            }
+            for name, value in zip(measured["name"], corrected, strict=True)
+        ]
+    drawn = pd.DataFrame(lines)
+    return Figure(
+        "bias analysis", title, corrections_chart(measure, estimate_ticks(kind, drawn)), drawn, note
+    )
 
 
 @chart
-def corrections(measure: str, ticks: tuple[float, ...]) -> Any:
+def corrections_chart(measure: str, ticks: tuple[float, ...]) -> Any:
     """Rows: label, estimate, name, text, and ci_lower and ci_upper unless the row is a measured covariate."""
     x = (
         alt.X(**log_axis("estimate", measure, ticks, padding=14))
@@ -250,3 +266,6 @@ def corrections(measure: str, ticks: tuple[float, ...]) -> Any:
         .mark_tick(color=BLUE, opacity=0.45, size=14)
         .encode(x=x),
     ).properties(width=width, height=alt.Step(24))
+
+
+SECTION = Section("Hidden bias", [e_values, confounder_strength, scenarios])

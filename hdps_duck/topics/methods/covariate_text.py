@@ -3,14 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
 from hdps_duck import formats
 from hdps_duck.fit import SPLINE_KNOTS
 from hdps_duck.methods.text import SELECTORS
 from hdps_duck.report.view import View
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.study import PRIMARY
 
 RANKINGS = {
     "bross": "by the absolute log of the Bross bias multiplier",
@@ -46,10 +43,10 @@ def number_sentences(view: View) -> str:
 
 
 def _splines_used(view: View) -> str:
-    """Each comparison and outcome makes its own choice, so they are named unless all chose alike."""
+    """Which numbers got a spline. Each sample chooses for itself, so it is named unless all chose alike."""
     samples: dict[str, list[str]] = defaultdict(list)
     for row in view["tuning"].itertuples():
-        if row.analysis == view.main_analyses[-1] and row.parameter.startswith(SPLINE_KNOTS):
+        if row.analysis == view.answer and row.parameter.startswith(SPLINE_KNOTS):
             term = f"{row.parameter.removeprefix(SPLINE_KNOTS)} ({row.value:g} knots)"
             samples[term].append(f"{row.target} with the outcome {row.outcome}")
     everywhere = len(view.targets) * len(view.outcomes)
@@ -64,11 +61,12 @@ def selection_sentences(settings: Analysis) -> str:
     return " ".join([*_candidates(settings), *_ranking(settings), _selection(settings)])
 
 
-def k_sentence(estimates: pd.DataFrame) -> str:
-    """The k that the primary analysis used in each comparison, for each outcome where they differ."""
-    if "k" not in estimates:
+def k_sentence(view: View) -> str:
+    """The k that the answer used in each comparison, as a range if it differs between the outcomes."""
+    rows = view.rows("estimates", view.answer)
+    if "k" not in rows:  # stored results of the first format do not state it
         return ""
-    rows = estimates[(estimates["analysis"] == PRIMARY) & (estimates["k"] > 0)]
+    rows = rows[rows["k"] > 0]
     ranges = {
         target: " to ".join(dict.fromkeys(f"{k:,.0f}" for k in (sizes.min(), sizes.max())))
         for target, sizes in rows.groupby("target", sort=False)["k"]

@@ -88,7 +88,7 @@ def _between(low: Any, high: Any, above: str, below: str) -> str:
 
 
 def follow_up_sentences(study: Study) -> Iterator[str]:
-    """Outcomes that came with their own times are only cut short. The models follow the others."""
+    """An outcome that came with its own times can only be cut short. The others are followed in SQL."""
     plan, cohort = study.cohort.follow_up, study.cohort
     limits = [str(cohort.study_end)] * bool(cohort.study_end) + [f"day {plan.days}"] * (plan.days is not None)
     if limits and (timed := [name for name, outcome in study.outcomes.items() if outcome.is_timed]):
@@ -161,7 +161,7 @@ def subgroup_sentences(study: Study) -> Iterator[str]:
 
 
 def filter_text(table: Source, cohort: Cohort) -> str:
-    """Such as `region north or south`. The ids of patients, and the words of notes, are only counted."""
+    """Such as `region north or south`. Ids of patients and words of notes are counted, and not listed."""
     own = vars(table)
     named = (cohort.id, "person_id", "subject_id", own.get("id"), own.get("text"))
     private = {normalised_name(column) for column in named if column}
@@ -193,6 +193,7 @@ def _lookback(days: Any, index_day: bool) -> str:
 
 
 def rows_read(dimension: Dimension, cohort: Cohort) -> str:
+    """Which of its table's records a dimension reads."""
     parts = [f"with {filter_text(dimension, cohort)}"] if dimension.filter else []
     if dimension.visit:
         parts.append("inpatient and outpatient apart" if dimension.visit == "split" else dimension.visit)
@@ -200,6 +201,7 @@ def rows_read(dimension: Dimension, cohort: Cohort) -> str:
 
 
 def granularity(dimension: Dimension) -> str:
+    """How a dimension's records became codes, such as `first 3 characters; ICD-9`."""
     is_concept = bool(dimension.domain) and dimension.code == "concept_id"
     roll_up = dimension.roll_up or ("ingredient" if is_concept and dimension.domain == "drugs" else "none")
     groups = f"the ancestors {listed(roll_up, MOST_CODES)}" if isinstance(roll_up, list) else roll_up
@@ -230,7 +232,7 @@ def _result(dimension: Dimension) -> str:
 
 
 def exclusions(dimension: Dimension, *, is_secret: bool) -> str:
-    """Words of notes are only counted."""
+    """The codes that a dimension excludes. Words of notes are secret, so only their number is given."""
     if is_secret:
         return several(len(dimension.exclude) + len(dimension.exclude_groups), "word")
     parts = [listed(dimension.exclude, MOST_CODES)]
@@ -256,7 +258,7 @@ def codes_text(codes: CodeList, cohort: Cohort, secret: set[str]) -> str:
 
 
 def _part_text(part: Codes, secret: set[str]) -> str:
-    """Words of notes are not listed, and a concept set's file is not named."""
+    """The codes of one part of a code list, without the words of notes or the file of a concept set."""
     concepts = [
         f"{'not ' * each.excluded}{each.id}{' alone' * (not each.descendants)}{' as mapped' * each.mapped}"
         for each in part.concepts

@@ -1,4 +1,4 @@
-"""The methods of the cohort, the dimensions and the code lists. No file or database is named."""
+"""The section Methods, written from the settings that ran. It names no file, folder or database."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,18 +8,19 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.disclosure.names import secret_dimensions
-from hdps_duck.formats import ABOUT
 from hdps_duck.methods.text import adjustment_sentences, outcome_sentences
+from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text
 from hdps_duck.report.charts import BLUE, GREY, INK, ROWS, WIDTH, chart, either
-from hdps_duck.report.view import View, changes, part, setting_text
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View, changed_settings
+from hdps_duck.report.wording import ABOUT, setting_text
 from hdps_duck.study import design
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import outcome_kind
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.run_settings import Limits
-from hdps_duck.study.study import PRIMARY
 from hdps_duck.topics.checks.section import balance_rule
 from hdps_duck.topics.methods.covariate_text import k_sentence, number_sentences, selection_sentences
 from hdps_duck.topics.methods.design_text import (
@@ -34,6 +35,7 @@ from hdps_duck.topics.methods.design_text import (
     subgroup_sentences,
     windows,
 )
+from hdps_duck.topics.risk_scores.section import risk_score_methods
 
 
 @part("study")
@@ -50,6 +52,57 @@ def cohort(view: View) -> Iterator[Block]:
         yield Text(f"In this result, horizons and curves count their days from day {day}.", warning=True)
     cells = pd.DataFrame(outcome_definition(study, name) for name in study.outcomes)
     yield Table("outcomes", "Outcomes", cells, page_size=20)
+
+
+@part("study")
+def analysis(view: View) -> Iterator[Block]:
+    """Paragraphs on the covariates, the adjustment, the diagnostics and the software."""
+    predefined, settings = formats.listed(view.predefined_covariates, 200), view.settings
+    named = f"The predefined covariates were {predefined}." if predefined else "No covariate was predefined."
+    yield Text(f"{named}{_missing(view)} {number_sentences(view)}".strip())
+    if view.has_hdps:
+        yield Text(_empirical(view))
+    adjustment = adjustment_sentences(settings) if view.is_adjusted else ""
+    kinds = {outcome_kind(view.study, name) for name in view.outcomes}
+    yield Text(f"{adjustment} {outcome_sentences(kinds, settings)}".strip())
+    yield Text(_limits(view.study.diagnostics))
+    versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
+    yield Text(f"Software: {versions}.")
+
+
+def _missing(view: View) -> str:
+    if view["missing"].empty:
+        return ""
+    handled = {
+        "own level": "formed a level of their own",
+        "median and indicator": "got the median and an indicator",
+    }
+    groups = view["missing"].groupby("handling")["covariate"].unique()
+    return "".join(
+        f" Missing values of {formats.listed(names)} {handled.get(how, f'were handled by {how}')}."
+        for how, names in groups.items()
+    )
+
+
+def _empirical(view: View) -> str:
+    names = view["covariates"]["dimension"].sort_values().unique()
+    listed = formats.listed(names) or "none had a candidate"
+    sizes = view["covariates"].groupby(["target", "outcome"]).size()
+    found = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
+    return (
+        f"Empirical covariates came from {formats.several(len(names), 'data dimension')} ({listed})."
+        f" {selection_sentences(view.settings)}{k_sentence(view)}"
+    ) + (f" There were {found} candidate covariates." if len(sizes) else "")
+
+
+def _limits(limits: Limits) -> str:
+    return (
+        f"{balance_rule(limits)} An analysis passed its other diagnostics if"
+        f" at least {100 * limits.min_equipoise:g}% of patients had a preference score of 0.3 to 0.7, the"
+        f" minimum detectable relative risk was below {limits.max_mdrr:g}, no single weight caused more than"
+        f" {100 * limits.max_weight_share:g}% of the variance and, where there were negative controls, the"
+        f" expected absolute systematic error was below {limits.max_ease:g}."
+    )
 
 
 @part("study")
@@ -82,7 +135,7 @@ def _described(name: str, dimension: Dimension, settings: Cohort, *, is_secret: 
 
 
 def _timeline(spans: list[tuple]) -> Figure:
-    """From each window's name, furthest day, nearest day and description."""
+    """Draws the windows. Each span has a name, its furthest and its nearest day, and a description."""
     longest = max([365, *(far for _, far, _, _ in spans if far != "all")])
     bars = [
         (name, -(1.5 * longest if far == "all" else far), -near, text, True)
@@ -92,6 +145,22 @@ def _timeline(spans: list[tuple]) -> Figure:
     drawn = pd.DataFrame(bars, columns=["name", "start", "end", "text", "before"])
     note = "Bars for follow-up and for all history are not to scale."
     return Figure("design", "When covariates were assessed", windows_chart(), drawn, note)
+
+
+@chart
+def windows_chart() -> Any:
+    """Rows: name, start and end (days from the index date), text, before."""
+    y = alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=8))
+    base = alt.Chart(ROWS).encode(y=y)
+    x = alt.X("start:Q", title="Days from the index date", scale=alt.Scale(nice=False))
+    colour = either(alt.ColorValue, GREY, {"datum.before": BLUE})
+    text = base.encode(x=alt.XDatum(0), text="text:N")
+    return alt.layer(
+        base.mark_bar(height=20).encode(x=x.axis(grid=False, tickCount=6), x2="end:Q", color=colour),
+        text.transform_filter("datum.before").mark_text(align="left", dx=8),
+        text.transform_filter("!datum.before").mark_text(align="right", dx=-8),
+        alt.Chart(alt.sequence(0, 1)).mark_rule(color=INK, strokeWidth=1.5).encode(x=alt.XDatum(0)),
+    ).properties(width=WIDTH - 140, height=alt.Step(28))
 
 
 @part("study")
@@ -110,60 +179,9 @@ def code_lists(view: View) -> Iterator[Block]:
 
 
 @part("study")
-def prose(view: View) -> Iterator[Block]:
-    predefined, settings = formats.listed(view.predefined, 200), view.settings
-    named = f"The predefined covariates were {predefined}." if predefined else "No covariate was predefined."
-    yield Text(f"{named}{_missing(view)} {number_sentences(view)}".strip())
-    if PRIMARY in view.main_analyses:
-        yield Text(_empirical(view))
-    adjustment = adjustment_sentences(settings) if len(view.main_analyses) > 1 else ""
-    kinds = {outcome_kind(view.study, name) for name in view.outcomes}
-    yield Text(f"{adjustment} {outcome_sentences(kinds, settings)}".strip())
-    yield Text(_limits(view.study.diagnostics))
-    versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
-    yield Text(f"Software: {versions}.")
-
-
-def _empirical(view: View) -> str:
-    names = view["covariates"]["dimension"].sort_values().unique()
-    listed = formats.listed(names) or "none had a candidate"
-    sizes = view["covariates"].groupby(["target", "outcome"]).size()
-    found = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
-    return (
-        f"Empirical covariates came from {formats.several(len(names), 'data dimension')} ({listed})."
-        f" {selection_sentences(view.settings)}{k_sentence(view['estimates'])}"
-    ) + (f" There were {found} candidate covariates." if len(sizes) else "")
-
-
-def _limits(limits: Limits) -> str:
-    return (
-        f"{balance_rule(limits)} An analysis passed its other diagnostics if"
-        f" at least {100 * limits.min_equipoise:g}% of patients had a preference score of 0.3 to 0.7, the"
-        f" minimum detectable relative risk was below {limits.max_mdrr:g}, no single weight caused more than"
-        f" {100 * limits.max_weight_share:g}% of the variance and, where there were negative controls, the"
-        f" expected absolute systematic error was below {limits.max_ease:g}."
-    )
-
-
-def _missing(view: View) -> str:
-    if view["missing"].empty:
-        return ""
-    handled = {
-        "own level": "formed a level of their own",
-        "median and indicator": "got the median and an indicator",
-    }
-    groups = view["missing"].groupby("handling")["covariate"].unique()
-    return "".join(
-        f" Missing values of {formats.listed(names)} {handled.get(how, f'were handled by {how}')}."
-        for how, names in groups.items()
-    )
-
-
-@part("study")
-def variations(view: View) -> Iterator[Block]:
-    primary = view.study.analysis
-    listed = {formats.analysis_name(view.main_analyses[-1]): changes(Analysis(), primary)}
-    listed |= {name: changes(primary, each) for name, each in view.study.sensitivity.items()}
+def changed_defaults(view: View) -> Iterator[Block]:
+    listed = {wording.analysis_name(view.answer): changed_settings(Analysis(), view.study.analysis)}
+    listed |= view.sensitivity_changes
     rows = [
         (name, "; ".join(f"{key}: {setting_text(value)}" for key, value in changed.items()) or "no change")
         for name, changed in listed.items()
@@ -172,20 +190,17 @@ def variations(view: View) -> Iterator[Block]:
         "The first row lists how the primary analysis differs from the default settings. Each other row lists"
         " how a sensitivity analysis differs from the primary one."
     )
-    yield Table(
-        "analyses",
-        "Settings of each analysis",
-        pd.DataFrame(rows, columns=["Analysis", "Changed settings"]),
-        note,
-    )
+    cells = pd.DataFrame(rows, columns=["Analysis", "Changed settings"])
+    yield Table("analyses", "Settings of each analysis", cells, note)
 
 
 @part("study")
-def statement(view: View) -> Iterator[Block]:
+def masking(view: View) -> Iterator[Block]:
+    """What was rounded and masked, so that no small count and no patient's value can be worked out."""
     if not view.rounded:
         yield Text("Small counts are not masked in this report, and every figure is exact.", warning=True)
         return
-    base = view.study.report.base
+    base = view.rounded_to
     yield Text(
         f"This report holds no patient-level data. Every count is rounded to a multiple of {base}, so parts"
         f" may not add up to their whole. Counts of 0 to {view.least_shown - 1} are masked, with the figures"
@@ -202,17 +217,8 @@ def statement(view: View) -> Iterator[Block]:
     )
 
 
-@chart
-def windows_chart() -> Any:
-    """Rows: name, start and end (days from the index date), text, before."""
-    y = alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelPadding=8))
-    base = alt.Chart(ROWS).encode(y=y)
-    x = alt.X("start:Q", title="Days from the index date", scale=alt.Scale(nice=False))
-    colour = either(alt.ColorValue, GREY, {"datum.before": BLUE})
-    text = base.encode(x=alt.XDatum(0), text="text:N")
-    return alt.layer(
-        base.mark_bar(height=20).encode(x=x.axis(grid=False, tickCount=6), x2="end:Q", color=colour),
-        text.transform_filter("datum.before").mark_text(align="left", dx=8),
-        text.transform_filter("!datum.before").mark_text(align="right", dx=-8),
-        alt.Chart(alt.sequence(0, 1)).mark_rule(color=INK, strokeWidth=1.5).encode(x=alt.XDatum(0)),
-    ).properties(width=WIDTH - 140, height=alt.Step(28))
+SECTION = Section(
+    "Methods",
+    [cohort, analysis, risk_score_methods, dimensions, code_lists, changed_defaults, masking],
+    last=True,
+)

@@ -1,4 +1,7 @@
-"""The flow of patients, from the source to the primary analysis."""
+"""The flow of patients from the source to the analysis that gives the answer.
+
+It is drawn as a chart, so that it is exported like any other figure.
+"""
 
 import textwrap
 from collections.abc import Iterator
@@ -11,81 +14,97 @@ from hdps_duck import formats
 from hdps_duck.formats import MASKED
 from hdps_duck.report.blocks import Block, Figure
 from hdps_duck.report.charts import GREY, ROWS, chart, either
-from hdps_duck.report.view import View, part
-from hdps_duck.study.study import PRIMARY
+from hdps_duck.report.section import part
+from hdps_duck.report.view import View
 
 BOX, ASIDE, GAP, LINE, PADDING = 330, 250, 16, 16, 14  # pixels
-CHARACTERS = 50  # that fit on a line of a box
+CHARACTERS = 50  # how many fit on a line of a box
 
 
 @part("sample", "attrition")
 def flow_diagram(view: View) -> Iterator[Block]:
-    rows = view["attrition"].reindex(columns=["analysis", "step", "arm", "patients", "removed"])
-    primary = view.main_analyses[-1]
-    rows = rows[rows["analysis"].isna() | (rows["analysis"] == primary)]
-    rows = rows[rows["arm"].isna() | rows["arm"].isin([view.target, view.comparator])]
-    name = "hdPS" if primary == PRIMARY else primary
-    steps = [
-        (
-            step[:1].upper() + step[1:],
-            arms.sort_values("arm", key=lambda arm: arm != view.target, kind="stable"),
-        )
-        for step, arms in rows.groupby("step", sort=False)
-    ]
-    shapes: list[dict[str, Any]] = []
-    top = 0
+    if not (steps := _steps(view)):
+        return
+    analysed = f"In the {'hdPS' if view.has_hdps else view.answer} analysis"
+    flow = _Flow()
     for position, (step, arms) in enumerate(steps, 1):
         kept, removed = step, "Removed"
         if arms["analysis"].notna().any():  # an analysis names its steps by whom they remove
-            kept, removed = f"In the {name} analysis" if position == len(steps) else "Remaining", step
-        top = _add_removed(view, shapes, removed, arms, top) if shapes else 0
-        top = _add_box(
-            shapes, "box", 0, top, [*textwrap.wrap(kept, CHARACTERS), *_counts(view, arms, "patients")]
-        )
-    if steps and steps[-1][1]["analysis"].isna().all():
-        lines = [f"In the {name} analysis", *_counts(view, steps[-1][1], "patients")]
-        top = _add_box(shapes, "box", 0, _add_arrow(shapes, top, top + 2 * GAP), lines)
-    if shapes:
-        chart = flow_chart(max(shape["x2"] for shape in shapes), top)
-        yield Figure("attrition", f"Flow of patients, {view.versus}", chart, pd.DataFrame(shapes))
+            kept, removed = analysed if position == len(steps) else "Remaining", step
+        if position > 1 and (arms["removed"].fillna(1) == 0).all():
+            flow.add_arrow()
+        elif position > 1:
+            flow.add_removal([*textwrap.wrap(removed, CHARACTERS * ASIDE // BOX), *_removed(view, arms)])
+        flow.add_box([*textwrap.wrap(kept, CHARACTERS), *_remaining(view, arms)])
+    _, arms = steps[-1]
+    if arms["analysis"].isna().all():  # the analysis removed nobody, and so has no box yet
+        flow.add_arrow()
+        flow.add_box([analysed, *_remaining(view, arms)])
+    drawing = flow_chart(max(shape["x2"] for shape in flow.shapes), flow.bottom)
+    yield Figure("attrition", f"Flow of patients, {view.versus}", drawing, pd.DataFrame(flow.shapes))
 
 
-def _counts(view: View, arms: pd.DataFrame, column: str) -> list[str]:
-    """Between two counts that round alike, fewer than `min_count` patients were removed."""
-    texts = [view.count(value) for value in arms[column]]
-    if column == "removed":
-        few = f"<{view.study.report.base}"
-        unknown = [MASKED if pd.isna(left) else few for left in arms["patients"]]
-        texts = [formats.count(value) or text for value, text in zip(arms[column], unknown, strict=True)]
+def _steps(view: View) -> list[tuple[str, pd.DataFrame]]:
+    """The steps of the cohort and then those of the answer's analysis, each with its rows, target first."""
+    rows = view["attrition"].reindex(columns=["analysis", "step", "arm", "patients", "removed"])
+    rows = rows[rows["analysis"].isna() | (rows["analysis"] == view.answer)]
+    rows = rows[rows["arm"].isna() | rows["arm"].isin([view.target, view.comparator])]
+    steps = []
+    for step, arms in rows.groupby("step", sort=False):
+        ordered = arms.sort_values("arm", key=lambda arm: arm != view.target, kind="stable")
+        steps.append((step[:1].upper() + step[1:], ordered))
+    return steps
+
+
+def _remaining(view: View, arms: pd.DataFrame) -> list[str]:
+    return [_line(row.arm, view.count(row.patients)) for row in arms.itertuples()]
+
+
+def _removed(view: View, arms: pd.DataFrame) -> list[str]:
+    """If the counts before and after a step round alike, it removed fewer than they are rounded to."""
+    few = f"<{view.rounded_to}"
     return [
-        f"{'All' if pd.isna(arm) else arm[:26]}: {text}" for arm, text in zip(arms["arm"], texts, strict=True)
+        _line(row.arm, formats.count(row.removed) or (MASKED if pd.isna(row.patients) else few))
+        for row in arms.itertuples()
     ]
 
 
-def _add_box(shapes: list[dict[str, Any]], kind: str, left: int, top: int, lines: list[str]) -> int:
-    bottom, width = top + PADDING + LINE * len(lines), BOX if kind == "box" else ASIDE
-    shapes.append(
-        {"part": kind, "x": left, "y": top, "x2": left + width, "y2": bottom, "text": "\n".join(lines)}
-    )
-    return bottom
+def _line(arm: Any, count: str | None) -> str:
+    return f"{'All' if pd.isna(arm) else arm[:26]}: {count}"
 
 
-def _add_arrow(shapes: list[dict[str, Any]], top: int, bottom: int) -> int:
-    shapes.append({"part": "arrow", "x": BOX // 2, "y": top, "x2": BOX // 2, "y2": bottom - 4})
-    return bottom
+class _Flow:
+    """The shapes of the diagram, which grows downwards."""
+
+    def __init__(self) -> None:
+        self.shapes: list[dict[str, Any]] = []
+        self.bottom = 0
+
+    def add_box(self, lines: list[str]) -> None:
+        self._add_text("box", 0, self.bottom, BOX, lines)
+        self.bottom += _height(lines)
+
+    def add_arrow(self, length: int = 2 * GAP) -> None:
+        self._add_line(self.bottom, BOX // 2, self.bottom + length - 4)
+        self.bottom += length
+
+    def add_removal(self, lines: list[str]) -> None:
+        """An arrow down, with a branch to a box at the side for the patients who were removed."""
+        left, middle = BOX + 2 * GAP, self.bottom + GAP
+        self._add_text("aside", left, middle - _height(lines) // 2, ASIDE, lines)
+        self._add_line(middle, left - 4, middle)
+        self.add_arrow(2 * GAP + 4)
+
+    def _add_text(self, kind: str, left: int, top: int, width: int, lines: list[str]) -> None:
+        corners = {"x": left, "y": top, "x2": left + width, "y2": top + _height(lines)}
+        self.shapes.append({"part": kind, **corners, "text": "\n".join(lines)})
+
+    def _add_line(self, y: int, x2: int, y2: int) -> None:
+        self.shapes.append({"part": "arrow", "x": BOX // 2, "y": y, "x2": x2, "y2": y2})
 
 
-def _add_removed(view: View, shapes: list[dict[str, Any]], heading: str, arms: pd.DataFrame, top: int) -> int:
-    """The box of those whom a step removed, beside the arrow that leads to the step."""
-    if (arms["removed"].fillna(1) == 0).all():
-        return _add_arrow(shapes, top, top + 2 * GAP)
-    lines, middle = (
-        [*textwrap.wrap(heading, CHARACTERS * ASIDE // BOX), *_counts(view, arms, "removed")],
-        top + GAP,
-    )
-    _add_box(shapes, "aside", BOX + 2 * GAP, middle - (PADDING + LINE * len(lines)) // 2, lines)
-    shapes.append({"part": "arrow", "x": BOX // 2, "y": middle, "x2": BOX + 2 * GAP - 4, "y2": middle})
-    return _add_arrow(shapes, top, middle + GAP + 4)
+def _height(lines: list[str]) -> int:
+    return PADDING + LINE * len(lines)
 
 
 @chart

@@ -1,4 +1,4 @@
-"""How each analysis did on the study's own patients when the effect was known."""
+"""The section Plasmode simulation: how each analysis did on these patients when the effect was known."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,9 +8,11 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.numerics.intervals import Z95
-from hdps_duck.report.blocks import Block, Figure, Table, Text, tabulate
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Figure, Table, Text, analysis_of, measure_of, tabulate
 from hdps_duck.report.charts import BLUE, ROWS, WIDTH, chart, hover, reference
-from hdps_duck.report.view import View, part
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 
 NOTE = (
     "Monte Carlo standard errors are in brackets. Ratios are judged on the log scale. The truth is the "
@@ -42,8 +44,8 @@ def design(view: View) -> Iterator[Block]:
 def performance(view: View) -> Iterator[Block]:
     rows = view["plasmode"]
     columns = {
-        "Analysis": lambda row: formats.analysis_name(row.analysis),
-        "Measure": lambda row: formats.measure_name(row.measure, row.horizon_days),
+        "Analysis": analysis_of,
+        "Measure": measure_of,
         "Truth": lambda row: _truth(view, row.truth),
         "Bias": lambda row: _with_error(row, "bias"),
         "RMSE": lambda row: _with_error(row, "rmse"),
@@ -59,40 +61,22 @@ def performance(view: View) -> Iterator[Block]:
 
 def _figure(rows: pd.DataFrame, view: View) -> Figure:
     first = rows.iloc[0]
-    name = formats.measure_name(first["measure"], first["horizon_days"]).lower()
+    name = wording.measure_name(first["measure"], first["horizon_days"]).lower()
     drawn = rows[["bias", "coverage"]].assign(
-        analysis=rows["analysis"].map(formats.analysis_name),
+        analysis=rows["analysis"].map(wording.analysis_name),
         bias_text=[_with_error(row, "bias") for row in rows.itertuples()],
         coverage_text=[_coverage(row) for row in rows.itertuples()],
     )
     for metric, limits in (("bias", (None, None)), ("coverage", (0, 1))):
         for side, sign in (("lower", -1), ("upper", 1)):
             drawn[f"{metric}_{side}"] = (rows[metric] + sign * Z95 * rows[f"{metric}_mcse"]).clip(*limits)
-    chart = bias_and_coverage(f"Bias in the {'log ' * (first['scale'] == 'log')}{name}")
+    chart = performance_chart(f"Bias in the {'log ' * (first['scale'] == 'log')}{name}")
     note = "Bars are 95% Monte Carlo intervals. The lines mark no bias, and coverage of 95%."
     return Figure(f"plasmode {name}", f"Bias and coverage of the {name}, {view.versus}", chart, drawn, note)
 
 
-def _with_error(row: Any, metric: str) -> str | None:
-    decimals = 4 if row.measure == "risk_difference" else 3
-    return formats.pair(
-        *(formats.number(getattr(row, name), decimals) for name in (metric, f"{metric}_mcse"))
-    )
-
-
-def _coverage(row: Any) -> str | None:
-    return formats.pair(formats.percent(row.coverage), formats.percent(row.coverage_mcse))
-
-
-def _truth(view: View, truth: float) -> str | None:
-    """A rounded truth has two decimals, or two significant digits below 0.1."""
-    if not view.rounded:
-        return formats.number(truth, 3)
-    return formats.digits(truth, 2) if abs(truth) < 0.1 else formats.number(truth)
-
-
 @chart
-def bias_and_coverage(bias_title: str) -> Any:
+def performance_chart(bias_title: str) -> Any:
     """Rows: analysis; bias and coverage, each with its _lower, _upper and _text."""
     details = hover(analysis="Analysis", bias_text="Bias (MCSE)", coverage_text="Coverage (MCSE)")
 
@@ -112,3 +96,25 @@ def bias_and_coverage(bias_title: str) -> Any:
         panel("bias", bias_title, 0, True, scale=alt.Scale(padding=10), axis=alt.Axis(tickCount=5)),
         panel("coverage", "Coverage of the 95% interval", 0.95, False, **share),
     )
+
+
+def _with_error(row: Any, metric: str) -> str | None:
+    """A figure, with its Monte Carlo standard error in brackets."""
+    decimals = 4 if row.measure == "risk_difference" else 3
+    return wording.pair(
+        *(formats.number(getattr(row, name), decimals) for name in (metric, f"{metric}_mcse"))
+    )
+
+
+def _coverage(row: Any) -> str | None:
+    return wording.pair(formats.percent(row.coverage), formats.percent(row.coverage_mcse))
+
+
+def _truth(view: View, truth: float) -> str | None:
+    """Where masking has rounded the truth, it has two decimals, or two significant digits below 0.1."""
+    if not view.rounded:
+        return formats.number(truth, 3)
+    return wording.digits(truth, 2) if abs(truth) < 0.1 else formats.number(truth)
+
+
+SECTION = Section("Plasmode simulation", [design, performance])

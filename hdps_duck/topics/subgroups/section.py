@@ -1,4 +1,4 @@
-"""The primary analysis within subgroups."""
+"""The section Subgroups: the primary analysis within each level of a variable."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Columns, Table, Verdict, tabulate
-from hdps_duck.report.estimates import WHICH, by_measure, estimate_text, forest
-from hdps_duck.report.view import View, part
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Columns, Table, Verdict, measure_of, tabulate
+from hdps_duck.report.estimates import by_measure, estimate_text, forest
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 
 NOTE = (
     "The primary analysis was repeated within each subgroup, with its own selection and score. The p-value is"
@@ -19,6 +21,7 @@ NOTE = (
 
 @part("sample", "subgroups")
 def by_level(view: View) -> Iterator[Block]:
+    """The first measure gets a full table and a forest plot. The others share a shorter table."""
     (measure, rows), *others = by_measure(view["subgroups"])
     if "check_balance" not in rows:  # stored results of the first format, which judged the SMD alone
         smd, limit = rows["largest_smd"], view.study.diagnostics.max_smd
@@ -32,7 +35,7 @@ def by_level(view: View) -> Iterator[Block]:
     yield from forest("subgroups", title, measure, labelled)
     if others:
         kept = ("Subgroup", "Estimate (95% CI)", "p for interaction")
-        columns = {"Measure": WHICH["Measure"]} | {name: columns[name] for name in kept}
+        columns = {"Measure": measure_of} | {name: columns[name] for name in kept}
         cells = tabulate(pd.concat(_with_leads(rows) for _, rows in others), columns)
         note = "".join(_untested(rows, f" for the {name.lower()}") for name, rows in others).strip()
         yield Table(
@@ -52,12 +55,13 @@ def _untested(rows: pd.DataFrame, measure: str = "") -> str:
 
 
 def _with_leads(rows: pd.DataFrame) -> pd.DataFrame:
+    """Marks the first row of each variable, which is the one that shows the test of interaction."""
     return rows.assign(leads=~rows["subgroup"].duplicated())
 
 
 def _columns(view: View, measure: str) -> Columns:
     def counts(patients: float, events: float) -> str | None:
-        return formats.pair(
+        return wording.pair(
             view.count(patients), None if measure == "mean_difference" else view.count(events)
         )
 
@@ -71,6 +75,9 @@ def _columns(view: View, measure: str) -> Columns:
         "SMD": lambda row: formats.number(row.largest_smd),
         "Balance": lambda row: Verdict(row.check_balance),
         "p for interaction": lambda row: (
-            (formats.p_value(row.p_interaction) or "not run") if row.leads else ""
+            (wording.p_value(row.p_interaction) or "not run") if row.leads else ""
         ),
     }
+
+
+SECTION = Section("Subgroups", [by_level])

@@ -1,16 +1,17 @@
-"""What the data chose in each model, and the columns that a model could not use."""
+"""The section Model tuning: what the data chose in each model, and the columns that it could not use."""
 
 from collections.abc import Iterator
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Columns, Table, Text, tabulate
-from hdps_duck.report.view import View, part
+from hdps_duck.report.blocks import Block, Columns, Table, Text, analysis_of, tabulate
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 
 
 @part("sample", "tuning")
 def choices(view: View) -> Iterator[Block]:
     columns: Columns = {
-        "Analysis": lambda row: formats.analysis_name(row.analysis),
+        "Analysis": analysis_of,
         "Quantity": lambda row: row.parameter,
         "Value": lambda row: (
             formats.count(row.value) if float(row.value).is_integer() else f"{row.value:.4g}"
@@ -27,10 +28,13 @@ def choices(view: View) -> Iterator[Block]:
 
 @part("sample", "coefficients")
 def collinear(view: View) -> Iterator[Block]:
-    rows = view["coefficients"]
-    dropped = rows.loc[(rows["analysis"] == view.main_analyses[-1]) & rows["collinear"], "term"]
+    rows = view.rows("coefficients", view.answer)
+    dropped = rows.loc[rows["collinear"], "term"]
     if len(dropped):
         yield Text(
             f"Left out of the primary model for {view.versus}, as constant or collinear with earlier columns:"
             f" {formats.listed(dropped)}."
         )
+
+
+SECTION = Section("Model tuning", [choices, collinear])

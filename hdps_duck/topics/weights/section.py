@@ -1,4 +1,4 @@
-"""The weights: their spread, and how much rests on a few patients."""
+"""The section Weights: their spread, and how much rests on a few patients."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,34 +7,29 @@ import altair as alt
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.report.blocks import Block, Figure, Table, tabulate
+from hdps_duck.report import wording
+from hdps_duck.report.blocks import Block, Figure, Table, comparison_of, tabulate
 from hdps_duck.report.charts import arm_colour, chart, hover, two_column_panels
-from hdps_duck.report.view import View, part
-
-
-def _stages(rows: pd.DataFrame) -> pd.Series:
-    truncated = (rows["weights"] == "untruncated").any()
-    return rows["weights"].map(
-        {"untruncated": "Before truncation", "used": "After truncation" if truncated else "As used"}
-    )
+from hdps_duck.report.section import Section, part
+from hdps_duck.report.view import View
 
 
 @part("outcome", "weights")
 def spread(view: View) -> Iterator[Block]:
-    rows = view["weights"][view["weights"]["analysis"] == view.main_analyses[-1]]
+    rows = view.rows("weights", view.answer)
     if rows.empty:
         return
     digits = 2 if view.rounded else 3
     columns = {
-        "Comparison": lambda row: f"{row.target} vs {row.comparator}",
+        "Comparison": comparison_of,
         "Arm": lambda row: row.arm,
         "Weights": lambda row: row.stage,
         "Patients": lambda row: formats.count(row.patients),
-        "Minimum": lambda row: formats.digits(row.min),
-        "Median": lambda row: formats.digits(row.median, digits),
-        "Mean": lambda row: formats.digits(row.mean, digits),
-        "99th percentile": lambda row: formats.digits(row.p99, digits),
-        "Maximum": lambda row: formats.digits(row.max),
+        "Minimum": lambda row: wording.digits(row.min),
+        "Median": lambda row: wording.digits(row.median, digits),
+        "Mean": lambda row: wording.digits(row.mean, digits),
+        "99th percentile": lambda row: wording.digits(row.p99, digits),
+        "Maximum": lambda row: wording.digits(row.max),
         "Truncated": lambda row: view.count(row.truncated) if row.weights == "used" else "",
         "Effective size": lambda row: formats.count(row.ess),
     }
@@ -46,31 +41,22 @@ def spread(view: View) -> Iterator[Block]:
     if view.rounded:
         del columns["Minimum"], columns["Maximum"]
         note += " The least and the greatest weight are one patient's; the run's weights.csv has them."
-    yield Table(
-        "weights",
-        "Weights of the primary analysis",
-        tabulate(rows.assign(stage=_stages(rows)), columns),
-        note,
-    )
+    cells = tabulate(rows.assign(stage=_stages(rows)), columns)
+    yield Table("weights", "Weights of the primary analysis", cells, note)
 
 
 @part("sample", "heaviest_weights")
 def influence(view: View) -> Iterator[Block]:
-    rows = view["heaviest_weights"][view["heaviest_weights"]["analysis"] == view.main_analyses[-1]]
+    rows = view.rows("heaviest_weights", view.answer)
     if rows["mean_weight"].nunique() > 2:
         drawn = rows[["arm", "heaviest", "mean_weight", "share"]].assign(weights=_stages(rows))
         note = "An estimate is fragile when a few patients hold much of their arm's weight."
-        yield Figure(
-            "heaviest weights",
-            f"The most influential weights, {view.versus}",
-            heaviest(tuple(drawn["weights"].unique())),
-            drawn,
-            note,
-        )
+        chart = heaviest_chart(tuple(drawn["weights"].unique()))
+        yield Figure("heaviest weights", f"The most influential weights, {view.versus}", chart, drawn, note)
 
 
 @chart
-def heaviest(stages: tuple[str, ...]) -> Any:
+def heaviest_chart(stages: tuple[str, ...]) -> Any:
     """Rows: weights (the panel), arm, heaviest, mean_weight, share."""
     x = alt.X(
         "heaviest:Q",
@@ -93,3 +79,14 @@ def heaviest(stages: tuple[str, ...]) -> Any:
         )
     )
     return two_column_panels(line, "weights", 200, stages)
+
+
+def _stages(rows: pd.DataFrame) -> pd.Series:
+    """Says of each row whether it describes the weights before or after truncation."""
+    truncated = (rows["weights"] == "untruncated").any()
+    return rows["weights"].map(
+        {"untruncated": "Before truncation", "used": "After truncation" if truncated else "As used"}
+    )
+
+
+SECTION = Section("Weights", [spread, influence])
