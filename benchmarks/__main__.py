@@ -2,21 +2,41 @@
 
 import argparse
 import os
-import pkgutil
 import platform
-from importlib import import_module
 from pathlib import Path
 
-from benchmarks import cases
+from benchmarks import methods, studies, warehouses
 from benchmarks.harness import Bench
 
+# Each case takes the `Bench`, and yields `Figure`s.
+CASES = {
+    case.__name__: case
+    for case in (
+        studies.baseline,
+        studies.raw_data,
+        studies.interfaces,
+        studies.features,
+        studies.formats,
+        studies.shapes,
+        studies.scale,
+        studies.report,
+        warehouses.dbt,
+        warehouses.postgres,
+        warehouses.spark,
+        methods.matching,
+        methods.lasso,
+        methods.learners,
+        methods.risk_scores,
+        methods.validity,
+        methods.plasmode,
+    )
+}
 VERDICTS = {True: "met", False: "missed", None: ""}
 
 
 def main() -> None:
-    known = [module.name for module in pkgutil.iter_modules(cases.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("cases", nargs="*", help=f"by default all of: {', '.join(known)}")
+    parser.add_argument("cases", nargs="*", help=f"by default all of: {', '.join(CASES)}")
     parser.add_argument(
         "--folder", type=Path, default=Path("out/bench"), help="for simulated data and results"
     )
@@ -25,11 +45,13 @@ def main() -> None:
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every number of patients")
     parser.add_argument("--patience", type=float, default="inf", help="seconds after which repeats stop")
     given = parser.parse_args()
+    if unknown := [name for name in given.cases if name not in CASES]:
+        parser.error(f"there is no case {unknown[0]!r}. Choose from {', '.join(CASES)}.")
     bench = Bench(given.folder.resolve(), given.repeats, given.seed, given.scale, given.patience)
     print(f"{os.cpu_count()} cores, {platform.machine()}, seed {bench.seed}, median of {bench.repeats}\n")
     print("| Case | Measured | Target | |\n|---|---|---|---|")
-    for name in given.cases or known:
-        for figure in import_module(f"benchmarks.cases.{name}").run(bench):
+    for name in given.cases or CASES:
+        for figure in CASES[name](bench):
             print(
                 f"| {figure.case} | {figure.measured} | {figure.target} | {VERDICTS[figure.met]} |",
                 flush=True,

@@ -62,7 +62,7 @@ class Bench:
         return path
 
     def measure(self, command: Command, *, clear: Path | None = None, repeats: int | None = None) -> Cost:
-        """Time a command, deleting the folder `clear` before each repeat. Cases share equal commands."""
+        """Time a command, deleting the folder `clear` before each repeat. No command is timed twice."""
         words = tuple(map(str, command))
         key = (*words, str(clear))
         if key not in self._measured:

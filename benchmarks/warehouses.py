@@ -1,31 +1,61 @@
-"""What the cases for PostgreSQL, Spark and dbt share: the largest comparison, with its tables in a schema."""
+"""The cases for dbt, PostgreSQL and Spark: the largest comparison, with its tables in a schema."""
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import yaml
 
 from benchmarks.harness import HDPS_DUCK, Bench, Figure, faster
-from benchmarks.workloads import output_of, run_baseline, workload
+from benchmarks.workloads import output_of, ranking_agreement, run_baseline, workload
 from hdps_duck import load_study
 from hdps_duck.warehouse.exported_vars import dbt_variables
+from tests.engines.databases import DuckDBFile, PostgresDatabase
 from tests.engines.routes import consumer
+from tests.engines.servers import DBT_ENVIRONMENT, PASSWORD, SPARK_ENVIRONMENT, postgres_server
 
 TABLES = ("cohort", "dx", "rx", "lab")
 
 
-def tables(bench: Bench) -> dict[str, pa.Table]:
+def dbt(bench: Bench) -> Iterator[Figure]:
+    """The dbt package on a DuckDB file."""
+    os.environ |= DBT_ENVIRONMENT
+    path = bench.scratch("dbt").absolute() / "warehouse.duckdb"
+    path.unlink(missing_ok=True)
+    database = DuckDBFile(path)
+    database.load("claims", _tables(bench))
+    yield from _dbt_build(bench, "dbt on DuckDB", _study_in(bench, "dbt", database.url), database.profile())
+
+
+def postgres(bench: Bench) -> Iterator[Figure]:
+    """Selection in a fresh PostgreSQL server, untuned and without indexes: directly, and through dbt."""
+    os.environ |= DBT_ENVIRONMENT | {"PGPASSWORD": PASSWORD}
+    with postgres_server() as server:
+        server.load("claims", _tables(bench))
+        for schema in ("hdps_work", "analytics"):
+            server.grant(schema)
+        study = _study_in(bench, "postgres", server.url)
+        yield from _selection(bench, "PostgreSQL", study)
+        yield from _dbt_build(bench, "dbt on PostgreSQL", study, PostgresDatabase(server).profile())
+
+
+def spark(bench: Bench) -> Iterator[Figure]:
+    """Selection in a local Spark, from the start of its JVM, on the Parquet files."""
+    os.environ |= SPARK_ENVIRONMENT
+    yield from _selection(bench, "Spark", _study_in(bench, "spark", "spark://local", schema=None))
+
+
+def _tables(bench: Bench) -> dict[str, pa.Table]:
     return {name: pq.read_table(workload(bench) / f"{name}.parquet") for name in TABLES}
 
 
-def study_in(bench: Bench, name: str, database: str, schema: str | None = "claims") -> Path:
+def _study_in(bench: Bench, name: str, database: str, schema: str | None = "claims") -> Path:
     """largest.yml on a database, reading a schema's tables or else the files."""
     given = yaml.safe_load((workload(bench) / "largest.yml").read_bytes())
     for block in (given["cohort"], *given["dimensions"].values()):
@@ -37,17 +67,17 @@ def study_in(bench: Bench, name: str, database: str, schema: str | None = "claim
     return path
 
 
-def selection(bench: Bench, title: str, study: Path) -> Iterator[Figure]:
+def _selection(bench: Bench, title: str, study: Path) -> Iterator[Figure]:
     """`hdps-duck select`, which ends with the wide matrix on this machine's disk."""
     out = output_of(bench, study)
     ours = bench.measure([*HDPS_DUCK, "select", study, "--out", out], clear=out, repeats=1)
     yield faster(
         f"{title}: `select`, against the whole baseline", ours.seconds, run_baseline(bench)[0].seconds, 1
     )
-    yield _agreement(bench, title, out)
+    yield ranking_agreement(f"{title}: ranking", out, run_baseline(bench)[1])
 
 
-def dbt_build(bench: Bench, title: str, study: Path, profile: dict[str, Any]) -> Iterator[Figure]:
+def _dbt_build(bench: Bench, title: str, study: Path, profile: dict[str, Any]) -> Iterator[Figure]:
     """Every model and test of the package, and then the rest of the study from its tables."""
     project = bench.scratch(f"{study.stem}_project")
     shutil.rmtree(project)
@@ -62,13 +92,4 @@ def dbt_build(bench: Bench, title: str, study: Path, profile: dict[str, Any]) ->
     out = output_of(bench, study)
     command = [*HDPS_DUCK, "finish", study, "--schema", "analytics", "--out", out, "--no-report"]
     yield Figure(f"{title}: `finish --no-report`", str(bench.measure(command, clear=out, repeats=1)))
-    yield _agreement(bench, title, out)
-
-
-def _agreement(bench: Bench, title: str, out: Path) -> Figure:
-    key = ["dimension", "code", "level", "min_count", "patients"]
-    ours, theirs = (
-        pd.read_csv(folder / "covariates.csv", dtype=str)[key] for folder in (out, run_baseline(bench)[1])
-    )
-    same = ours.equals(theirs)
-    return Figure(f"{title}: ranking", "equal" if same else "differs", "equal to R's", same)
+    yield ranking_agreement(f"{title}: ranking", out, run_baseline(bench)[1])

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import yaml
 
-from benchmarks.harness import HDPS_DUCK, Bench, Cost
+from benchmarks.harness import HDPS_DUCK, Bench, Cost, Figure
 from hdps_duck.simulation import Scenario, write_simulation
 
 HONG_KONG = 434_506
@@ -46,3 +47,13 @@ def run_baseline(bench: Bench, patients: int = HONG_KONG) -> tuple[Cost, Path]:
     return bench.measure(
         ["Rscript", BASELINE, workload(bench, patients, "csv"), "CCB", "ACEI", 250, out]
     ), out
+
+
+def ranking_agreement(case: str, ours: Path, theirs: Path) -> Figure:
+    """Whether the covariates.csv of two folders rank the same covariates in the same order."""
+    key = ["dimension", "code", "level", "min_count", "patients"]
+    first, second = (pd.read_csv(folder / "covariates.csv", dtype=str)[key] for folder in (ours, theirs))
+    same = first.equals(second)
+    return Figure(
+        f"{case} of {len(second):,} covariates", "equal" if same else "differs", "equal to R's", same
+    )

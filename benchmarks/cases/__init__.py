@@ -1,1 +1,0 @@
-"""One module for each case. Each has `run(bench)`, which yields `Figure`s."""

@@ -1,0 +1,180 @@
+"""The cases that time a whole study: of each size and shape, from each format, and through each interface."""
+
+import statistics
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyreadstat
+
+from benchmarks.harness import HDPS_DUCK, Bench, Figure, at_most, faster
+from benchmarks.workloads import (
+    HONG_KONG,
+    output_of,
+    ranking_agreement,
+    run_baseline,
+    run_cold,
+    variant,
+    workload,
+)
+from hdps_duck.simulation.scenario import CODED_COVARIATES
+
+COUNTS = ["n_target", "n_comparator", "events_target", "events_comparator"]
+FEATURE_SIZES = (10_000, HONG_KONG)
+IN_PYTHON = "import sys, hdps_duck; hdps_duck.run(sys.argv[1], sys.argv[2], report=len(sys.argv) == 3)"
+FORMAT_PATIENTS = 10_000  # their diagnoses fit on one worksheet
+SAVERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
+    "parquet": lambda frame, path: frame.to_parquet(path),
+    "csv": lambda frame, path: frame.to_csv(path, index=False),
+    "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
+    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
+    "xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
+    "dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),
+}
+SHAPES = {
+    "The usual shape": (HONG_KONG, {}),
+    "50,000 distinct codes, no prevalence filter": (HONG_KONG, {"codes": 50_000}),
+    "20 outcomes": (HONG_KONG, {"outcomes": 20}),
+    "32-character text ids": (HONG_KONG, {"text_ids": True}),
+    "Dense covariates: 150 equally common codes": (HONG_KONG, {"codes": 150, "skew": 0}),
+    "A cohort that is 1% of the database": (HONG_KONG // 100, {"cohort_share": 0.01}),
+}
+
+
+def baseline(bench: Bench) -> Iterator[Figure]:
+    """The Hong Kong workload and a small one, beside baseline.R, with a check that the answers agree."""
+    study = workload(bench) / "largest.yml"
+    (peer, answers), ours = run_baseline(bench), run_cold(bench, study, "--no-report")
+    yield faster("Largest comparison, `run --no-report`", ours.seconds, peer.seconds, 10)
+    share = ours.gigabytes / peer.gigabytes
+    memory = f"{ours.gigabytes:.2f} GB against {peer.gigabytes:.2f} GB: {share:.0%}"
+    yield Figure("The same, peak memory", memory, "at most 25%", share <= 0.25)
+    yield from _agreement(output_of(bench, study), answers)
+
+    from_csv = run_cold(bench, workload(bench, HONG_KONG, "csv") / "largest.yml", "--no-report")
+    yield Figure("The same, from the baseline's CSV files", str(from_csv))
+    yield at_most("From CSV, over from Parquet", from_csv.seconds / ours.seconds, 2, "times")
+
+    whole = run_cold(bench, study.with_name("study.yml"))
+    yield faster("Whole study with report: 5 comparisons, 10 analyses each", whole.seconds, peer.seconds, 1)
+
+    small = run_cold(bench, workload(bench, 10_000) / "largest.yml", "--no-report")
+    yield faster(
+        "10,000 patients, `run --no-report`", small.seconds, run_baseline(bench, 10_000)[0].seconds, 1
+    )
+    yield at_most("`--help`", bench.measure([*HDPS_DUCK, "--help"]).seconds, 0.3, "s")
+
+
+def _agreement(ours: Path, theirs: Path) -> Iterator[Figure]:
+    yield ranking_agreement("Ranking", ours, theirs)
+    estimate = pd.read_csv(ours / "estimates.csv").set_index("analysis").loc["hdps"]
+    expected = pd.read_csv(theirs / "estimate.csv").iloc[0]
+    gaps = np.log(estimate["estimate"]) - expected["log_hr"], estimate["std_error"] - expected["std_error"]
+    yield at_most("Log hazard ratio and standard error, distance from R's", np.abs(gaps).max(), 1e-6)
+
+
+def raw_data(bench: Bench) -> Iterator[Figure]:
+    """The largest comparison from raw OMOP tables and raw claims, beside the same from a ready cohort."""
+    # The same patients as in the raw forms, which hold no measured covariate.
+    ready = workload(bench, covariates=CODED_COVARIATES) / "largest.yml"
+    reference = run_cold(bench, ready, "--no-report")
+    for form, name in (("omop", "raw OMOP tables"), ("claims", "raw claims")):
+        whole = workload(bench, form=form) / "study.yml"
+        study = variant(whole, "largest", cohort={"targets": ["CCB"]}, sensitivity=None)
+        cost = run_cold(bench, study, "--no-report")
+        yield Figure(f"Largest comparison from {name}", f"{cost} against {reference}")
+        yield at_most(f"From {name}, over from a ready cohort", cost.seconds / reference.seconds, 2, "times")
+        built, given = (
+            pd.read_csv(output_of(bench, each) / "estimates.csv").iloc[0] for each in (study, ready)
+        )
+        same = built[COUNTS].equals(given[COUNTS]) and abs(built["estimate"] - given["estimate"]) < 1e-9
+        yield Figure("Its patients, events and crude estimate", "equal" if same else "differ", "equal", same)
+
+
+def interfaces(bench: Bench) -> Iterator[Figure]:
+    """The largest comparison through Python, `select`, and a rerun on the kept counts."""
+    # The study is a copy, so that the rerun does not replace results that another case reads.
+    study, out = variant(workload(bench) / "largest.yml", "interfaces"), bench.scratch("select")
+    yield Figure("`run --no-report`", str(run_cold(bench, study, "--no-report")))
+    changed = variant(study, "changed", analysis={"k": 200, "min_patients": 20})
+    rerun = [*HDPS_DUCK, "run", changed, "--out", output_of(bench, study), "--no-report"]
+    yield Figure("A rerun after changing `analysis`", str(bench.measure(rerun)))
+    in_python = [
+        sys.executable,
+        "-c",
+        "import sys, hdps_duck; hdps_duck.run(sys.argv[1], report=False)",
+        study,
+    ]
+    yield Figure("`hdps_duck.run`, in memory", str(bench.measure(in_python)))
+    yield Figure("`select`", str(bench.measure([*HDPS_DUCK, "select", study, "--out", out], clear=out)))
+
+
+def features(bench: Bench) -> Iterator[Figure]:
+    """Each further feature through the command line and through Python, on a small and a large input."""
+    for patients in FEATURE_SIZES:
+        for name, study in _feature_studies(bench, patients).items():
+            options, out = () if name == "report" else ("--no-report",), output_of(bench, study)
+            command = run_cold(bench, study, *options, repeats=1)
+            python = bench.measure(
+                [sys.executable, "-c", IN_PYTHON, study, out, *options], clear=out, repeats=1
+            )
+            yield Figure(f"{patients:,} patients, {name}", f"command line {command}; Python {python}")
+
+
+def _feature_studies(bench: Bench, patients: int) -> dict[str, Path]:
+    largest = workload(bench, patients) / "largest.yml"
+    defaults = variant(largest, "defaults", analysis=None)
+    matched = {"top_codes": "all", "k": 250, "adjustment": "matching"}
+    claims = workload(bench, patients, form="claims") / "study.yml"
+    return {
+        "report": variant(largest, "report"),
+        "matching": variant(defaults, "matching", analysis=matched),
+        "cohort building": variant(claims, "largest", cohort={"targets": ["CCB"]}, sensitivity=None),
+    }
+
+
+def formats(bench: Bench) -> Iterator[Figure]:
+    """One dimension saved in each format, beside the same study from Parquet."""
+    folder = workload(bench, FORMAT_PATIENTS)
+    records = pd.read_parquet(folder / "dx.parquet").astype({"code": str})
+    for suffix, save in SAVERS.items():
+        if not (file := folder / f"saved_dx.{suffix}").exists():
+            save(records, file)
+        dx = {"from": file.name, "date": "event_date", "lookback_days": "all", "truncate": 3}
+        study = variant(folder / "largest.yml", f"from_{suffix.replace('.', '_')}", dimensions={"dx": dx})
+        cost = run_cold(bench, study, "--no-report")
+        yield Figure(f"{len(records):,} diagnoses from .{suffix}", f"{cost.seconds:.2f} s")
+
+
+def shapes(bench: Bench) -> Iterator[Figure]:
+    """Other shapes of data than the Hong Kong workload, each on its largest comparison."""
+    for name, (patients, settings) in SHAPES.items():
+        study = workload(bench, patients, **settings) / "largest.yml"
+        yield Figure(name, str(run_cold(bench, study, "--no-report", repeats=1)))
+
+
+def scale(bench: Bench) -> Iterator[Figure]:
+    """Ten times the Hong Kong workload. Its files take about 2 GB of disk."""
+    usual = run_cold(bench, workload(bench) / "largest.yml", "--no-report")
+    study = workload(bench, 10 * HONG_KONG) / "largest.yml"
+    large = run_cold(bench, study, "--no-report", repeats=1)
+    yield Figure("Ten times the patients and records, one run", str(large))
+    yield at_most("The same, over the usual size", large.seconds / usual.seconds, 12, "times")
+    capped = run_cold(bench, study, "--no-report", "--memory-limit", "500MB", repeats=1)
+    yield Figure("The same with `--memory-limit 500MB`", str(capped), "at most 4 GB", capped.gigabytes <= 4)
+
+
+def report(bench: Bench) -> Iterator[Figure]:
+    """What the report adds to the whole study."""
+    # The runs come in pairs, since a machine's speed drifts by more than this difference within minutes.
+    added = []
+    for pair in range(bench.repeats):
+        study = variant(workload(bench) / "study.yml", f"pair_{pair}")
+        bare = run_cold(bench, study, "--no-report", repeats=1)
+        added.append(run_cold(bench, study, repeats=1).seconds - bare.seconds)
+    yield at_most("What the report adds to the whole study", statistics.median(added), 10, "s")
+    yield Figure("The same, in each pair of runs", ", ".join(f"{seconds:.1f} s" for seconds in added))
+    size = (output_of(bench, study) / "report.html").stat().st_size
+    yield at_most("Size of that report", size / 1e6, 10, "MB")
