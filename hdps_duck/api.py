@@ -1,4 +1,4 @@
-"""Running a whole study, or its selection, from Python."""
+"""Running, selecting for or checking a whole study, from Python."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,29 +8,30 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from hdps_duck.disclosure.blinding import blinded
 from hdps_duck.errors import InputError
-from hdps_duck.pipeline.study import analyse_study, select_study
+from hdps_duck.pipeline.study import Run, analyse_study, select_covariates
 from hdps_duck.progress import notes, stage, timings
+from hdps_duck.registry import on_first_use
 from hdps_duck.results.folder import OutputFolder, claim
-from hdps_duck.results.result import Result
-from hdps_duck.results.storage import MATRIX_FORMATS, describe_run, read_result, write_manifest, write_tables
+from hdps_duck.results.result import PatientKey, Result
+from hdps_duck.results.storage import MATRIX_FORMATS, ResultWriter, describe_run, read_result, write_manifest
 from hdps_duck.sources.inputs import inputs
 from hdps_duck.sources.paths import resolve
 from hdps_duck.stopping import unwinding_on_termination
 from hdps_duck.study import design
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import Study
-from hdps_duck.topics.controls.tables import control_tables
-from hdps_duck.topics.estimates.tables import with_diagnostics
 from hdps_duck.warehouse.build import build
-from hdps_duck.warehouse.samples import Warehouse
 
 PathArgument = str | PathLike[str]
-# Its path is the private work folder, which a run without an output folder lacks.
-FurtherWork = Callable[[Warehouse, Path | None], dict[str, pd.DataFrame]]
+
+_write_report = on_first_use("hdps_duck.report.page:write_report")
+_write_bundle = on_first_use("hdps_duck.report.export:write_bundle")
+_charts = on_first_use("hdps_duck.report.notebook:charts")
+_summary_html = on_first_use("hdps_duck.report.notebook:summary_html")
 
 
 class StudyResult(Result):
@@ -38,26 +39,18 @@ class StudyResult(Result):
 
     def report(self, path: PathArgument) -> None:
         """Write the report, as one HTML file. It replaces no file but an unedited report."""
-        from hdps_duck.report.page import write_report
-
-        write_report(self, Path(path))
+        _write_report(self, Path(path))
 
     def export(self, path: PathArgument, *, figures: Sequence[str] = ("svg", "png", "pdf")) -> None:
         """Write the report, the masked tables and the figures into a new folder or .zip file."""
-        from hdps_duck.report.export import write_bundle
-
-        write_bundle(self, Path(path), figures)
+        _write_bundle(self, Path(path), figures)
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Altair charts, by the names of their exported files."""
-        from hdps_duck.report.notebook import charts
-
-        return charts(self)
+        return _charts(self)
 
     def _repr_html_(self) -> str | None:
-        from hdps_duck.report.notebook import summary_html
-
-        return summary_html(self) if "estimates" in self.tables else None
+        return _summary_html(self) if "estimates" in self.tables else None
 
 
 def run(
@@ -67,45 +60,14 @@ def run(
 
     `report=False` skips the page and the tables that only the page needs. `blind` withholds every estimate.
     """
-    return run_study(load_study(study), out, report=report, blind=blind)
-
-
-def run_study(
-    study: Study, out: PathArgument | None, *, report: bool, blind: bool, further: FurtherWork | None = None
-) -> StudyResult:
-    """`run`, with further work on the open warehouse, whose tables join the result as they are."""
-    command = "plasmode" if further else "run"
-    with timings() as seconds, notes(), workspace(study, out, command) as (folder, work):
-        with build(study, work, keep=folder is not None) as warehouse:
-            findings = analyse_study(
-                warehouse, study, work, report=report, blind=blind, keep=folder is not None
-            )
-            tables = findings.tables()
-            tables |= control_tables(tables, warehouse, study)
-            added = further(warehouse, work) if further else {}
-            record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
-        tables["estimates"] = with_diagnostics(tables["estimates"], tables["diagnostics"])
-        result = StudyResult(
-            study,
-            (blinded(tables) if blind else tables) | added,
-            record,
-            findings.patients,
-            findings.documents,
-        )
-        return _store(result, folder, report=report) if folder else result
+    return execute(load_study(study), out, report=report, blind=blind)
 
 
 def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "parquet") -> StudyResult:
     """Steps 1 to 5 only: the ranked covariates and the wide matrix, also as `csv` or Stata's `dta`."""
     if format not in MATRIX_FORMATS:
         raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
-    study = load_study(study)
-    with timings() as seconds, notes(), workspace(study, out, "select") as (folder, work):
-        with build(study, work, keep=folder is not None) as warehouse:
-            findings = select_study(warehouse, study)
-            record = describe_run(study, warehouse.fingerprints, seconds, blind=False)
-        result = StudyResult(study, findings.tables(), record, findings.patients)
-        return _store(result, folder, report=False, matrix_format=format) if folder else result
+    return execute(load_study(study), out, "select", [select_covariates], report=False, matrix_format=format)
 
 
 def open_result(folder: PathArgument) -> StudyResult:
@@ -113,41 +75,75 @@ def open_result(folder: PathArgument) -> StudyResult:
     return StudyResult(**vars(read_result(Path(folder))))
 
 
+def execute(
+    study: Study,
+    out: PathArgument | None,
+    command: str = "run",
+    steps: Sequence[Callable[[Run], None]] = (analyse_study,),
+    *,
+    report: bool = True,
+    blind: bool = False,
+    matrix_format: str = "parquet",
+    hold_patients: bool = True,
+) -> StudyResult:
+    """Build a study's models, take a command's steps on them, and store the result in `out` if there is one.
+
+    Without `hold_patients`, each patient table leaves memory once it is written, and the result lacks it.
+    """
+    with timings() as seconds, notes(), workspace(study, out, command) as folder, ExitStack() as stack:
+        writer, patients = None, {}
+        if folder:
+            draft = stack.enter_context(folder.replacing())
+            writer = stack.enter_context(ResultWriter(draft, matrix_format, study.resources.threads))
+
+        def save_patients(key: PatientKey, table: pa.Table) -> None:
+            if writer:
+                writer.write_patients(key, table)
+            if hold_patients:
+                patients[key] = table
+
+        work = folder.patients.absolute() if folder else None
+        with build(study, work) as warehouse:
+            current = Run(warehouse, command, report, blind, work, save_patients)
+            for step in steps:
+                step(current)
+            tables, documents = current.tables(), current.documents()
+            record = describe_run(study, warehouse.fingerprints, seconds, blind=blind)
+        del current, warehouse  # They hold patients' data, whose memory the report can use.
+        result = StudyResult(study, tables, record, patients, documents)
+        return _store(result, writer, report=report) if writer else result
+
+
+def _store(result: StudyResult, writer: ResultWriter, *, report: bool) -> StudyResult:
+    with stage("Writing the tables"):
+        result = replace(result, run=result.run | writer.write_tables(result))
+    if report:
+        with stage("Drawing the report"):
+            result.report(writer.draft / "report.html")
+    write_manifest(result.run, writer.draft)
+    return result
+
+
 @contextmanager
-def workspace(
-    study: Study, out: PathArgument | None, command: str = "run"
-) -> Iterator[tuple[OutputFolder | None, Path | None]]:
-    """The locked output folder and its private folder for patient-level work, if there is an `out`."""
+def workspace(study: Study, out: PathArgument | None, command: str = "run") -> Iterator[OutputFolder | None]:
+    """Limit the threads, prepare to clean up after a signal, and lock the output folder if there is one."""
     with ExitStack() as stack:
         if out is not None or study.resources.scratch or study.database:  # there may be something to clean up
             stack.enter_context(unwinding_on_termination())
         if study.resources.threads:
             stack.enter_context(threadpool_limits(study.resources.threads))
         if out is None:
-            yield None, None
+            yield None
         else:
             folder = stack.enter_context(claim(Path(out)))
             folder.refuse_losses(command, _named_files(study))
             folder.refuse_open_files()
-            yield folder, folder.patients.absolute()
+            yield folder
 
 
 def _named_files(study: Study) -> list[Path]:
     given = [item.source.from_ for item in inputs(study)] + [study.risk_score and study.risk_score.saved]
     return [resolve(str(name), study.folder) for name in given if isinstance(name, str | Path)]
-
-
-def _store(
-    result: StudyResult, folder: OutputFolder, *, report: bool, matrix_format: str = "parquet"
-) -> StudyResult:
-    with folder.replacing() as new:
-        with stage("Writing the tables"):
-            result = replace(result, run=result.run | write_tables(result, new, matrix_format))
-        if report:
-            with stage("Drawing the report"):
-                result.report(new / "report.html")
-        write_manifest(result.run, new)
-    return result
 
 
 @dataclass(frozen=True)
@@ -164,10 +160,10 @@ def check(study: StudyLike) -> Check:
     """Build the cohort and count the records. A faulty dimension is set aside, and the rest checked."""
     study = load_study(study)
     problems: list[str] = []
-    with workspace(study, None) as (_, work), notes() as noted:
+    with workspace(study, None), notes() as noted:
         while True:
             try:
-                with build(study, work, keep=False) as warehouse:
+                with build(study, None) as warehouse:
                     for target in warehouse.targets:  # reading a sample checks its covariates
                         warehouse.sample(target, next(iter(study.outcomes)))
                     return Check(problems, noted, warehouse.attrition(), warehouse.record_counts())

@@ -154,6 +154,7 @@ TOPICS: Registry[Topic] = Registry(
         "curves": _topic("curves", lambda run: run.report),
         "overlap": _topic("overlap", lambda run: run.report),
         "balance": _topic("balance"),
+        "overall_balance": Topic("hdps_duck.topics.balance.overall", wanted=lambda run: run.report),
         "weights": _topic("weights", lambda run: run.report),
         "covariates": _topic("covariates"),
         "tuning": _topic("tuning"),
@@ -171,3 +172,7 @@ TOPICS: Registry[Topic] = Registry(
         "methods": Topic(section="hdps_duck.topics.methods.section"),
     },
 )
+
+
+# The step that fits a disease risk score before the analyses, for a study that has one.
+fit_risk_scores = on_first_use("hdps_duck.topics.risk_scores.tables:fit_risk_scores")

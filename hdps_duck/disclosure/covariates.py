@@ -6,8 +6,6 @@ import pandas as pd
 from hdps_duck.covariates.selection import covariate_names
 from hdps_duck.disclosure.dropped_patients import CODE
 from hdps_duck.disclosure.rounding import (
-    ANALYSIS,
-    SAMPLE,
     SIDES,
     Source,
     coarse,
@@ -21,7 +19,7 @@ from hdps_duck.formats import significant
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import binary_moments, bross_bias, standardized_difference
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
-from hdps_duck.tables import VARYING
+from hdps_duck.tables import ANALYSIS, SAMPLE, VARYING
 
 ROUGHEST = 0.2  # the largest step to which a standardised difference or the log of a ratio is rounded
 LOPSIDED = 4  # how many times rarer a masked count must make a covariate for its size not to matter

@@ -6,8 +6,14 @@ Otherwise each count that rounded differently would name a trait of those few, a
 import numpy as np
 import pandas as pd
 
-from hdps_duck.disclosure.rounding import ANALYSIS, SAMPLE, SIDES, Source, floats, matching
+from hdps_duck.disclosure.rounding import (
+    SIDES,
+    Source,
+    floats,
+    matching,
+)
 from hdps_duck.study.study import CRUDE
+from hdps_duck.tables import ANALYSIS, SAMPLE
 
 CODE = ["dimension", "code", "min_count"]
 

@@ -8,9 +8,6 @@ import pandas as pd
 
 from hdps_duck.disclosure.dropped_patients import described_by
 from hdps_duck.disclosure.rounding import (
-    ANALYSIS,
-    COUNTS,
-    SAMPLE,
     SIDES,
     Source,
     coarse,
@@ -24,10 +21,8 @@ from hdps_duck.formats import MASKED, effect_decimals, significant
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.intervals import Z95, Effect, interaction_p_value, is_ratio
 from hdps_duck.study.study import CRUDE, RISK
-from hdps_duck.tables import VARYING
+from hdps_duck.tables import ANALYSIS, COUNTS, INTERVAL, MEASURE, SAMPLE, VARYING
 
-MEASURE = ("measure", "horizon_days")
-INTERVAL = ["estimate", "ci_lower", "ci_upper"]
 OF_COUNTS = re.compile(r"^ok$|\bevents?\b|does not vary")  # statuses that tell 0 from a few
 
 # For each measure that counts can determine: an arm's risk on its scale, and the variance of that.

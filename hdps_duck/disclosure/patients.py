@@ -4,8 +4,6 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.disclosure.rounding import (
-    ANALYSIS,
-    SAMPLE,
     SIDES,
     Source,
     floats,
@@ -19,6 +17,7 @@ from hdps_duck.numerics.balance import (
     minimum_detectable_relative_risk,
     standardized_difference,
 )
+from hdps_duck.tables import ANALYSIS, SAMPLE
 
 
 def attrition(exact: pd.DataFrame, shown: pd.DataFrame, source: Source) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""The one rule of disclosure control, and how a table declares its columns to it.
+"""The one rule of disclosure control: how counts, and the figures that rest on them, are rounded.
 
 Every count is rounded to a multiple of `base`, which `min_count` sets. One that rounds to `base` or to 0 is
 masked. So with a base of 5 a reader learns that a count lies in 0 to 7, 8 to 12, 13 to 17 and so on.
@@ -19,36 +19,13 @@ import pandas as pd
 from hdps_duck.formats import significant
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
+from hdps_duck.tables import ANALYSIS, COUNTS
 
-SAMPLE = ["target", "comparator", "outcome"]
-ANALYSIS = [*SAMPLE, "analysis"]
-KEYS = (*ANALYSIS, "arm")
 SIDES = ("target", "comparator")
-COUNTS = [f"{count}_{side}" for count in ("n", "events") for side in SIDES]
 BARE = 3  # with so few covariates, and no measurement among them, a model's scores are ratios of counts
 
-Derivation = Callable[[pd.DataFrame, pd.DataFrame, "Source"], pd.DataFrame]
 
 FINEST = 0.005  # of the standard deviation, so that even an outlier leaves no trace in a large study
-
-
-@dataclass(frozen=True)
-class Rule:
-    """The columns of one table that may leave beside `KEYS`, each in one class. No other column leaves."""
-
-    plain: tuple[str, ...] = ()  # labels, settings and verdicts, which leave as they are
-    counts: tuple[str, ...] = ()  # of patients or their records
-    figures: tuple[str, ...] = ()  # of a model, which no counts determine: rounded as a paper prints them
-    effects: tuple[str, ...] = ()  # figures on the outcome by arm: also masked if the analysis has few events
-    scores: tuple[str, ...] = ()  # figures of a propensity model: three decimals, and masked if it is bare
-    derived: tuple[str, ...] = ()  # functions of counts or of single values: empty unless `derive` fills them
-    # From the exact table and the one above, the table to show. It may drop or reorder rows.
-    derive: Derivation | None = None
-    remade: bool = False  # whether `derive` makes the rows from other tables, and so runs on an empty one too
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return (*KEYS, *self.plain, *self.counts, *self.figures, *self.effects, *self.scores, *self.derived)
 
 
 def floats(values: Any) -> Floats:

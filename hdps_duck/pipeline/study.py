@@ -1,205 +1,156 @@
-"""Every comparison and outcome of a study, gathered into tables."""
+"""The loop over a study's comparisons and outcomes, which fits the analyses and fills the declared tables."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
-from hdps_duck.covariates.selection import rank
-from hdps_duck.fit import Fit
-from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, planned_analyses
-from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.disclosure.blinding import blinded
+from hdps_duck.methods.sharing import shared_scores
+from hdps_duck.pipeline.analysis import fit_analyses
 from hdps_duck.progress import stage
+from hdps_duck.registry import TOPICS, Topic, fit_risk_scores
+from hdps_duck.results.result import PatientKey
 from hdps_duck.sample import Sample
-from hdps_duck.study.study import PRIMARY, Study, check_targets
-from hdps_duck.topics.balance.tables import (
-    covariate_variation,
-    imbalance_table,
-    judge_balance,
-    positivity_table,
-)
-from hdps_duck.topics.checks.tables import check_table
-from hdps_duck.topics.covariates.tables import column_names, scores, wide_matrix
-from hdps_duck.topics.curves.tables import curve_table, hazards_table
-from hdps_duck.topics.estimates.tables import estimates, horizon_table, outcome_variation
-from hdps_duck.topics.heterogeneity.tables import heterogeneity_tables, predicted_effects
-from hdps_duck.topics.hidden_bias.scenarios import _corrected
-from hdps_duck.topics.hidden_bias.tables import E_VALUES, _e_values, strength_tables
-from hdps_duck.topics.imputation.tables import imputation_tables
-from hdps_duck.topics.overlap.tables import (
-    calibration_table,
-    overall_balance_table,
-    overlap_table,
-    score_table,
-)
-from hdps_duck.topics.patients.tables import _attrition, _missing, incidence_table
-from hdps_duck.topics.risk_scores.tables import add_risk_scores
-from hdps_duck.topics.subgroups.tables import subgroup_tables
-from hdps_duck.topics.tuning.tables import _coefficients, _tuning
-from hdps_duck.topics.weights.tables import heaviest_table, weight_table
+from hdps_duck.study.study import Study, check_targets
+from hdps_duck.tables import FittedSample, PatientTable, Table, declared_tables, tables_of
 from hdps_duck.warehouse.samples import Warehouse
-
-Describer = Callable[[Sample, Sequence[Fit], Study], dict[str, pd.DataFrame]]
-
-
-def bias_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
-    e_values = pd.DataFrame([row for fit in fits for row in _e_values(sample, fit)], columns=E_VALUES)
-    tables = {"e_values": e_values.astype({"horizon_days": float, "rare": "boolean"})}
-    corrected = [
-        {"analysis": fit.name, "scenario": name} | row
-        for name, scenario in study.bias_analysis.items()
-        if scenario.concerns(sample.target, sample.outcome.name)
-        for fit in fits
-        for row in _corrected(sample, fit, scenario)
-    ]
-    if corrected:
-        tables["bias_analysis"] = pd.DataFrame(corrected).astype({"horizon_days": float})
-    return tables
-
-
-def describe(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
-    """The tables of every run."""
-    balance, tests = judge_balance(sample, fits, study)
-    return {
-        "balance": balance,
-        "balance_tests": tests,
-        "diagnostics": check_table(sample, fits, balance, tests, study.diagnostics),
-        "balance_summary": imbalance_table(balance, study.diagnostics),
-        "horizon_events": horizon_table(sample, fits),
-        "positivity": positivity_table(sample, balance),
-        "covariate_variation": covariate_variation(sample, balance),
-        "outcome_variation": outcome_variation(sample, fits),
-    }
-
-
-# Each makes tables about one sample and its fits. Tables of the same name are stacked.
-DESCRIBERS: tuple[Describer, ...] = (
-    lambda sample, fits, study: fit_tables(sample, fits),
-    describe,
-    subgroup_tables,
-    bias_tables,
-    imputation_tables,
-    heterogeneity_tables,
-)
-
-
-def describe_further(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
-    """The tables that take longer, and that a run without a report leaves out."""
-    return {
-        "incidence": incidence_table(sample),
-        "curves": curve_table(sample, fits),
-        "proportional_hazards": hazards_table(sample, fits),
-        "weights": weight_table(sample, fits),
-        "heaviest_weights": heaviest_table(sample, fits),
-        "overlap": overlap_table(sample, fits),
-        "score_fit": score_table(sample, fits),
-        "calibration": calibration_table(sample, fits),
-        "overall_balance": overall_balance_table(sample, fits),
-    }
-
-
-# These are skipped when no report is asked for.
-REPORT_DESCRIBERS: tuple[Describer, ...] = (
-    describe_further,
-    strength_tables,
-)
 
 
 @dataclass
-class Findings:
-    """Tables that grow a sample at a time."""
+class Run:
+    """One command's work on a study whose models are built, and the tables that it has made so far."""
 
-    parts: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
-    patients: dict[tuple[str, str, str], pa.Table] = field(default_factory=dict)
-    documents: dict[str, str] = field(default_factory=dict)
+    warehouse: Warehouse
+    command: str = "run"
+    report: bool = True
+    blind: bool = False
+    work: Path | None = None  # the output folder's private folder, if there is an output folder
+    save_patients: Callable[[PatientKey, pa.Table], None] = lambda key, table: None
+    _rows: dict[str, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list), init=False)
+    _finished: dict[str, pd.DataFrame | None] = field(default_factory=dict, init=False)
 
-    def add(self, sample: Sample, tables: dict[str, pd.DataFrame]) -> None:
-        keys = {"target": sample.target, "comparator": sample.comparator, "outcome": sample.outcome.name}
-        for name, table in tables.items():
-            self.parts[name].append(table.assign(**keys)[[*keys, *table.columns]])
+    @property
+    def study(self) -> Study:
+        return self.warehouse.study
 
-    def add_whole(self, tables: dict[str, pd.DataFrame]) -> None:
-        for name, table in tables.items():
-            self.parts[name].append(table)
+    @cached_property
+    def topics(self) -> list[Topic]:
+        """The topics that this run needs. The modules of the others are never imported."""
+        return [topic for topic in TOPICS.values() if topic.wanted(self)]
 
-    def add_patients(self, sample: Sample, kind: str, table: pa.Table | None) -> None:
-        if table is not None:
-            self.patients[kind, sample.target, sample.outcome.name] = table
-
-    def tables(self) -> dict[str, pd.DataFrame]:
+    @cached_property
+    def declared(self) -> dict[str, Table]:
+        """The tables that this run makes, by name."""
         return {
-            name: pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
-            for name, parts in self.parts.items()
+            name: table
+            for name, table in declared_tables(self.topics).items()
+            if (table.in_selection if self.command == "select" else self.report or not table.report_only)
         }
 
+    @cached_property
+    def risk_scores(self) -> Any:
+        """The study's disease risk scores, which are fitted or read on first use, or None."""
+        if self.study.risk_score is None or self.command == "select":
+            return None
+        return fit_risk_scores(self.warehouse, self.work)
 
-def select_study(warehouse: Warehouse, study: Study) -> Findings:
+    def sample(self, target: str, outcome: str) -> Sample:
+        """A sample of the warehouse, with each patient's disease risk score if the study has one."""
+        scores, sample = self.risk_scores, self.warehouse.sample(target, outcome)
+        return scores.added_to(sample) if scores else sample
+
+    def add(self, sample: Sample | None, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Add rows to declared tables. Those of a sample gain its target, comparator and outcome."""
+        for name, rows in tables.items():
+            if name not in self.declared:
+                raise KeyError(f"No topic of this run declares a table named {name!r}.")
+            if sample is not None:
+                keys = {"target": sample.target, "comparator": sample.comparator}
+                keys["outcome"] = sample.outcome.name
+                rows = rows.assign(**keys)[[*keys, *rows.columns]]
+            self._rows[name].append(rows)
+
+    def makes(self, name: str) -> bool:
+        """Whether the result will have a table. Like `table`, it is for use once every sample is done."""
+        if name not in self._finished:
+            rows = stacked(self._rows.pop(name)) if name in self._rows else None
+            per_study = self.declared[name].per_study if name in self.declared else None
+            self._finished[name] = per_study(self, rows) if per_study else rows
+        return self._finished[name] is not None
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A whole table, which is finished when it is first asked for."""
+        if not self.makes(name):
+            raise KeyError(f"This run makes no table named {name!r}.")
+        return self._finished[name]
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables of the result. A blind run loses here all that it may not show."""
+        tables = {name: self.table(name) for name in self.declared if self.makes(name)}
+        return blinded(tables, self.declared) if self.blind else tables
+
+    def documents(self) -> dict[str, str]:
+        """The result's other files, by name."""
+        return self.risk_scores.documents() if self.risk_scores else {}
+
+
+def stacked(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table of several. Those without rows are left out, since they would change the columns' types."""
+    return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+
+
+def select_covariates(run: Run) -> None:
     """Steps 1 to 5."""
-    findings = Findings()
-    findings.add_whole(warehouse.study_tables())
-    for target in warehouse.targets:
-        for outcome in study.outcomes_of_interest:
-            _add_selection(findings, warehouse.sample(target, outcome), study, (), blind=False)
-    return findings
+    for target in run.warehouse.targets:
+        for sample in _samples(run, target):
+            _tabulate(run, FittedSample(sample, (), run.study))
 
 
-def analyse_study(
-    warehouse: Warehouse, study: Study, work: Path | None, *, report: bool, blind: bool, keep: bool
-) -> Findings:
-    """Steps 1 to 7, with the diagnostics. `keep` says whether `work` outlasts the run."""
-    check_targets(study, warehouse.targets)
-    findings, describers = Findings(), DESCRIBERS + (REPORT_DESCRIBERS if report else ())
-    if scorer := add_risk_scores(warehouse, work, keep=keep):
-        describers += (lambda sample, fits, study: scorer.describe(sample, fits),)
-        findings.documents["risk_score.json"] = scorer.saved().model_dump_json(indent=1)
-    findings.add_whole(warehouse.study_tables())
-    for target in warehouse.targets:
-        for outcome in study.outcomes_of_interest:
-            with stage("Reading the sample", f"{target}, {outcome}"):
-                sample = warehouse.sample(target, outcome)
-            fits = fit_analyses(sample, study)
-            _add_selection(findings, sample, study, fits, blind=blind)
-            findings.add_patients(sample, "effects", None if blind else predicted_effects(sample, fits))
-            findings.add_patients(sample, "scores", scores(sample, fits))
-            with stage("Diagnostics", f"{target}, {outcome}"):
-                for describer in describers:
-                    findings.add(sample, describer(sample, fits, study))
-    return findings
+def analyse_study(run: Run) -> None:
+    """Steps 1 to 7, with the diagnostics."""
+    check_targets(run.study, run.warehouse.targets)
+    risk_scores = run.risk_scores
+    for target in run.warehouse.targets:
+        with shared_scores():  # The outcomes and controls of a comparison may need the same fitted score.
+            for sample in _samples(run, target):
+                fits = fit_analyses(sample, run.study)
+                _tabulate(run, FittedSample(sample, fits, run.study, run.blind, risk_scores))
+            for name, table in run.declared.items():
+                if table.per_comparison:
+                    run.add(None, {name: table.per_comparison(run, target)})
 
 
-def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
-    """Every analysis of the study, on one sample."""
-    fits: list[Fit] = []
-    for name, settings in planned_analyses(study, sample).items():
-        with stage("Fitting", f"{sample.target}, {sample.outcome.name}, {name}"):
-            fits.append(bootstrapped(sample, analyse(sample, name, settings, fits)))
-    return fits
+def _samples(run: Run, target: str) -> Iterator[Sample]:
+    for outcome in run.study.outcomes_of_interest:
+        with stage("Reading the sample", f"{target}, {outcome}"):
+            sample = run.sample(target, outcome)
+        yield sample
 
 
-def _add_selection(
-    findings: Findings, sample: Sample, study: Study, fits: Sequence[Fit], *, blind: bool
-) -> None:
-    with stage("Selecting covariates", f"{sample.target}, {sample.outcome.name}"):
-        ranking = rank(sample, study.analysis)
-        selected = ranking[ranking["selected"]] if len(ranking) else NO_COVARIATES
-        names = pd.Series(column_names(sample, selected), selected.index, dtype=object)
-        for fit in fits:
-            if fit.name == PRIMARY:  # a lasso or ctmle may leave some of the selected ones out
-                ranking = ranking.assign(
-                    in_model=ranking.index.isin(fit.covariates.index) & bool(fit.propensity)
-                )
-        findings.add(sample, {"covariates": ranking.assign(column=names)})
-        findings.add_patients(sample, "matrix", wide_matrix(sample, selected, blind=blind))
+def _tabulate(run: Run, fitted: FittedSample) -> None:
+    """The patient tables come first, so that they are written while the other tables are computed."""
+    sample, is_selection = fitted.sample, run.command == "select"
+    detail = f"{sample.target}, {sample.outcome.name}"
+    with stage("Selecting covariates", detail):
+        for table in _patient_tables(run):
+            if (patients := table.per_sample(fitted)) is not None:
+                run.save_patients((table.name, sample.target, sample.outcome.name), patients)
+    with stage("Selecting covariates" if is_selection else "Diagnostics", detail):
+        for name, declared in run.declared.items():
+            if declared.per_sample and (rows := fitted.once(declared.per_sample)) is not None:
+                run.add(sample, {name: rows})
 
 
-def fit_tables(sample: Sample, fits: Sequence[Fit]) -> dict[str, pd.DataFrame]:
-    return {
-        "estimates": estimates(sample, fits),
-        "attrition": _attrition(sample, fits),
-        "coefficients": _coefficients(fits),
-        "tuning": _tuning(fits),
-        "missing": _missing(sample),
-    }
+def _patient_tables(run: Run) -> list[PatientTable]:
+    return [
+        table
+        for table in tables_of(run.topics)
+        if isinstance(table, PatientTable)
+        and (table.in_selection if run.command == "select" else table.blind or not run.blind)
+    ]

@@ -86,7 +86,7 @@ class OutputFolder(SharedFolder):
         is_listed = any(name.startswith(f"{PATIENTS}/") for name in self.own_files())
         return is_listed or (self.patients / CACHE_MANIFEST).is_file()
 
-    def seal(self, draft: Path) -> None:
+    def complete_draft(self, draft: Path) -> None:
         for name in list_files(draft / PATIENTS):
             (draft / PATIENTS / name).chmod(0o600)
 

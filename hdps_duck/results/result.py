@@ -11,7 +11,24 @@ import pyarrow as pa
 from hdps_duck.errors import InputError
 from hdps_duck.study.study import Study
 
-PatientKey = tuple[str, str, str]  # "matrix" or "scores", the target, the outcome
+PatientKey = tuple[str, str, str]  # the name of a patient table, the target and the outcome
+
+
+class StoredPatients:
+    """A patient table in an output folder. It is read when it is asked for, unless a run has replaced it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._when_opened = self._identity()
+
+    def to_pandas(self) -> pd.DataFrame:
+        if not self.path.exists() or self._identity() != self._when_opened:
+            raise InputError(f"{self.path} has changed since this result was opened. Open the result again.")
+        return pd.read_parquet(self.path)
+
+    def _identity(self) -> tuple[int, int]:
+        status = self.path.stat()
+        return status.st_size, status.st_mtime_ns
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,7 +38,7 @@ class Result:
     study: Study
     tables: dict[str, pd.DataFrame]
     run: dict[str, Any]  # the content of run.json
-    patients: Mapping[PatientKey, pa.Table | Path] = field(default_factory=dict)
+    patients: Mapping[PatientKey, pa.Table | StoredPatients] = field(default_factory=dict)
     documents: Mapping[str, str] = field(default_factory=dict)  # other files by name, such as risk_score.json
 
     @property
@@ -44,7 +61,7 @@ class Result:
         ]
         if len(found) != 1:
             raise InputError(f"Name the target and outcome of the {kind}. This result has {list(known)}.")
-        return pd.read_parquet(found[0]) if isinstance(found[0], Path) else found[0].to_pandas()
+        return found[0].to_pandas()
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name in (tables := vars(self).get("tables", ())):

@@ -3,7 +3,9 @@
 import json
 import os
 import platform
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -20,7 +22,7 @@ from hdps_duck.folders import list_files
 from hdps_duck.names import safe_names
 from hdps_duck.results.folder import MANIFEST, PATIENTS, SOFTWARE, OutputFolder, finish_interrupted
 from hdps_duck.results.migration import stored_study
-from hdps_duck.results.result import Result
+from hdps_duck.results.result import PatientKey, Result, StoredPatients
 from hdps_duck.study.study import Study
 
 FORMAT_VERSION = 2
@@ -51,30 +53,59 @@ def _placeholder(value: Any) -> str:
     return f"<{type(value).__name__}>"
 
 
-def write_tables(result: Result, folder: Path, matrix_format: str = "parquet") -> dict[str, Any]:
-    """Write every table, and return what run.json must hold to read them back."""
-    (folder / PATIENTS).mkdir(mode=0o700, exist_ok=True)
-    stems = safe_names(("_".join(key) for key in result.patients), limit=100)
-    paths = dict(zip(result.patients, (folder / PATIENTS / f"{stem}.parquet" for stem in stems), strict=True))
-    with ThreadPoolExecutor(result.study.resources.threads or os.cpu_count()) as pool:
-        written = [
-            pool.submit(
-                _write_patients,
-                result.patients[key],
-                path,
-                matrix_format if key[0] == "matrix" else "parquet",
-            )
-            for key, path in paths.items()
+class ResultWriter(AbstractContextManager["ResultWriter"]):
+    """Fills the draft of an output folder. Patient tables are written as they are made, by other threads."""
+
+    def __init__(self, draft: Path, matrix_format: str = "parquet", threads: int | None = None) -> None:
+        self.draft, self._matrix_format = draft, matrix_format
+        self._threads = threads or os.cpu_count() or 1
+        self._pool = ThreadPoolExecutor(self._threads)
+        self._pending: deque[Future[None]] = deque()
+        self._stems: dict[PatientKey, str] = {}
+        (draft / PATIENTS).mkdir(mode=0o700, exist_ok=True)
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def write_patients(self, key: PatientKey, table: pa.Table) -> None:
+        """Start on a table. It first waits for a free thread, so that tables never pile up in memory."""
+        self._wait(until_pending=self._threads - 1)
+        [self._stems[key]] = safe_names(["_".join(key)], taken=self._stems.values(), limit=100)
+        path = self.draft / PATIENTS / f"{self._stems[key]}.parquet"
+        format = self._matrix_format if key[0] == "matrix" else "parquet"
+        self._pending.append(self._pool.submit(_write_patients, table, path, format))
+
+    def write_tables(self, result: Result) -> dict[str, Any]:
+        """Write the other tables and files, and return what run.json must hold to read everything back."""
+        types = {name: write_csv(table, self.draft / f"{name}.csv") for name, table in result.tables.items()}
+        for name, text in result.documents.items():
+            (self.draft / name).write_text(text, encoding="utf-8")
+        self._wait(until_pending=0)
+        patients = [
+            {"kind": kind, "target": target, "outcome": outcome, "file": f"{stem}.parquet"}
+            for (kind, target, outcome), stem in self._stems.items()
         ]
-        types = {name: write_csv(table, folder / f"{name}.csv") for name, table in result.tables.items()}
-        for each in written:
-            each.result()
-    files = [
-        dict(zip(("kind", "target", "outcome"), key, strict=True), file=paths[key].name) for key in paths
-    ]
-    for name, text in result.documents.items():
-        (folder / name).write_text(text, encoding="utf-8")
-    return {"tables": types, "patients": files, "documents": list(result.documents)}
+        return {"tables": types, "patients": patients, "documents": list(result.documents)}
+
+    def _wait(self, until_pending: int) -> None:
+        while len(self._pending) > until_pending:
+            self._pending.popleft().result()
+
+
+def _write_patients(table: pa.Table, path: Path, format: str) -> None:
+    pq.write_table(table, path, use_dictionary=False, write_statistics=False)
+    if format != "parquet":
+        _write_for_other_software(table, path.with_suffix(f".{format}"))
+
+
+def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
+    """SAS and Stata have no booleans, so flags become 0 and 1."""
+    columns = [column.cast(pa.int8()) if column.type == pa.bool_() else column for column in matrix.columns]
+    if path.suffix == ".csv":
+        write_csv(pa.table(columns, names=matrix.column_names), path)
+    else:
+        frame = pa.table(columns, names=safe_names(matrix.column_names)).to_pandas()
+        frame.to_stata(path, write_index=False, version=118)
 
 
 def write_manifest(run: dict[str, Any], folder: Path) -> None:
@@ -98,24 +129,8 @@ def read_result(path: Path) -> Result:
     except (OSError, pa.ArrowInvalid) as error:
         raise InputError(f"A table in {path} is missing or was changed ({error}). Rerun the study.") from None
     patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
-    present: dict[Any, Any] = {key: file for key, file in patients.items() if file.exists()}
+    present = {key: StoredPatients(file) for key, file in patients.items() if file.exists()}
     return Result(stored_study(run), tables, run, present, documents)
-
-
-def _write_patients(table: pa.Table, path: Path, format: str) -> None:
-    pq.write_table(table, path, use_dictionary=False, write_statistics=False)
-    if format != "parquet":
-        _write_for_other_software(table, path.with_suffix(f".{format}"))
-
-
-def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
-    """SAS and Stata have no booleans, so flags become 0 and 1."""
-    columns = [column.cast(pa.int8()) if column.type == pa.bool_() else column for column in matrix.columns]
-    if path.suffix == ".csv":
-        write_csv(pa.table(columns, names=matrix.column_names), path)
-    else:
-        frame = pa.table(columns, names=safe_names(matrix.column_names)).to_pandas()
-        frame.to_stata(path, write_index=False, version=118)
 
 
 def write_csv(table: pd.DataFrame | pa.Table, path: Path) -> dict[str, str]:

@@ -1,1 +1,5 @@
-"""Evidence for or against an estimate: balance, overlap, calibration and bias analysis."""
+"""One folder for each subject of a result.
+
+In each, `tables.py` computes and declares the tables, and `section.py` shows them in the report. Both are
+named in `registry.TOPICS`.
+"""

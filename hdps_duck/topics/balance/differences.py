@@ -1,4 +1,4 @@
-"""The `balance` table: every covariate under every analysis."""
+"""The standardised difference of every covariate under every analysis, which is the `balance` table."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.covariates.selection import covariate_names
-from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import Moments, binary_moments, measured_moments, standardized_difference
 from hdps_duck.numerics.design import MISSING
 from hdps_duck.sample import Sample
-from hdps_duck.study.study import CRUDE
-from hdps_duck.tables import populations
+from hdps_duck.tables import (
+    FittedSample,
+)
 
 KEY = ["dimension", "code", "min_count"]
 LEADING = ["analysis", "kind", "covariate", "level", "dimension", "code", "min_count", "in_model"]
@@ -28,9 +28,17 @@ class _Block:
     totals: Floats  # (p, m), the weight of the patients whose value is not 0
 
 
-def balance_table(sample: Sample, fits: Sequence[Fit], ranking: pd.DataFrame | None) -> pd.DataFrame:
+def all_candidates(fitted: FittedSample) -> pd.DataFrame | None:
+    """The candidates of the primary analysis. They are the same under every ranking, so Bross's serves."""
+    study = fitted.study
+    by_bross = study.analysis.model_copy(update={"ranking": "bross"})
+    return fitted.sample.candidates.ranking(by_bross) if study.has_candidates else None
+
+
+def balance_table(fitted: FittedSample) -> pd.DataFrame:
     """Each analysis is judged on the predefined covariates, the primary candidates and its own selection."""
-    columns, positions = _weight_columns(populations(sample, fits), sample.treated)
+    sample, fits, ranking = fitted.sample, fitted.fits, fitted.once(all_candidates)
+    columns, positions = _weight_columns(fitted.weights, sample.treated)
     sums = columns.sum(axis=0)
     blocks = [
         block for name in sample.predefined for block in _predefined(sample.predefined[name], columns, sums)
@@ -46,14 +54,18 @@ def balance_table(sample: Sample, fits: Sequence[Fit], ranking: pd.DataFrame | N
     shared = predefined | _among(keys, ranking)
     parts = []
     for fit in (fit for fit in fits if fit.name in positions):
-        in_model = _among(keys, fit.covariates) | (predefined & (fit.name != CRUDE))
+        in_model = _among(keys, fit.covariates) | (predefined & (fit.role != "crude"))
         part = whole.names.assign(analysis=fit.name, in_model=in_model)[LEADING]
         parts.append(part.assign(**_statistics(whole, *positions[fit.name]))[shared | in_model])
     return pd.concat(parts, ignore_index=True)
 
 
 def _weight_columns(weights: dict[str, Floats], treated: Bools) -> tuple[Floats, dict[str, tuple[int, int]]]:
-    """Pairs of columns, target then comparator, and the pairs that weigh and count each analysis."""
+    """An (n, m) matrix whose columns come in pairs, for the target and the comparator.
+
+    For each analysis it also gives the positions of two pairs: the one that holds its weights, and the one
+    that counts its patients. Both are the first pair, of ones, wherever that serves.
+    """
     sets, positions = [np.ones(len(treated))], {}
     for name, values in weights.items():
         weighs = counts = 0
@@ -72,6 +84,7 @@ def _weight_columns(weights: dict[str, Floats], treated: Bools) -> tuple[Floats,
 
 
 def _predefined(column: pd.Series, weights: Floats, sums: Floats) -> Iterator[_Block]:
+    """A number gives a mean, and a yes-or-no or categorical covariate gives shares."""
     name = str(column.name)
     if not isinstance(column.dtype, pd.CategoricalDtype):
         values = column.to_numpy(float)

@@ -1,6 +1,6 @@
-"""The balance check in words, for the report and the terminal."""
+"""Covariate balance: the tables, and the tests that an analysis must all pass for its balance check."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any
@@ -9,51 +9,19 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.fit import Fit
+from hdps_duck.disclosure.blinding import without_predicted_bias
 from hdps_duck.formats import MASKED
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import effective_sample_size, varying
 from hdps_duck.numerics.distributions import CUTS, distribution_gaps, measurements
-from hdps_duck.sample import Sample
+from hdps_duck.registry import on_first_use
 from hdps_duck.study.run_settings import Limits
-from hdps_duck.study.study import CRUDE, PRIMARY, Study
-from hdps_duck.tables import VARYING, arms, populations
-from hdps_duck.topics.balance.differences import balance_table
+from hdps_duck.study.study import CRUDE, PRIMARY
+from hdps_duck.tables import CANDIDATE, VARYING, FittedSample, Table, counts, derived, plain, private
+from hdps_duck.topics.balance.differences import all_candidates, balance_table
 from hdps_duck.topics.balance.residual_bias import PrognosticScore
 
 COLUMNS = ["analysis", "test", "covariate", "value", "limit", "result"]
-
-
-def value_and_limit(test: Any) -> tuple[str, str]:
-    """Of a row of `balance_tests`, with the digits that show on which side of its limit the value lies."""
-    is_close = formats.number(test.value, 2) == formats.number(test.limit, 2) and test.value != test.limit
-    decimals = 3 if is_close else 2
-    value = formats.beside(test.value, test.limit, decimals)
-    limit = formats.beside(test.limit, test.value, decimals)
-    return value or MASKED, limit or MASKED
-
-
-def finding(test: Any) -> str:
-    """A row of `balance_tests` as a clause."""
-    if test.test == "bias" and pd.isna(test.value):
-        amount = "a bias" if test.result == "fail" else "no bias"
-        return f"the covariates together predict {amount} above the limit"
-    value, limit = value_and_limit(test)
-    found = {
-        "means": f"a covariate differs between the arms by {value} standard deviations",
-        "distribution": f"the distribution of {test.covariate} differs between the arms by {value}",
-        "bias": f"the covariates together still predict a bias of {value}",
-    }
-    return f"{found[test.test]} (limit {limit})"
-
-
-def imbalance_table(balance: pd.DataFrame, limits: Limits) -> pd.DataFrame:
-    """How many covariates exceed the limit: predefined ones, the primary selection, and other candidates."""
-    selected = balance.loc[(balance["analysis"] == PRIMARY) & balance["in_model"], "covariate"]
-    empirical = np.where(balance["covariate"].isin(selected), "selected", "other")
-    groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
-    above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
-    return above.agg(total="size", above_limit="sum").reset_index()
 
 
 @dataclass(frozen=True)
@@ -70,22 +38,15 @@ class _Test:
         return "not run" if np.isnan(self.value) else "pass" if self.value <= self.limit else "fail"
 
 
-def judge_balance(sample: Sample, fits: Sequence[Fit], study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The tables `balance` and `balance_tests`, over the candidates of the primary analysis."""
-    by_bross = study.analysis.model_copy(update={"ranking": "bross"})  # every ranking has these candidates
-    ranking = sample.candidates.ranking(by_bross) if study.has_candidates else None
-    balance = balance_table(sample, fits, ranking)
-    return balance, _test_table(sample, fits, balance, ranking, study.diagnostics)
-
-
-def _test_table(
-    sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, ranking: pd.DataFrame | None, limits: Limits
-) -> pd.DataFrame:
-    """A row for each analysis and test. `balance` is the balance table of the same fits and ranking."""
+def balance_test_table(fitted: FittedSample) -> pd.DataFrame:
+    """A row for each analysis and test."""
+    sample, limits, balance = fitted.sample, fitted.study.diagnostics, fitted.once(balance_table)
     # A risk score alone balances the risk of the outcome, and makes no claim about single covariates.
-    judged = populations(sample, [fit for fit in fits if fit.propensity or not fit.adjustment])
+    by_risk = {fit.name for fit in fitted.fits if fit.adjustment and not fit.propensity}
+    judged = {name: weights for name, weights in fitted.weights.items() if name not in by_risk}
     measured, rule = measurements(sample.predefined), limits.balance_rule
-    score = PrognosticScore(sample, ranking) if rule == "bias" and judged and len(balance) else None
+    needs_score = rule == "bias" and judged and len(balance)
+    score = PrognosticScore(sample, fitted.once(all_candidates)) if needs_score else None
     rows = []
     for analysis, covariates in balance[balance["analysis"].isin(judged)].groupby("analysis", sort=False):
         weights = judged[analysis]
@@ -158,17 +119,42 @@ def _worst(smd: Floats, std_error: Floats, tests: int, limits: Limits) -> tuple[
     return float(abs(smd[worst])), float(allowed[worst])
 
 
-def covariate_variation(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
-    """A row for each predefined measurement."""
-    rows = [
-        (name, *(varying(sample.predefined[name].to_numpy(float)[arm]) for _, arm in arms(sample)))
-        for name in balance.loc[balance["kind"] == "measurement", "covariate"].unique()
-    ]
-    return pd.DataFrame(rows, columns=["covariate", *VARYING])
+def value_and_limit(test: Any) -> tuple[str, str]:
+    """Of a row of `balance_tests`, with the digits that show on which side of its limit the value lies."""
+    is_close = formats.number(test.value, 2) == formats.number(test.limit, 2) and test.value != test.limit
+    decimals = 3 if is_close else 2
+    value = formats.beside(test.value, test.limit, decimals)
+    limit = formats.beside(test.limit, test.value, decimals)
+    return value or MASKED, limit or MASKED
 
 
-def positivity_table(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
+def finding(test: Any) -> str:
+    """A row of `balance_tests` as a clause."""
+    if test.test == "bias" and pd.isna(test.value):
+        amount = "a bias" if test.result == "fail" else "no bias"
+        return f"the covariates together predict {amount} above the limit"
+    value, limit = value_and_limit(test)
+    found = {
+        "means": f"a covariate differs between the arms by {value} standard deviations",
+        "distribution": f"the distribution of {test.covariate} differs between the arms by {value}",
+        "bias": f"the covariates together still predict a bias of {value}",
+    }
+    return f"{found[test.test]} (limit {limit})"
+
+
+def summary_table(fitted: FittedSample) -> pd.DataFrame:
+    """How many covariates exceed the limit: predefined ones, the primary selection, and other candidates."""
+    balance, limits = fitted.once(balance_table), fitted.study.diagnostics
+    selected = balance.loc[(balance["analysis"] == PRIMARY) & balance["in_model"], "covariate"]
+    empirical = np.where(balance["covariate"].isin(selected), "selected", "other")
+    groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
+    above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
+    return above.agg(total="size", above_limit="sum").reset_index()
+
+
+def positivity_table(fitted: FittedSample) -> pd.DataFrame:
     """The covariates of each model that occur in one arm only."""
+    sample, balance = fitted.sample, fitted.once(balance_table)
     key = ["kind", "covariate", "level", "dimension", "code", "min_count"]
     counts = ["patients_target", "patients_comparator"]
     crude = balance[(balance["analysis"] == CRUDE) & (balance["kind"] != "measurement")]
@@ -179,3 +165,62 @@ def positivity_table(sample: Sample, balance: pd.DataFrame) -> pd.DataFrame:
     found = found.merge(lone, on=key)
     arm = np.where(found[counts[0]] > 0, sample.target, sample.comparator).astype(object)
     return found.drop(columns=counts).assign(arm=arm, patients=found[counts[0]] + found[counts[1]])
+
+
+def variation_table(fitted: FittedSample) -> pd.DataFrame:
+    """A row for each predefined measurement."""
+    sample, balance = fitted.sample, fitted.once(balance_table)
+    rows = [
+        (name, *(varying(sample.predefined[name].to_numpy(float)[arm]) for _, arm in fitted.arms))
+        for name in balance.loc[balance["kind"] == "measurement", "covariate"].unique()
+    ]
+    return pd.DataFrame(rows, columns=["covariate", *VARYING])
+
+
+TABLES = (
+    Table(
+        "balance",
+        "Each covariate by arm, and its standardised difference, under each analysis.",
+        keys=("analysis", "kind", "covariate", *CANDIDATE),
+        columns=(
+            counts("patients_target", "patients_comparator", blind=True),
+            derived("mean_target", "mean_comparator", "sd_target", "sd_comparator", blind=True),
+            derived("smd", "in_model", blind=True),
+        ),
+        per_sample=balance_table,
+        derive=on_first_use("hdps_duck.disclosure.covariates:balance"),
+    ),
+    Table(
+        "balance_tests",
+        "The tests behind the balance check of each analysis.",
+        keys=("analysis", "test", "covariate"),
+        columns=(plain("result", blind=True), derived("value", "limit", blind=True)),
+        per_sample=balance_test_table,
+        derive=on_first_use("hdps_duck.disclosure.patients:checks"),
+        withhold=without_predicted_bias,
+    ),
+    Table(
+        "balance_summary",
+        "How many covariates of each kind differ between the arms by more than the limit.",
+        keys=("analysis", "covariates"),
+        columns=(plain("total", blind=True), derived("above_limit", "without_smd", blind=True)),
+        per_sample=summary_table,
+        derive=on_first_use("hdps_duck.disclosure.covariates:balance_summary"),
+    ),
+    Table(
+        "positivity",
+        "The covariates of each model that occur in one arm only.",
+        keys=("analysis", "arm", "kind", "covariate", *CANDIDATE),
+        columns=(counts("patients", blind=True),),
+        per_sample=positivity_table,
+        derive=on_first_use("hdps_duck.disclosure.covariates:positivity"),
+        derives_rows=True,
+    ),
+    Table(
+        "covariate_variation",
+        "For each predefined measurement, the patients on whom each arm's mean rests. Masking reads it.",
+        keys=("covariate",),
+        columns=(private(*VARYING, blind=True),),
+        per_sample=variation_table,
+    ),
+)

@@ -1,20 +1,26 @@
-"""The `diagnostics` table: pass, fail or not run for each limit."""
+"""The diagnostics that every analysis must pass: balance, equipoise, power, systematic error and weights."""
 
 import math
 import operator
-from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from hdps_duck.fit import Fit
 from hdps_duck.methods.trimming import preference_score
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import minimum_detectable_relative_risk
+from hdps_duck.pipeline.study import Run
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Sample
 from hdps_duck.study.run_settings import Limits
-from hdps_duck.tables import populations
-from hdps_duck.topics.balance.tables import balance_verdict
+from hdps_duck.tables import (
+    FittedSample,
+    Table,
+    derived,
+    plain,
+)
+from hdps_duck.topics.balance.differences import balance_table
+from hdps_duck.topics.balance.tables import balance_test_table, balance_verdict
 
 # Each check, the setting that holds its limit, and how a value passes.
 CHECKS = {
@@ -28,14 +34,14 @@ CHECKS = {
 EQUIPOISE = (0.3, 0.7)
 
 
-def check_table(
-    sample: Sample, fits: Sequence[Fit], balance: pd.DataFrame, balance_tests: pd.DataFrame, limits: Limits
-) -> pd.DataFrame:
-    """`ease` is left as not run: it takes the negative controls, which are other samples."""
-    weights = populations(sample, fits)
+def check_table(fitted: FittedSample) -> pd.DataFrame:
+    """`ease` is left as not run here, since it takes the negative controls, which are other samples."""
+    sample, limits = fitted.sample, fitted.study.diagnostics
+    balance, balance_tests = fitted.once(balance_table), fitted.once(balance_test_table)
+    weights = fitted.weights
     largest = balance["smd"].abs().groupby(balance["analysis"]).max()
     rows = []
-    for fit in fits:
+    for fit in fitted.fits:
         verdict = balance_verdict(balance_tests, fit.name)
         rows.append({"analysis": fit.name, **_balance(largest.get(fit.name, math.nan), verdict, limits)})
         values = {
@@ -48,6 +54,20 @@ def check_table(
     return pd.DataFrame(rows)
 
 
+def with_ease(run: Run, diagnostics: pd.DataFrame) -> pd.DataFrame:
+    """Judge each analysis's systematic error, by the measure that most of its negative controls have."""
+    if not run.makes("empirical_null"):
+        return diagnostics
+    keys = ["target", "comparator", "analysis"]
+    nulls = run.table("empirical_null").sort_values("negative_controls", ascending=False, kind="stable")
+    ease = nulls.drop_duplicates(keys).set_index(keys)["ease"].to_dict()
+    rows = diagnostics.to_dict("records")
+    for row in rows:
+        if row["check"] == "ease":
+            row |= judge("ease", ease.get(tuple(row[key] for key in keys), np.nan), run.study.diagnostics)
+    return pd.DataFrame(rows)
+
+
 def judge(check: str, value: float, limits: Limits) -> dict[str, str | float]:
     """The columns check, value, limit and result. A value of NaN means that the check was not run."""
     setting, passes = CHECKS[check]
@@ -57,9 +77,9 @@ def judge(check: str, value: float, limits: Limits) -> dict[str, str | float]:
 
 
 def _balance(largest_smd: float, verdict: str, limits: Limits) -> dict[str, str | float]:
-    """The value is the plain largest difference. It has a limit only under the rule that it alone decides."""
-    plain = judge("balance", math.nan if verdict == "not run" else largest_smd, limits)
-    return plain if limits.balance_rule == "largest" else plain | {"limit": math.nan, "result": verdict}
+    """The value is the largest standardised difference. It has a limit only if it decides the verdict."""
+    row = judge("balance", math.nan if verdict == "not run" else largest_smd, limits)
+    return row if limits.balance_rule == "largest" else row | {"limit": math.nan, "result": verdict}
 
 
 def _heaviest_share(sample: Sample, weights: Floats | None) -> float:
@@ -90,3 +110,16 @@ def heaviest_share(weights: Floats, treated: Bools) -> float:
     """
     squares = np.square(weights / np.where(treated, weights[treated].sum(), weights[~treated].sum()))
     return float(squares.max() / squares.sum())
+
+
+TABLES = (
+    Table(
+        "diagnostics",
+        "Each diagnostic of each analysis: its value, its limit, and pass, fail or not run.",
+        keys=("analysis", "check"),
+        columns=(plain("limit", "result", blind=True), derived("value", blind=True)),
+        per_sample=check_table,
+        per_study=with_ease,
+        derive=on_first_use("hdps_duck.disclosure.patients:checks"),
+    ),
+)

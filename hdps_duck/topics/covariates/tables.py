@@ -1,14 +1,41 @@
-"""The patient-level tables of a sample: its wide matrix, and its scores and weights."""
+"""The ranked candidates of the primary analysis, and the wide matrix of those that were selected."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from hdps_duck.fit import Fit
+from hdps_duck.covariates.selection import rank
+from hdps_duck.disclosure.blinding import without_stand_ins_for_an_arm
 from hdps_duck.names import safe_names
+from hdps_duck.pipeline.analysis import NO_COVARIATES
+from hdps_duck.pipeline.study import Run
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import RISK_SCORE, Sample
+from hdps_duck.tables import CANDIDATE, FittedSample, PatientTable, Table, counts, derived, plain, private
+
+
+def covariate_table(fitted: FittedSample) -> pd.DataFrame:
+    """The ranking, with each selected covariate's name in the wide matrix."""
+    ranking, selected = fitted.once(_ranking), _selected(fitted)
+    for fit in fitted.fits:
+        if fit.role == "primary":  # a lasso or ctmle may leave some of the selected ones out
+            ranking = ranking.assign(in_model=ranking.index.isin(fit.covariates.index) & bool(fit.propensity))
+    return ranking.assign(column=pd.Series(column_names(fitted.sample, selected), selected.index, object))
+
+
+def _ranking(fitted: FittedSample) -> pd.DataFrame:
+    return rank(fitted.sample, fitted.study.analysis)
+
+
+def _selected(fitted: FittedSample) -> pd.DataFrame:
+    ranking = fitted.once(_ranking)
+    return ranking[ranking["selected"]] if len(ranking) else NO_COVARIATES
+
+
+def matrix_table(fitted: FittedSample) -> pa.Table:
+    return wide_matrix(fitted.sample, _selected(fitted), blind=fitted.blind)
 
 
 def column_names(sample: Sample, covariates: pd.DataFrame) -> list[str]:
@@ -32,7 +59,7 @@ def wide_matrix(sample: Sample, covariates: pd.DataFrame, *, blind: bool = False
 
 
 def _flag_columns(sample: Sample, covariates: pd.DataFrame) -> Iterable[pa.Array]:
-    """One bit a cell."""
+    """A boolean column for each covariate, which Arrow holds in one bit for each patient."""
     if covariates.empty:
         return
     flags = sample.candidates.flags(covariates)
@@ -43,22 +70,35 @@ def _flag_columns(sample: Sample, covariates: pd.DataFrame) -> Iterable[pa.Array
         yield pa.Array.from_buffers(pa.bool_(), len(sample), [None, bits])
 
 
-def scores(sample: Sample, fits: Sequence[Fit]) -> pa.Table | None:
-    """A row for each analysis that has a score, and each patient. A weight of 0 means left out."""
-    ids, nothing = pa.array(sample.patients["patient_id"]), pa.nulls(len(sample), pa.int64())
-    parts = [
-        pa.table(
-            {
-                "analysis": pa.DictionaryArray.from_arrays(np.zeros(len(sample), np.int8), [fit.name]),
-                "patient_id": ids,
-                "treated": sample.treated,
-                "score": fit.propensity.score if fit.propensity else sample.patients[RISK_SCORE].to_numpy(),
-                "weight": used.weights,
-                "matched_set": nothing if used.matched_sets is None else used.matched_sets.astype(np.int64),
-                "stratum": nothing if used.strata is None else used.strata.astype(np.int64),
-            }
-        )
-        for fit in fits
-        if (used := fit.adjustment)
-    ]
-    return pa.concat_tables(parts) if parts else None
+def unmapped_table(run: Run, _: None) -> pd.DataFrame | None:
+    return run.warehouse.unmapped() if run.study.omop else None
+
+
+TABLES = (
+    Table(
+        "covariates",
+        "Every candidate of the primary analysis, with the terms of its Bross score.",
+        keys=CANDIDATE,
+        columns=(
+            plain("label", "chapter", blind=True),
+            counts("patients_target", "patients_comparator", blind=True),
+            derived("rank", "order", "patients", "pc1", "pc0", "rr_ce", "rr_cd", "bias", blind=True),
+            derived("abs_log_bias", "instrument_like", "selected", "in_model", blind=True),
+            private("events", "column", blind=True),
+        ),
+        per_sample=covariate_table,
+        in_selection=True,
+        derive=on_first_use("hdps_duck.disclosure.covariates:ranking"),
+        withhold=without_stand_ins_for_an_arm,
+    ),
+    Table(
+        "unmapped",
+        "On an OMOP CDM, the share of each dimension's records that have no standard concept.",
+        keys=("arm", "dimension"),
+        columns=(counts("records", "unmapped", blind=True), derived("share", blind=True)),
+        per_study=unmapped_table,
+        in_selection=True,
+        derive=on_first_use("hdps_duck.disclosure.patients:unmapped"),
+    ),
+    PatientTable("matrix", matrix_table, blind=True, in_selection=True),
+)

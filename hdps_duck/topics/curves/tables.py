@@ -1,7 +1,6 @@
-"""Tables on time-to-event outcomes: risk curves, and whether hazards are proportional."""
+"""Time-to-event outcomes over follow-up: the risk curves, and whether the hazards are proportional."""
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,29 +8,38 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.errors import NotEstimable
-from hdps_duck.fit import Adjustment, Fit
+from hdps_duck.fit import Adjustment
 from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.methods.risk_curves import risk_curves
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.survival import Timeline, at_risk
-from hdps_duck.sample import Outcome, Sample
-from hdps_duck.tables import DAYS_A_YEAR, arms, main_fits
+from hdps_duck.registry import on_first_use
+from hdps_duck.sample import Outcome
+from hdps_duck.tables import (
+    DAYS_A_YEAR,
+    FittedSample,
+    Table,
+    derived,
+    figures,
+    private,
+)
 
 CURVE = ["risk", "ci_lower", "ci_upper", "at_risk", "events"]
 STEPS = (0.1, 0.5, 1, 2, 5, 10, *(DAYS_A_YEAR / parts for parts in (20, 10, 5, 2)))
 MOST_POINTS = 100
 
 
-def curve_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def curve_table(fitted: FittedSample) -> pd.DataFrame:
     """The risk in each arm on a grid of days. `at_risk` and `events` are unweighted."""
+    sample = fitted.sample
     rows: list[tuple] = []
-    for fit in main_fits(fits):
+    for fit in fitted.main_fits:
         if sample.outcome.time is None:
             break
         days = _grid(sample.outcome.time)
         with suppress(NotEstimable):
             curves = risk_curves(sample.outcome, sample.treated, fit.adjustment, days)
-            for (arm, _), curve in zip(arms(sample), curves, strict=True):
+            for (arm, _), curve in zip(fitted.arms, curves, strict=True):
                 points = zip(days, *(getattr(curve, column) for column in CURVE), strict=True)
                 rows += [(fit.name, arm, *point) for point in points]
     return pd.DataFrame(rows, columns=["analysis", "arm", "day", *CURVE])
@@ -44,9 +52,10 @@ def _grid(time: Floats) -> Floats:
     return step * np.arange(last // step + 1)
 
 
-def hazards_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def hazards_table(fitted: FittedSample) -> pd.DataFrame:
+    sample = fitted.sample
     rows = []
-    for fit in main_fits(fits):
+    for fit in fitted.main_fits:
         if any(effect.measure == "hazard_ratio" and effect.status == "ok" for effect in fit.effects):
             with suppress(NotEstimable):
                 check = check_proportional_hazards(sample.outcome, sample.treated, fit.adjustment)
@@ -90,3 +99,23 @@ def _share_failed_before(population: AdjustedPatients, days: Floats) -> Floats:
     timeline, slot = Timeline.of(population.time)
     free = np.cumprod(1 - np.bincount(slot, population.outcome.values) / at_risk(slot))
     return 1 - np.append(1, free)[np.searchsorted(timeline.time, days)]
+
+
+TABLES = (
+    Table(
+        "curves",
+        "The risk in each arm over time, with its interval and the patients at risk.",
+        keys=("analysis", "arm", "day"),
+        columns=(derived("risk", "ci_lower", "ci_upper", "at_risk"), private("events")),
+        per_sample=curve_table,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:curves"),
+    ),
+    Table(
+        "proportional_hazards",
+        "The test of whether the hazard ratio changes over follow-up.",
+        keys=("analysis",),
+        columns=(figures("chi_square", "p_value"),),
+        per_sample=hazards_table,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:with_events"),
+    ),
+)

@@ -1,25 +1,35 @@
-"""The result tables that state what each analysis of a sample did and found."""
+"""The estimates, with the unweighted counts of the patients on whom each rests."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
 
+from hdps_duck.disclosure.blinding import without_status
 from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Bools
 from hdps_duck.numerics.balance import varying
+from hdps_duck.pipeline.study import Run
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Sample
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
-from hdps_duck.tables import VARYING, arms, populations
+from hdps_duck.tables import (
+    ANALYSIS,
+    INTERVAL,
+    MEASURE,
+    VARYING,
+    FittedSample,
+    Table,
+    counts,
+    derived,
+    plain,
+    private,
+)
+from hdps_duck.topics.checks.tables import CHECKS
 
-BUILT_IN = (CRUDE, PREDEFINED, PRIMARY)
 
-KEYS = ["target", "comparator", "outcome", "analysis"]
-
-
-def estimates(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def estimate_table(fitted: FittedSample) -> pd.DataFrame:
     """A row for each analysis and measure, with the unweighted counts of the patients it used."""
+    sample, fits = fitted.sample, fitted.fits
     table = pd.DataFrame(
         {"analysis": fit.name} | asdict(effect) | arm_counts(sample, used, effect.horizon_days)
         for fit in fits
@@ -51,43 +61,73 @@ def arm_counts(sample: Sample, used: Bools | bool, horizon: float | None) -> dic
     }
 
 
-def horizon_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
-    """The unweighted events behind each risk at a horizon."""
-    weights, time, rows = populations(sample, fits), sample.outcome.time, []
-    for fit in fits:
-        if time is not None and fit.name in weights:
-            for day in fit.settings.horizons:
-                counted = (sample.outcome.values > 0) & (time <= day) & (weights[fit.name] > 0)
-                rows.append((fit.name, day, *(np.count_nonzero(counted & arm) for _, arm in arms(sample))))
+def rerun_table(rerun: FittedSample) -> pd.DataFrame:
+    """Rows as in `estimates`, with what masking needs to know of a continuous outcome."""
+    table = estimate_table(rerun)
+    if rerun.sample.outcome.kind != "continuous":
+        return table
+    return table.merge(outcome_variation_table(rerun), "left", "analysis")
+
+
+def with_verdicts(run: Run, estimates: pd.DataFrame) -> pd.DataFrame:
+    """Add a column `check_NAME` for each diagnostic, which holds pass, fail or not run."""
+    verdicts = run.table("diagnostics").pivot(index=ANALYSIS, columns="check", values="result")
+    verdicts = verdicts[list(CHECKS)].add_prefix("check_")
+    return estimates.join(verdicts, on=ANALYSIS).fillna(dict.fromkeys(verdicts.columns, "not run"))
+
+
+def horizon_table(fitted: FittedSample) -> pd.DataFrame:
+    weights, has_times = fitted.weights, fitted.sample.outcome.time is not None
+    rows = [
+        {"analysis": fit.name, "horizon_days": day} | arm_counts(fitted.sample, weights[fit.name] > 0, day)
+        for fit in fitted.fits
+        if has_times and fit.name in weights
+        for day in fit.settings.horizons
+    ]
     return pd.DataFrame(rows, columns=["analysis", "horizon_days", "events_target", "events_comparator"])
 
 
-def outcome_variation(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
-    """For a continuous outcome, a row for each analysis."""
+def outcome_variation_table(fitted: FittedSample) -> pd.DataFrame:
+    outcome = fitted.sample.outcome
     rows = [
-        (name, *(varying(sample.outcome.values[arm & (weights > 0)]) for _, arm in arms(sample)))
-        for name, weights in (
-            populations(sample, fits) if sample.outcome.kind == "continuous" else {}
-        ).items()
+        (name, *(varying(outcome.values[arm & (weights > 0)]) for _, arm in fitted.arms))
+        for name, weights in fitted.weights.items()
+        if outcome.kind == "continuous"
     ]
     return pd.DataFrame(rows, columns=["analysis", *VARYING]).astype(dict.fromkeys(VARYING, "Int64"))
 
 
-def primary_fit(fits: Sequence[Fit]) -> Fit:
-    """The hdPS analysis or, in a study without dimensions, the most adjusted built-in one."""
-    return [fit for fit in fits if fit.name in BUILT_IN][-1]
+# The columns of any table of estimates. Masking works them out again from the rounded counts.
+ESTIMATE = (*INTERVAL, "std_error", "approximate", "status")
 
-
-def rerun_estimates(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
-    """Rows as in `estimates`, with what disclosure control needs to know of a continuous outcome."""
-    table = estimates(sample, fits)
-    if sample.outcome.kind != "continuous":
-        return table
-    return table.merge(outcome_variation(sample, fits), "left", "analysis")
-
-
-def with_diagnostics(estimates: pd.DataFrame, diagnostics: pd.DataFrame) -> pd.DataFrame:
-    """Add a column `check_NAME` for each limit, holding pass, fail or not run."""
-    verdicts = diagnostics.pivot(index=KEYS, columns="check", values="result")[diagnostics["check"].unique()]
-    verdicts = verdicts.add_prefix("check_")
-    return estimates.join(verdicts, on=KEYS).fillna(dict.fromkeys(verdicts.columns, "not run"))
+TABLES = (
+    Table(
+        "estimates",
+        "Every estimate, with its interval, its patients and events, and the verdict of each diagnostic.",
+        keys=("analysis", *MEASURE),
+        columns=(
+            plain("k", *(f"check_{name}" for name in CHECKS), blind=True),
+            counts("n_target", "n_comparator", blind=True),
+            counts("events_target", "events_comparator"),
+            derived(*ESTIMATE),
+        ),
+        per_sample=estimate_table,
+        per_study=with_verdicts,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:main_estimates"),
+        withhold=without_status,
+    ),
+    Table(
+        "horizon_events",
+        "The unweighted events behind each risk at a horizon.",
+        keys=("analysis", "horizon_days"),
+        columns=(private("events_target", "events_comparator"),),
+        per_sample=horizon_table,
+    ),
+    Table(
+        "outcome_variation",
+        "For a continuous outcome, the patients on whom each arm's mean rests. Masking reads it.",
+        keys=("analysis",),
+        columns=(private(*VARYING),),
+        per_sample=outcome_variation_table,
+    ),
+)

@@ -1,24 +1,46 @@
-"""Simple and probabilistic bias analysis of one estimate."""
+"""Simple and probabilistic bias analysis of an assumed confounder or misclassification."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.balance import bross_bias
 from hdps_duck.numerics.intervals import Effect, is_ratio, linear_scale, percentile_interval, wald
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Sample
 from hdps_duck.study.validity import BiasScenario, Confounder, Misclassification
+from hdps_duck.tables import (
+    INTERVAL,
+    MEASURE,
+    FittedSample,
+    Table,
+    derived,
+    figures,
+)
 from hdps_duck.topics.hidden_bias.tables import RecordedEvents, recorded_events
 
 CORRECTED = ("hazard_ratio", "risk_ratio", "mean_difference")
 
 Pick = Callable[[Sequence[float]], Floats]  # from a parameter's distribution to (draws,) values of it
 IMPOSSIBLE = "the assumed sensitivity and specificity do not fit the recorded risks"
+
+
+def scenario_table(fitted: FittedSample) -> pd.DataFrame | None:
+    sample = fitted.sample
+    rows = [
+        {"analysis": fit.name, "scenario": name} | row
+        for name, scenario in fitted.study.bias_analysis.items()
+        if scenario.concerns(sample.target, sample.outcome.name)
+        for fit in fitted.fits
+        for row in _corrected(sample, fit, scenario)
+    ]
+    return pd.DataFrame(rows).astype({"horizon_days": float}) if rows else None
 
 
 def _corrected(sample: Sample, fit: Fit, scenario: BiasScenario) -> Iterator[dict[str, object]]:
@@ -117,3 +139,15 @@ def _true_risks(recorded: Floats, errors: Misclassification, pick: Pick) -> tupl
     slope = 1 / (sensitivity - false_positives)
     true = (recorded - false_positives) * slope
     return np.where((true > 0) & (true <= 1), true, np.nan), slope
+
+
+TABLES = (
+    Table(
+        "bias_analysis",
+        "Each estimate, corrected under each scenario of the study's bias analysis.",
+        keys=("analysis", "scenario", "method", *MEASURE),
+        columns=(figures("std_error", "impossible_draws"), derived(*INTERVAL, "status")),
+        per_sample=scenario_table,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+    ),
+)

@@ -1,7 +1,10 @@
-"""The tables `e_values` and `bias_analysis`."""
+"""How strong an unmeasured confounder must be to explain an estimate, beside the measured ones.
+
+The E-values are those of VanderWeele and Ding (2017).
+"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +14,16 @@ from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import bross_bias
 from hdps_duck.numerics.design import encode
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Sample, cases
-from hdps_duck.study.study import Study
+from hdps_duck.tables import (
+    MEASURE,
+    FittedSample,
+    Table,
+    derived,
+    figures,
+    private,
+)
 
 E_VALUES = ["analysis", "measure", "horizon_days", "rare", "risk_ratio", "e_value", "e_value_ci", "status"]
 
@@ -46,6 +57,11 @@ def recorded_events(sample: Sample, fit: Fit, day: float | None = None) -> Recor
     struck, totals = sample.treated[event], np.bincount(sample.treated, weights, 2)
     risks = np.bincount(struck, weights[event], 2) / totals
     return RecordedEvents(risks[::-1], np.bincount(struck, minlength=2)[::-1].astype(np.float64))
+
+
+def e_value_table(fitted: FittedSample) -> pd.DataFrame:
+    rows = [row for fit in fitted.fits for row in _e_values(fitted.sample, fit)]
+    return pd.DataFrame(rows, columns=E_VALUES).astype({"horizon_days": float, "rare": "boolean"})
 
 
 def _e_values(sample: Sample, fit: Fit) -> Iterator[dict[str, object]]:
@@ -101,11 +117,13 @@ def as_risk_ratio(measure: str, value: float, *, rare: bool = True, sd: float = 
     )
 
 
-def strength_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
-    """The crude ratios that `covariates` holds for the empirical ones. An empty cell leaves a row out.
+def strength_table(fitted: FittedSample) -> pd.DataFrame:
+    """For each predefined covariate, the crude ratios that `covariates` holds for the empirical ones.
 
+    A covariate whose 2x2 tables have an empty cell is left out.
     `smallest_cell` is the least count above 0 in the 2x2 tables of any level of the same column.
     """
+    sample = fitted.sample
     groups = 2 * sample.treated + cases(sample.outcome, sample.treated)
     everyone, rows = np.bincount(groups, minlength=4), []
     for column in sample.predefined:
@@ -122,7 +140,7 @@ def strength_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[s
                 rr_cd = with_it / without
                 rows.append((name, pc1 / pc0, rr_cd, bross_bias(pc1, pc0, rr_cd), cells[cells > 0].min()))
     columns = ["covariate", "rr_ce", "rr_cd", "bias", "smallest_cell"]
-    return {"confounder_strengths": pd.DataFrame(rows, columns=columns)}
+    return pd.DataFrame(rows, columns=columns)
 
 
 def _levels(column: pd.DataFrame) -> Iterator[tuple[str, Bools]]:
@@ -135,3 +153,24 @@ def _levels(column: pd.DataFrame) -> Iterator[tuple[str, Bools]]:
             yield f"{name} above its median", values > middle
         else:
             yield f"{name} at its highest", values == middle
+
+
+TABLES = (
+    Table(
+        "e_values",
+        "The E-value of each estimate, and that of the limit of its interval.",
+        keys=("analysis", *MEASURE),
+        columns=(figures("risk_ratio", "e_value", "e_value_ci"), derived("rare", "status")),
+        per_sample=e_value_table,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+    ),
+    Table(
+        "confounder_strengths",
+        "How strongly each predefined covariate is tied to treatment and to the outcome.",
+        keys=("covariate",),
+        columns=(derived("rr_ce", "rr_cd", "bias"), private("smallest_cell")),
+        per_sample=strength_table,
+        report_only=True,
+        derive=on_first_use("hdps_duck.disclosure.covariates:strengths"),
+    ),
+)

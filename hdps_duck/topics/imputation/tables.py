@@ -1,4 +1,4 @@
-"""The `imputation` table: the adjusted analyses in each completed data set, pooled."""
+"""Multiple imputation: the adjusted analyses in each completed data set, pooled by Rubin's rules."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -12,41 +12,46 @@ from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.intervals import Effect, linear_scale, wald
 from hdps_duck.numerics.logistic import fit_logistic, logit
-from hdps_duck.pipeline.analysis import analyse
-from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.pipeline.analysis import rerun
 from hdps_duck.progress import stage
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Sample
-from hdps_duck.study.study import PREDEFINED, PRIMARY, Study
-from hdps_duck.topics.estimates.tables import primary_fit
+from hdps_duck.tables import (
+    INTERVAL,
+    MEASURE,
+    FittedSample,
+    Table,
+    derived,
+    figures,
+    plain,
+    private,
+)
 from hdps_duck.topics.imputation.chained_equations import impute, incomplete, outcome_terms
 
 LEADING_PROXIES = 30
 COMPLETE = "not run: no predefined covariate has values to impute"
 
 
-def imputation_tables(sample: Sample, fits: Sequence[Fit], study: Study) -> dict[str, pd.DataFrame]:
+def imputation_table(fitted: FittedSample) -> pd.DataFrame | None:
+    sample, study = fitted.sample, fitted.study
     if study.imputation is None:
-        return {}
-    chosen = [fit for fit in fits if fit.name in (PREDEFINED, PRIMARY)] or [primary_fit(fits)]
+        return None
+    chosen = [fit for fit in fitted.fits if fit.role in ("predefined", "primary")] or [fitted.answer]
     found: dict[str, list[tuple[Effect, ...]]] = {fit.name: [] for fit in chosen}
     if incomplete(sample.predefined):
         known = np.hstack([outcome_terms(sample.outcome, sample.treated), _proxies(sample, chosen[-1])])
         streams = np.random.default_rng(study.analysis.seed).spawn(study.imputation.imputations)
         for number, random in enumerate(streams, 1):
             with stage("Imputation", f"{sample.target}, {sample.outcome.name}, {number} of {len(streams)}"):
-                whole = replace(
-                    sample, predefined=impute(sample.predefined, known, study.imputation.cycles, random)
-                )
-                for fit in chosen:
-                    found[fit.name].append(
-                        bootstrapped(whole, analyse(whole, fit.name, fit.settings)).effects
-                    )
+                completed = impute(sample.predefined, known, study.imputation.cycles, random)
+                for fit in rerun(sample, chosen, predefined=completed)[1]:
+                    found[fit.name].append(fit.effects)
     rows = [
         {"analysis": fit.name} | _row(effect, effect.counterparts(found[fit.name]))
         for fit in chosen
         for effect in fit.effects
     ]
-    return {"imputation": pd.DataFrame(rows).astype({"horizon_days": float})}
+    return pd.DataFrame(rows).astype({"horizon_days": float})
 
 
 def _proxies(sample: Sample, fit: Fit) -> Floats:
@@ -98,3 +103,20 @@ def pool(effects: Sequence[Effect]) -> Pooled:
     freedom = (len(values) - 1) / max(share, 1e-6) ** 2
     effect = wald(effects[0].measure, values.mean(), within + added, stdtrit(freedom, 0.975))
     return Pooled(replace(effect, horizon_days=effects[0].horizon_days), within, between, freedom, share)
+
+
+TABLES = (
+    Table(
+        "imputation",
+        "The estimates after multiple imputation of the predefined covariates.",
+        keys=("analysis", *MEASURE),
+        columns=(
+            plain("imputations"),
+            figures("std_error", "missing_information"),
+            derived(*INTERVAL, "status"),
+            private("within_variance", "between_variance", "degrees_of_freedom"),
+        ),
+        per_sample=imputation_table,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+    ),
+)

@@ -1,47 +1,48 @@
-"""Tables on the propensity scores: overlap, positivity, calibration and the balance they reach."""
+"""The propensity scores themselves: how the arms overlap, and how well the scores predict treatment."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
-from hdps_duck.covariates.selection import build_design
 from hdps_duck.fit import Fit
 from hdps_duck.methods.trimming import preference_score
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
-from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.prediction import (
     c_statistic,
     calibration_groups,
     calibration_line,
-    general_weighted_difference,
-    refitted_c_statistic,
 )
-from hdps_duck.sample import Sample
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
-from hdps_duck.tables import arms, main_fits, populations
+from hdps_duck.registry import on_first_use
+from hdps_duck.tables import (
+from hdps_duck.topics.balance.overall import PAIRED_FLAGS, REFITTED_ARM  # noqa: F401
+    FittedSample,
+    Table,
+    counts,
+    derived,
+    scores,
+)
 
 EXTREME = 0.01  # a score this close to 0 or 1 all but decides the treatment
-PAIRED_FLAGS = 25  # the general weighted difference takes every pair, so only the top of the ranking
-REFITTED_FLAGS = 1000
-REFITTED_ARM = 20_000  # the patients of each arm that a model is refitted in, except for the primary analysis
 
 
-def overlap_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def overlap_table(fitted: FittedSample) -> pd.DataFrame:
     """Histograms of the propensity and preference scores, before any trimming."""
+    sample = fitted.sample
     bins = 20 if len(sample) < 5000 else 50
     rows = [
         (name, scale, arm, position / bins, (position + 1) / bins, count)
-        for name, score in _scores(fits)
+        for name, score in _scores(fitted.fits)
         for scale, values in (("propensity", score), ("preference", preference_score(score, sample.treated)))
-        for arm, members in arms(sample)
+        for arm, members in fitted.arms
         for position, count in enumerate(histogram(values[members], bins))
     ]
     return pd.DataFrame(rows, columns=["analysis", "scale", "arm", "lower", "upper", "patients"])
 
 
-def score_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def score_table(fitted: FittedSample) -> pd.DataFrame:
     """Discrimination, calibration, and the patients whose scores strain positivity."""
+    sample = fitted.sample
     rows = [
         (
             name,
@@ -50,7 +51,7 @@ def score_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
             np.count_nonzero(outside_common_support(score, sample.treated)),
             np.count_nonzero((score < EXTREME) | (score > 1 - EXTREME)),
         )
-        for name, score in _scores(fits)
+        for name, score in _scores(fitted.fits)
     ]
     columns = [
         "c_statistic",
@@ -62,10 +63,11 @@ def score_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["analysis", *columns])
 
 
-def calibration_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def calibration_table(fitted: FittedSample) -> pd.DataFrame:
     """The patients of each arm in each tenth of the score."""
+    sample = fitted.sample
     rows = []
-    for name, score in _scores(fits):
+    for name, score in _scores(fitted.fits):
         groups = calibration_groups(score, sample.treated)
         cells = zip(groups.predicted, groups.observed, groups.patients - groups.observed, strict=True)
         rows += [(name, number, *cell) for number, cell in enumerate(cells, 1)]
@@ -74,40 +76,11 @@ def calibration_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
     )
 
 
-def overall_balance_table(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
-    """Two summaries of balance, on the primary model's covariates whichever analysis gave the weights."""
-    main = main_fits(fits)
-    design = build_design(sample, main[-1].covariates.head(REFITTED_FLAGS))
-    paired = np.ascontiguousarray(np.hstack([design.predefined, design.flags[:, :PAIRED_FLAGS].toarray()]))
-    rows = [
-        (
-            name,
-            _c_statistic(name, main[-1], design, sample.treated, weights),
-            general_weighted_difference(paired, sample.treated, weights),
-        )
-        for name, weights in populations(sample, main).items()
-        if design.names
-    ]
-    return pd.DataFrame(rows, columns=["analysis", "c_statistic", "general_weighted_difference"])
-
-
-def _c_statistic(name: str, primary: Fit, design: Design, treated: Bools, weights: Floats) -> float:
-    if name == CRUDE and primary.propensity and primary.settings.propensity == "logistic":
-        return c_statistic(primary.propensity.score, treated)  # the refit would be this model
-    if name != primary.name:
-        arms = (np.flatnonzero(arm & (weights > 0)) for arm in (treated, ~treated))
-        rows = np.sort(
-            np.concatenate([np.random.default_rng(0).permutation(arm)[:REFITTED_ARM] for arm in arms])
-        )
-        design, treated, weights = design.take(rows), treated[rows], weights[rows]
-    return refitted_c_statistic(design, treated, weights)
-
-
 def _scores(fits: Sequence[Fit]) -> Iterator[tuple[str, Floats]]:
     """The predefined and primary scores, and those of other kinds of model."""
-    usual = {fit.settings.propensity for fit in fits if fit.name == PRIMARY}
+    usual = {fit.settings.propensity for fit in fits if fit.role == "primary"}
     for fit in fits:
-        if fit.propensity and (fit.name in (PREDEFINED, PRIMARY) or fit.settings.propensity not in usual):
+        if fit.propensity and (fit.role in ("predefined", "primary") or fit.settings.propensity not in usual):
             yield fit.name, fit.propensity.score
 
 
@@ -120,3 +93,35 @@ def outside_common_support(score: Floats, treated: Bools) -> Bools:
 def histogram(score: Floats, bins: int) -> Ints:
     """Counts in equal bins from 0 to 1."""
     return np.bincount(np.minimum((score * bins).astype(np.intp), bins - 1), minlength=bins)
+
+
+TABLES = (
+    Table(
+        "overlap",
+        "Histograms of the propensity and preference scores in each arm.",
+        keys=("analysis", "arm", "scale", "lower", "upper"),
+        columns=(derived("patients", blind=True),),
+        per_sample=overlap_table,
+        derive=on_first_use("hdps_duck.disclosure.patients:histogram"),
+    ),
+    Table(
+        "score_fit",
+        "The discrimination and calibration of each propensity score, and the patients with extreme scores.",
+        keys=("analysis",),
+        columns=(
+            counts("outside_support", "extreme_scores", blind=True),
+            scores("c_statistic", "calibration_intercept", "calibration_slope", blind=True),
+        ),
+        per_sample=score_table,
+    ),
+    Table(
+        "calibration",
+        "The patients of each arm in each tenth of the propensity score.",
+        keys=("analysis", "group"),
+        columns=(
+            counts("patients_target", "patients_comparator", blind=True),
+            scores("mean_score", blind=True),
+        ),
+        per_sample=calibration_table,
+    ),
+)

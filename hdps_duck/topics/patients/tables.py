@@ -1,13 +1,12 @@
-"""The result tables that state what each analysis of a sample did and found."""
-
-from collections.abc import Sequence
+"""Who was studied: the patients who remain after each step, their missing values and their events."""
 
 import numpy as np
 import pandas as pd
 
-from hdps_duck.fit import Fit
-from hdps_duck.sample import Outcome, Sample
-from hdps_duck.tables import DAYS_A_YEAR, arms
+from hdps_duck.pipeline.study import Run, stacked
+from hdps_duck.registry import on_first_use
+from hdps_duck.sample import Outcome
+from hdps_duck.tables import DAYS_A_YEAR, FittedSample, Table, counts, derived, plain, private
 
 INCIDENCE = [
     "events",
@@ -19,34 +18,39 @@ INCIDENCE = [
 ]
 
 
-def _attrition(sample: Sample, fits: Sequence[Fit]) -> pd.DataFrame:
+def attrition_table(fitted: FittedSample) -> pd.DataFrame:
     """The patients that trimming or matching removed from each analysis, and those who remain."""
     rows = []
-    for fit in fits:
-        remaining = np.ones(len(sample), bool)
+    for fit in fitted.fits:
+        remaining = np.ones(len(fitted.sample), bool)
         for step, removed in fit.adjustment.removed if fit.adjustment else ():
             before = remaining.copy()
             remaining[removed] = False
-            for arm, members in ((sample.target, sample.treated), (sample.comparator, ~sample.treated)):
+            for arm, members in fitted.arms:
                 left = (remaining & members).sum()
                 rows.append((fit.name, step, arm, left, (before & members).sum() - left))
     return pd.DataFrame(rows, columns=["analysis", "step", "arm", "patients", "removed"])
 
 
-def _missing(sample: Sample) -> pd.DataFrame:
+def with_cohort_steps(run: Run, of_analyses: pd.DataFrame) -> pd.DataFrame:
+    """The steps that built the cohort come before those of the analyses."""
+    return stacked([run.warehouse.attrition(), of_analyses])
+
+
+def missing_table(fitted: FittedSample) -> pd.DataFrame:
     rows = [
         (name, count, "own level" if values.dtype == "category" else "median and indicator")
-        for name, values in sample.predefined.items()
+        for name, values in fitted.sample.predefined.items()
         if (count := values.isna().sum())
     ]
     return pd.DataFrame(rows, columns=["covariate", "patients", "handling"])
 
 
-def incidence_table(sample: Sample) -> pd.DataFrame:
+def incidence_table(fitted: FittedSample) -> pd.DataFrame:
     """Unadjusted. Follow-up is in years at risk, and a continuous outcome has a mean in place of events."""
     rows = [
-        {"arm": arm, "patients": rows.sum()} | _incidence(sample.outcome.take(rows))
-        for arm, rows in arms(sample)
+        {"arm": arm, "patients": rows.sum()} | _incidence(fitted.sample.outcome.take(rows))
+        for arm, rows in fitted.arms
     ]
     return pd.DataFrame(rows, columns=["arm", "patients", *INCIDENCE, "mean", "sd"]).astype(
         {"events": "Int64"}
@@ -64,3 +68,33 @@ def _incidence(outcome: Outcome) -> dict[str, float]:
     return dict(
         zip(INCIDENCE, (events, years.sum(), rate, *np.quantile(years, [0.25, 0.5, 0.75])), strict=True)
     )
+
+
+TABLES = (
+    Table(
+        "attrition",
+        "The patients who remain after each step of the cohort, of trimming and of matching.",
+        keys=("analysis", "arm", "step"),
+        columns=(counts("patients", blind=True), derived("removed", blind=True)),
+        per_sample=attrition_table,
+        per_study=with_cohort_steps,
+        in_selection=True,
+        derive=on_first_use("hdps_duck.disclosure.patients:attrition"),
+    ),
+    Table(
+        "missing",
+        "The predefined covariates with missing values, and how they were handled.",
+        keys=("covariate",),
+        columns=(plain("handling", blind=True), private("patients", blind=True)),
+        per_sample=missing_table,
+    ),
+    Table(
+        "incidence",
+        "The events, person-years and follow-up of each arm, without adjustment.",
+        keys=("arm",),
+        columns=(counts("patients", blind=True), counts("events"), derived(*INCIDENCE[1:], "mean", "sd")),
+        per_sample=incidence_table,
+        report_only=True,
+        derive=on_first_use("hdps_duck.disclosure.outcomes:incidence"),
+    ),
+)

@@ -32,14 +32,12 @@ def fitted_scores(
     settings: RiskScoreSettings,
     historical: Historical,
     work: Path | None,
-    *,
-    keep: bool,
 ) -> dict[str, OutcomeScores]:
-    """By outcome. `warehouse` is the concurrent cohort's, and gains the historical inputs' fingerprints."""
+    """The scores of each outcome. The concurrent `warehouse` gains the historical inputs' fingerprints."""
     study, now, outcomes = warehouse.study, entries(warehouse), {}
     start = pd.to_datetime(now["index_date"]).min()
     earlier = historical_study(study, None if pd.isna(start) else start.date())
-    with _open(earlier, work, keep) as history:
+    with _open(earlier, work) as history:
         warehouse.fingerprints |= {f"historical.{key}": value for key, value in history.fingerprints.items()}
         then = entries(history)
         codes = [comparator_codes(each) for each in (history, warehouse)]
@@ -80,12 +78,12 @@ def _coefficients(score: RiskScore | None) -> dict[tuple[str, str], float]:
 
 
 @contextmanager
-def _open(earlier: Study, work: Path | None, keep: bool) -> Iterator[Warehouse]:
+def _open(earlier: Study, work: Path | None) -> Iterator[Warehouse]:
     """The historical cohort's models, in a folder of their own."""
     with ExitStack() as stack:
         try:
             with notes("In the historical cohort: "):
-                history = stack.enter_context(build(earlier, work and work / "historical", keep=keep))
+                history = stack.enter_context(build(earlier, work and work / "historical"))
         except InputError as error:
             raise InputError(f"In the historical cohort: {error}") from None
         yield history
@@ -106,7 +104,7 @@ def _optimism(models: dict[str, FittedModel]) -> pd.DataFrame:
 def period_table(
     earlier: Study, settings: Historical, past: Sample, then: pd.DataFrame, now: pd.DataFrame
 ) -> pd.DataFrame:
-    """One row. Raises InputError if historical follow-up reaches the concurrent period without leave."""
+    """One row. It stops the run if historical follow-up reaches the concurrent period, unless allowed."""
     entry = pd.to_datetime(then.loc[past.patients["patient_id"], "index_date"])
     ends, start = _ends(earlier, settings, past, entry), pd.to_datetime(now["index_date"]).min()
     reaching = None if pd.isna(start) or ends.isna().any() else int((ends >= start).sum())

@@ -1,4 +1,4 @@
-"""Tables of how each risk model does in one concurrent sample."""
+"""How well each risk model carries over to one concurrent sample, and how much confounding it removes."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -18,7 +18,6 @@ from hdps_duck.numerics.logistic import expit, logit
 from hdps_duck.numerics.prediction import CalibrationGroups, calibration_groups
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.study import PREDEFINED, PRIMARY
 from hdps_duck.topics.risk_scores.score import FittedModel
 from hdps_duck.topics.risk_scores.training import c_statistic_interval
 
@@ -29,7 +28,7 @@ _INTERVAL = ("", "_lower", "_upper")
 DRY_RUNS = 200
 
 
-def transfer_tables(
+def performance_tables(
     sample: Sample, fits: Sequence[Fit], models: Mapping[str, FittedModel], chosen: str
 ) -> dict[str, pd.DataFrame]:
     """`risk_models`, a row for each model, and `risk_calibration`, a row for each model, arm and decile."""
@@ -84,9 +83,9 @@ def _effects(sample: Sample, adjustment: Adjustment | None, prefix: str = "") ->
 
 def _draws(sample: Sample, fits: Sequence[Fit]) -> list[Bools]:
     """Sham treatments follow the primary propensity score or, failing that, the predefined one."""
-    for name in (PRIMARY, PREDEFINED):
+    for role in ("primary", "predefined"):
         for fit in fits:
-            if fit.name == name and fit.propensity:
+            if fit.role == role and fit.propensity:
                 return pseudo_exposures(fit.propensity.score, sample.treated, fit.settings.seed)
     return []
 

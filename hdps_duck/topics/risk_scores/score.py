@@ -1,4 +1,4 @@
-"""A fitted disease risk score: what is saved, and how it applies to other patients."""
+"""A fitted disease risk score: how it applies to other patients, and how it is saved and read back."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -98,7 +98,7 @@ def read_scores(path: Path) -> SavedScores:
 
 
 def saved_scores(warehouse: Warehouse, settings: RiskScoreSettings, path: Path) -> dict[str, OutcomeScores]:
-    """By outcome. Only a negative control may go without a score."""
+    """The scores of an earlier run by outcome, if they fit this study. Only a control may have none."""
     study = warehouse.study
     saved, rules, key = read_scores(path), code_rules(study), f"risk_score.saved ({path})"
     if saved.comparator != study.cohort.comparator:

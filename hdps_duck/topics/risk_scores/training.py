@@ -1,7 +1,6 @@
-"""Every risk model of one outcome, fitted in the historical cohort alone.
+"""Fitting the risk models of one outcome, in the historical cohort alone.
 
-The method is that of "Dimension reduction and shrinkage methods for high dimensional disease risk scores in
-historical data".
+The selection of codes and the principal components are repeated inside each fold.
 """
 
 from collections.abc import Sequence
