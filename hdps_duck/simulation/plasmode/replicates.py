@@ -14,7 +14,7 @@ import pandas as pd
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from hdps_duck.pipeline.study import fit_analyses
+from hdps_duck.pipeline.analysis import fit_analyses
 from hdps_duck.progress import log
 from hdps_duck.simulation.plasmode.generator import Generator
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings

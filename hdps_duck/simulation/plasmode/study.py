@@ -8,9 +8,9 @@ import joblib
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hdps_duck.api import PathArgument, StudyResult, run_study
+from hdps_duck.api import PathArgument, StudyResult, execute
 from hdps_duck.errors import InputError, NotEstimable
-from hdps_duck.pipeline.study import Findings
+from hdps_duck.pipeline.study import Run, analyse_study
 from hdps_duck.progress import log, stage
 from hdps_duck.results.storage import describe_run
 from hdps_duck.sample import Sample
@@ -51,29 +51,29 @@ def plasmode(
             "Remove `risk_score` from the study, or hide nothing."
         )
     _refuse_too_much(study, chosen, 1)
-    return run_study(study, out, report=report, blind=blind, further=partial(_tables, study, chosen))
+    steps = analyse_study, partial(_add_tables, settings=chosen)
+    return execute(study, out, "plasmode", steps, report=report, blind=blind)
 
 
-def _tables(
-    study: Study, settings: PlasmodeSettings, warehouse: Warehouse, work: Path | None
-) -> dict[str, pd.DataFrame]:
+def _add_tables(run: Run, settings: PlasmodeSettings) -> None:
+    study, warehouse, work = run.study, run.warehouse, run.work
     _refuse_unknown("target", settings.targets, warehouse.targets)
     _refuse_too_much(study, settings, len(warehouse.targets))
-    findings, identity = Findings(), _identity(study, settings, warehouse)
+    identity = _identity(study, settings, warehouse)
     for target in dict.fromkeys(settings.targets or warehouse.targets):
         for outcome in dict.fromkeys(settings.outcomes or study.outcomes_of_interest):
-            sample = warehouse.sample(target, outcome)
+            sample = run.sample(target, outcome)
             digest = joblib.hash((identity, target, outcome, _content(sample, study)), "sha1")
             try:
-                findings.add(sample, _simulate(sample, study, settings, work and work / "plasmode" / digest))
+                run.add(sample, _simulate(sample, study, settings, work and work / "plasmode" / digest))
             except NotEstimable as reason:
                 log.warning("No plasmode for %s, %s: %s.", target, outcome, reason)
-    if not findings.parts:
+    if not run.makes("plasmode"):
         raise InputError(
             "No comparison can be simulated: each needs a covariate, and an outcome that varies."
         )
     shown = settings.model_dump(exclude={"targets", "outcomes"}) | {"hide": ", ".join(settings.hide)}
-    return findings.tables() | {"plasmode_settings": pd.DataFrame([shown]).astype({"patients": "Int64"})}
+    run.add(None, {"plasmode_settings": pd.DataFrame([shown]).astype({"patients": "Int64"})})
 
 
 def _simulate(
