@@ -10,11 +10,11 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck import formats
-from hdps_duck.fit import role_of
+from hdps_duck.fit import Role, role_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import Study
 
-MAIN_ROLES = ("crude", "predefined", "primary")  # from the least adjusted to the most
+MAIN_ROLES: tuple[Role, ...] = ("crude", "predefined", "primary")  # from the least adjusted to the most
 # The samples share ROWS_IN_ALL among them, which bounds the size of the page.
 ROWS_IN_ALL, MOST_ROWS, LEAST_ROWS = 8000, 2000, 20
 
@@ -84,7 +84,7 @@ class View:
     # The analyses
 
     @cached_property
-    def main(self) -> dict[str, str]:
+    def main(self) -> dict[Role, str]:
         """The name of each main analysis that the study has, by its role and in the order of `MAIN_ROLES`."""
         names = {role_of(name): name for name in self["estimates"]["analysis"].unique()}
         return {role: names[role] for role in MAIN_ROLES if role in names}

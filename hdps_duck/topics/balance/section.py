@@ -22,7 +22,7 @@ from hdps_duck.report.covariates import (
 )
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
-from hdps_duck.topics.overlap.tables import PAIRED_FLAGS, REFITTED_ARM
+from hdps_duck.topics.balance.overall import PAIRED_FLAGS, REFITTED_ARM
 
 GROUPS = {
     "predefined": "Predefined",
