@@ -113,11 +113,6 @@ def text_of(path: Path) -> str:
     return path.read_text(encoding="utf-8")
 
 
-def checks_after(model: str) -> list[Path]:
-    """The data tests whose `meta` says that they run once this model is built."""
-    return [path for path in files("tests").values() if f"'after': '{model}'" in text_of(path)]
-
-
 def macros_of(dialect: str) -> str:
     """The text of every macro that `adapter.dispatch` may choose for a dialect."""
     names = {name.partition("__")[2] for name in _macro_texts() if name.startswith("default__")}

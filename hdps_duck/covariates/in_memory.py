@@ -1,26 +1,30 @@
 """Candidate covariates held in memory: for folds, subgroups, bootstrap samples and simulations.
 
-Which covariates exist stays as in the whole sample, since those steps read neither treatment nor outcome.
-Their 2x2 tables are counted again, and scored by the same SQL models as in the warehouse.
+Many resamples share one sparse matrix, and each is only a list of its rows. Counting a resample is then one
+matrix product, and the counts are scored and ranked by the same SQL models as in the warehouse.
 
-The histogram is one matrix product. From there on the warehouse's own SQL models run.
+The matrix holds either the flags of the whole sample's covariates, or the counts of all its codes. With
+flags, which covariates exist stays as in the whole sample, since the steps that decide it read neither
+treatment nor outcome. With counts, the prevalence filter and the recurrence levels are redone as well.
 """
 
 import os
 import threading
+import warnings
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
-from copy import copy
 from dataclasses import replace
 from functools import cache
-from typing import Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from scipy.sparse import coo_array, csc_array
 
+from hdps_duck import templates
 from hdps_duck.covariates.in_warehouse import WarehouseCandidates
 from hdps_duck.covariates.ranking_table import (
     SCORE_MODELS,
@@ -36,216 +40,239 @@ from hdps_duck.covariates.ranking_table import (
 from hdps_duck.numerics.arrays import Bools, Floats, Ints, sum_by
 from hdps_duck.sample import Candidates, Outcome, Sample, cases
 from hdps_duck.study.analysis import SelectionSettings
-from hdps_duck.study.run_settings import Resources
-from hdps_duck.templates import files
-from hdps_duck.warehouse.engines.duckdb import DuckDB
-from hdps_duck.warehouse.runner import with_models
-
-_DESCRIPTION = ["dimension", "code", "kind", "label", "chapter"]
 
 _ANY_SETTINGS = ()
-_DESCRIPTION_FLAG_POOL = ["dimension", "code", "level", "min_count", "label", "chapter"]
-
-_COUNTS = ("patients", "exposed", "events")
-_local = threading.local()
-
-
-class FlagPool:
-    """One matrix for each set of the settings that decide which covariates exist, fetched on first use."""
-
-    def __init__(self, patients: int) -> None:
-        self.patients = patients
-        self._source: Candidates | None = None
-        self._matrices: dict[tuple, tuple[pd.DataFrame, csc_array]] = {}
-        self._columns: dict[Covariate, np.ndarray] = {}
-
-    @classmethod
-    def of(cls, covariates: pd.DataFrame, flags: csc_array) -> Self:
-        """A pool that holds these covariates whatever the settings."""
-        pool = cls(flags.shape[0])
-        pool._add(_ANY_SETTINGS, covariates, flags)
-        return pool
-
-    def reading(self, source: Candidates | None) -> Self:
-        """A view of this pool that fetches what it lacks from `source`."""
-        view = copy(self)
-        view._source = source
-        return view
-
-    def detached(self, analyses: Iterable[SelectionSettings]) -> Self:
-        """A view that holds the candidates of these analyses, and no connection."""
-        for settings in analyses:
-            self.candidates(settings)
-        return self.reading(None)
-
-    def candidates(self, settings: SelectionSettings) -> tuple[pd.DataFrame, csc_array]:
-        """The covariates in byte order, and their flags as float64, ready for products."""
-        key = _ANY_SETTINGS if _ANY_SETTINGS in self._matrices else (*candidate_settings(settings).items(),)
-        if key not in self._matrices:
-            if self._source is None:
-                raise LookupError(f"The sample was detached without an analysis that has {dict(key)}.")
-            covariates = self._source.ranking(settings)
-            self._add(key, covariates, self._source.flags(covariates))
-        return self._matrices[key]
-
-    def flags(self, covariates: pd.DataFrame) -> csc_array:
-        """The boolean matrix of some covariates, over every row of the pool."""
-        wanted = identities(covariates)
-        if self._source is not None and not all(covariate in self._columns for covariate in wanted):
-            return self._source.flags(covariates)
-        return stack_flags([self._columns[covariate] for covariate in wanted], self.patients)
-
-    def _add(self, key: tuple, covariates: pd.DataFrame, flags: csc_array) -> None:
-        found = identities(covariates)
-        order = sorted(range(len(found)), key=found.__getitem__)
-        matrix = csc_array(flags)[:, order].astype(float)
-        matrix.eliminate_zeros()
-        described = covariates.reindex(columns=_DESCRIPTION_FLAG_POOL).take(order).reset_index(drop=True)
-        self._matrices[key] = described, matrix
-        columns = np.split(matrix.indices, matrix.indptr[1:-1])
-        self._columns.update(zip(sorted(found), columns, strict=False))
+_MARGINS = ("patients", "exposed", "events")
+_databases = threading.local()
+# All resamples of one sample share the flags that any of them has fetched, for as long as the sample lives.
+_fetched: WeakKeyDictionary[Candidates, dict[tuple, "_Covariates"]] = WeakKeyDictionary()
 
 
-_pools: WeakKeyDictionary[Candidates, FlagPool] = WeakKeyDictionary()
+def resample(sample: Sample, rows: Ints | Bools, outcome: Outcome | None = None, *rest: Any) -> Sample:
+    """Some rows of a sample, which may repeat. A new `outcome` has a value for each of them.
+
+    The covariates are those of the whole sample, ranked again on these rows.
+    """
+    rows = np.arange(len(sample))[rows]
+    if rest:
+        return redraw(sample, rows, outcome, *rest)
+    outcome = sample.outcome.take(rows) if outcome is None else outcome
+    treated = sample.treated[rows]
+    matrix, places = _flags_of(sample)
+    return _with_rows(
+        sample, rows, treated, outcome, MemoryCandidates(matrix, places[rows], treated, outcome)
+    )
+
+
+def redraw(sample: Sample, rows: Ints, treated: Bools, outcome: Outcome) -> Sample:
+    """A simulated study: some rows of a sample, each with a new treatment and outcome.
+
+    If the sample holds counts, every step of the selection is redone on these rows.
+    """
+    held = sample.candidates
+    matrix, places = (held.matrix, held.rows) if isinstance(held, MemoryCandidates) else _flags_of(sample)
+    return _with_rows(
+        sample, rows, treated, outcome, MemoryCandidates(matrix, places[rows], treated, outcome)
+    )
+
+
+def detach(sample: Sample, analyses: Iterable[SelectionSettings]) -> Sample:
+    """The sample with what these analyses need in memory. It can be pickled, and outlives the warehouse."""
+    matrix, places = _flags_of(sample)
+    candidates = MemoryCandidates(matrix.detached(analyses), places, sample.treated, sample.outcome)
+    return replace(sample, candidates=candidates)
+
+
+def code_counts(sample: Sample) -> tuple[pd.DataFrame, csc_array]:
+    """The codes of a sample from the warehouse, and their counts, for `MemoryCandidates.of_counts`."""
+    if not isinstance(sample.candidates, WarehouseCandidates):
+        raise TypeError("Only a sample of the warehouse has counts.")
+    sample.candidates.refuse_own(("hdps_cases", "hdps_sample_histogram", *SELECTION_MODELS))
+    return sample.candidates.counts()
 
 
 class MemoryCandidates:
-    """The `Candidates` protocol for `rows` of a pool. `treated` and `outcome` follow those rows."""
+    """The `Candidates` of some `rows` of a matrix. `treated` and `outcome` have a value for each of those."""
 
-    def __init__(self, pool: FlagPool, rows: Ints, treated: Bools, outcome: Outcome) -> None:
-        self.pool = pool
+    def __init__(self, matrix: "_Flags | _Counts", rows: Ints, treated: Bools, outcome: Outcome) -> None:
+        self.matrix = matrix
         self.rows = rows
-        self._margins = margins_of(treated, outcome)
+        # The (n, 3) weights whose sums are the patients, the exposed patients and the events.
+        self._margins = np.column_stack([np.ones(len(treated)), treated, cases(outcome, treated)])
         self._rankings: dict[tuple, pd.DataFrame] = {}
 
     @classmethod
-    def of(
-        cls, covariates: pd.DataFrame, flags: csc_array, treated: Bools, outcome: Outcome
-    ) -> "MemoryCandidates":
-        """From a matrix, and the dimension, code, level and min_count of each of its columns."""
-        return cls(FlagPool.of(covariates, flags), np.arange(len(treated)), treated, outcome)
+    def of(cls, covariates: pd.DataFrame, flags: csc_array, treated: Bools, outcome: Outcome) -> Self:
+        """From flags, and the dimension, code, level and min_count of each of their columns."""
+        return cls(_Flags.of(covariates, flags), np.arange(len(treated)), treated, outcome)
+
+    @classmethod
+    def of_counts(cls, codes: pd.DataFrame, counts: csc_array, treated: Bools, outcome: Outcome) -> Self:
+        """From counts, and the dimension and code of each of their columns."""
+        return cls(_Counts(codes, counts), np.arange(len(treated)), treated, outcome)
 
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
         key = tuple(sql_settings(settings).values())
         if key not in self._rankings:
-            covariates, matrix = self.pool.candidates(settings)
-            cells = matrix.T @ sum_by(self.rows, self._margins, self.pool.patients)
-            self._rankings[key] = rank_cells(covariates, cells, self._margins.sum(axis=0), settings)
+            self._rankings[key] = self.matrix.rank(self._by_patient(self._margins), settings)
         return with_top_k(self._rankings[key], settings)
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
-        return self.pool.flags(covariates).tocsr()[self.rows].tocsc()
+        return self.matrix.flags(covariates).tocsr()[self.rows].tocsc()
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        return self.pool.flags(covariates).T @ sum_by(self.rows, weights, self.pool.patients)
+        return self.matrix.flags(covariates).T @ self._by_patient(weights)
+
+    def _by_patient(self, weights: Floats) -> Floats:
+        """The weights summed for each row of the matrix, which a resample may hold any number of times."""
+        return sum_by(self.rows, weights, self.matrix.patients)
 
 
-def resample(
-    sample: Sample, rows: Ints | Bools, treated: Bools | None = None, outcome: Outcome | None = None
+def _with_rows(
+    sample: Sample, rows: Ints, treated: Bools, outcome: Outcome, candidates: Candidates
 ) -> Sample:
-    """Some rows of a sample, which may repeat. A new `treated` or `outcome` has a value for each."""
-    rows = np.arange(len(sample))[rows]
-    treated = sample.treated[rows] if treated is None else treated
-    outcome = sample.outcome.take(rows) if outcome is None else outcome
-    pool, pool_rows = _pool_of(sample)
     return replace(
         sample,
         patients=sample.patients.take(rows).reset_index(drop=True),
         predefined=sample.predefined.take(rows).reset_index(drop=True),
         treated=treated,
         outcome=outcome,
-        candidates=MemoryCandidates(pool, pool_rows[rows], treated, outcome),
+        candidates=candidates,
         entries=sample.entries[rows],
         cluster=None if sample.cluster is None else sample.cluster[rows],
     )
 
 
-def detach(sample: Sample, analyses: Iterable[SelectionSettings]) -> Sample:
-    """The sample with what these analyses need in memory: it pickles, and outlives the warehouse."""
-    pool, rows = _pool_of(sample)
-    return replace(
-        sample, candidates=MemoryCandidates(pool.detached(analyses), rows, sample.treated, sample.outcome)
-    )
+def _flags_of(sample: Sample) -> tuple["_Flags", Ints]:
+    """The flags from which a sample's resamples are drawn, and the row in them of each of its patients."""
+    whole = sample.candidates
+    if isinstance(whole, MemoryCandidates) and isinstance(whole.matrix, _Flags):
+        return whole.matrix, whole.rows
+    if isinstance(whole, WarehouseCandidates):
+        whole.refuse_own(("hdps_cases", "hdps_cells", *SCORE_MODELS, "hdps_ranking"))
+    return _Flags(len(sample), _fetched.setdefault(whole, {}), whole), np.arange(len(sample))
 
 
-def _pool_of(sample: Sample) -> tuple[FlagPool, Ints]:
-    """All resamples of one sample share its pool, so its flags are fetched once."""
-    candidates = sample.candidates
-    if isinstance(candidates, MemoryCandidates):
-        return candidates.pool, candidates.rows
-    if isinstance(candidates, WarehouseCandidates):
-        candidates.refuse_own(("hdps_cases", "hdps_cells", *SCORE_MODELS, "hdps_ranking"))
-    shared = _pools.setdefault(candidates, FlagPool(len(sample)))
-    return shared.reading(candidates), np.arange(len(sample))
+# The two things that the matrix may hold
 
 
-def margins_of(treated: Bools, outcome: Outcome) -> Floats:
-    """The (n, 3) weights whose sums are patients, exposed patients and events."""
-    return np.column_stack([np.ones(len(treated)), treated, cases(outcome, treated)])
+class _Covariates(NamedTuple):
+    """Covariates in byte order, their flags as float64 for products, and the flagged rows of each."""
 
-
-class CountCandidates:
-    """The `Candidates` protocol. `codes` has the dimension and code of each column of `counts`."""
-
-    def __init__(self, codes: pd.DataFrame, counts: csc_array, treated: Bools, outcome: Outcome) -> None:
-        self.codes = codes.reindex(columns=_DESCRIPTION).astype("string").fillna({"kind": "code"})
-        self.codes.index = pd.RangeIndex(len(codes))
-        self._counts = csc_array(counts).astype(np.int32)
-        self._counts.eliminate_zeros()
-        names = list(zip(self.codes["dimension"], self.codes["code"], strict=True))
-        self._column_of = {name: column for column, name in enumerate(names)}
-        self._code_keys = np.argsort(sorted(range(len(names)), key=names.__getitem__))
-        self._bins, self._bin_columns, self._bin_records = _bins(self._counts)
-        self._hidden = np.zeros(len(codes), bool)
-        self._rows = np.arange(counts.shape[0])
-        self._margins = margins_of(treated, outcome)
-        self._rankings: dict[tuple, pd.DataFrame] = {}
+    described: pd.DataFrame
+    matrix: csc_array
+    flagged_rows: dict[Covariate, np.ndarray]
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
-        """Every code of a sample that came from the warehouse."""
-        if not isinstance(sample.candidates, WarehouseCandidates):
-            raise TypeError("Only a sample of the warehouse has counts.")
-        sample.candidates.refuse_own(("hdps_cases", "hdps_sample_histogram", *SELECTION_MODELS))
-        return cls(*sample.candidates.counts(), sample.treated, sample.outcome)
+    def of(cls, covariates: pd.DataFrame, flags: csc_array) -> Self:
+        names = identities(covariates)
+        order = sorted(range(len(names)), key=names.__getitem__)
+        matrix = csc_array(flags)[:, order].astype(float)
+        matrix.eliminate_zeros()
+        described = covariates.reindex(
+            columns=["dimension", "code", "level", "min_count", "label", "chapter"]
+        )
+        rows = dict(zip(sorted(names), np.split(matrix.indices, matrix.indptr[1:-1]), strict=False))
+        return cls(described.take(order).reset_index(drop=True), matrix, rows)
 
-    def take(self, rows: Ints, treated: Bools, outcome: Outcome) -> Self:
-        """Some rows, which may repeat, with a treatment and an outcome for each."""
-        taken = copy(self)
-        taken._rows, taken._margins, taken._rankings = self._rows[rows], margins_of(treated, outcome), {}
-        return taken
 
-    def without(self, hidden: Bools) -> Self:
-        """As if the `codes` that are marked had never been recorded."""
-        rest = copy(self)
-        rest._hidden, rest._rankings = self._hidden | np.asarray(hidden), {}
-        return rest
+class _Flags:
+    """The flags of a whole sample's covariates.
 
-    def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
-        key = tuple(sql_settings(settings).values())
-        if key not in self._rankings:
-            cells = self._bins.T @ sum_by(self._rows, self._margins, self._bins.shape[0])
-            kept = (cells[:, 0] > 0) & ~self._hidden[self._bin_columns]
-            bins = {"code_key": self._code_keys[self._bin_columns[kept]], "records": self._bin_records[kept]}
-            codes = pa.Table.from_pandas(self.codes.assign(code_key=self._code_keys), preserve_index=False)
-            self._rankings[key] = rank_histogram(
-                codes, bins, cells[kept], self._margins.sum(axis=0), settings
-            )
-        return with_top_k(self._rankings[key], settings)
+    Settings such as `top_codes` decide which covariates exist, so `held` has a set for each value of those. A
+    set is fetched from `whole` when it is first needed.
+    """
+
+    def __init__(
+        self, patients: int, held: dict[tuple, _Covariates], whole: Candidates | None = None
+    ) -> None:
+        self.patients = patients
+        self._held = held
+        self._whole = whole
+
+    @classmethod
+    def of(cls, covariates: pd.DataFrame, flags: csc_array) -> Self:
+        """These covariates, whatever the settings."""
+        return cls(flags.shape[0], {_ANY_SETTINGS: _Covariates.of(covariates, flags)})
+
+    def detached(self, analyses: Iterable[SelectionSettings]) -> "_Flags":
+        for settings in analyses:
+            self._covariates(settings)
+        return _Flags(self.patients, self._held)
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
-        return self._all_flags(covariates).tocsr()[self._rows].tocsc()
+        wanted = identities(covariates)
+        rows = ChainMap(*(held.flagged_rows for held in self._held.values()))
+        if self._whole is not None and not all(covariate in rows for covariate in wanted):
+            return self._whole.flags(covariates)
+        return stack_flags([rows[covariate] for covariate in wanted], self.patients)
 
-    def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        return self._all_flags(covariates).T @ sum_by(self._rows, weights, self._counts.shape[0])
+    def rank(self, margins: Floats, settings: SelectionSettings) -> pd.DataFrame:
+        """Count each covariate's 2x2 tables from the (patients, 3) margins, and score them."""
+        covariates = self._covariates(settings)
+        cells, everybody = covariates.matrix.T @ margins, margins.sum(axis=0)
+        kept = np.flatnonzero((cells[:, 0] > 0) & (cells[:, 0] < everybody[0]))
+        # A covariate's position stands in for its code, level and count, and so breaks ties as they would.
+        keys = {"code_key": kept} | dict.fromkeys(("level", "min_count"), np.zeros(len(kept), np.int8))
+        totals = _as_columns(np.tile(everybody, (len(kept), 1)), "all_")
+        ranks = _run_models(
+            "scores",
+            SCORE_MODELS,
+            score_settings(settings),
+            hdps_cells=pa.table(keys | _as_columns(cells[kept]) | totals),
+            hdps_samples=_as_sample(everybody),
+        )
+        scores = {name: ranks[name].to_numpy() for name in ranks.column_names}
+        described = {name: held.array.take(scores["code_key"]) for name, held in covariates.described.items()}
+        return pd.DataFrame(scores | described, copy=False)
 
-    def _all_flags(self, covariates: pd.DataFrame) -> csc_array:
-        counts, columns = self._counts, []
+    def _covariates(self, settings: SelectionSettings) -> _Covariates:
+        key = _ANY_SETTINGS if _ANY_SETTINGS in self._held else tuple(candidate_settings(settings).items())
+        if key not in self._held:
+            if self._whole is None:
+                raise LookupError(f"The sample was detached without an analysis that has {dict(key)}.")
+            ranking = self._whole.ranking(settings)
+            self._held[key] = _Covariates.of(ranking, self._whole.flags(ranking))
+        return self._held[key]
+
+
+class _Counts:
+    """How often each patient has each code. `codes` has the dimension and code of each column of `counts`."""
+
+    def __init__(self, codes: pd.DataFrame, counts: csc_array) -> None:
+        self.patients = counts.shape[0]
+        self._counts = csc_array(counts).astype(np.int32)
+        self._counts.eliminate_zeros()
+        described = codes.reindex(columns=["dimension", "code", "kind", "label", "chapter"])
+        described = described.astype("string").fillna({"kind": "code"})
+        names = list(zip(described["dimension"], described["code"], strict=True))
+        self._column_of = {name: column for column, name in enumerate(names)}
+        code_keys = np.argsort(sorted(range(len(names)), key=names.__getitem__))  # in byte order, as in SQL
+        self._codes = pa.Table.from_pandas(described.assign(code_key=code_keys), preserve_index=False)
+        self._in_bin, columns, records = _bins(self._counts)
+        self._bins = {"code_key": code_keys[columns], "records": records}
+
+    def flags(self, covariates: pd.DataFrame) -> csc_array:
+        counts, rows = self._counts, []
         for dimension, code, min_count in identities(covariates):
             column = self._column_of[dimension, code]
             part = slice(*counts.indptr[column : column + 2])
-            columns.append(counts.indices[part][counts.data[part] >= min_count])
-        return stack_flags(columns, counts.shape[0])
+            rows.append(counts.indices[part][counts.data[part] >= min_count])
+        return stack_flags(rows, self.patients)
+
+    def rank(self, margins: Floats, settings: SelectionSettings) -> pd.DataFrame:
+        """Count the histogram from the (patients, 3) margins, and take it through steps 3 to 5."""
+        cells = self._in_bin.T @ margins
+        kept = cells[:, 0] > 0
+        bins = {name: values[kept] for name, values in self._bins.items()}
+        return _run_models(
+            "ranking",
+            SELECTION_MODELS,
+            sql_settings(settings),
+            hdps_codes=self._codes,
+            hdps_samples=_as_sample(margins.sum(axis=0)),
+            hdps_sample_histogram=pa.table(bins | _as_columns(cells[kept])),
+        ).to_pandas()
 
 
 def _bins(counts: csc_array) -> tuple[csc_array, Ints, Ints]:
@@ -257,61 +284,62 @@ def _bins(counts: csc_array) -> tuple[csc_array, Ints, Ints]:
     return matrix.tocsc(), distinct // width, distinct % width
 
 
-def rank_cells(
-    covariates: pd.DataFrame, cells: Floats, margins: Floats, settings: SelectionSettings
-) -> pd.DataFrame:
-    """Rank covariates that are in byte order, from patients, exposed and events as (p, 3) and (3,)."""
-    kept = np.flatnonzero((cells[:, 0] > 0) & (cells[:, 0] < margins[0]))
-    # A covariate's position stands in for its code, and alone breaks ties.
-    keys = {"code_key": kept} | dict.fromkeys(("level", "min_count"), np.zeros(len(kept), np.int8))
-    table = pa.table(keys | _counted(cells[kept]) | _counted(np.tile(margins, (len(kept), 1)), "all_"))
-    tables = {"hdps_cells": table, "hdps_samples": pa.table(_counted(margins[np.newaxis], "all_"))}
-    ranks = _run("scores", SCORE_MODELS, score_settings(settings), **tables)
-    order = np.argsort(ranks["rank"].to_numpy())
-    scores = {name: ranks[name].to_numpy()[order] for name in ranks.column_names}
-    described = {name: column.array.take(scores["code_key"]) for name, column in covariates.items()}
-    return pd.DataFrame(scores | described, copy=False)
+# Running the SQL models on what was counted here
 
 
-def rank_histogram(
-    codes: pa.Table, bins: Mapping[str, Ints], cells: Floats, margins: Floats, settings: SelectionSettings
-) -> pd.DataFrame:
-    """Steps 3 to 5, from the `cells` (b, 3) of each bin's code_key and records. `codes` is as hdps_codes."""
+def _as_columns(counts: Floats, prefix: str = "") -> dict[str, Ints]:
+    """Rows of patients, exposed and events, as the models' columns for one sample."""
+    columns = zip(_MARGINS, np.rint(counts.T).astype(np.int64), strict=True)
+    named = {prefix + name: column for name, column in columns}
+    return named | {"sample_key": np.ones(len(counts), np.int64)}
+
+
+def _as_sample(everybody: Floats) -> pa.Table:
+    """The one row of hdps_samples."""
     names = {name: [""] for name in ("target", "comparator", "outcome")}
-    return _run(
-        "ranking",
-        SELECTION_MODELS,
-        sql_settings(settings),
-        hdps_codes=codes,
-        hdps_samples=pa.table(names | _counted(margins[np.newaxis], "all_")),
-        hdps_sample_histogram=pa.table({**bins, **_counted(cells)}),
-    ).to_pandas()
+    return pa.table(names | _as_columns(everybody[np.newaxis], "all_"))
 
 
-def _counted(counts: Floats, prefix: str = "") -> dict[str, Ints]:
-    columns = zip(_COUNTS, np.rint(counts.T).astype(np.int64), strict=True)
-    return {prefix + name: column for name, column in columns} | {
-        "sample_key": np.ones(len(counts), np.int64)
-    }
-
-
-def _run(query: str, models: tuple[str, ...], analysis: Mapping[str, object], **tables: pa.Table) -> pa.Table:
-    engine = _engine()
-    with ExitStack() as stack:
-        for name, table in tables.items():
-            stack.enter_context(engine.lend(name, table))
-        return engine.fetch(", ".join(models), _sql(query, models, *analysis.items()))
-
-
-def _engine() -> DuckDB:
-    """One small database for each thread of each process."""
-    engines = vars(_local)
-    name = str(os.getpid())
-    if name not in engines:
-        engines[name] = DuckDB(Resources(threads=1))
-    return engines[name]
+def _run_models(
+    query: str, models: tuple[str, ...], analysis: Mapping[str, Any], **tables: pa.Table
+) -> pa.Table:
+    """The ranks that a file of sql/queries gives, in order. It computes `models` itself, from `tables`."""
+    database = _database()
+    for name, table in tables.items():
+        database.register(name, table)
+    with warnings.catch_warnings():
+        # `database.sql`, which the warning recommends, plans a query twice, and planning is most of the work.
+        # But the rows of `execute` can reach Arrow out of order, so they are sorted here.
+        warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
+        return database.execute(_sql(query, models, *analysis.items())).to_arrow_table().sort_by("rank")
 
 
 @cache
-def _sql(query: str, models: tuple[str, ...], *analysis: tuple[str, object]) -> str:
-    return with_models(files("queries")[query], models, {"analysis": dict(analysis)}, _engine()).sql
+def _sql(query: str, models: tuple[str, ...], *analysis: tuple[str, Any]) -> str:
+    inline = {model: templates.files("models")[model] for model in models}
+    return templates.render_query(templates.files("queries")[query], inline, {"analysis": dict(analysis)}).sql
+
+
+def _database() -> duckdb.DuckDBPyConnection:
+    """A small database that writes nothing to disk. Each thread of each process needs its own."""
+    by_process, process = vars(_databases), str(os.getpid())
+    if process not in by_process:
+        config: dict[str, Any] = {"threads": 1, "temp_directory": "", "autoinstall_known_extensions": False}
+        by_process[process] = duckdb.connect(config=config | {"preserve_insertion_order": False})
+    return by_process[process]
+
+
+class CountCandidates(MemoryCandidates):
+    def __init__(self, codes: pd.DataFrame, counts: csc_array, treated: Bools, outcome: Outcome) -> None:
+        super().__init__(_Counts(codes, counts), np.arange(len(treated)), treated, outcome)
+        self.codes, self._given = codes, (counts, treated, outcome)
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        return cls(*code_counts(sample), sample.treated, sample.outcome)
+
+    def without(self, hidden: Bools) -> MemoryCandidates:
+        return MemoryCandidates.of_counts(self.codes[~hidden], self._given[0][:, ~hidden], *self._given[1:])
+
+    def take(self, rows: Ints, treated: Bools, outcome: Outcome) -> MemoryCandidates:
+        return MemoryCandidates(self.matrix, rows, treated, outcome)

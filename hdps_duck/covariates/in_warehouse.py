@@ -1,25 +1,53 @@
-"""The candidate covariates of one sample, read from the built models."""
+"""Candidate covariates that stay in the warehouse.
+
+The ranking and the weighted sums are worked out by queries. Only the flags that are asked for are fetched.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
+import pyarrow as pa
+from scipy.sparse import coo_array, csc_array, csr_array
 
-from hdps_duck.covariates.ranking_table import SELECTION_MODELS, identities, sql_settings, with_top_k
+from hdps_duck.covariates.ranking_table import (
+    SELECTION_MODELS,
+    identities,
+    sql_settings,
+    stack_flags,
+    with_top_k,
+)
 from hdps_duck.errors import InputError
-from hdps_duck.numerics.arrays import Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.progress import stage
 from hdps_duck.study.analysis import SelectionSettings
-from hdps_duck.warehouse.comparison import Comparison, Flag
-from hdps_duck.warehouse.runner import Runner
 
-_TAIL = ("hdps_sample_histogram", *SELECTION_MODELS)
+Flag = tuple[int, int]  # a covariate as the models know it: code_key and min_count
+_BITS = 62  # the sum of a column of weights is scaled to this many bits, so that it fits in a bigint
+
+
+class BuiltModels(Protocol):
+    """A study's models in a database. `warehouse.runner.Runner` is one."""
+
+    @property
+    def own(self) -> Mapping[str, Path]:
+        """The file of each model that the user has replaced."""
+
+    def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
+        """Run a file of sql/queries."""
+
+    def lend(self, name: str, table: pa.Table) -> AbstractContextManager[str]:
+        """Let queries inside the block read a table, under the name that it yields."""
 
 
 class WarehouseCandidates:
-    """The `Candidates` protocol. `rows` are those of the comparison that are at risk of the outcome."""
+    """The `Candidates` of one sample. `rows` are those of its comparison that are at risk of the outcome."""
 
-    def __init__(self, runner: Runner, comparison: Comparison, sample_key: int, rows: Ints) -> None:
-        self._runner = runner
+    def __init__(self, comparison: "ComparisonCodes", sample_key: int, rows: Ints) -> None:
+        self._models = comparison.models
         self._comparison = comparison
         self._sample_key = sample_key
         self._rows = rows
@@ -30,44 +58,137 @@ class WarehouseCandidates:
         analysis = sql_settings(settings)
         key = tuple(analysis.values())
         if key not in self._rankings:
+            inline = ("hdps_sample_histogram", *SELECTION_MODELS)
             with stage("Ranking covariates"):
-                ranks = self._runner.query("ranking", _TAIL, analysis=analysis, sample_key=self._sample_key)
-            codes = zip(ranks["dimension"].to_pylist(), ranks["code"].to_pylist(), strict=True)
-            self._code_keys.update(zip(codes, ranks["code_key"].to_pylist(), strict=True))
+                ranks = self._models.query("ranking", inline, analysis=analysis, sample_key=self._sample_key)
+            self._remember_keys(ranks)
             self._rankings[key] = ranks.to_pandas()
         return with_top_k(self._rankings[key], settings)
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
-        flags = self._comparison.flags(self._flags_of(covariates))
+        flags = self._comparison.flags(self._as_flags(covariates))
         return flags if len(self._rows) == flags.shape[0] else flags[self._rows].sorted_indices()
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
         weights = np.asarray(weights, float)
         if not (len(covariates) and weights.size and np.isfinite(weights).all()):
             return self.flags(covariates).T @ weights
-        totals = self._comparison.totals(
-            self._flags_of(covariates), self._rows, weights.reshape(len(weights), -1)
-        )
+        columns = weights.reshape(len(weights), -1)
+        totals = self._comparison.totals(self._as_flags(covariates), self._rows, columns)
         return totals.reshape(len(covariates), *weights.shape[1:])
 
     def counts(self) -> tuple[pd.DataFrame, csc_array]:
-        """Every code, and the (n, codes) matrix of its counts."""
-        codes = self._runner.query("table", model="hdps_codes").sort_by("code_key").to_pandas()
+        """Every code, and the (n, codes) matrix of how often each patient has it."""
+        codes = self._models.query("table", model="hdps_codes").sort_by("code_key").to_pandas()
         return codes, self._comparison.counts(len(codes))[self._rows].tocsc()
 
-    def refuse_own(self, models: tuple[str, ...]) -> None:
+    def refuse_own(self, models: Collection[str]) -> None:
         """Stop work in memory that would redo one of these models, and so pass over the user's version."""
-        for model in self._runner.own.keys() & set(models):
+        for model in self._models.own.keys() & set(models):
             raise InputError(
                 f"models.{model}: resamples, subgroups, folds and plasmode redo that step in memory, "
                 "where your file cannot run. Remove those settings, or the replacement."
             )
 
-    def _flags_of(self, covariates: pd.DataFrame) -> list[Flag]:
+    def _as_flags(self, covariates: pd.DataFrame) -> list[Flag]:
+        """A code that this cohort lacks gets the key 0, which flags nobody."""
         wanted = identities(covariates)
         if any((dimension, code) not in self._code_keys for dimension, code, _ in wanted):
-            codes = self._runner.query("table", model="hdps_codes").to_pylist()
-            self._code_keys.update({(row["dimension"], row["code"]): row["code_key"] for row in codes})
+            self._remember_keys(self._models.query("table", model="hdps_codes"))
         return [
             (self._code_keys.get((dimension, code), 0), min_count) for dimension, code, min_count in wanted
         ]
+
+    def _remember_keys(self, codes: pa.Table) -> None:
+        names = zip(codes["dimension"].to_pylist(), codes["code"].to_pylist(), strict=True)
+        self._code_keys.update(zip(names, codes["code_key"].to_pylist(), strict=True))
+
+
+class ComparisonCodes:
+    """The codes of one target and the comparator, which the samples of all their outcomes share.
+
+    `entries` are the entry keys of the comparison's rows.
+    """
+
+    def __init__(self, models: BuiltModels, target_key: int, entries: Ints, treated: Bools) -> None:
+        self.models = models
+        self._target_key = target_key
+        self._entries = entries
+        self._treated = treated
+        self._row_of = np.zeros(entries.max(initial=0) + 1, np.int32)
+        self._row_of[entries] = np.arange(len(entries))
+        self._flagged_rows: dict[Flag, np.ndarray] = {}
+
+    def flags(self, wanted: Sequence[Flag]) -> csc_array:
+        """The flag matrix. Each column is fetched once, however many analyses and outcomes select it."""
+        if missing := [flag for flag in dict.fromkeys(wanted) if flag not in self._flagged_rows]:
+            self._fetch(missing)
+        return stack_flags([self._flagged_rows[flag] for flag in wanted], len(self._entries))
+
+    def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
+        """The (covariates, m) sums of the (n, m) weights of some rows, taken in the engine."""
+        whole = _WholeWeights(weights, self._treated[rows])
+        with (
+            self.models.lend("hdps_wanted", _as_table(wanted)) as flags,
+            self.models.lend("hdps_weights", whole.table(self._entries[rows])) as lent,
+        ):
+            sums = self.models.query("totals", wanted=flags, weights=lent, weight_columns=whole.names)
+        return whole.totals(sums, len(wanted))
+
+    def counts(self, codes: int) -> csr_array:
+        """The count of every code, in the order of the code keys."""
+        cells = self.models.query("counts", target_key=self._target_key)
+        places = self._row_of[cells["entry_key"].to_numpy()], cells["code_key"].to_numpy() - 1
+        return csr_array((cells["records"].to_numpy(), places), shape=(len(self._entries), codes))
+
+    def _fetch(self, wanted: Sequence[Flag]) -> None:
+        with self.models.lend("hdps_wanted", _as_table(wanted)) as flags:
+            pairs = self.models.query("flags", wanted=flags, target_key=self._target_key)
+        rows, places = self._row_of[pairs["entry_key"].to_numpy()], pairs["place"].to_numpy()
+        del pairs
+        shape = (len(self._entries), len(wanted))
+        # Going through CSR sorts each column's rows in linear time.
+        matrix = coo_array((np.ones(len(rows), bool), (rows, places)), shape=shape).tocsr().tocsc()
+        self._flagged_rows.update(zip(wanted, np.split(matrix.indices, matrix.indptr[1:-1]), strict=True))
+
+
+def _as_table(wanted: Sequence[Flag]) -> pa.Table:
+    code_keys, min_counts = np.array(wanted, np.int32).reshape(-1, 2).T
+    return pa.table(
+        {"place": np.arange(len(wanted), dtype=np.int32), "code_key": code_keys, "min_count": min_counts}
+    )
+
+
+class _WholeWeights:
+    """(n, m) weights scaled to whole numbers, whose sums are the same in whatever order an engine adds them.
+
+    Balance asks for each arm's sums, so most columns are zero in one arm. A column of the lent table
+    therefore holds one weight for the target arm and another for the comparator, which halves the work.
+    """
+
+    def __init__(self, weights: Floats, treated: Bools) -> None:
+        self._weights = weights
+        self._arms = (~treated, treated)
+        self._exponents = np.frexp(np.abs(weights).sum(axis=0))[1]
+        is_used = weights != 0
+        self._columns = [np.flatnonzero(is_used[arm].any(axis=0)) for arm in self._arms]
+        self.names = [f"weight_{place}" for place in range(max(map(len, self._columns)))]
+
+    def table(self, entries: Ints) -> pa.Table:
+        """The table to lend, with the columns entry_key, treated, and weight_0 onwards."""
+        packed = np.zeros((len(self.names), len(entries)), np.int64)
+        for arm, columns in zip(self._arms, self._columns, strict=True):
+            for place, column in enumerate(columns):
+                scaled = np.ldexp(self._weights[:, column], _BITS - self._exponents[column])
+                np.copyto(packed[place], np.rint(scaled), casting="unsafe", where=arm)
+        named = dict(zip(self.names, packed, strict=True))
+        return pa.table({"entry_key": entries, "treated": self._arms[1].astype(np.int32)} | named)
+
+    def totals(self, sums: pa.Table, covariates: int) -> Floats:
+        """The (covariates, m) totals on the weights' own scale, from the sums by `place` and `treated`."""
+        totals = np.zeros((covariates, self._weights.shape[1]), np.int64)
+        for treated, columns in enumerate(self._columns):
+            of_arm = sums.filter(sums["treated"].to_numpy() == treated)
+            for place, column in enumerate(columns):
+                totals[of_arm["place"].to_numpy(), column] += of_arm[self.names[place]].to_numpy()
+        return np.ldexp(totals, self._exponents - _BITS)

@@ -8,24 +8,18 @@ from pathlib import Path
 from hdps_duck.errors import InputError
 from hdps_duck.folders import TEMPORARY_PREFIX, private_folder
 from hdps_duck.progress import log, notes, stage
+from hdps_duck.registry import ENGINES, on_first_use
 from hdps_duck.sources import inputs
-from hdps_duck.sources.formats.duckdb_tables import attach
-from hdps_duck.sources.server_tables import ServerStager
-from hdps_duck.sources.staging import StagedVariables, stage_with
-from hdps_duck.study.run_settings import engine_of, refuse_unused_settings
+from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.study import Study, excess_of_work
-from hdps_duck.warehouse.built_elsewhere import Prebuilt, open_prebuilt
-from hdps_duck.warehouse.cache import ModelCache
-from hdps_duck.warehouse.engines.duckdb import open_duckdb
-from hdps_duck.warehouse.engines.server import open_server
-from hdps_duck.warehouse.own_models import own_models
+from hdps_duck.warehouse.cache import ModelCache, SavedBuild, SavingEngine
+from hdps_duck.warehouse.engines.engine import Engine
+from hdps_duck.warehouse.plan import COHORT_MODELS, COUNT_MODELS
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.samples import Warehouse
 
-__all__ = ["Warehouse", "build"]
-
-COHORT_MODELS = ("hdps_cohort", "hdps_predefined", "hdps_outcomes", "hdps_attrition", "hdps_samples")
-COUNT_MODELS = ("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram")
+_built_elsewhere = on_first_use("hdps_duck.warehouse.built_elsewhere:open_warehouse")
+_own_models = on_first_use("hdps_duck.warehouse.own_models:own_models")
 
 
 @contextmanager
@@ -35,21 +29,79 @@ def build(study: Study, work_folder: Path | None, *, keep: bool = True) -> Itera
     Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
     With neither that nor `resources.scratch`, nothing is written to disk.
     """
-    refuse_unused_settings(study.database, study.warehouse)
-    if study.warehouse.built_in:
-        opened = _prebuilt(study, work_folder, study.warehouse.built_in)
-    elif engine_of(study.database) == "duckdb":
-        opened = _in_duckdb(study, work_folder, keep=keep)
-    else:
-        opened = _in_server(study, work_folder)
-    with opened as warehouse:
+    if study.warehouse.built_in and not study.database:
+        raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
+    with ExitStack() as stack:
+        private = stack.enter_context(_temporary_folder(study, work_folder))
+        engine = stack.enter_context(
+            ENGINES[{"postgres": "postgres://"}.get(name := engine_of(study.database), name)].open(
+                study, work_folder, private
+            )
+        )
+        if study.warehouse.built_in:
+            warehouse = stack.enter_context(_built_elsewhere(study, engine))
+        else:
+            warehouse = _built_here(study, engine, work_folder, keep=keep)
         if excess := excess_of_work(study, len(warehouse.targets)):  # the data may hold any number of arms
             raise InputError(excess)
         yield warehouse
 
 
+def _built_here(study: Study, engine: Engine, work_folder: Path | None, *, keep: bool) -> Warehouse:
+    fingerprints = inputs.fingerprints(study)
+    if work_folder and isinstance(engine, SavingEngine):
+        cache = ModelCache(engine, work_folder, study, fingerprints)
+        runner = _reuse_or_build(study, engine, cache, study.resources.keep if keep else "nothing")
+    else:
+        runner = _build_afresh(study, engine)
+    return Warehouse(study, runner, fingerprints | engine.fingerprints())
+
+
+def _build_afresh(study: Study, engine: Engine) -> Runner:
+    own = _own_models(study) if study.models else {}
+    with stage("Reading the data"):
+        variables = engine.stage()
+    runner = Runner(engine, variables, own, inputs.origins(study))
+    with engine.snapshot():
+        build_models(runner)
+        if engine.keeps_models:
+            runner.build_all()
+    return runner
+
+
+def build_models(runner: Runner) -> None:
+    """Build and check the models that are the same for every analysis."""
+    with stage("Building the cohort"):
+        runner.build(*COHORT_MODELS)
+    with stage("Counting codes"):
+        runner.build(*COUNT_MODELS, *runner.own)
+
+
+def _reuse_or_build(study: Study, engine: Engine, cache: ModelCache, keep: str) -> Runner:
+    """`keep` is as in `resources`: nothing, the counts that a rerun can reuse, or all the models."""
+    if keep == "counts" and (saved := cache.restore()):
+        log.info("Reusing the counts of the last run")
+        for note in saved.notes:
+            log.warning("%s", note)
+        runner = Runner(engine, saved.variables, {}, inputs.origins(study))
+        runner.reuse(saved.models)
+        return runner
+    cache.discard()
+    with notes() as warnings:
+        runner = _build_afresh(study, engine)
+    reusable = [model.name for model in runner.created if not model.rendered.is_view]
+    wanted = reusable
+    if keep == "models":
+        runner.build_all()
+        wanted = [model.name for model in runner.created if model.rendered.meta.get("is_kept", True)]
+    if keep != "nothing":
+        with stage("Keeping the models"):
+            cache.save(wanted, SavedBuild(reusable, runner.plan.variables, warnings))
+    return runner
+
+
 @contextmanager
-def _working_folder(study: Study, work_folder: Path | None) -> Iterator[Path | None]:
+def _temporary_folder(study: Study, work_folder: Path | None) -> Iterator[Path | None]:
     """A private folder for this run's temporary files, in place of any that a killed run left."""
     if work_folder:
         work_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -66,71 +118,3 @@ def _working_folder(study: Study, work_folder: Path | None) -> Iterator[Path | N
             problem = f"cannot write in {scratch}: {error.strerror}. Choose another folder."
             raise InputError(f"resources.scratch: {problem}") from None
         yield private
-
-
-@contextmanager
-def _in_duckdb(study: Study, work_folder: Path | None, *, keep: bool) -> Iterator[Warehouse]:
-    fingerprints = inputs.fingerprints(study)
-    level = study.resources.keep if keep else "nothing"
-    with _working_folder(study, work_folder) as private, open_duckdb(study, private) as engine:
-        runner = Runner(engine, StagedVariables(study, engine), inputs.origins(study), own_models(study))
-        if work_folder is None:
-            build_models(runner)
-            yield Warehouse(study, runner, fingerprints)
-            return
-        kept = ModelCache(work_folder, study, fingerprints)
-        restored = kept.restore(engine) if level == "counts" else []
-        if restored:
-            log.info("Reusing the counts of the last run")
-            runner.built.update(restored)
-            for note in kept.notes:
-                log.warning("%s", note)
-        else:
-            kept.discard()
-            with notes() as kept.notes:
-                build_models(runner)
-        reusable = runner.built - runner.views
-        if level == "models":
-            runner.build_all()
-        if level != "nothing" and not restored:
-            with stage("Keeping the models"):
-                kept.save(engine, runner.built if level == "models" else reusable, reusable)
-        yield Warehouse(study, runner, fingerprints)
-
-
-@contextmanager
-def _in_server(study: Study, work_folder: Path | None) -> Iterator[Warehouse]:
-    """Nothing is reused, since nothing tells cheaply whether a server's tables have changed."""
-    with _working_folder(study, work_folder) as private, open_server(study, work_folder, private) as engine:
-        with stage("Reading the data"), open_duckdb(study, private) as local:
-            stager = ServerStager(study, engine, local)
-            variables = stage_with(study, stager)
-        runner = Runner(engine, variables, inputs.origins(study), own_models(study))
-        with engine.snapshot():
-            build_models(runner)
-            if study.resources.keep == "models":
-                runner.build_all()
-        yield Warehouse(study, runner, inputs.fingerprints(study) | stager.tables)
-
-
-@contextmanager
-def _prebuilt(study: Study, work_folder: Path | None, schema: str) -> Iterator[Warehouse]:
-    with _working_folder(study, work_folder) as private, ExitStack() as stack:
-        if engine_of(study.database) == "duckdb":
-            local = stack.enter_context(open_duckdb(study, private))
-            attach(local.connection, study.database or "", study.folder)
-            engine = Prebuilt(local, schema, "source_db")
-        else:
-            engine = Prebuilt(stack.enter_context(open_server(study, work_folder, private)), schema)
-        yield stack.enter_context(open_prebuilt(study, engine))
-
-
-def build_models(runner: Runner) -> None:
-    """Build and check the models that are the same for every analysis."""
-    with stage("Reading the data"):
-        dict(runner.variables)
-    with stage("Building the cohort"):
-        runner.build(*COHORT_MODELS)
-    with stage("Counting codes"):
-        runner.build_used(*COUNT_MODELS, "hdps_omop_unmapped")
-        runner.build(*runner.own)

@@ -1,118 +1,136 @@
-"""The built models, kept in the work folder so that a rerun need not scan the events.
+"""The built models, saved in the work folder so that a rerun need not scan the events again.
 
-A seal beside the file digests all that the models depend on, and the file's own size and time. It is removed
-first and written last, so a file that is stale, half written or edited is never read.
+A manifest beside the file has a digest of all that the models depend on, and the file's own size and time. It
+is removed first and written last, so a file that is stale, half written or edited is never read.
 """
 
 import json
-from collections.abc import Collection, Mapping
-from contextlib import closing
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
+from typing import Any, Protocol, runtime_checkable
 
 import duckdb
 
+from hdps_duck import templates
 from hdps_duck.errors import InputError
 from hdps_duck.folders import private_folder
 from hdps_duck.progress import log
-from hdps_duck.sources import omop
-from hdps_duck.sources.formats.duckdb_tables import attach
-from hdps_duck.sources.paths import resolve
 from hdps_duck.study.study import Study
-from hdps_duck.templates import ROOT
-from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.engines.engine import ModelError
 from hdps_duck.warehouse.variables import study_variables
 
-CACHE_MANIFEST = "models.seal"
-# No kept model reads these blocks. Any other block of a study is taken to matter.
+CACHE_MANIFEST = "models.seal"  # a later release knows a work folder as its own by this name
+# No model that a rerun reuses reads these blocks of a study. Any other block is taken to matter.
 _LATER_BLOCKS = ("name", "analysis", "sensitivity", "resources", "diagnostics", "report")
 
 
+@runtime_checkable
+class SavingEngine(Protocol):
+    """An engine that can write its models to a file, and read them from one."""
+
+    def save(self, path: Path, models: Collection[str]) -> None: ...
+
+    def restore(self, path: Path, models: Collection[str]) -> None: ...
+
+    def may_change_unseen(self) -> bool:
+        """Whether the study's data could change while their fingerprints stay the same."""
+
+    def in_background(self, work: Callable[[Any], None]) -> None:
+        """Call `work` with a second connection, while the run goes on."""
+
+
+@dataclass(frozen=True)
+class SavedBuild:
+    """What a rerun takes over from the run that built the models."""
+
+    models: list[str]
+    variables: Mapping[str, Any]  # the vars after staging, which say what was found in the inputs
+    notes: list[str]  # the warnings of the data checks, which hold for the rerun too
+
+
 class ModelCache:
-    """`models.duckdb` in a private folder that no other run is using."""
+    """The file `models.duckdb`, in a private folder that no other run is using."""
 
-    def __init__(self, folder: Path, study: Study, fingerprints: Mapping[str, str]) -> None:
+    def __init__(
+        self, engine: SavingEngine, folder: Path, study: Study, fingerprints: Mapping[str, str]
+    ) -> None:
+        self._engine = engine
         self.path = folder / "models.duckdb"
-        self._seal = folder / CACHE_MANIFEST
-        self.notes: list[str] = []  # what building the models warned of, which holds for a rerun too
+        self._manifest = folder / CACHE_MANIFEST
         self._study = study
-        self._digest = _digest(study, fingerprints)
+        self._variables = study_variables(study)
+        self._digest = _digest(_data_blocks(self._variables), study.folder, fingerprints)
 
-    def restore(self, engine: DuckDB) -> list[str]:
-        """Let the engine read the kept models if they are current, and return their names."""
+    def restore(self) -> SavedBuild | None:
+        """Let the engine read the saved models, if they are current.
+
+        They never are with a model of the user's, whose SQL may read anything.
+        """
         try:
-            seal = json.loads(self._seal.read_bytes())
-            if (
-                seal["digest"] != self._digest
-                or seal["file"] != self._file()
-                or _may_change_unseen(self._study)
-            ):
-                return []
-            engine.run("restore", self.path.name, path=self.path, models=seal["models"])
-            self.notes = seal["notes"]
+            manifest = json.loads(self._manifest.read_bytes())
+            is_current = manifest["digest"] == self._digest and manifest["file"] == self._size_and_time()
+            if not is_current or self._study.models or self._engine.may_change_unseen():
+                return None
+            saved = SavedBuild(manifest["models"], self._variables | manifest["variables"], manifest["notes"])
+            self._engine.restore(self.path, saved.models)
         except (OSError, ValueError, KeyError, TypeError):
-            return []
-        return seal["models"]
+            return None
+        return saved
 
-    def save(self, engine: DuckDB, models: Collection[str], reusable: Collection[str]) -> None:
-        """Write `models`. A rerun reads the `reusable` ones."""
+    def save(self, models: Collection[str], build: SavedBuild) -> None:
+        """Write `models` for the user to query. A rerun reads only those of `build`."""
         self.discard()
-        write = partial(self._write, models=set(models), reusable=set(reusable))
+        build = replace(build, variables=_data_blocks(build.variables))
+        write = partial(self._write, models=models, build=build)
+        # Views can be copied only by the connection that staged the inputs, and a copy takes memory.
         if self._study.resources.keep == "models" or self._study.resources.memory_limit:
-            write(engine)
+            write(self._engine)
         else:
-            engine.in_background(write)
-
-    def _write(self, engine: DuckDB, models: set[str], reusable: set[str]) -> None:
-        try:
-            with private_folder(self.path.parent) as private:
-                draft = private / self.path.name
-                engine.run("save", self.path.name, path=draft, models=sorted(models))
-                draft.chmod(0o600)
-                draft.replace(self.path)
-            seal = {"digest": self._digest, "file": self._file(), "models": sorted(reusable)}
-            self._seal.touch(0o600)
-            self._seal.write_text(json.dumps(seal | {"notes": self.notes}), encoding="utf-8")
-        except (OSError, InputError, ModelError) as error:
-            log.warning("%s was not kept, so the next run scans the events again: %s", self.path, error)
+            self._engine.in_background(write)
 
     def discard(self) -> None:
-        for path in (self._seal, self.path.with_suffix(".duckdb.wal"), self.path):
+        for path in (self._manifest, self.path.with_suffix(".duckdb.wal"), self.path):
             try:
                 path.unlink(missing_ok=True)
             except PermissionError:
                 raise InputError(f"{path} is open in another program. Close it, and run again.") from None
 
-    def _file(self) -> list[int]:
+    def _write(self, engine: SavingEngine, models: Collection[str], build: SavedBuild) -> None:
+        try:
+            with private_folder(self.path.parent) as private:
+                draft = private / self.path.name
+                engine.save(draft, models)
+                draft.chmod(0o600)
+                draft.replace(self.path)
+            manifest = {"digest": self._digest, "file": self._size_and_time(), **vars(build)}
+            self._manifest.touch(0o600)
+            self._manifest.write_text(_as_json(manifest), encoding="utf-8")
+        except (OSError, InputError, ModelError) as error:
+            log.warning("%s was not kept, so the next run scans the events again: %s", self.path, error)
+
+    def _size_and_time(self) -> list[int]:
         status = self.path.stat()
         return [status.st_size, status.st_mtime_ns]
 
 
-def _may_change_unseen(study: Study) -> bool:
-    """Whether the models read what no fingerprint covers: a user's SQL, or a DuckDB file's views or log."""
-    if study.models:
-        return True
-    if not (database := omop.database_file(study) or study.database):
-        return False
-    path = resolve(str(database), study.folder)
-    with closing(DuckDB(study.resources)) as engine:
-        attach(engine.connection, database, study.folder)
-        return path.with_name(f"{path.name}.wal").exists() or bool(engine.run("views", "database"))
+def _data_blocks(variables: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: block for key, block in variables.items() if key not in _LATER_BLOCKS}
 
 
-def _digest(study: Study, fingerprints: Mapping[str, str]) -> str:
-    settings = {key: block for key, block in study_variables(study).items() if key not in _LATER_BLOCKS}
-    settings["folder"] = study.folder.resolve()
-    # A table given from Python is known by its fingerprint alone.
-    given = json.dumps(
-        [settings, fingerprints, duckdb.__version__],
-        default=lambda value: type(value).__name__ if hasattr(value, "__len__") else str(value),
-    )
-    digest = sha256(given.encode())
-    package = Path(__file__).parents[1]
-    code = [*ROOT.rglob("*.sql"), *package.glob("warehouse/**/*.py"), *package.glob("study/*.py")]
-    for path in sorted(code):
+def _digest(settings: Mapping[str, Any], folder: Path, fingerprints: Mapping[str, str]) -> str:
+    """A digest of the settings, the inputs, DuckDB's version, and all of this package's SQL and Python."""
+    given = [{**settings, "folder": folder.resolve()}, fingerprints, duckdb.__version__]
+    digest = sha256(_as_json(given).encode())
+    for path in sorted([*templates.ROOT.rglob("*.sql"), *Path(__file__).parents[1].rglob("*.py")]):
         digest.update(path.read_bytes())
     return digest.hexdigest()
+
+
+def _as_json(value: object) -> str:
+    """A table given from Python is written as the name of its type. Its fingerprint stands for its rows."""
+    return json.dumps(
+        value, default=lambda item: type(item).__name__ if hasattr(item, "__len__") else str(item)
+    )

@@ -1,43 +1,199 @@
-"""A study as plain SQL scripts, for a warehouse in which no Python runs."""
+"""A study's plan as plain SQL scripts, for a warehouse in which no Python runs."""
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from hdps_duck import templates
 from hdps_duck.folders import SharedFolder, file_digest, list_files
 from hdps_duck.sources.inputs import Input
 from hdps_duck.sources.paths import file_format, find_files
 from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.source import VOUCHING, FileSettings
 from hdps_duck.study.study import Study
-from hdps_duck.templates import Rendered, call, checks_after, files, render
-from hdps_duck.warehouse import dialects as translate
-from hdps_duck.warehouse.dialects import Dialect, dialect_named, parse, removal, without_heading, write
+from hdps_duck.warehouse import dialects
+from hdps_duck.warehouse.dialects import Dialect
 from hdps_duck.warehouse.exported_vars import exported_variables
 from hdps_duck.warehouse.own_models import (
+    file_digests,
     model_keys,
     original_columns,
     own_models,
-    refuse_cycle,
     refuse_missing_columns,
 )
-from hdps_duck.warehouse.seal import digests
+from hdps_duck.warehouse.plan import AllChecked, Check, Model, Plan, Step
 
 CLEANUP, GUIDE = "cleanup/drop_tables.sql", "README.md"
 
 
-class ScriptsFolder(SharedFolder):
-    """Ours are the scripts and the guide whose digests the manifest lists."""
+def compile_study(study: Study, dialect: str, out: Path) -> list[Path]:
+    """Write the numbered scripts, and return them in order. Nothing is written unless all translate."""
+    scripts = _Scripts(study, dialects.dialect_named(dialect))
+    numbered = scripts.numbered()
+    texts = numbered | {CLEANUP: scripts.cleanup(), GUIDE: scripts.guide()}
+    folder = _ScriptsFolder(out)
+    with folder.replacing(folder.numbered()) as draft:
+        (draft / CLEANUP).parent.mkdir()
+        for name, text in texts.items():
+            (draft / name).write_bytes(text.encode())
+    return [out / name for name in numbered]
+
+
+@dataclass(frozen=True)
+class _Script:
+    """The statements that make one table or view, under the comment with which its model opens."""
+
+    heading: str
+    statements: list[str]
+    is_view: bool
+
+
+@dataclass
+class _FileView:
+    """Files that a script reads where they lie. `typed` has the columns whose type the study fixes."""
+
+    files: list[Path]
+    format: str | None
+    typed: list[str] = field(default_factory=list)
+    has_untyped: bool = False
+
+
+class _Scripts:
+    """The scripts of a study.
+
+    `by_name` has them in the order in which they run, and `tables` names the source table behind each key.
+    """
+
+    def __init__(self, study: Study, dialect: Dialect) -> None:
+        self.study, self.dialect = study, dialect
+        self.by_name: dict[str, _Script] = {}
+        self.tables: dict[str, str] = {}
+        self._file_views: dict[str, _FileView] = {}
+        self._stopping_checks: list[str] = []
+        own = own_models(study)
+        variables = exported_variables(study, self._place) | {"is_compiled": True}
+        self._plan = Plan(variables, dialect.macros, self._relation, own)
+        for name, view in self._file_views.items():
+            self._add(name, self._statement("file", **vars(view)), view=True)
+        for step in self._plan.all_steps():
+            self._add_step(step)
+        self._add_seal()
+
+    def numbered(self) -> dict[str, str]:
+        """The text of each script, by the name of its file."""
+        texts = {}
+        for number, (name, script) in enumerate(self.by_name.items(), 1):
+            title = f"-- Step {number} of {len(self.by_name)}, for {self.dialect.title}: {name}"
+            heading = f"{title}\n{script.heading}".strip()
+            texts[f"{number:03}_{name}.sql"] = "\n\n".join([heading, *script.statements]) + "\n"
+        return texts
+
+    def cleanup(self) -> str:
+        lines = ["-- Drop the tables and views that the numbered scripts make."]
+        for name, script in reversed(self.by_name.items()):
+            removal = dialects.removal(self._relation(name), self.dialect, view=script.is_view)
+            lines.append(dialects.write(name, removal, self.dialect))
+        return "\n".join(lines) + "\n"
+
+    def guide(self) -> str:
+        text = Path(__file__).with_name("scripts_guide.md.j2").read_text(encoding="utf-8")
+        return jinja2.Template(text, trim_blocks=True).render(scripts=self, cleanup=CLEANUP)
+
+    def _add_step(self, step: Step) -> None:
+        match step:
+            case Model():
+                self._add(step.name, step.rendered.sql, view=step.rendered.is_view)
+            case Check():
+                self._add_check(step.name, step.rendered.sql, is_warning=step.is_warning)
+            case AllChecked(model) if model in self._plan.own:
+                for key in model_keys(model):
+                    sql = self._statement(
+                        "key_check", model=model, relation=self._relation(model), columns=key
+                    )
+                    self._add_check(f"hdps_check_own_{model.removeprefix('hdps_')}", sql, is_warning=False)
+
+    def _add_check(self, name: str, sql: str, *, is_warning: bool) -> None:
+        """A check's script makes a table of its findings, and then shows them."""
+        self._add(name, sql)
+        findings = self._statement("findings", relation=self._relation(name), is_warning=is_warning)
+        query = dialects.parse(name, findings, self.dialect, is_native=True)
+        self.by_name[name].statements.append(dialects.write(name, query, self.dialect))
+        if not is_warning:
+            self._stopping_checks.append(self._relation(name))
+
+    def _add_seal(self) -> None:
+        """The last script, whose table tells `hdps-duck finish` that the build is whole and of this study."""
+        variables, digests = (
+            exported_variables(self.study) | {"is_compiled": True},
+            file_digests(self._plan.own),
+        )
+        rows = templates.call("hdps_seal_rows", self.dialect.macros, digests, "scripts", **variables)
+        last = self._relation("hdps_wide")
+        self._add(
+            "hdps_seal", self._statement("seal", rows=rows, checks=self._stopping_checks, last_model=last)
+        )
+
+    def _add(self, name: str, sql: str, *, view: bool = False) -> None:
+        dialect, relation, body = self.dialect, self._relation(name), dialects.without_heading(sql)
+        query = dialects.parse(name, body, dialect, is_native=self._is_native(name))
+        if name in self._plan.own and not query.is_star:
+            refuse_missing_columns(name, query.named_selects, original_columns(name, self._plan))
+        before = templates.call("hdps_before_model", dialect.macros, is_compiled=True)
+        after = "" if view else templates.call("hdps_after_table", dialect.macros, relation)
+        creation = dialects.write(name, dialects.creation(relation, query, dialect, view=view), dialect)
+        statements = [*([f"{before};"] if before else []), creation, *([f"{after};"] if after else [])]
+        heading = "\n".join(re.findall(r"--.*", sql.removesuffix(body)))
+        self.by_name[name] = _Script(heading, statements, view)
+
+    def _is_native(self, name: str) -> bool:
+        """Whether a model was written for this dialect: ours for DuckDB, the user's for their `database`."""
+        is_for_database = name in self._plan.own and engine_of(self.study.database) in self.dialect.engines
+        return self.dialect.macros == "duckdb" or is_for_database
+
+    def _relation(self, name: str) -> str:
+        schema = self.study.warehouse.work_schema
+        return f"{templates.call('hdps_relation', self.dialect.macros, schema)}.{name}" if schema else name
+
+    def _statement(self, name: str, /, **arguments: Any) -> str:
+        return templates.statement("engines/scripts", name, self.dialect.macros, **arguments)
+
+    def _place(self, item: Input, table: str) -> str:
+        """The `from` of an input: a view of its files if the scripts can read them, and else `table`."""
+        if not (files := self._readable_files(item)):
+            self.tables[item.key] = table
+            return table
+        known = (name for name, view in self._file_views.items() if view.files == files)
+        name = next(known, f"hdps_input_{len(self._file_views)}")
+        view = self._file_views.setdefault(name, _FileView(files, file_format(files[0])))
+        view.typed += [own for own, kind in item.columns.items() if kind != "auto" and own not in view.typed]
+        view.has_untyped |= "auto" in item.columns.values()
+        return ".".join(filter(None, (self.study.warehouse.work_schema, name)))
+
+    def _readable_files(self, item: Input) -> list[Path]:
+        """Only DuckDB reads files, and only Parquet or CSV that needs none of the file settings."""
+        given = item.source.from_
+        has_settings = item.source.model_fields_set & (FileSettings.model_fields.keys() - VOUCHING)
+        if self.dialect.macros != "duckdb" or not isinstance(given, str) or has_settings:
+            return []
+        files = [file.absolute() for file in find_files(given, self.study.folder)]
+        return files if set(map(file_format, files)) in ({"csv"}, {"parquet"}) else []
+
+
+class _ScriptsFolder(SharedFolder):
+    """A folder in which only the unedited files of an earlier `compile` are replaced.
+
+    Its manifest lists their digests.
+    """
 
     manifest, state = ".hdps-duck-scripts.json", ".compiling"
     not_ours = "is not as an earlier `compile` wrote it"
 
     def numbered(self) -> list[str]:
-        """Each would run with the new scripts, so none may stay."""
+        """The numbered scripts that are there now. None may stay, since it would run among the new ones."""
         return [path.name for path in self.path.glob("[0-9][0-9][0-9]_hdps_*.sql")]
 
     def own_files(self) -> set[str]:
@@ -46,147 +202,6 @@ class ScriptsFolder(SharedFolder):
         names = (*self.numbered(), CLEANUP, GUIDE)
         return {self.manifest, *(name for name in names if self.digest(name) in digests)}
 
-    def seal(self, draft: Path) -> None:
+    def complete_draft(self, draft: Path) -> None:
         digests = sorted(file_digest(draft / name) for name in list_files(draft))
         (draft / self.manifest).write_text(json.dumps(digests), encoding="utf-8")
-
-
-def compile_study(study: Study, dialect: str, out: Path) -> list[Path]:
-    """Write the numbered scripts, and return them in order. Nothing is written unless all translate."""
-    plan = Scripts(study, dialect_named(dialect))
-    scripts = {}
-    for number, script in enumerate(plan.scripts.values(), 1):
-        title = f"-- Step {number} of {len(plan.scripts)}, for {plan.dialect.title}: {script.name}"
-        heading = f"{title}\n{script.heading}"
-        scripts[f"{number:03}_{script.name}.sql"] = "\n\n".join([heading.strip(), *script.statements]) + "\n"
-    cleanup = "\n".join(["-- Drop the tables and views that the numbered scripts make.", *plan.cleanup(), ""])
-    guide = jinja2.Template(
-        Path(__file__).with_name("README.md.j2").read_text(encoding="utf-8"), trim_blocks=True
-    )
-    texts = scripts | {CLEANUP: cleanup, GUIDE: guide.render(plan=plan, cleanup=CLEANUP)}
-    folder = ScriptsFolder(out)
-    with folder.replacing(folder.numbered()) as draft:
-        (draft / CLEANUP).parent.mkdir()
-        for name, text in texts.items():
-            (draft / name).write_bytes(text.encode())
-    return [out / name for name in scripts]
-
-
-@dataclass(frozen=True)
-class Script:
-    """The statements that make one table or view, under the heading of its model."""
-
-    name: str
-    heading: str
-    statements: list[str]
-    is_view: bool
-
-
-class Scripts:
-    """`scripts` are in the order in which they run. `tables` names the source table behind each key."""
-
-    def __init__(self, study: Study, dialect: Dialect) -> None:
-        self.study, self.dialect = study, dialect
-        self.scripts: dict[str, Script] = {}
-        self.tables: dict[str, str] = {}
-        self._files: dict[str, dict[str, Any]] = {}
-        self._stopping: list[str] = []
-        self._own = own_models(study)
-        self._models = files("models") | self._own
-        self._variables = exported_variables(study, self._place) | {
-            "is_compiled": True,
-            "replaced_models": list(self._own),
-        }
-        for name, read in self._files.items():
-            self._add(name, self._render(_template("file"), **read).sql, view=True)
-        for model in ("hdps_cohort", "hdps_histogram", *self._models):
-            if self._render(self._models[model]).config.get("enabled", True):
-                self._add_model(model)
-        checks = [self.relation(name) for name in self._stopping]
-        given = exported_variables(study) | {"replaced": digests(self._own), "checks": checks}
-        self._add("hdps_seal", self._render(_template("seal"), **given).sql)
-
-    def relation(self, name: str) -> str:
-        schema = self.study.warehouse.work_schema
-        return f"{call('hdps_relation', self.dialect.macros, schema)}.{name}" if schema else name
-
-    def cleanup(self) -> list[str]:
-        """The statements that drop what the scripts make."""
-        return [
-            write(name, removal(self.relation(name), self.dialect, view=script.is_view), self.dialect)
-            for name, script in reversed(self.scripts.items())
-        ]
-
-    def _add_model(self, model: str) -> None:
-        if model in self.scripts:
-            return
-        rendered = self._render(self._models[model])
-        if model in self._own:
-            refuse_cycle(model, lambda name: self._render(self._models[name]).refs)
-        for read in rendered.refs:
-            self._add_model(read)
-        if model not in self.scripts:
-            self._add(model, rendered.sql, view=rendered.config.get("materialized") == "view")
-            for check in checks_after(model):
-                self._add_check(check.stem, self._render(check))
-            for key in model_keys(model) if model in self._own else ():
-                name = f"hdps_check_own_{model.removeprefix('hdps_')}"
-                self._add_check(name, self._render(_template("key"), model=model, columns=key))
-
-    def _add_check(self, name: str, rendered: Rendered) -> None:
-        if not rendered.config.get("enabled", True):
-            return
-        for read in rendered.refs:
-            self._add_model(read)
-        self._add(name, rendered.sql)
-        is_warning = rendered.config.get("severity") == "warn"
-        stop = self._render(_template("stop"), relation=self.relation(name), is_warning=is_warning).sql
-        query = parse(name, without_heading(stop), self.dialect, is_native=True)
-        self.scripts[name].statements.append(write(name, query, self.dialect))
-        self._stopping += [] if is_warning else [name]
-
-    def _add(self, name: str, sql: str, *, view: bool = False) -> None:
-        dialect, relation, body = self.dialect, self.relation(name), without_heading(sql)
-        is_native = dialect.macros == "duckdb" or (
-            name in self._own and engine_of(self.study.database) == dialect.macros
-        )
-        query = parse(name, body, dialect, is_native=is_native)
-        if name in self._own and not query.is_star:
-            refuse_missing_columns(name, query.named_selects, original_columns(name, self._variables))
-        before = call("hdps_before_model", dialect.macros, is_compiled=True)
-        after = "" if view else call("hdps_after_table", dialect.macros, relation)
-        creation = write(name, translate.creation(relation, query, dialect, view=view), dialect)
-        statements = [*([f"{before};"] if before else []), creation, *([f"{after};"] if after else [])]
-        heading = "\n".join(re.findall(r"--.*", sql.removesuffix(body)))
-        self.scripts[name] = Script(name, heading, statements, view)
-
-    def _render(self, path: Path, **variables: Any) -> Rendered:
-        return render(path, self._variables | variables, self.dialect.macros, self.relation)
-
-    def _place(self, item: Input, table: str) -> str:
-        """DuckDB reads plain Parquet and CSV files where they lie. Anything else must be a table."""
-        given = item.source.from_
-        is_local = self.dialect.macros == "duckdb" and isinstance(given, str)
-        files = [file.absolute() for file in find_files(given, self.study.folder)] if is_local else []
-        formats = {file_format(file) for file in files}
-        if formats not in ({"csv"}, {"parquet"}) or item.source.model_fields_set & (
-            FileSettings.model_fields.keys() - VOUCHING
-        ):
-            self.tables[item.key] = table
-            return table
-        name = next(
-            (name for name, read in self._files.items() if read["files"] == files),
-            f"hdps_input_{len(self._files)}",
-        )
-        read = self._files.setdefault(
-            name, {"files": files, "format": formats.pop(), "typed": [], "has_untyped": False}
-        )
-        read["typed"] += [
-            column for column, kind in item.columns.items() if kind != "auto" and column not in read["typed"]
-        ]
-        read["has_untyped"] |= "auto" in item.columns.values()
-        return ".".join(filter(None, (self.study.warehouse.work_schema, name)))
-
-
-def _template(name: str) -> Path:
-    return files("engines/scripts")[name]

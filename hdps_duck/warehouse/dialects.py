@@ -15,8 +15,8 @@ from sqlglot.errors import ErrorLevel, ParseError, SqlglotError
 from sqlglot.parser import Parser
 from sqlglot.tokens import TokenType
 
+from hdps_duck import templates
 from hdps_duck.errors import InputError
-from hdps_duck.templates import files, macros_of, render
 
 _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserver", "sparksql": "spark"}
 
@@ -24,20 +24,10 @@ _OTHER_NAMES = {"postgresql": "postgres", "tsql": "sqlserver", "mssql": "sqlserv
 _PORTABLE = {
     *("abs", "avg", "cast", "ceil", "chr", "coalesce", "count", "dense_rank", "exp", "extract", "floor"),
     *("greatest", "lag", "lead", "least", "length", "ln", "lower", "ltrim", "max", "min", "nullif", "power"),
-    *(
-        "rank",
-        "replace",
-        "round",
-        "row_number",
-        "rtrim",
-        "sqrt",
-        "substr",
-        "substring",
-        "sum",
-        "trim",
-        "upper",
-    ),
+    *("rank", "replace", "round", "row_number", "rtrim", "sqrt", "substr", "substring", "sum", "trim"),
+    "upper",
 }
+# These have `* exclude`, `group by all` and lambdas, or something that sqlglot turns them into.
 _MODERN = {"duckdb", "spark", "databricks", "snowflake", "bigquery"}
 
 _BINARY = "Latin1_General_100_BIN2"
@@ -46,21 +36,28 @@ _CONDITIONS = (exp.Predicate, exp.Connector, exp.Not)
 
 @dataclass(frozen=True)
 class Dialect:
+    """A dialect that `compile` writes."""
+
     title: str
     macros: str  # the prefix of its dispatch macros, which is the name of its dbt adapter
-    sqlglot: str
-    is_executed: bool  # by the engine suite. The others are only parsed
+    sqlglot: str  # its name in sqlglot
+    engines: tuple[str, ...] = ()  # the entries of `registry.ENGINES` that speak it
+
+    @property
+    def is_executed(self) -> bool:
+        """Whether the tests run its scripts. Without an engine, they can only parse them."""
+        return bool(self.engines)
 
 
 DIALECTS = {
-    "duckdb": Dialect("DuckDB", "duckdb", "duckdb", True),
-    "postgres": Dialect("PostgreSQL", "postgres", "postgres", True),
-    "spark": Dialect("Spark", "spark", "spark", True),
-    "databricks": Dialect("Databricks", "databricks", "databricks", False),
-    "snowflake": Dialect("Snowflake", "snowflake", "snowflake", False),
-    "bigquery": Dialect("BigQuery", "bigquery", "bigquery", False),
-    "redshift": Dialect("Redshift", "redshift", "redshift", False),
-    "sqlserver": Dialect("SQL Server", "sqlserver", "tsql", False),
+    "duckdb": Dialect("DuckDB", "duckdb", "duckdb", ("duckdb",)),
+    "postgres": Dialect("PostgreSQL", "postgres", "postgres", ("postgresql://", "postgres://")),
+    "spark": Dialect("Spark", "spark", "spark", ("spark", "spark://", "sc://")),
+    "databricks": Dialect("Databricks", "databricks", "databricks"),
+    "snowflake": Dialect("Snowflake", "snowflake", "snowflake"),
+    "bigquery": Dialect("BigQuery", "bigquery", "bigquery"),
+    "redshift": Dialect("Redshift", "redshift", "redshift"),
+    "sqlserver": Dialect("SQL Server", "sqlserver", "tsql"),
 }
 
 
@@ -72,7 +69,7 @@ def dialect_named(given: str) -> Dialect:
 
 
 def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> exp.Query:
-    """One query. Unless it is known to be native, it may use only what the dialect is known to have."""
+    """Read one query. Unless it was written for this dialect, it may use only what that is known to have."""
     try:
         queries = sqlglot.parse(sql, read=dialect.sqlglot)
     except SqlglotError as error:
@@ -88,10 +85,11 @@ def parse(name: str, sql: str, dialect: Dialect, *, is_native: bool = False) -> 
         foreign := sorted({*_foreign_functions(sql, dialect), *_foreign_syntax(query, dialect)})
     ):
         raise _refusal(name, dialect, f"it uses {', '.join(foreign)}")
-    return for_sql_server(query) if dialect.sqlglot == "tsql" else query
+    return _for_sql_server(query) if dialect.sqlglot == "tsql" else query
 
 
 def write(name: str, statement: exp.Expr, dialect: Dialect) -> str:
+    """A statement as text, which must parse again in the dialect."""
     try:
         sql = statement.sql(
             dialect.sqlglot, pretty=True, max_text_width=110, unsupported_level=ErrorLevel.RAISE
@@ -108,12 +106,13 @@ def creation(relation: str, query: exp.Expr, dialect: Dialect, *, view: bool) ->
 
 
 def removal(relation: str, dialect: Dialect, *, view: bool) -> exp.Expr:
-    template = files("engines/server")["drop"]
-    sql = render(template, {"kind": "view" if view else "table", "relations": [relation]}).sql
-    return sqlglot.parse_one(without_heading(sql), read=dialect.sqlglot)
+    kind = "view" if view else "table"
+    sql = templates.statement("engines/common", "drop", dialect.macros, kind=kind, relations=[relation])
+    return sqlglot.parse_one(sql, read=dialect.sqlglot)
 
 
 def without_heading(sql: str) -> str:
+    """A model's SQL without the comment with which it opens."""
     return re.sub(r"\A(\s*--.*\n)+", "", sql)
 
 
@@ -135,15 +134,15 @@ def _foreign_functions(sql: str, dialect: Dialect) -> Iterator[str]:
 
 @cache
 def _functions(dialect: Dialect) -> set[str]:
-    """The portable ones, those that sqlglot knows as the dialect's own, and those of our macros for it."""
+    """A dialect has the portable functions, those that sqlglot knows as its own, and those in our macros."""
     parser = sqlglot.Dialect.get_or_raise(dialect.sqlglot).parser_class
     own = {name.lower() for name, read in parser.FUNCTIONS.items() if Parser.FUNCTIONS.get(name) is not read}
-    macros = macros_of(dialect.macros)
+    macros = templates.macros_of(dialect.macros)
     return _PORTABLE | own | set(re.findall(r"(\w+)\(", macros))
 
 
 def _foreign_syntax(query: exp.Expr, dialect: Dialect) -> Iterator[str]:
-    """What sqlglot reads in any dialect and writes out again unchanged."""
+    """The syntax that the dialect lacks, and that sqlglot would nevertheless write out unchanged."""
     for node in query.walk():
         if isinstance(node, exp.Join) and node.method in {"ASOF", "POSITIONAL"}:
             yield f"an {node.method} join"
@@ -157,8 +156,11 @@ def _foreign_syntax(query: exp.Expr, dialect: Dialect) -> Iterator[str]:
             yield "a lambda"
 
 
-def for_sql_server(query: exp.Query) -> exp.Query:
-    """Booleans become 1, 0 or null, and text that is cast or stored gets a binary collation."""
+def _for_sql_server(query: exp.Query) -> exp.Query:
+    """Rewrite what sqlglot leaves. SQL Server has no boolean values, and by default its text ignores case.
+
+    So booleans become 1, 0 or null, and text that is cast or stored gets a binary collation.
+    """
     for node in reversed(list(query.dfs())):
         if isinstance(node, exp.Paren) or node is query:
             continue

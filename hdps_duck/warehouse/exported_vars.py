@@ -1,4 +1,8 @@
-"""A study as vars for a warehouse that this process never reaches: for dbt, and for compiled scripts."""
+"""A study as the vars of a build that runs elsewhere: under dbt, or as compiled scripts.
+
+Such a build has no staging, so each `from` names a table of the warehouse, and whatever a run would find
+out by looking at the data has to be written in the study.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,9 +18,9 @@ from hdps_duck.errors import InputError
 from hdps_duck.sources.inputs import Input, inputs, omop_inputs
 from hdps_duck.sources.omop import absent_tables
 from hdps_duck.sources.paths import file_format, find_files, resolve
-from hdps_duck.sources.staging import LocalStager
+from hdps_duck.sources.table import column_names
 from hdps_duck.sources.unnamed_columns import with_units, with_wide_columns
-from hdps_duck.study.source import VOUCHING, FileSettings, Source
+from hdps_duck.study.source import VOUCHING, FileSettings, Omop, Source
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.variables import study_variables
@@ -34,31 +38,27 @@ Place = Callable[[Input, str], Any]  # the `from` of an input, given the name of
 def exported_variables(study: Study, place: Place = lambda _, table: table) -> dict[str, Any]:
     """The settings that the models read, with each `from` naming a table."""
     _refuse_silence_about_dates(study)
-    with closing(DuckDB(study.resources)) as local:
+    with closing(DuckDB(study)) as local:
         study = with_wide_columns(study, partial(_file_columns, study, local, _WIDE))
         study = with_units(study, partial(_file_columns, study, local, _UNIT))
     whole = study_variables(study)
-    blocks = {name: _written(getattr(study, name), whole[name]) for name in _DATA_BLOCKS}
+    blocks = {name: _as_written(getattr(study, name), whole[name]) for name in _DATA_BLOCKS}
     for item in inputs(study):
-        reduce(getitem, item.path, blocks)["from"] = place(
-            item, table_name(item.source.from_, item.path[-1], study)
-        )
+        table = _table_name(item.source.from_, item.path[-1], study)
+        reduce(getitem, item.path, blocks)["from"] = place(item, table)
     if study.omop:
-        blocks["omop"] |= _cdm_places(study, whole, place)
+        blocks["omop"] |= _cdm_places(study, study.omop, whole, place)
     blocks["analysis"] = {name: whole["analysis"][name] for name in _ANALYSIS}
     if study.risk_score:
         blocks["risk_score"] = {name: whole["risk_score"][name] for name in ("top_codes", "k")}
     if study.warehouse.wide_columns:
         blocks["warehouse"] = {"wide_columns": study.warehouse.wide_columns}
-    is_integer = (
-        study.omop and all(dimension.domain for dimension in study.dimensions.values()) and study.cohort.arms
-    )
-    blocks["id_type"] = study.warehouse.id_type or ("integer" if is_integer else "text")
+    blocks["id_type"] = study.warehouse.id_type or ("integer" if _reads_only_a_cdm(study) else "text")
     return {name: block for name, block in blocks.items() if block is not None}
 
 
 def dbt_variables(study: Study, *, by_name: bool = False) -> dict[str, Any]:
-    """`schema.table` becomes a dbt source and any other name a model, unless plain names are asked for."""
+    """The vars for dbt. `schema.table` becomes a source and any other name a model, unless `by_name`."""
 
     def place(_: Input | None, table: str) -> Any:
         schema, _dot, name = table.rpartition(".")
@@ -73,8 +73,8 @@ def dbt_variables(study: Study, *, by_name: bool = False) -> dict[str, Any]:
     return given
 
 
-def table_name(given: Any, fallback: str, study: Study) -> str:
-    """A table's name as it stands. A file stands for a table of its name, and a frame of its key."""
+def _table_name(given: Any, fallback: str, study: Study) -> str:
+    """The table that a `from` stands for. For a file it has the file's name, and for a frame `fallback`."""
     if not isinstance(given, str):
         return fallback
     path = PurePosixPath(given.replace("\\", "/"))
@@ -82,6 +82,11 @@ def table_name(given: Any, fallback: str, study: Study) -> str:
         return given
     stems = (re.split(r"[.*?\[]", part)[0].strip("_- ") for part in reversed(path.parts))
     return next(filter(None, stems), fallback)
+
+
+def _reads_only_a_cdm(study: Study) -> bool:
+    """Whether the cohort and every dimension come from an OMOP CDM, whose ids are integers."""
+    return bool(study.omop and study.cohort.arms and all(each.domain for each in study.dimensions.values()))
 
 
 def _refuse_silence_about_dates(study: Study) -> None:
@@ -97,53 +102,48 @@ def _refuse_silence_about_dates(study: Study) -> None:
         raise InputError("\n".join(problems))
 
 
-def _cdm_places(study: Study, whole: Mapping[str, Any], place: Place) -> dict[str, Any]:
-    """A CDM in files stands for a schema of the folder's name that has just those tables."""
-    assert study.omop
-    omop = study.omop
-    schema, vocabulary = (at and table_name(at, "cdm", study) for at in (omop.from_, omop.vocabulary))
-    if omop.from_ and not resolve(omop.from_, study.folder).is_dir():
-        named = {
-            name: Input(("omop", "tables", name), Source.model_validate({"from": at}), {})
-            for name, at in omop.tables.items()
-        }
-        tables = {
-            name: "none"
-            if item.source.from_ is None
-            else place(item, table_name(item.source.from_, name, study))
-            for name, item in named.items()
-        }
-        is_file = resolve(omop.from_, study.folder).is_file()
-        return {"from": "main" if is_file else schema, "vocabulary": vocabulary, "tables": tables}
+def _cdm_places(study: Study, omop: Omop, whole: Mapping[str, Any], place: Place) -> dict[str, Any]:
+    """Where the CDM's tables are. A folder stands for a schema of its name that has just those tables."""
+    schema, vocabulary = (at and _table_name(at, "cdm", study) for at in (omop.from_, omop.vocabulary))
+    if omop.from_ and not (path := resolve(omop.from_, study.folder)).is_dir():
+        tables = {name: _cdm_table(study, name, given, place) for name, given in omop.tables.items()}
+        return {"from": "main" if path.is_file() else schema, "vocabulary": vocabulary, "tables": tables}
     tables = {**absent_tables(omop)}
     for item in omop_inputs(study, whole, []):
         name = item.path[-1]
         home = vocabulary if vocabulary and name.startswith("concept") else schema or "cdm"
-        tables[name] = place(
-            item, table_name(item.source.from_, name, study) if name in omop.tables else f"{home}.{name}"
-        )
+        table = _table_name(item.source.from_, name, study) if name in omop.tables else f"{home}.{name}"
+        tables[name] = place(item, table)
     return {"from": None, "vocabulary": None, "tables": tables}
 
 
+def _cdm_table(study: Study, name: str, given: Any, place: Place) -> Any:
+    """The `from` of one entry of `omop.tables`."""
+    source = Source.model_validate({"from": given})
+    if source.from_ is None:
+        return "none"
+    return place(Input(("omop", "tables", name), source, {}), _table_name(source.from_, name, study))
+
+
 def _file_columns(study: Study, local: DuckDB, problem: str, source: Source, key: str) -> list[str]:
-    """The columns of a file. Those of a warehouse's table cannot be seen from here, which is `problem`."""
+    """The columns of a file. Those of a warehouse's table cannot be seen from here, so it gets `problem`."""
     if isinstance(source.from_, str) and not find_files(source.from_, study.folder):
         raise InputError(f"{key}.{problem}")
-    return LocalStager(study, local).column_names(source, key)
+    return column_names(local.connection, source, folder=study.folder, key=key)
 
 
-def _written(given: Any, value: Any) -> Any:
-    """A block's vars, less the defaults, which the macros share, and how files are written."""
+def _as_written(given: Any, value: Any) -> Any:
+    """The vars of a block that the user wrote. The macros have the same defaults, and read no files."""
     if isinstance(given, BaseModel):
         fields = {field.alias or name: name for name, field in type(given).model_fields.items()}
         return {
-            key: _written(getattr(given, name), value[key])
+            key: _as_written(getattr(given, name), value[key])
             for key, name in fields.items()
             if (name in VOUCHING or name not in FileSettings.model_fields)
             and (name in given.model_fields_set or (name == "concepts" and value[key]))
         }
     if isinstance(given, dict):
-        return {key: _written(item, value[key]) for key, item in given.items()}
+        return {key: _as_written(item, value[key]) for key, item in given.items()}
     if isinstance(given, list) and len(given) == len(value):
-        return [_written(*pair) for pair in zip(given, value, strict=True)]
+        return [_as_written(*pair) for pair in zip(given, value, strict=True)]
     return value.isoformat() if hasattr(value, "isoformat") else value

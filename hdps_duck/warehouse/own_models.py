@@ -1,23 +1,24 @@
 """The user's replacements of models, and what each must keep of the model that it replaces."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from hashlib import md5
 from pathlib import Path
-from typing import Any
 
-import yaml
+import sqlglot
+from ruamel.yaml import YAML
 
+from hdps_duck import templates
 from hdps_duck.errors import InputError
 from hdps_duck.sources.paths import not_found, resolve
 from hdps_duck.study.study import Study
-from hdps_duck.templates import files, render
 from hdps_duck.warehouse.engines.engine import Engine, ModelError
+from hdps_duck.warehouse.plan import Model, Plan
 
 
 def own_models(study: Study) -> dict[str, Path]:
     """The file of each model that the study replaces."""
-    known, own = files("models"), {}
+    known, own = templates.files("models"), {}
     for name, file in study.models.items():
         if name not in known:
             nearest = " or ".join(get_close_matches(name, known, n=2, cutoff=0))
@@ -28,24 +29,30 @@ def own_models(study: Study) -> dict[str, Path]:
     return own
 
 
-def refuse_cycle(model: str, refs: Callable[[str], list[str]]) -> None:
-    """A replacement may read only the models that come before it."""
-    waiting, seen = [model], {model}
-    while waiting:
-        reader = waiting.pop()
-        if model in (read := refs(reader)):
-            route = "itself" if reader == model else f"{reader}, which is built from it"
-            raise InputError(f"models.{model}: it reads {route}. Read only models that come before it.")
-        waiting += set(read) - seen
-        seen.update(read)
+def create_own(model: Model, plan: Plan, engine: Engine) -> None:
+    """Build a user's model, and hold it to the columns and the key of the original."""
+    name, file, relation = model.name, plan.own[model.name].name, engine.relation(model.name)
+    expected = original_columns(name, plan)
+    try:
+        engine.create(name, model.rendered.sql, view=model.rendered.is_view)
+    except ModelError as error:
+        raise InputError(f"models.{name} ({file}): {error}") from None
+    columns = engine.fetch(name, engine.sql("no_rows", sql=engine.sql("all_rows", relation=relation)))
+    refuse_missing_columns(name, columns.column_names, expected)
+    for key in model_keys(name):
+        broken = engine.fetch(name, engine.sql("broken_keys", relation=relation, columns=key, limit=1))
+        for row in broken.to_pylist():
+            raise InputError(
+                f"models.{name}: it must have one row for each {', '.join(key)}, none of them null, "
+                f"but {', '.join(map(str, row.values()))} breaks that. Correct {file}."
+            )
 
 
-def original_columns(model: str, variables: Mapping[str, Any]) -> list[str]:
+def original_columns(model: str, plan: Plan) -> list[str]:
     """The columns that the package's own model names, which later models may read."""
-    import sqlglot
-
-    original = render(files("models")[model], variables)
-    if not original.config.get("enabled", True):
+    variables = {**plan.variables, "replaced_models": list(plan.own)}
+    original = templates.render(templates.files("models")[model], variables)
+    if not original.is_enabled:
         raise InputError(f"models.{model}: this study does not use that model. Remove the line.")
     query = sqlglot.parse_one(original.sql, read="duckdb")
     return [name for name in getattr(query, "named_selects", []) if name != "*"]
@@ -57,36 +64,15 @@ def refuse_missing_columns(model: str, found: list[str], expected: list[str]) ->
         raise InputError(f"models.{model}: {problem}")
 
 
-@contextmanager
-def checking_own(
-    model: str, own: Mapping[str, Path], variables: Mapping[str, Any], engine: Engine
-) -> Iterator[None]:
-    """Around the making of a model: if it is the user's, hold it to the original's columns and key."""
-    if model not in own:
-        yield
-        return
-    expected = original_columns(model, variables)
-    try:
-        yield
-    except ModelError as error:
-        raise InputError(f"models.{model} ({own[model].name}): {error}") from None
-
-    def fetch(statement: str, **given: Any) -> Any:
-        given["relation"] = engine.relation(model)
-        return engine.fetch(model, render(files("engines/server")[statement], given).sql)
-
-    refuse_missing_columns(model, fetch("rows", none=True).column_names, expected)
-    for key in model_keys(model):
-        for row in fetch("repeated", columns=key).to_pylist():
-            raise InputError(
-                f"models.{model}: it must have one row for each {', '.join(key)}, none of them null, "
-                f"but {', '.join(map(str, row.values()))} breaks that. Correct {own[model].name}."
-            )
-
-
 def model_keys(model: str) -> Iterator[list[str]]:
     """The columns of each `hdps_key` test that dbt runs on a model."""
-    for path in files("models")[model].parent.glob("*.yml"):
-        for described in yaml.safe_load(path.read_bytes()).get("models", []):
+    for path in templates.files("models")[model].parent.glob("*.yml"):
+        for described in YAML(typ="safe", pure=True).load(path).get("models", []):
             tests = described.get("data_tests", []) if described["name"] == model else []
             yield from (test["hdps_key"]["arguments"]["columns"] for test in tests if "hdps_key" in test)
+
+
+def file_digests(own: Mapping[str, Path]) -> dict[str, str]:
+    """A digest of each file's words, whatever the space between them, as dbt's hook puts in hdps_seal."""
+    words = {name: " ".join(path.read_text(encoding="utf-8-sig").split()) for name, path in own.items()}
+    return {name: md5(text.encode(), usedforsecurity=False).hexdigest() for name, text in words.items()}

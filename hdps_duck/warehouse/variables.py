@@ -8,11 +8,13 @@ from pydantic import BaseModel
 
 from hdps_duck.covariates.ranking_table import score_settings
 from hdps_duck.errors import InputError
+from hdps_duck.registry import on_first_use
 from hdps_duck.sources.paths import resolve
 from hdps_duck.study import design
-from hdps_duck.study.concept_sets import read_concept_set
 from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
 from hdps_duck.study.study import Study
+
+_read_concept_set = on_first_use("hdps_duck.study.concept_sets:read_concept_set")
 
 
 def study_variables(study: Study) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def _write_out_concept_sets(study: Study, blocks: dict[str, Any]) -> None:
         block, key = reduce(getitem, path, blocks), ".".join(path)
         for part in (block, *block["or"]):
             if part["concept_set"]:
-                items = read_concept_set(resolve(part["concept_set"], study.folder), key)
+                items = _read_concept_set(resolve(part["concept_set"], study.folder), key)
                 part |= {"concept_set": None, "concepts": part["concepts"] + items}
                 if (room := room - len(items) * len(part["in"])) < 0:
                     limit = f"more than {MAX_CODES_IN_ALL:,} items in all"

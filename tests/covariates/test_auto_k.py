@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hdps_duck.covariates.in_memory import CountCandidates, resample
+from hdps_duck.covariates.in_memory import MemoryCandidates, code_counts, resample
 from hdps_duck.covariates.selection import select
 from hdps_duck.study.analysis import Analysis
 from tests.models.inline import INDEX, built, cohort_of, study_of
@@ -24,12 +24,13 @@ def test_every_route_selects_what_the_smaller_arm_can_bear(target, comparator, k
     with built(given) as warehouse:
         sample = warehouse.sample("T", "y")
         everyone = np.arange(len(sample))
+        counted = MemoryCandidates.of_counts(*code_counts(sample), sample.treated, sample.outcome)
         found = {
             "model": warehouse.table("hdps_ranking")["selected"].sum(),
             "wide": warehouse.table("hdps_wide").filter(like="covariate_").any().sum(),
             "warehouse": len(select(sample, given.analysis)),
             "flags": len(select(resample(sample, everyone), given.analysis)),
-            "counts": CountCandidates.of(sample).ranking(given.analysis)["selected"].sum(),
+            "counts": counted.ranking(given.analysis)["selected"].sum(),
         }
     assert found == dict.fromkeys(found, k)
 

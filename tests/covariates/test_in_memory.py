@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hdps_duck.covariates.in_memory import CountCandidates, MemoryCandidates, detach, resample
+from hdps_duck.covariates.in_memory import MemoryCandidates, code_counts, detach, redraw, resample
 from hdps_duck.sample import Outcome
 from hdps_duck.simulation import simulate
 from hdps_duck.study.analysis import SelectionSettings
@@ -51,7 +51,7 @@ def test_all_rows_rank_as_in_the_warehouse_for_every_kind_of_outcome(warehouse, 
 def test_repeated_rows_and_a_new_treatment_are_counted_from_their_flags(sample):
     random = np.random.default_rng(1)
     rows, treated = random.integers(len(sample), size=200), random.random(200) < 0.4
-    drawn = resample(sample, rows, treated)
+    drawn = redraw(sample, rows, treated, sample.outcome.take(rows))
 
     ranking = drawn.candidates.ranking(SETTINGS)
     flags = sample.candidates.flags(ranking).toarray()[rows]
@@ -69,6 +69,17 @@ def test_a_resample_of_a_resample_reads_the_right_rows(sample):
     twice = resample(resample(sample, np.arange(len(sample)) % 2 == 1), np.arange(100)[::-1])
     once = resample(sample, (2 * np.arange(100) + 1)[::-1])
     pd.testing.assert_frame_equal(twice.candidates.ranking(SETTINGS), once.candidates.ranking(SETTINGS))
+
+
+def test_a_resample_keeps_the_entry_and_the_cluster_of_each_row(warehouse, sample):
+    keys = warehouse.table("hdps_cohort").set_index("entry_key").patient_id
+    assert list(keys[sample.entries]) == list(sample.patients.patient_id)
+    assert sample.cluster is None
+
+    drawn = resample(replace(sample, cluster=sample.entries // 10), [40, 3, 40])
+
+    assert list(keys[drawn.entries]) == list(drawn.patients.patient_id)
+    assert list(drawn.cluster) == list(sample.entries[[40, 3, 40]] // 10)
 
 
 def test_a_detached_sample_pickles_and_knows_only_its_analyses(sample):
@@ -96,12 +107,13 @@ def test_counts_in_memory_select_as_the_warehouse_does_on_the_drawn_patients(sam
         np.arange(80) < 30,
         random.integers(2, size=80),
     )
-    whole = pickle.loads(pickle.dumps(CountCandidates.of(sample)))
-    hidden = (whole.codes.dimension != "dx").to_numpy(bool)
-    drawn = whole.without(hidden).take(rows, treated, Outcome("y", "binary", events * 1.0))
+    codes, counts = code_counts(sample)
+    hidden = (codes.dimension != "dx").to_numpy(bool)
+    held = MemoryCandidates.of_counts(codes[~hidden], counts[:, ~hidden], sample.treated, sample.outcome)
+    whole = pickle.loads(pickle.dumps(replace(sample, candidates=held)))
+    drawn = redraw(whole, rows, treated, Outcome("y", "binary", events * 1.0)).candidates
     settings = {"top_codes": 12, "min_patients": 3, "k": 5}
 
-    codes, counts = sample.candidates.counts()
     cells = counts.tocsr()[rows][:, ~hidden].tocoo()
     records = records_of(
         *zip(cells.row + 1, codes.code[~hidden].to_numpy()[cells.col], strict=True), n=cells.data

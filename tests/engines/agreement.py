@@ -2,20 +2,18 @@
 
 import pandas as pd
 
-from hdps_duck import templates as project
-
 # These hold text as it was written, which the direct route may have trimmed already.
 AS_WRITTEN = {"hdps_treatments", "hdps_raw_codes", "hdps_code_map", "hdps_code_lookup"}
 
 
 def models_of(warehouse):
     """The rows of every model that the study enables, apart from the views of its sources."""
-    runner = warehouse.runner
-    configs = {name: project.render(path, runner.variables).config for name, path in runner.models.items()}
+    plan = warehouse.runner.plan
+    models = {name: plan.render(path) for name, path in plan.files.items()}
     return {
         name: warehouse.table(name)
-        for name, config in configs.items()
-        if config.get("enabled", True) and config.get("materialized") != "view"
+        for name, model in models.items()
+        if model.is_enabled and not model.is_view
     }
 
 

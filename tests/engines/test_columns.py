@@ -6,11 +6,11 @@ from collections import defaultdict
 import pytest
 import yaml
 
-from hdps_duck import templates as project
+from hdps_duck import templates
 from hdps_duck.warehouse.build import build
 from tests.engines.studies import NAMES
 
-MODELS = project.ROOT / "models"
+MODELS = templates.ROOT / "models"
 DESCRIBED = {
     model["name"]: model
     for path in MODELS.rglob("*.yml")
@@ -25,9 +25,9 @@ def built(duck, tmp_path_factory):
     for name in NAMES:
         with build(duck.study(name), tmp_path_factory.mktemp(name), keep=False) as warehouse:
             warehouse.runner.build_all()
-            for model in warehouse.runner.built:
+            for model in warehouse.runner.plan.built:
                 columns[model].update(warehouse.table(model).columns)
-    for name, domain in project.call("hdps_omop_domains", "duckdb").items():
+    for name, domain in templates.call("hdps_omop_domains", "duckdb").items():
         columns[f"hdps_omop_{name}"].update(domain["names"])  # a study builds only those that it reads
     return columns
 
@@ -35,7 +35,7 @@ def built(duck, tmp_path_factory):
 @pytest.mark.slow
 def test_every_model_has_the_columns_that_its_yml_describes(built):
     """`other_columns` matches those that the study or the CDM names."""
-    assert built.keys() == DESCRIBED.keys() == project.files("models").keys()
+    assert built.keys() == DESCRIBED.keys() == templates.files("models").keys()
     for name, model in DESCRIBED.items():
         listed = {column["name"] for column in model["columns"]}
         others = model.get("config", {}).get("meta", {}).get("other_columns", "")
@@ -51,7 +51,7 @@ def test_every_column_is_described_and_every_doc_block_is_cited():
 
 def test_every_model_states_its_grain_and_every_table_has_a_key():
     """A view passes on a source's rows, which may repeat."""
-    for name, path in project.files("models").items():
+    for name, path in templates.files("models").items():
         assert "Grain: " in DESCRIBED[name]["description"], name
         has_key = any("hdps_key" in test for test in DESCRIBED[name].get("data_tests", []))
         assert has_key or "materialized='view'" in path.read_text(encoding="utf-8"), name

@@ -7,8 +7,7 @@ import sqlglot
 from sqlglot import exp
 
 import hdps_duck
-from hdps_duck import cli
-from hdps_duck import templates as project
+from hdps_duck import cli, templates
 from hdps_duck.errors import InputError
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse import dialects as translate
@@ -23,7 +22,7 @@ PARSED_ONLY = [name for name, dialect in DIALECTS.items() if not dialect.is_exec
 
 def on_fixtures(**blocks):
     study = {
-        "folder": project.ROOT.parent / "fixtures",
+        "folder": templates.ROOT.parent / "fixtures",
         "cohort": {"from": "cohort.csv", "comparator": "A", "covariates": ["age"]},
         "outcomes": {"outcome": {"event": "outcome", "time": "followup_days"}},
         "dimensions": {"dx": {"from": "dx.csv", "date": "event_date", "lookback_days": "all"}},
@@ -120,7 +119,9 @@ def test_no_file_of_the_users_is_overwritten(tmp_path):
 def test_hostile_text_is_still_that_text_once_written(name):
     dialect = DIALECTS[name]
     for text in [*HOSTILE, "two\nlines"]:
-        query = translate.parse("x", f"select {project.call('hdps_literal', dialect.macros, text)}", dialect)
+        query = translate.parse(
+            "x", f"select {templates.call('hdps_literal', dialect.macros, text)}", dialect
+        )
         written = sqlglot.parse_one(sql := translate.write("x", query, dialect), read=dialect.sqlglot)
         parts = [node.name for node in written.dfs() if isinstance(node, exp.Literal | exp.National)]
         assert "".join(parts) == text
@@ -196,8 +197,8 @@ def test_the_macros_have_the_defaults_of_the_study_file(name):
     whole = study_variables(study) | {"id_type": short["id_type"]}
     if study.omop:
         whole["omop"]["tables"] = short["omop"]["tables"]
-    for path in project.files("models").values():
-        assert project.render(path, short).sql == project.render(path, whole).sql, path.name
+    for path in templates.files("models").values():
+        assert templates.render(path, short).sql == templates.render(path, whole).sql, path.name
 
 
 def test_dbt_vars_name_sources_and_models_and_keep_codes_as_text():
@@ -224,4 +225,4 @@ def test_vars_and_scripts_are_refused_for_a_dimension_that_is_silent_about_dates
 def test_the_seal_has_the_version_of_the_package():
     from importlib.metadata import version
 
-    assert project.call("hdps_version", "duckdb") == version("hdps-duck")
+    assert templates.call("hdps_version", "duckdb") == version("hdps-duck")

@@ -9,8 +9,7 @@ import pytest
 import yaml
 
 import hdps_duck
-from hdps_duck import cli
-from hdps_duck import templates as project
+from hdps_duck import cli, templates
 from hdps_duck.errors import InputError
 from hdps_duck.warehouse.exported_vars import dbt_variables
 from tests.engines import small
@@ -26,7 +25,7 @@ def replacing(model, sql, folder, **blocks):
 
 
 def test_a_model_that_reads_the_analysis_is_replaced_in_every_analysis(tmp_path):
-    original = project.files("models")["hdps_recurrence"].read_text(encoding="utf-8")
+    original = templates.files("models")["hdps_recurrence"].read_text(encoding="utf-8")
     study = replacing("hdps_recurrence", f"{original} where levels.level = 'once';", tmp_path)
     assert set(small.expected()["covariates"].level) > {"once"}
     assert set(hdps_duck.select(study).tables["covariates"].level) == {"once"}
@@ -54,7 +53,7 @@ def test_work_in_memory_never_passes_over_a_replacement(tmp_path):
     from hdps_duck.covariates.in_memory import resample
 
     study = replacing(
-        "hdps_scores", project.files("models")["hdps_scores"].read_text(encoding="utf-8"), tmp_path
+        "hdps_scores", templates.files("models")["hdps_scores"].read_text(encoding="utf-8"), tmp_path
     )
     with hdps_duck.steps(study) as steps, pytest.raises(InputError, match="your file cannot run"):
         resample(steps.sample, [0, 1])

@@ -4,7 +4,7 @@ from itertools import product
 
 import pytest
 
-from hdps_duck import templates as project
+from hdps_duck import templates
 from hdps_duck.warehouse.build import build
 from tests.engines.agreement import assert_same, handed_over, models_of
 from tests.engines.routes import by_dbt, by_scripts
@@ -27,8 +27,8 @@ def expected(duck, tmp_path_factory):
 def test_the_studies_fill_the_models_and_keep_hostile_text(expected):
     filled = {model for tables in expected.values() for model, table in tables.items() if len(table)}
     tables = {model for tables in expected.values() for model in tables}
-    views = {name for name, path in project.files("models").items() if "'view'" in path.read_text("utf-8")}
-    assert project.files("models").keys() - views <= tables
+    views = {name for name, path in templates.files("models").items() if "'view'" in path.read_text("utf-8")}
+    assert templates.files("models").keys() - views <= tables
     assert tables - filled <= {"hdps_case_clashes", "hdps_doubts"}
     codes = expected["supplied"]["hdps_codes"].query("dimension == @HOSTILE[0]")
     assert set(codes.code) == set(HOSTILE) - set(HOSTILE[4:7])

@@ -42,6 +42,10 @@ def test_a_database_without_a_secret_is_accepted(database):
     [("postgresql://127.0.0.1/db", "psycopg", "postgres"), ("spark", "pyspark", "spark")],
 )
 def test_a_missing_driver_names_the_command_that_installs_it(database, driver, extra, monkeypatch):
+    for name in [
+        name for name in sys.modules if name.startswith(f"{driver}.") or name.endswith(f"engines.{extra}")
+    ]:
+        monkeypatch.delitem(sys.modules, name)
     monkeypatch.setitem(sys.modules, driver, None)
     with pytest.raises(InputError, match=rf'pip install "hdps-duck\[{extra}\]"'):
         hdps_duck.select(small.study(database=database))

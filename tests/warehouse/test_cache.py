@@ -8,11 +8,11 @@ import duckdb
 import pandas as pd
 import pytest
 
-from hdps_duck import templates as project
+from hdps_duck import templates
 from hdps_duck.errors import InputError
 from hdps_duck.folders import private_folder
-from hdps_duck.sources import staging as sources
 from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.engines.duckdb import DuckDB
 from tests.models.inline import cohort_of, records_of, study_of
 
 pytestmark = pytest.mark.slow
@@ -25,8 +25,8 @@ def run(tmp_path, monkeypatch):
     """Runs a study on files, and returns its ranking and whether it read them."""
     RECORDS.to_parquet(tmp_path / "dx.parquet")
     cohort_of().to_parquet(tmp_path / "cohort.parquet")
-    stagings, stage = [], sources.stage
-    monkeypatch.setattr(sources, "stage", lambda *given: stagings.append(1) or stage(*given))
+    stagings, stage = [], DuckDB.stage
+    monkeypatch.setattr(DuckDB, "stage", lambda *given: stagings.append(1) or stage(*given))
 
     def run(records="dx.parquet", **changes):
         stagings.clear()
@@ -53,7 +53,7 @@ def test_a_change_of_window_input_frame_or_model_is_seen(run, tmp_path, monkeypa
     assert [set(run(RECORDS.assign(code=code))[0].code) for code in "de"] == [{"d"}, {"e"}]
     assert not run(RECORDS.assign(code="e"))[1]
     (tmp_path / "model.sql").write_text("select 1", encoding="utf-8")
-    monkeypatch.setattr("hdps_duck.warehouse.cache.project", type("Project", (), {"ROOT": tmp_path}))
+    monkeypatch.setattr("hdps_duck.warehouse.cache.templates", type("Templates", (), {"ROOT": tmp_path}))
     assert run(RECORDS.assign(code="e"))[1]
 
 
@@ -102,7 +102,7 @@ def test_every_model_can_be_kept_and_queried(run, tmp_path):
     with duckdb.connect(tmp_path / "work/models.duckdb", read_only=True) as kept:
         assert list(kept.table("hdps_ranking").order("rank").df().bias) == list(ranking.bias)
         names = {name for (name,) in kept.sql("show tables").fetchall()}
-    assert {"hdps_stg_cohort", "hdps_cells", "hdps_selected"} <= names <= set(project.files("models"))
+    assert {"hdps_stg_cohort", "hdps_cells", "hdps_selected"} <= names <= set(templates.files("models"))
 
 
 def test_a_scratch_folder_that_cannot_be_made_is_named(run):

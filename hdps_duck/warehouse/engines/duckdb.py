@@ -1,38 +1,40 @@
 """The models in DuckDB, inside this process."""
 
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from copy import copy
 from pathlib import Path
 from threading import Thread
-from typing import Any
+from typing import Any, Self
 
 import duckdb
 import pyarrow as pa
 from pydantic import ByteSize, TypeAdapter
 
 from hdps_duck.errors import InputError
+from hdps_duck.registry import on_first_use
+from hdps_duck.sources.formats.duckdb_tables import attach
+from hdps_duck.sources.inputs import duckdb_file
+from hdps_duck.sources.paths import resolve
 from hdps_duck.stopping import cancellations
-from hdps_duck.study.run_settings import Resources
 from hdps_duck.study.study import Study
-from hdps_duck.templates import files, render
-from hdps_duck.warehouse.engines.engine import ModelError
+from hdps_duck.warehouse.engines.engine import EVENT_SCAN, Engine, ModelError
+from hdps_duck.warehouse.variables import study_variables
 
 # With one or two threads DuckDB groups in a single growing hash table, at twice the cost of many small ones.
 _FEWEST_THREADS = 3
-_MEMORY_SHARE = 0.625  # of DuckDB's own 80%: half the memory, since the statistics need the rest
+# DuckDB would take 80% of the memory. This share of that is half, which leaves the rest to the statistics.
+_MEMORY_SHARE = 0.625
 _ROWS_WORTH_COPYING = 50_000
-# `sql` plans a query twice and `execute` copies its rows. Long queries are the ones that return few.
-_LONG_QUERY = 1_000
 
 
-class DuckDB:
-    """An in-memory database that spills to `spill`, or nowhere."""
+class DuckDB(Engine):
+    """A database in memory, within the study's `resources`. It spills into `spill`, or else nowhere."""
 
     dialect = "duckdb"
+    statements = "engines/duckdb"
 
-    def __init__(self, resources: Resources, spill: Path | None = None) -> None:
+    def __init__(self, study: Study, spill: Path | None = None) -> None:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "enable_external_file_cache": False,
@@ -40,29 +42,60 @@ class DuckDB:
             "preserve_insertion_order": False,
             "temp_directory": str(spill or ""),
         }
+        self.study = study
         self.connection = duckdb.connect(config=config)
         self._background: list[Thread] = []
-        ((cores, memory),) = self.run("defaults", "resources")
-        threads = resources.threads or max(cores, _FEWEST_THREADS)
-        limit = resources.memory_limit or TypeAdapter(ByteSize).validate_python(memory) * _MEMORY_SHARE
-        self.run("configure", "resources", threads=threads, bytes=limit)
+        ((cores, memory),) = self._run("resources", self.sql("default_resources"))
+        threads = study.resources.threads or max(cores, _FEWEST_THREADS)
+        limit = study.resources.memory_limit or TypeAdapter(ByteSize).validate_python(memory) * _MEMORY_SHARE
+        self._run("resources", self.sql("set_resources", threads=threads, bytes=limit))
 
-    def relation(self, model: str) -> str:
-        return model
+    @classmethod
+    @contextmanager
+    def open(cls, study: Study, work_folder: Path | None, private: Path | None) -> Iterator[Self]:
+        if study.warehouse.settings:
+            raise InputError("warehouse.settings are for PostgreSQL and Spark. For DuckDB, use `resources`.")
+        with cls(study, private and private / "spill").running() as engine:
+            yield engine
+
+    @contextmanager
+    def running(self) -> Iterator[Self]:
+        """Let a signal cancel the query that is under way, and close the database when the block ends."""
+        with closing(self):
+            cancellations.add(cancel := self.connection.interrupt)
+            try:
+                yield self
+            except duckdb.OutOfMemoryException as error:
+                raise _out_of_room("Reading the data", error) from None
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # this is how DuckDB reports Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise
+            finally:
+                cancellations.remove(cancel)
+
+    def close(self) -> None:
+        for thread in self._background:
+            thread.join()
+        self.connection.close()
+
+    def stage(self) -> dict[str, Any]:
+        return on_first_use("hdps_duck.sources.staging:stage_in_duckdb")(
+            self.study, self.connection, study_variables
+        )
+
+    def open_schema(self, schema: str) -> str:
+        attach(self.connection, self.study.database or "", self.study.folder)
+        return f"source_db.{schema}"
 
     def create(self, model: str, sql: str, *, view: bool) -> None:
-        scans_events = model == "hdps_code_counts"
-        self.run(
-            "create", model, relation=self.relation(model), sql=sql, view=view, scans_events=scans_events
-        )
+        creation = self.sql("create", kind="view" if view else "table", relation=model, sql=sql)
+        self._run(model, self.sql("without_join_filters", sql=creation) if model == EVENT_SCAN else creation)
 
     def fetch(self, name: str, sql: str) -> pa.Table:
         with _naming(name):
-            if len(sql) < _LONG_QUERY:
-                return self.connection.sql(sql).to_arrow_table()
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-                return self.connection.execute(sql).to_arrow_table()
+            # Not `execute`, whose rows can reach Arrow out of order although the query has an `order by`.
+            return self.connection.sql(sql).to_arrow_table()
 
     @contextmanager
     def lend(self, name: str, table: pa.Table) -> Iterator[str]:
@@ -71,58 +104,45 @@ class DuckDB:
             if len(table) < _ROWS_WORTH_COPYING:
                 yield name
             else:
-                self.run("copy", name, name=f"{name}_copy", lent=name)
+                self._run(name, self.sql("copy_lent", relation=f"{name}_copy", lent=name))
                 yield f"{name}_copy"
-                self.run("copy", name, name=f"{name}_copy")
+                self._run(name, self.sql("drop", kind="table", relations=[f"temp.{name}_copy"]))
         finally:
             self.connection.unregister(name)
 
-    def run(self, statement: str, name: str, /, **variables: Any) -> list[tuple]:
-        """Run one of the files in sql/engines/duckdb."""
-        sql = render(files("engines/duckdb")[statement], variables).sql
-        with _naming(name):
-            return self.connection.execute(sql).fetchall()
+    # What `cache.ModelCache` asks of an engine
 
-    def in_background(self, work: Callable[["DuckDB"], None]) -> None:
+    def save(self, path: Path, models: Collection[str]) -> None:
+        self._run(path.name, self.sql("save", path=path, models=sorted(models)))
+
+    def restore(self, path: Path, models: Collection[str]) -> None:
+        self._run(path.name, self.sql("restore", path=path, models=models))
+
+    def may_change_unseen(self) -> bool:
+        """A DuckDB file's views may read other files, and its log holds changes that are not yet in it."""
+        if not (database := duckdb_file(self.study)):
+            return False
+        path = resolve(str(database), self.study.folder)
+        with closing(DuckDB(self.study)) as probe:
+            attach(probe.connection, database, self.study.folder)
+            has_log = path.with_name(f"{path.name}.wal").exists()
+            return has_log or bool(probe._run("database", probe.sql("users_views")))
+
+    def in_background(self, work: Callable[[Self], None]) -> None:
         """Start work on a second connection, which sees tables but no staged input. `close` waits for it."""
         second = copy(self)
         second.connection = self.connection.cursor()
         self._background.append(Thread(target=work, args=(second,)))
         self._background[-1].start()
 
-    def close(self) -> None:
-        for thread in self._background:
-            thread.join()
-        self.connection.close()
-
-
-@contextmanager
-def open_duckdb(study: Study, private: Path | None) -> Iterator[DuckDB]:
-    """A database within the study's `resources`. It spills into `private`, or else stays in memory."""
-    with closing(DuckDB(study.resources, private and private / "spill")) as engine:
-        cancellations.add(cancel := engine.connection.interrupt)
-        try:
-            yield engine
-        except duckdb.OutOfMemoryException as error:
-            raise _out_of_room("Reading the data", error) from None
-        except RuntimeError as error:
-            if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
-                raise KeyboardInterrupt from None
-            raise
-        finally:
-            cancellations.remove(cancel)
-
-
-def _out_of_room(name: str, error: Exception) -> InputError:
-    return InputError(
-        f"{name} ran out of room. Raise resources.memory_limit, lower resources.threads, or name a folder "
-        "with free space as resources.scratch (--scratch). With neither that nor an output folder, "
-        f"patient data are kept in memory alone. DuckDB says: {str(error).splitlines()[0]}"
-    )
+    def _run(self, name: str, sql: str) -> list[tuple]:
+        with _naming(name):
+            return self.connection.execute(sql).fetchall()
 
 
 @contextmanager
 def _naming(name: str) -> Iterator[None]:
+    """Turn DuckDB's errors into ours. `name` says what was running."""
     try:
         yield
     except duckdb.OutOfMemoryException as error:
@@ -131,3 +151,11 @@ def _naming(name: str) -> Iterator[None]:
         raise InputError(f"{name}: {str(error).splitlines()[0]}") from None
     except duckdb.Error as error:
         raise ModelError(f"{name} failed: {error}") from error
+
+
+def _out_of_room(name: str, error: Exception) -> InputError:
+    return InputError(
+        f"{name} ran out of room. Raise resources.memory_limit, lower resources.threads, or name a folder "
+        "with free space as resources.scratch (--scratch). With neither that nor an output folder, "
+        f"patient data are kept in memory alone. DuckDB says: {str(error).splitlines()[0]}"
+    )

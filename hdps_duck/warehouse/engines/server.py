@@ -2,53 +2,46 @@
 
 import platform
 import secrets
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from hashlib import sha256
-from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import pyarrow as pa
 
-from hdps_duck import templates as project
-from hdps_duck.errors import InputError, missing_extra
+from hdps_duck import templates
+from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.study.run_settings import engine_of
+from hdps_duck.sources.server_tables import StoredType, stage_in_server
 from hdps_duck.study.study import Study
-from hdps_duck.templates import call, render
+from hdps_duck.warehouse.engines.duckdb import DuckDB
+from hdps_duck.warehouse.engines.engine import Engine
+from hdps_duck.warehouse.variables import study_variables
 
 DEFAULT_SCHEMA = "hdps_work"
-TEMPORARY_MARK = "Made by hdps-duck for one run"
-KEPT_MARK = "Made by hdps-duck, and kept on request"
 RERUN = "The sources are untouched: run again once that is put right."
 
-StoredType = Literal["integer", "decimal", "float", "short_float", "boolean", "date", "text", "other"]
 
+class Server(Engine):
+    """An engine whose work schema other runs may be using too.
 
-class Server(ABC):
-    """An `Engine`. A name starts with a digest of the work folder, for reruns to find, and a random part."""
+    The name of each table begins with a digest of the work folder, by which a rerun finds what a killed run
+    left, and goes on with a random part, which keeps this run apart from all others.
+    """
 
-    dialect: str
-
-    def __init__(self, study: Study, work_folder: Path | None) -> None:
+    def __init__(self, study: Study, work_folder: Path | None, private: Path | None) -> None:
+        self.study = study
         self.schema = study.warehouse.work_schema or DEFAULT_SCHEMA
-        self.keeps = study.resources.keep == "models"
+        self.keeps_models = study.resources.keep == "models"
         folder = work_folder.resolve() if work_folder else secrets.token_hex()
         where = f"{platform.node()}:{folder}".encode(errors="replace")
-        self.place = f"hdps_{sha256(where).hexdigest()[:8]}"
-        self.prefix = f"{self.place}{secrets.token_hex(4)}_"
-        self.made: dict[str, bool] = {}  # whether each table of this run is a view
-
-    @abstractmethod
-    def relation(self, model: str) -> str: ...
-
-    @abstractmethod
-    def create(self, model: str, sql: str, *, view: bool) -> None: ...
-
-    @abstractmethod
-    def fetch(self, name: str, sql: str) -> pa.Table: ...
+        self.folder_prefix = f"hdps_{sha256(where).hexdigest()[:8]}"
+        self.prefix = f"{self.folder_prefix}{secrets.token_hex(4)}_"
+        self.made: dict[str, bool] = {}  # each table of this run, and whether it is a view
+        self._private = private
+        self._source_tables: dict[str, str] = {}
 
     @abstractmethod
     def load(self, name: str, table: pa.Table) -> None:
@@ -60,26 +53,36 @@ class Server(ABC):
 
     @abstractmethod
     def tables_in(self, schema: str) -> list[tuple[str, str]]:
-        """The schema and name of each table of a schema, or with '' of those that need none."""
+        """The schema and name of each table of a schema. With '', the tables that need no schema's name."""
 
     @abstractmethod
-    def column_types(self, key: str, relation: str) -> dict[str, StoredType]: ...
+    def column_types(self, key: str, relation: str) -> dict[str, StoredType]:
+        """How each column of a user's table is stored. `key` names the table in an error."""
 
     @abstractmethod
     def drop(self, tables: dict[str, bool]) -> None:
-        """Drop tables and views of the work schema."""
+        """Drop tables of the work schema. Each name is given with whether it is a view."""
 
-    @abstractmethod
-    def naming(self, name: str) -> AbstractContextManager[None]:
-        """Turn the driver's errors into ours. `name` says what was running."""
+    def sql(self, statement: str, /, **arguments: Any) -> str:
+        if path := templates.files("engines/server").get(statement):
+            return templates.render(path, arguments, self.dialect).sql
+        return super().sql({"describe": "no_rows"}.get(statement, statement), **arguments)
 
     def file_relation(self, given: str, folder: Path) -> str | None:
         """What SQL calls a file that the engine reads where it lies, if it can."""
         return None
 
-    def snapshot(self) -> AbstractContextManager[None]:
-        """Let every model in the block see the sources as they were at its start, if the engine can."""
-        return nullcontext()
+    def stage(self) -> dict[str, Any]:
+        """Tables are read in place. Files and frames are read by a DuckDB on this machine, and copied."""
+        with DuckDB(self.study, self._private and self._private / "spill").running() as local:
+            variables, self._source_tables = stage_in_server(
+                self.study, self, local.connection, study_variables
+            )
+        return variables
+
+    def fingerprints(self) -> dict[str, str]:
+        """Nothing tells cheaply whether a server's table has changed, so only its name is recorded."""
+        return self._source_tables
 
     @contextmanager
     def lend(self, name: str, table: pa.Table) -> Iterator[str]:
@@ -92,20 +95,18 @@ class Server(ABC):
 
     def quoted(self, schema: str, table: str) -> str:
         parts = [*filter(None, schema.split(".")), table]
-        return ".".join(call("hdps_quote", self.dialect, part) for part in parts)
-
-    def sql(self, statement: str, /, **variables: Any) -> str:
-        """A file of this engine's folder in sql/engines, or of the shared one."""
-        files = project.files("engines/server") | project.files(f"engines/{self.dialect}")
-        return render(files[statement], variables, self.dialect).sql
+        return ".".join(templates.call("hdps_quote", self.dialect, part) for part in parts)
 
     @contextmanager
     def tidying(self) -> Iterator[None]:
-        """Drop this run's tables when the block ends, unless it succeeds and they are to be kept."""
+        """Drop this run's tables when the block ends, unless it succeeds and they are to be kept.
+
+        Views always go, since one would stop the owner of a source from changing it.
+        """
         is_kept = False
         try:
             yield
-            is_kept = self.keeps
+            is_kept = self.keeps_models
         finally:
             if is_kept:
                 log.warning("The models are kept in the schema %s, as %s*.", self.schema, self.prefix)
@@ -117,26 +118,3 @@ class Server(ABC):
         except (InputError, RuntimeError):
             names = f"{self.schema}.{next(iter(tables))[: len(self.prefix)]}*"
             log.warning("The tables %s could not be dropped. A rerun into this folder tries again.", names)
-
-
-def open_server(
-    study: Study, work_folder: Path | None, private: Path | None
-) -> AbstractContextManager[Server]:
-    """The engine that `database` names, with its work schema ready."""
-    if engine_of(study.database) == "postgres":
-        _require("psycopg", "postgres", "PostgreSQL")
-        from hdps_duck.warehouse.engines.postgres import open_postgres
-
-        return open_postgres(study, work_folder)
-    _require("pyspark", "spark", "Spark")
-    from hdps_duck.warehouse.engines.spark import open_spark
-
-    return open_spark(study, work_folder, private)
-
-
-def _require(module: str, extra: str, what: str) -> None:
-    """Name the command that installs an optional driver."""
-    try:
-        import_module(module)
-    except ImportError:
-        raise missing_extra(f"database: {what} needs a driver", extra) from None

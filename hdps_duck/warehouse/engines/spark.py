@@ -7,23 +7,29 @@ import shutil
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import pyarrow as pa
-from py4j.protocol import Py4JError
-from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql import SparkSession
 
-from hdps_duck.errors import InputError
+from hdps_duck.errors import InputError, missing_extra
 from hdps_duck.sources.paths import resolve
+from hdps_duck.sources.server_tables import StoredType
 from hdps_duck.stopping import keeping_the_interrupt_handler
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.engines.engine import ModelError
-from hdps_duck.warehouse.engines.server import RERUN, Server, StoredType
+from hdps_duck.warehouse.engines.engine import EVENT_SCAN, ModelError
+from hdps_duck.warehouse.engines.server import RERUN, Server
 
-_MARK = "made for one run"
+try:
+    from py4j.protocol import Py4JError
+    from pyspark.errors import AnalysisException, PySparkException
+    from pyspark.sql import SparkSession
+except ImportError:
+    raise missing_extra("database: Spark needs a driver", "spark") from None
+
+_MARK = "made for one run"  # the property by which a rerun knows a table as this tool's
 _TYPES: dict[str, StoredType] = {
     **dict.fromkeys(("byte", "short", "integer", "long"), "integer"),
     "float": "short_float",
@@ -41,6 +47,7 @@ _DENIED = (
     "(?i:permission.denied)|AccessControlException|AccessDenied|INSUFFICIENT_P|UNAUTHENTICATED"
     "|Mkdirs failed|Unable to create|UNABLE_TO_CREATE"
 )
+# What the user can do about an error, by a pattern that is found in its text.
 _REMEDIES = {
     _LOST: f"The connection to Spark was lost. {RERUN}",
     _DENIED: "It needs the right to read the sources, and to create tables in the work schema.",
@@ -49,7 +56,8 @@ _REMEDIES = {
     "OutOfMemoryError|maxResultSize|No space left": "Give Spark more room in warehouse.settings.",
 }
 
-# A value that does not fit its type must be an error, and never a null. The rest is Spark's default.
+# No study may change these. A value that does not fit its type must be an error and never a null, and the
+# models rely on Spark's defaults for the other two.
 _FIXED = {
     "spark.sql.ansi.enabled": "true",
     "spark.sql.caseSensitive": "false",
@@ -57,13 +65,16 @@ _FIXED = {
 }
 _QUIET = {"spark.app.name": "hdps-duck", "spark.ui.showConsoleProgress": "false", "spark.log.level": "OFF"}
 _PORTS = {"sc": 15002, "spark": 7077}
-# A Connect session leaves this set, after which the process could start no other kind.
+# A Connect session leaves this in the environment, after which the process could start no other kind.
 _CONNECT_MODE = "SPARK_CONNECT_MODE_ENABLED"
 _FAILURES = (PySparkException, Py4JError, OSError)
 
-# A JVM that lives for one study spends most of its time loading and compiling Spark's planner. It does not
-# verify Spark's own classes, and keeps the optimiser for the loops over records, which without it take twice
-# as long. Those wait for memory, and gain from large pages. The language decides how `upper` treats an i.
+# The remaining settings are for speed, and `warehouse.settings` overrides each of them.
+#
+# A JVM that lives for one study spends most of its time loading and compiling Spark's planner. So it is told
+# not to verify Spark's own classes, and to save its optimiser for the loops over records, which take twice as
+# long without it. Those loops wait for memory, and so gain from large pages. The language is fixed because it
+# decides how `upper` treats an i.
 _JAVA_OPTIONS = (
     "-XX:+IgnoreUnrecognizedVMOptions -XX:-PrintWarnings -Xverify:none -XX:MetaspaceSize=256m "
     "-XX:Tier4InvocationThreshold=500000 -XX:Tier4MinInvocationThreshold=50000 "
@@ -71,7 +82,7 @@ _JAVA_OPTIONS = (
     "-XX:+UseParallelGC -XX:+UseTransparentHugePages -Duser.language=en"
 )
 # For a Spark that is started on this machine, for one run.
-ON_THIS_MACHINE = {
+_ON_THIS_MACHINE = {
     "spark.driver.defaultJavaOptions": _JAVA_OPTIONS,
     "spark.sql.shuffle.partitions": "16",
     "spark.buffer.pageSize": "2m",  # or each join and aggregate, however small, clears 64 MB
@@ -88,41 +99,27 @@ ON_THIS_MACHINE = {
 }
 # For hdps_code_counts. A task sees few records of any one patient and code, so counting before the shuffle
 # fills a hash table too large for any cache and spares little. Older releases of Spark ignore the first.
-FOR_COUNTING = {
+_FOR_COUNTING = {
     "spark.sql.execution.bypassPartialAggregation": "true",
     "spark.sql.adaptive.coalescePartitions.enabled": "false",
 }
 
 
 class Spark(Server):
-    """Tables, where cached data would do, so that losing an executor does not mean scanning again."""
+    """Models are tables and not cached data, so that losing an executor does not mean scanning again."""
 
     dialect = "spark"
+    statements = "engines/spark"
+    session: SparkSession
 
-    def __init__(self, study: Study, work_folder: Path | None, session: SparkSession) -> None:
-        super().__init__(study, work_folder)
-        self.session = session
-        self._is_local = (session.conf.get("spark.master", "") or "").partition("[")[0] == "local"
-        self._counting = {
-            name: study.warehouse.settings.get(name, value) for name, value in FOR_COUNTING.items()
-        }
-
-    def prepare(self) -> None:
-        """Find or make the work schema, and clear it of what earlier runs into this folder left."""
-        key, catalog = f"warehouse.work_schema ({self.schema})", self.session.catalog
-        with self.naming(key):
-            schema = self.quoted(*self.schema.rpartition(".")[::2])
-            if not catalog.databaseExists(schema):
-                self.run(key, "create_schema", schema=self.schema)
-            location = catalog.getDatabase(schema).locationUri or ""
-        if not self._is_local and location.startswith("file:") and "/spark-warehouse/" in location:
-            raise InputError(
-                f"{key}: it is at {location}, on a disk that other machines' executors cannot reach. "
-                "Set `spark.sql.warehouse.dir` in warehouse.settings to storage that all of them share."
-            )
-        names = [name for where, name in self.tables_in(self.schema) if where and name.startswith(self.place)]
-        marked = [name for name in names if self.run(key, "mark", relation=self._table(name))[0][-1] == _MARK]
-        self.drop_if_possible(dict.fromkeys(marked, False))
+    @classmethod
+    @contextmanager
+    def open(cls, study: Study, work_folder: Path | None, private: Path | None) -> Iterator[Self]:
+        engine = cls(study, work_folder, private)
+        with _open_session(study, work_folder, private) as engine.session:
+            engine._prepare_schema()
+            with engine.tidying():
+                yield engine
 
     def relation(self, model: str) -> str:
         return self.table_name(model)
@@ -130,17 +127,16 @@ class Spark(Server):
     def create(self, model: str, sql: str, *, view: bool) -> None:
         name = self.table_name(model)
         if not view:
-            with (
-                self.naming(model),
-                settings(self.session, self._counting if model == "hdps_code_counts" else {}),
-            ):
-                self.run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
-            sql = self.sql("rows", relation=self._table(name))
+            tuning = _FOR_COUNTING if model == EVENT_SCAN else {}
+            given = {key: self.study.warehouse.settings.get(key, value) for key, value in tuning.items()}
+            with self._naming(model), _settings(self.session, given):
+                self._run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
+            sql = self.sql("all_rows", relation=self._table(name))
         self.made[name] = view
-        self.run(model, "create", kind="temporary view", relation=name, sql=sql)
+        self._run(model, "create", kind="temporary view", relation=name, sql=sql)
 
     def load(self, name: str, table: pa.Table) -> None:
-        with self.naming(name):
+        with self._naming(name):
             self.session.createDataFrame(table).createTempView(self.table_name(name))
         self.made[self.table_name(name)] = True
 
@@ -148,19 +144,19 @@ class Spark(Server):
         return self.table_name(model)
 
     def fetch(self, name: str, sql: str) -> pa.Table:
-        with self.naming(name):
+        with self._naming(name):
             return self.session.sql(sql).toArrow()
 
     def tables_in(self, schema: str) -> list[tuple[str, str]]:
-        with self.naming("database"):
+        with self._naming("database"):
             if schema and not self.session.catalog.databaseExists(self.quoted(*schema.rpartition(".")[::2])):
                 return []
-        rows = self.run("database", "tables", schema=schema)
+        rows = self._run("database", "tables", schema=schema)
         return [(schema, table) for _, table, is_temporary in rows if not (schema and is_temporary)]
 
     def column_types(self, key: str, relation: str) -> dict[str, StoredType]:
-        with self.naming(key):
-            fields = self.session.sql(self.sql("rows", relation=relation)).schema.fields
+        with self._naming(key):
+            fields = self.session.sql(self.sql("all_rows", relation=relation)).schema.fields
         return {field.name: _TYPES.get(field.dataType.typeName(), "other") for field in fields}
 
     def file_relation(self, given: str, folder: Path) -> str | None:
@@ -174,17 +170,44 @@ class Spark(Server):
 
     def drop(self, tables: dict[str, bool]) -> None:
         for name, is_view in reversed(tables.items()):
-            with self.naming("database"):
+            with self._naming("database"):
                 self.session.catalog.dropTempView(name)
             if not is_view:
-                self.run("database", "drop", kind="table", relations=[self._table(name)])
+                self._run("database", "drop", kind="table", relations=[self._table(name)])
 
-    def run(self, name: str, statement: str, /, **variables: Any) -> list[Any]:
-        with self.naming(name):
-            return self.session.sql(self.sql(statement, **variables)).collect()
+    def _prepare_schema(self) -> None:
+        """Find or make the work schema, and clear it of what earlier runs into this folder left."""
+        key, catalog = f"warehouse.work_schema ({self.schema})", self.session.catalog
+        with self._naming(key):
+            schema = self.quoted(*self.schema.rpartition(".")[::2])
+            if not catalog.databaseExists(schema):
+                self._run(key, "create_schema", schema=self.schema)
+            location = catalog.getDatabase(schema).locationUri or ""
+        if not self._is_local and location.startswith("file:") and "/spark-warehouse/" in location:
+            raise InputError(
+                f"{key}: it is at {location}, on a disk that other machines' executors cannot reach. "
+                "Set `spark.sql.warehouse.dir` in warehouse.settings to storage that all of them share."
+            )
+        marked = [
+            name
+            for where, name in self.tables_in(self.schema)
+            if where
+            and name.startswith(self.folder_prefix)
+            and self._run(key, "mark_of", relation=self._table(name))[0][-1] == _MARK
+        ]
+        self.drop_if_possible(dict.fromkeys(marked, False))
+
+    @cached_property
+    def _is_local(self) -> bool:
+        """Whether the executors are threads of the driver, and so share its disk."""
+        return (self.session.conf.get("spark.master", "") or "").partition("[")[0] == "local"
+
+    def _run(self, name: str, statement: str, /, **arguments: Any) -> list[Any]:
+        with self._naming(name):
+            return self.session.sql(self.sql(statement, **arguments)).collect()
 
     @contextmanager
-    def naming(self, name: str) -> Iterator[None]:
+    def _naming(self, name: str) -> Iterator[None]:
         try:
             yield
         except (PySparkException, Py4JError, ConnectionError) as error:
@@ -201,17 +224,11 @@ class Spark(Server):
         return self.quoted(self.schema, name)
 
 
-@contextmanager
-def open_spark(study: Study, work_folder: Path | None, private: Path | None) -> Iterator[Spark]:
-    with open_session(study, work_folder, private) as session:
-        engine = Spark(study, work_folder, session)
-        engine.prepare()
-        with engine.tidying():
-            yield engine
+# Starting or joining the session that `database` names
 
 
 @contextmanager
-def open_session(study: Study, work_folder: Path | None, private: Path | None) -> Iterator[SparkSession]:
+def _open_session(study: Study, work_folder: Path | None, private: Path | None) -> Iterator[SparkSession]:
     """A session that was already running is left running, with its settings as they were."""
     database = study.database or "spark"
     with ExitStack() as stack:
@@ -225,12 +242,12 @@ def open_session(study: Study, work_folder: Path | None, private: Path | None) -
         elif database.lower() != "spark" and not _is_at(session, _master(database, study)):
             remedy = "Write `database: spark` to use that one, or stop it."
             raise InputError(f"database: this process already has a Spark session elsewhere. {remedy}")
-        with settings(session, study.warehouse.settings | _FIXED):
+        with _settings(session, study.warehouse.settings | _FIXED):
             yield session
 
 
 @contextmanager
-def settings(session: SparkSession, values: Mapping[str, str]) -> Iterator[None]:
+def _settings(session: SparkSession, values: Mapping[str, str]) -> Iterator[None]:
     """Change a session's settings for the length of the block."""
     with ExitStack() as stack:
         for name, value in values.items():
@@ -288,7 +305,7 @@ def _is_unconfigured(session: SparkSession) -> bool:
 
 
 def _connect(url: str) -> SparkSession:
-    """The client's own policy would retry a dead server for over ten minutes."""
+    """Join a Spark Connect server, with few retries. By default a dead one is tried for over ten minutes."""
     from pyspark.sql.connect.client.retries import DefaultPolicy
 
     _knock(url)
@@ -299,13 +316,14 @@ def _connect(url: str) -> SparkSession:
 
 
 def _knock(url: str) -> None:
-    """Fail at once where nothing listens. Of several masters, Spark finds the one that does."""
+    """Fail at once if nothing listens there. Given several masters, Spark finds a live one itself."""
     if "," not in url:
         address = urlsplit(url)
         socket.create_connection((address.hostname, address.port or _PORTS[address.scheme]), 20).close()
 
 
 def _master(database: str, study: Study) -> str:
+    """The address that `database` names, as Spark spells it. It is empty for plain `spark`."""
     scheme, _, place = database.partition("://")
     if place == "local":
         return f"local[{study.resources.threads or '*'}]"
@@ -320,6 +338,7 @@ def _is_at(session: SparkSession, master: str) -> bool:
 
 
 def _local_tables(study: Study, work_folder: Path | None, private: Path) -> dict[str, str]:
+    """The setting that puts a local Spark's tables with the other patient-level files."""
     tables = private / "spark"
     if work_folder:
         kept = work_folder / "models.spark"
@@ -331,7 +350,7 @@ def _local_tables(study: Study, work_folder: Path | None, private: Path) -> dict
 def _on_this_machine(study: Study) -> dict[str, str]:
     """Spark keeps within the study's memory, and nothing listens beyond this machine."""
     limit = study.resources.memory_limit
-    return ON_THIS_MACHINE | {
+    return _ON_THIS_MACHINE | {
         "spark.driver.memory": f"{int(limit) >> 20}m" if limit else "4g",
         "spark.driver.maxResultSize": "0",
         "spark.driver.host": "127.0.0.1",

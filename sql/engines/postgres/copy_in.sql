@@ -1,1 +1,0 @@
-copy {{ var('relation') }} from stdin (format csv)

@@ -1,3 +1,0 @@
-copy (
-    {{ var('sql') }}
-) to stdout (format csv)

@@ -1,3 +1,0 @@
--- A model in the work schema.
-create {{ var('kind') }} {{ var('relation') }} as
-{{ var('sql') }}

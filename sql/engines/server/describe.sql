@@ -1,4 +1,0 @@
-select * from (
-    {{ var('sql') }}
-) as described
-limit 0

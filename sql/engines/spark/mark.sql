@@ -1,1 +1,0 @@
-show tblproperties {{ var('relation') }} ('hdps_duck')

@@ -1,1 +1,0 @@
-show tables {{ 'in ' ~ hdps_relation(var('schema')) if var('schema') }}
