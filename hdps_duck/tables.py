@@ -146,13 +146,25 @@ class Table:
     # Withholds single cells from a blind run, after the columns that are not marked `blind` were emptied.
     withhold: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 
+    def __post_init__(self) -> None:
+        declared = [*self.key_columns, *self.column_names]
+        for name in declared:
+            if declared.count(name) > 1:
+                raise ValueError(f"The table {self.name!r} declares {name!r} twice. Give it one class.")
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The table's keys, after those that any table may have."""
+        return list(dict.fromkeys([*ANALYSIS, "arm", *self.keys]))
+
     def of_class(self, disclosure: DisclosureClass) -> list[str]:
         """The columns of one disclosure class. The keys lead the plain ones."""
         names = [name for group in self.columns if group.disclosure == disclosure for name in group.names]
-        return list(dict.fromkeys([*ANALYSIS, "arm", *self.keys, *names])) if disclosure == "plain" else names
+        return self.key_columns + names if disclosure == "plain" else names
 
     @property
     def column_names(self) -> list[str]:
+        """Every declared column but the keys."""
         return [name for group in self.columns for name in group.names]
 
     @property

@@ -20,7 +20,7 @@ def blinded(tables: Mapping[str, pd.DataFrame], declared: Mapping[str, Table]) -
 
 def _blinded(rows: pd.DataFrame, table: Table) -> pd.DataFrame:
     """A column that is not declared is dropped, and one that is not marked `blind` is emptied."""
-    rows = rows.loc[:, rows.columns.isin([*table.of_class("plain"), *table.column_names])]
+    rows = rows.loc[:, rows.columns.isin([*table.key_columns, *table.column_names])]
     hidden = [name for group in table.columns if not group.blind for name in group.names if name in rows]
     rows = rows.assign(**{name: rows[name].iloc[:0] for name in hidden})
     return table.withhold(rows) if table.withhold and len(rows) else rows
@@ -39,6 +39,6 @@ def without_predicted_bias(tests: pd.DataFrame) -> pd.DataFrame:
 def without_stand_ins_for_an_arm(ranking: pd.DataFrame) -> pd.DataFrame:
     """The outcomes of patients with a covariate that is common in one arm alone are that arm's outcomes."""
     low, high = ranking[["pc1", "pc0"]].min(axis=1), ranking[["pc1", "pc0"]].max(axis=1)
-    telling = (high - low > 0.5) | ((high > 0.1) & (high > 5 * low))
+    revealing = (high - low > 0.5) | ((high > 0.1) & (high > 5 * low))
     columns = ranking.astype({"events": "Int64"})[["events", "rr_cd", "bias", "abs_log_bias"]]
-    return ranking.assign(**columns.mask(telling, axis=0))
+    return ranking.assign(**columns.mask(revealing, axis=0))

@@ -8,9 +8,9 @@ import pandas as pd
 
 from hdps_duck.disclosure.rounding import (
     SIDES,
-    Source,
+    Masking,
     floats,
-    matching,
+    look_up,
 )
 from hdps_duck.study.study import CRUDE
 from hdps_duck.tables import ANALYSIS, SAMPLE
@@ -18,27 +18,27 @@ from hdps_duck.tables import ANALYSIS, SAMPLE
 CODE = ["dimension", "code", "min_count"]
 
 
-def described_by(table: pd.DataFrame, side: str, source: Source) -> pd.DataFrame:
+def described_by(table: pd.DataFrame, side: str, masking: Masking) -> pd.DataFrame:
     """For each row, the keys of the analysis whose patients stand for those of one of its arms."""
-    crude = source["estimates"][source["estimates"]["analysis"] == CRUDE]
-    widest = matching(table, crude.sort_values(f"n_{side}", ascending=False, kind="stable"), ["target"])
+    crude = masking["estimates"][masking["estimates"]["analysis"] == CRUDE]
+    widest = look_up(table, crude.sort_values(f"n_{side}", ascending=False, kind="stable"), ["target"])
     keys = table.reindex(columns=ANALYSIS).astype(object)
     for wider in (keys.assign(analysis=CRUDE), widest[ANALYSIS]):
-        dropped = source.sizes(wider)[f"n_{side}"] - source.sizes(keys)[f"n_{side}"]
-        keys = keys.mask(dropped < source.least_shown, wider, axis=0)
+        dropped = masking.sizes(wider)[f"n_{side}"] - masking.sizes(keys)[f"n_{side}"]
+        keys = keys.mask(dropped < masking.least_shown, wider, axis=0)
     return keys
 
 
-def as_if_none_dropped(source: Source) -> dict[str, pd.DataFrame]:
+def as_if_none_dropped(masking: Masking) -> dict[str, pd.DataFrame]:
     """The tables, with the baseline counts and unweighted means of the patients who stand for each arm."""
-    balance, ranking = source["balance"].copy(), source["covariates"].copy()
+    balance, ranking = masking["balance"].copy(), masking["covariates"].copy()
     # A level of a code may have another name under another outcome.
     names = balance[["covariate", "level"]].mask(balance["kind"] == "empirical", axis=0).join(balance[CODE])
-    whole, sizes = balance.assign(**names), source.sizes(balance)
+    whole, sizes = balance.assign(**names), masking.sizes(balance)
     measured = (balance["kind"] == "measurement").to_numpy()
     for side in SIDES:
         count, mean, sd = (f"{name}_{side}" for name in ("patients", "mean", "sd"))
-        found = matching(described_by(balance, side, source).join(names), whole, [*ANALYSIS, *names])
+        found = look_up(described_by(balance, side, masking).join(names), whole, [*ANALYSIS, *names])
         size, own = floats(sizes[f"n_{side}"]), floats(balance[count])
         patients = np.minimum(np.where(found[count].isna(), own, floats(found[count])), size)
         unweighted = ~measured & np.isclose(floats(balance[mean]) * size, own, rtol=0, atol=1e-6)
@@ -47,7 +47,7 @@ def as_if_none_dropped(source: Source) -> dict[str, pd.DataFrame]:
         rows = measured & (balance["analysis"] == CRUDE).to_numpy()
         balance.loc[rows, [mean, sd]] = found.loc[rows, [mean, sd]]
         if len(ranking):
-            shown = matching(ranking, balance[balance["analysis"] == CRUDE], SAMPLE + CODE)
+            shown = look_up(ranking, balance[balance["analysis"] == CRUDE], SAMPLE + CODE)
             ranking[count] = shown[count].fillna(ranking[count]).astype(np.int64)
     changed = {"balance": balance, "covariates": ranking}
-    return {name: changed.get(name, table) for name, table in source.tables.items()}
+    return {name: changed.get(name, table) for name, table in masking.tables.items()}

@@ -6,7 +6,7 @@ import pandas as pd
 from hdps_duck.disclosure.blinding import blinded
 from hdps_duck.disclosure.dropped_patients import as_if_none_dropped
 from hdps_duck.disclosure.names import name_masker
-from hdps_duck.disclosure.rounding import Source, coarse
+from hdps_duck.disclosure.rounding import Masking, as_in_a_paper
 from hdps_duck.errors import InputError
 from hdps_duck.formats import MASKED
 from hdps_duck.results.migration import current_tables
@@ -27,12 +27,12 @@ def shareable(result: Result) -> dict[str, pd.DataFrame]:
     tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
     if "rank" in tables.get("covariates", ()):
         tables["covariates"] = tables["covariates"].assign(order=tables["covariates"]["rank"])
-    source = Source(tables, result.study)
-    if source.base > 1 and len(source["balance"]):
-        source = Source(tables := as_if_none_dropped(source), result.study)
-    without_names = name_masker(source)
+    masking = Masking(tables, result.study)
+    if masking.base > 1 and len(masking["balance"]):
+        masking = Masking(tables := as_if_none_dropped(masking), result.study)
+    without_names = name_masker(masking)
     return {
-        name: without_names(_masked(exact, declared[name], source))
+        name: without_names(_masked(exact, declared[name], masking))
         for name, exact in tables.items()
         if name in declared and declared[name].is_shared
     }
@@ -42,24 +42,24 @@ def shared_columns(table: Table) -> list[str]:
     return [name for disclosure in SHARED for name in table.of_class(disclosure)]
 
 
-def _masked(exact: pd.DataFrame, table: Table, source: Source) -> pd.DataFrame:
+def _masked(exact: pd.DataFrame, table: Table, masking: Masking) -> pd.DataFrame:
     """The columns of one table that may leave, rounded unless the study turned masking off."""
-    is_untouched = source.base == 1 or (exact.empty and not table.derives_rows)
-    shown = exact if is_untouched else _rounded(exact, table, source)
+    is_untouched = masking.base == 1 or (exact.empty and not table.derives_rows)
+    shown = exact if is_untouched else _rounded(exact, table, masking)
     columns = [name for name in shared_columns(table) if name in exact or name in shown]
     in_both = shown.columns.intersection(exact.columns).intersection(columns)
     lost = (shown[in_both].isna() & exact[in_both].reindex(shown.index).notna()).any(axis=1)
     # A figure that no events would leave empty counts as lost too, or this flag would tell 0 from a few.
     if "status" in shown:
         lost |= shown["status"].astype(str).str.startswith(MASKED)
-    if table.of_class("effect") and source.base > 1 and len(shown):
-        lost |= source.sparse(source.sizes(shown))
+    if table.of_class("effect") and masking.base > 1 and len(shown):
+        lost |= masking.has_masked_count(masking.sizes(shown))
     whole = [name for name in columns if name in exact and pd.api.types.is_integer_dtype(exact[name])]
     shown = shown.reindex(columns=columns).astype(dict.fromkeys(whole, "Int64"))
     return shown.assign(masked=lost).reset_index(drop=True)
 
 
-def _rounded(exact: pd.DataFrame, table: Table, source: Source) -> pd.DataFrame:
+def _rounded(exact: pd.DataFrame, table: Table, masking: Masking) -> pd.DataFrame:
     """Round each column as its class says, and then let the table derive the others from them."""
 
     def present(disclosure: DisclosureClass) -> list[str]:
@@ -67,13 +67,13 @@ def _rounded(exact: pd.DataFrame, table: Table, source: Source) -> pd.DataFrame:
 
     shown = exact[present("plain")].copy()
     for column in present("count"):
-        shown[column] = source.count(exact[column])
+        shown[column] = masking.count(exact[column])
     for column in present("figure") + present("effect"):
-        shown[column] = coarse(exact[column])
+        shown[column] = as_in_a_paper(exact[column])
     if effects := present("effect"):
-        shown.loc[source.sparse(source.sizes(exact)), effects] = np.nan
+        shown.loc[masking.has_masked_count(masking.sizes(exact)), effects] = np.nan
     if scores := present("score"):
         shown[scores] = exact[scores].astype(float).round(3)
-        shown.loc[source.bare(exact), scores] = np.nan
+        shown.loc[masking.has_tiny_model(exact), scores] = np.nan
     with np.errstate(all="ignore"):
-        return table.derive(exact, shown, source) if table.derive else shown
+        return table.derive(exact, shown, masking) if table.derive else shown

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import pandas as pd
 
-from hdps_duck.disclosure.rounding import Source
+from hdps_duck.disclosure.rounding import Masking
 from hdps_duck.numerics.design import MISSING
 from hdps_duck.study.study import Study
 
@@ -23,15 +23,15 @@ def secret_dimensions(study: Study) -> set[str]:
     return set() if study.report.show_note_words else notes
 
 
-def name_masker(source: Source) -> Callable[[pd.DataFrame], pd.DataFrame]:
+def name_masker(masking: Masking) -> Callable[[pd.DataFrame], pd.DataFrame]:
     """A function that gives each secret name the same stand-in, in every table."""
-    balance, secret, limit = source["balance"], secret_dimensions(source.study), source.least_shown
+    balance, secret, limit = masking["balance"], secret_dimensions(masking.study), masking.least_shown
     balance = balance.assign(patients=balance["patients_target"] + balance["patients_comparator"])
     notes = tuple(f"{name} " for name in secret)
     codes = _stand_ins(balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret)
     categories = balance[(balance["kind"] == "category") & (balance["level"] != MISSING)]
     levels = _stand_ins(categories, ["covariate", "level"], limit, set())
-    subgroups = source["subgroups"].reindex(columns=["subgroup", "level", "patients"])
+    subgroups = masking["subgroups"].reindex(columns=["subgroup", "level", "patients"])
     groups = _stand_ins(subgroups[subgroups["level"] != MISSING], ["subgroup", "level"], limit, set())
     terms = {f"{covariate}: {level}": f"{covariate}: {name}" for (covariate, level), name in levels.items()}
     named = balance.loc[
@@ -64,7 +64,7 @@ def name_masker(source: Source) -> Callable[[pd.DataFrame], pd.DataFrame]:
 def _stand_ins(
     rows: pd.DataFrame, key: list[str], limit: int, secret: set[str]
 ) -> dict[tuple[str, str], str]:
-    """Numbered by how common they are, since alphabetical order would hint at the words."""
+    """A stand-in for each secret or rare name. They are numbered by frequency, which hints at no word."""
     patients = rows.groupby(key)["patients"].max()
     hidden = (patients < limit) | patients.index.get_level_values(0).isin(secret)
     order = patients[hidden].clip(lower=limit).sort_values(ascending=False, kind="stable").index
@@ -74,7 +74,7 @@ def _stand_ins(
 def _replaced(
     table: pd.DataFrame, group: str, column: str, names: Mapping[tuple[str, str], str], secret: set[str]
 ) -> pd.DataFrame:
-    """With stand-ins, and without the labels that would tell what they stand for."""
+    """The table with stand-ins for secret names, and without the labels that would give them away."""
     if group not in table or column not in table:
         return table.copy()
     keys = zip(table[group], table[column], strict=True)

@@ -22,7 +22,7 @@ from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, Study
 from hdps_duck.tables import ANALYSIS, COUNTS
 
 SIDES = ("target", "comparator")
-BARE = 3  # with so few covariates, and no measurement among them, a model's scores are ratios of counts
+TINY_MODEL = 3  # a model is tiny with at most this many covariates, and no measurement among them
 
 
 FINEST = 0.005  # of the standard deviation, so that even an outlier leaves no trace in a large study
@@ -32,7 +32,7 @@ def floats(values: Any) -> Floats:
     return pd.Series(values).to_numpy(dtype=float, na_value=np.nan)
 
 
-def coarse(values: Any) -> Floats:
+def as_in_a_paper(values: Any) -> Floats:
     """As a paper prints a figure: two decimals, or two significant digits below 0.1."""
     values = floats(values)
     rounded = np.where(np.abs(values) < 0.1, significant(values, 2), values.round(2))
@@ -44,7 +44,7 @@ def to_step(values: Any, step: Any, direction: Callable[[Floats], Floats] = np.r
     return significant(direction(floats(values) / step) * step, 12) + 0.0
 
 
-def matching(table: pd.DataFrame, other: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+def look_up(table: pd.DataFrame, other: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     """For each row of a table, the first row of another that has the same key, or an empty row."""
     left, right = (each.reindex(columns=key).astype(object) for each in (table, other))
     both = pd.concat([right, left], ignore_index=True).groupby(key, dropna=False, sort=False).ngroup()
@@ -53,7 +53,7 @@ def matching(table: pd.DataFrame, other: pd.DataFrame, key: list[str]) -> pd.Dat
 
 
 @dataclass(frozen=True)
-class Source:
+class Masking:
     """The exact tables of a result, and the rule by which their figures leave."""
 
     tables: Mapping[str, pd.DataFrame]
@@ -75,17 +75,20 @@ class Source:
         return np.floor(floats(counts).round(6) / self.base + 0.5) * self.base
 
     def count(self, counts: Any) -> Floats:
-        """Counts as they are shown."""
+        """Counts as they are shown: rounded, and NaN where they are masked."""
         rounded = self.nearest(counts)
         return np.where(rounded > self.base, rounded, np.nan)
 
-    def few(self, part: Any, whole: Any = np.inf) -> Bools:
-        """Whether a count or the rest of its whole is masked. It reads the rounded counts alone."""
+    def is_few(self, part: Any, whole: Any = np.inf) -> Bools:
+        """Whether a count, or what remains of `whole` without it, is masked. Only rounded counts decide."""
         part = self.nearest(part)
         return (part <= self.base) | (self.nearest(whole) - part <= self.base)
 
     def step(self, per_patient: Any) -> Floats:
-        """The round number, such as 0.02 or 5, that covers what `base` patients can do to a figure."""
+        """The step to round a figure to, given how far one patient can move it.
+
+        It is the smallest round number, such as 0.02 or 5, that is as large as the move of `base` patients.
+        """
         with np.errstate(all="ignore"):
             least = self.base * floats(per_patient)
             power = 10 ** np.floor(np.log10(least))
@@ -98,41 +101,52 @@ class Source:
         return next((name for name in (PRIMARY, PREDEFINED) if name in found), CRUDE)
 
     def sizes(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The exact `COUNTS` of each row's analysis over all follow-up. With none, those of the crude one."""
+        """For each row, the exact `COUNTS` of its analysis over all follow-up.
+
+        A row that names no analysis gets those of the crude one.
+        """
         rows = self["estimates"].sort_values("horizon_days", na_position="first", kind="stable")
         keys = table.reindex(columns=ANALYSIS).astype(object)
         keys["analysis"] = keys["analysis"].where(keys["analysis"].notna(), CRUDE)
-        return matching(keys, rows[ANALYSIS + COUNTS], ANALYSIS)[COUNTS].astype(float)
+        return look_up(keys, rows[ANALYSIS + COUNTS], ANALYSIS)[COUNTS].astype(float)
 
     def all_events(self, sizes: pd.DataFrame, total: Any) -> Floats:
-        """The sum of the arms' rounded events, since rounding it too would narrow them. `total` stands in
-        where events are not given by arm."""
+        """The events of both arms, as the sum of their rounded events.
+
+        Rounding the exact sum would narrow down each arm's count. Where the result does not give events by
+        arm, the rounded `total` is used.
+        """
         arms = sum(np.maximum(self.nearest(sizes[f"events_{side}"]), self.base) for side in SIDES)
         return np.where(np.isnan(arms), self.count(total), arms)
 
-    def sparse(self, counts: pd.DataFrame) -> Bools:
+    def has_masked_count(self, counts: pd.DataFrame) -> Bools:
         """Which rows of `COUNTS` have an arm with few patients, few events, or few patients without one."""
         sizes, events = ([counts[f"{name}_{side}"] for side in SIDES] for name in ("n", "events"))
         return np.any([*map(self.few, sizes), *map(self.few, events, sizes)], axis=0)
 
-    def bare(self, table: pd.DataFrame) -> Bools:
-        """Which rows belong to an analysis whose model is bare. The crude one goes by the primary model."""
+    def has_tiny_model(self, table: pd.DataFrame) -> Bools:
+        """Which rows belong to an analysis whose model is so small that its scores are ratios of counts.
+
+        The crude analysis has no model, and is judged by the primary one.
+        """
         used = self["balance"][self["balance"]["in_model"].astype(bool)]
         used = used.assign(measured=used["kind"] == "measurement").groupby(ANALYSIS, as_index=False)
         models = used.agg(size=("covariate", "nunique"), measured=("measured", "any"))
-        found = matching(table.replace({"analysis": {CRUDE: self.answer}}), models, ANALYSIS)
-        return ~((floats(found["size"]) > BARE) | found["measured"].eq(True).to_numpy())
+        found = look_up(table.replace({"analysis": {CRUDE: self.answer}}), models, ANALYSIS)
+        return ~((floats(found["size"]) > TINY_MODEL) | found["measured"].eq(True).to_numpy())
 
 
-def moments(mean: Any, sd: Any, size: Any, varying: Any, source: Source) -> tuple[Floats, Floats]:
+def moments(mean: Any, sd: Any, size: Any, varying: Any, masking: Masking) -> tuple[Floats, Floats]:
     """A mean and a standard deviation as they are shown. They are masked if few patients vary.
 
     If m of n patients differ from the usual value, one more of them moves the mean by about sd / sqrt(n m)
     and the standard deviation by about sd / m.
     """
-    spread, size, varying = floats(sd), source.count(size), source.count(varying)
-    least = FINEST / source.base
-    steps = (source.step(spread * np.maximum(1 / each, least)) for each in (np.sqrt(size * varying), varying))
+    spread, size, varying = floats(sd), masking.count(size), masking.count(varying)
+    least = FINEST / masking.base
+    steps = (
+        masking.step(spread * np.maximum(1 / each, least)) for each in (np.sqrt(size * varying), varying)
+    )
     return to_step(mean, next(steps)), to_step(sd, next(steps))
 
 

@@ -12,12 +12,13 @@ import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck.disclosure.masking import RULES, shareable
+from hdps_duck.disclosure import masking
+from hdps_duck.disclosure.masking import shareable
 from hdps_duck.report.contents import contents, view_of
 from hdps_duck.report.page import render_page
 from hdps_duck.report.view import whole_study
 from hdps_duck.results.storage import read_csv, write_csv
-from hdps_duck.tables import VARYING
+from hdps_duck.tables import VARYING, declared_tables
 from tests.disclosure.attack.reader import ARMS, Reader
 from tests.disclosure.attack.relations import ALL
 from tests.disclosure.attack.studies import RACES, fault, generated
@@ -100,12 +101,14 @@ def test_exact_figures_give_every_kind_of_secret_away():
     ],
 )
 def test_rounding_the_counts_alone_would_not_do(monkeypatch, table, columns):
-    derive = RULES[table].derive
+    declared = declared_tables()
+    derive = declared[table].derive
 
     def leaving_some_exact(exact, shown, source):
         return derive(exact, shown, source).assign(**exact[list(columns)])
 
-    monkeypatch.setitem(RULES, table, replace(RULES[table], derive=leaving_some_exact))
+    declared[table] = replace(declared[table], derive=leaving_some_exact)
+    monkeypatch.setattr(masking, "declared_tables", lambda: declared)
     assert reader(*ran(generated, 10), 5).puzzle.pinned(5)
 
 

@@ -13,9 +13,10 @@ import pytest
 from scipy.stats import chi2
 
 import hdps_duck
-from hdps_duck.disclosure.covariates import _with_cover
-from hdps_duck.disclosure.masking import RULES, shareable
-from hdps_duck.disclosure.rounding import Rule
+from hdps_duck import tables as declaring
+from hdps_duck.disclosure import masking
+from hdps_duck.disclosure.covariates import _withhold_near_cut_off
+from hdps_duck.disclosure.masking import shareable
 from hdps_duck.numerics.balance import varying
 from hdps_duck.report.blocks import Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
@@ -69,7 +70,11 @@ def prose(result):
     ],
 )
 def test_a_declared_count_is_rounded_or_masked(monkeypatch, base, counts, expected):
-    monkeypatch.setitem(RULES, "visits", Rule(plain=("clinic",), counts=("patients",), derived=("share",)))
+    columns = declaring.counts("patients"), declaring.derived("share")
+    declared = declaring.declared_tables() | {
+        "visits": declaring.Table("visits", "Visits.", ["clinic"], columns)
+    }
+    monkeypatch.setattr(masking, "declared_tables", lambda: declared)
     visits = pd.DataFrame({"clinic": "x", "patients": counts, "share": 0.123, "undeclared": 2})
     result = replace(planted(), tables=planted().tables | {"visits": visits, "undeclared": visits})
     tables = shareable(with_report(result, min_count=base))
@@ -77,10 +82,6 @@ def test_a_declared_count_is_rounded_or_masked(monkeypatch, base, counts, expect
     assert tables["visits"].masked.tolist() == [count is None for count in expected]
     assert tables["visits"].share.notna().all() == (base == 1)
     assert "undeclared" not in tables and "undeclared" not in tables["visits"]
-
-
-def test_each_column_has_one_class():
-    assert [name for name, rule in RULES.items() if len(set(rule.columns)) < len(rule.columns)] == []
 
 
 @pytest.mark.parametrize("source", [planted, lambda: hdps_duck.open_result(STORED)])
@@ -310,7 +311,7 @@ def test_the_selections_shown_leave_it_open_how_many_masked_ones_were_selected(m
     for chosen in range(masked + 1):
         telling = np.repeat([True, False, True], [chosen, 40, masked - chosen])
         selected = np.arange(len(telling)) < 20
-        flags = np.where(_with_cover(selected, telling, 5), -1, selected)[~telling]
+        flags = np.where(_withhold_near_cut_off(selected, telling, 5), -1, selected)[~telling]
         seen.setdefault(tuple(flags), []).append(chosen)
         assert (flags == -1).sum() < 10
     assert min(map(len, seen.values())) >= min(5, masked + 1)

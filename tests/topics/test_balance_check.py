@@ -15,8 +15,10 @@ from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import Study
+from hdps_duck.tables import FittedSample
+from hdps_duck.topics.balance.differences import balance_table
 from hdps_duck.topics.balance.residual_bias import PrognosticScore
-from hdps_duck.topics.balance.tables import balance_verdict, judge_balance
+from hdps_duck.topics.balance.tables import balance_test_table, balance_verdict
 
 STUDY = {
     "cohort": {"from": "c", "comparator": "B"},
@@ -47,7 +49,8 @@ def drawn(size, on_treatment=(), on_outcome=(), effect=0.0, seed=0, codes=200):
 
 def judged(sample, name="hdps", limits=None, **analysis):
     study = Study.model_validate(STUDY | {"diagnostics": limits or {}})
-    balance, tests = judge_balance(sample, [analyse(sample, name, Analysis(**analysis))], study)
+    fitted = FittedSample(sample, [analyse(sample, name, Analysis(**analysis))], study)
+    balance, tests = fitted.once(balance_table), balance_test_table(fitted)
     return balance_verdict(tests, name), tests.set_index("test"), balance
 
 

@@ -8,7 +8,7 @@ from hdps_duck.numerics.logistic import expit
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.topics.balance.tables import judge_balance
+from hdps_duck.tables import FittedSample
 from hdps_duck.topics.checks.tables import check_table, heaviest_share
 from tests.models.inline import study_of
 
@@ -31,7 +31,7 @@ def replicates(slope, pocket, **settings):
         outcome = Outcome("y", "survival", (onset < 1) * 1.0, np.ceil(50 * np.minimum(onset, 1)))
         sample = Sample("A", "B", pd.DataFrame(), covariates, treated, outcome, None)
         fit = analyse(sample, "predefined", Analysis(**settings))
-        checks = check_table(sample, [fit], *judge_balance(sample, [fit], study), study.diagnostics)
+        checks = check_table(FittedSample(sample, [fit], study))
         failed = dict(zip(checks.check, checks.result == "fail", strict=True))
         rows.append((fit.effects[0].ci_lower < 1 < fit.effects[0].ci_upper, failed))
     return np.array([covered for covered, _ in rows]), pd.DataFrame([failed for _, failed in rows])

@@ -6,9 +6,10 @@ import pytest
 from scipy.sparse import csc_array
 
 from hdps_duck.fit import Adjustment, Fit, Propensity
-from hdps_duck.pipeline.study import describe, describe_further
+from hdps_duck.registry import TOPICS
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.study import Study
+from hdps_duck.tables import FittedSample, declared_tables
 
 N = 300
 STUDY = {"cohort": {"from": "c", "comparator": "B"}, "outcomes": {"y": {"event": "y"}}}
@@ -65,7 +66,10 @@ def case():
         replace(crude, name="matched", covariates=ranking[3:], propensity=score, adjustment=matched),
         replace(crude, name="stopped"),
     ]
-    return sample, fits, study, describe(sample, fits, study) | describe_further(sample, fits, study)
+    fitted = FittedSample(sample, fits, study)
+    topics = ("checks", "patients", "curves", "overlap", "balance", "overall_balance", "weights")
+    declared = declared_tables(TOPICS[name] for name in topics)
+    return sample, fits, study, {name: table.per_sample(fitted) for name, table in declared.items()}
 
 
 @pytest.mark.parametrize("position", [0, 1, 2])

@@ -185,6 +185,6 @@ TABLES = (
         keys=("analysis", *MEASURE),
         columns=(figures("p_value", "calibrated_p_value"), derived(*INTERVAL, *CALIBRATED[:3], "status")),
         per_study=calibrated_table,
-        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+        derive=on_first_use("hdps_duck.disclosure.outcomes:from_estimates"),
     ),
 )

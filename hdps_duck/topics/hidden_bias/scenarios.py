@@ -148,6 +148,6 @@ TABLES = (
         keys=("analysis", "scenario", "method", *MEASURE),
         columns=(figures("std_error", "impossible_draws"), derived(*INTERVAL, "status")),
         per_sample=scenario_table,
-        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+        derive=on_first_use("hdps_duck.disclosure.outcomes:from_estimates"),
     ),
 )

@@ -117,6 +117,6 @@ TABLES = (
             private("within_variance", "between_variance", "degrees_of_freedom"),
         ),
         per_sample=imputation_table,
-        derive=on_first_use("hdps_duck.disclosure.outcomes:following"),
+        derive=on_first_use("hdps_duck.disclosure.outcomes:from_estimates"),
     ),
 )
