@@ -65,8 +65,6 @@ def run(
 
 def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "parquet") -> StudyResult:
     """Steps 1 to 5 only: the ranked covariates and the wide matrix, also as `csv` or Stata's `dta`."""
-    if format not in MATRIX_FORMATS:
-        raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
     return execute(load_study(study), out, "select", [select_covariates], report=False, matrix_format=format)
 
 
@@ -90,6 +88,8 @@ def execute(
 
     Without `hold_patients`, each patient table leaves memory once it is written, and the result lacks it.
     """
+    if matrix_format not in MATRIX_FORMATS:
+        raise InputError(f"format: {matrix_format!r} is unknown. Choose from {', '.join(MATRIX_FORMATS)}.")
     with timings() as seconds, notes(), workspace(study, out, command) as folder, ExitStack() as stack:
         writer, patients = None, {}
         if folder:

@@ -33,6 +33,13 @@ class Flags:
         return self.flags(covariates).T @ weights
 
 
+def describe(sample, fits, study):
+    fitted = FittedSample(sample, fits, study)
+    topics = ("checks", "patients", "curves", "overlap", "balance", "overall_balance", "weights")
+    declared = declared_tables(TOPICS[name] for name in topics)
+    return {name: table.per_sample(fitted) for name, table in declared.items()}
+
+
 @pytest.fixture(scope="module")
 def case():
     random = np.random.default_rng(1)
@@ -66,10 +73,7 @@ def case():
         replace(crude, name="matched", covariates=ranking[3:], propensity=score, adjustment=matched),
         replace(crude, name="stopped"),
     ]
-    fitted = FittedSample(sample, fits, study)
-    topics = ("checks", "patients", "curves", "overlap", "balance", "overall_balance", "weights")
-    declared = declared_tables(TOPICS[name] for name in topics)
-    return sample, fits, study, {name: table.per_sample(fitted) for name, table in declared.items()}
+    return sample, fits, study, describe(sample, fits, study)
 
 
 @pytest.mark.parametrize("position", [0, 1, 2])
@@ -135,6 +139,6 @@ def test_rates_and_histograms_cover_every_patient(case):
 def test_a_study_without_covariates_has_no_balance_to_check(case):
     sample, fits, *_ = case
     bare, study = replace(sample, predefined=sample.predefined[[]]), Study.model_validate(STUDY)
-    tables = describe(bare, fits[:1], study) | describe_further(bare, fits[:1], study)
+    tables = describe(bare, fits[:1], study)
     assert tables["balance"].empty
     assert tables["diagnostics"]["result"].tolist() == ["not run", "not run", "pass", "not run", "pass"]

@@ -15,7 +15,6 @@ from hdps_duck.numerics.prediction import (
 )
 from hdps_duck.registry import on_first_use
 from hdps_duck.tables import (
-from hdps_duck.topics.balance.overall import PAIRED_FLAGS, REFITTED_ARM  # noqa: F401
     FittedSample,
     Table,
     counts,
