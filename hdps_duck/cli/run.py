@@ -44,10 +44,11 @@ def run(
 
 
 def run_and_print(settings: "Study", out: Path, *, report: bool, blind: bool) -> None:
+    from hdps_duck.api import execute
     from hdps_duck.cli.terminal import print_estimates, progress
 
     with progress():
-        result = hdps_duck.run(settings, out, report=report, blind=blind)
+        result = execute(settings, out, report=report, blind=blind, hold_patients=False)
     print_estimates(result)
     print(f"Results are in {out}.{report_hint(out, report)}")
 

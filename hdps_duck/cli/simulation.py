@@ -22,6 +22,7 @@ def demo(
     report: Report = True,
 ) -> None:
     """Simulate a study, run it, and show the truth beside the estimates."""
+    from hdps_duck.api import execute
     from hdps_duck.cli.terminal import print_estimates, progress
     from hdps_duck.results.folder import MANIFEST
     from hdps_duck.simulation.database import SimulatedFolder
@@ -34,7 +35,7 @@ def demo(
         )
     with progress():
         study = chosen.write(out, chosen.patients if patients is None else patients, seed)
-        result = hdps_duck.run(study, out, report=report)
+        result = execute(hdps_duck.load_study(study), out, report=report, hold_patients=False)
     print_estimates(result, read_truth(out, result.study.analysis.estimand))
     print("\nThe simulated patients have a hidden frailty. Codes show only part of it, so some bias remains.")
     print(f"Results are in {out}.{report_hint(out, report)}")
