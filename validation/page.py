@@ -82,7 +82,7 @@ def bias_left_table(replicates: pd.DataFrame, methods: dict[str, Method]) -> str
 
 
 def _errors(replicates: pd.DataFrame) -> pd.DataFrame:
-    """By replicate and method, the error less the part that the true score shares, whose mean is zero."""
+    """The error of each replicate and method, less the chance error of the true score, whose mean is zero."""
     error = np.log(replicates["estimate"] / replicates["truth"]) - replicates["chance"]
     return replicates.assign(error=error).pivot(index="replicate", columns="analysis", values="error")
 

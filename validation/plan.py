@@ -31,7 +31,7 @@ class Method:
 
 
 def _with_straight_lines(methods: dict[str, Method], names: str) -> dict[str, Method]:
-    """Slow methods are stored as run under `numeric_terms: linear`, and a dagger in their title says so."""
+    """The named methods under `numeric_terms: linear`, as their stored results ran. A dagger marks them."""
     return {
         name: replace(
             method, title=f"{method.title} †", settings=method.settings | {"numeric_terms": "linear"}

@@ -9,17 +9,16 @@ import joblib
 import numpy as np
 import pandas as pd
 
-from hdps_duck.fit import Fit
 from hdps_duck.methods.effects import estimate
 from hdps_duck.methods.method import adjust
+from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.pipeline.bootstrap import bootstrapped
 from hdps_duck.simulation.plasmode.generator import Generator, Replicate
 from hdps_duck.simulation.plasmode.replicates import Checkpoint
 from hdps_duck.study.analysis import Analysis
-from validation.oracles import Oracles
 from validation.plan import Case, Method
-from validation.population import analysis, generators
+from validation.population import Oracles, analysis, generators
 
 
 def run_case(
@@ -69,16 +68,18 @@ def _analyse(
     chance = _chance_error(generator, replicate)
     for oracle in dict.fromkeys(method.oracle for method in methods.values()):
         sample = oracles.lend(oracle, replicate, seed)
-        fits: list[Fit] = []  # which may lend each other a score, since they have one sample
-        for name, method in methods.items():
-            if method.oracle == oracle:
-                fits.append(bootstrapped(sample, analyse(sample, name, analysis(method), fits)))
+        with shared_scores():
+            fits = [
+                bootstrapped(sample, analyse(sample, name, analysis(method)))
+                for name, method in methods.items()
+                if method.oracle == oracle
+            ]
         for row in generator.judge(replicate, fits):
             yield row | {"chance": chance if row["measure"] == "risk_ratio" else np.nan}
 
 
 def _chance_error(generator: Generator, replicate: Replicate) -> float:
-    """The error in the log risk ratio of overlap weights from the true score: chance alone."""
+    """The error of the log risk ratio under the true score's overlap weights, which is chance alone."""
     sample, settings = replicate.sample, Analysis(estimand="overlap")
     if sample.outcome.kind != "binary":
         return np.nan

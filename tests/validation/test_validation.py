@@ -7,9 +7,8 @@ import pytest
 
 from validation import __main__ as command
 from validation import page, results, running
-from validation.oracles import Oracles
 from validation.plan import MEASURED, STUDIES, Case, Method
-from validation.population import analysis, generators
+from validation.population import Oracles, analysis, generators
 
 CASE = Case("Small", MEASURED, 300, ("outcome", "binary", "value"))
 METHODS = {"crude": Method("Crude", 3), "hdps": Method("hdPS", 2, {"k": 5})}

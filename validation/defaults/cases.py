@@ -16,7 +16,6 @@ from sklearn.preprocessing import scale
 
 from hdps_duck import load_study
 from hdps_duck.covariates.in_memory import CountCandidates
-from hdps_duck.covariates.selection import build_design
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.blocks import draw_blocks
@@ -26,6 +25,7 @@ from hdps_duck.simulation.population import population_of
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.warehouse.build import build
 from validation.plan import FRAILTY
+from validation.population import RIDGE, recorded_columns
 
 PEOPLE = 60_000
 EFFECT = np.log(0.8)
@@ -108,7 +108,7 @@ class Population:
         return Truth(Generator(sample, score, outcomes), risk[rows], recorded[rows])
 
     def _log_odds(self, name: str, counts: csc_array, random: np.random.Generator) -> tuple[Floats, Floats]:
-        """Of treatment and of the outcome, each up to a constant."""
+        """A case's log odds of treatment and of the outcome, each up to a constant."""
         age = scale(self.sample.predefined["age"].to_numpy())
         if name == "randomised":
             return np.zeros(PEOPLE), self._outcome
@@ -123,12 +123,12 @@ class Population:
         return self._treatment, self._outcome
 
     def _explained(self, risk: Floats) -> Floats:
-        return Ridge(200, tol=1e-3).fit(self._recorded, risk).predict(self._recorded)
+        """The part of each person's risk that the recorded covariates predict."""
+        return Ridge(RIDGE, tol=1e-3).fit(self._recorded, risk).predict(self._recorded)
 
     @cached_property
     def _recorded(self) -> csr_array:
-        design = build_design(self.sample, self.sample.candidates.ranking(Analysis()))
-        return hstack([csr_array(scale(design.predefined)), design.flags], format="csr", dtype=float)
+        return recorded_columns(self.sample, self.sample.candidates.ranking(Analysis()))
 
 
 def _independent_codes(random: np.random.Generator) -> tuple[pd.DataFrame, csc_array]:
@@ -152,6 +152,7 @@ def _pulls(counts: csc_array, confounders: int, strongest: float, random: np.ran
 
 
 def _with_mean(log_odds: Floats, mean: float) -> Floats:
+    """The log odds, shifted so that the mean probability is `mean`."""
     return log_odds + brentq(lambda shift: expit(log_odds + shift).mean() - mean, -20, 20)
 
 

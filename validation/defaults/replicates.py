@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hdps_duck.fit import Fit
+from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import PRIMARY, Study
-from hdps_duck.tables import populations
-from hdps_duck.topics.balance.tables import balance_verdict, judge_balance
+from hdps_duck.tables import FittedSample
+from hdps_duck.topics.balance.differences import balance_table
+from hdps_duck.topics.balance.tables import balance_test_table, balance_verdict
 from hdps_duck.topics.estimates.tables import selected_count
 from validation.defaults.cases import Case, Truth
 
@@ -23,12 +24,15 @@ def replicate_rows(
     generator = truth.generator
     replicate = generator.draw(round(size / case.target_share), np.random.default_rng(seed))
     sample = replicate.sample
-    fits: list[Fit] = []
-    for name, changes in ({PRIMARY: {}} | case.analyses).items():
-        if changes.get("k", 0) <= size / 4:
-            fits.append(analyse(sample, name, Analysis(**changes), fits))
-    balance, tests = judge_balance(sample, fits, study)
-    weights, largest = populations(sample, fits), balance["smd"].abs().groupby(balance["analysis"]).max()
+    with shared_scores():
+        fits = [
+            analyse(sample, name, Analysis(**changes))
+            for name, changes in ({PRIMARY: {}} | case.analyses).items()
+            if changes.get("k", 0) <= size / 4
+        ]
+    fitted = FittedSample(sample, fits, study)
+    balance, tests = fitted.once(balance_table), fitted.once(balance_test_table)
+    weights, largest = fitted.weights, balance["smd"].abs().groupby(balance["analysis"]).max()
     for fit in fits:
         ratio = next(each for each in fit.effects if each.measure in ("hazard_ratio", "risk_ratio"))
         row = {
