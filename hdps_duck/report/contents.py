@@ -15,6 +15,7 @@ from hdps_duck.report.blocks import Block, Figure, Table
 from hdps_duck.report.section import Section
 from hdps_duck.report.view import View, whole_study
 from hdps_duck.results.result import Result
+from hdps_duck.tables import declared_tables
 
 Named = TypeVar("Named", Table, Figure)
 
@@ -43,6 +44,10 @@ def view_of(result: Result) -> View:
 def registered_sections() -> list[Section]:
     """The section of each topic that has one, in the order of `TOPICS`."""
     sections = [import_module(topic.section).SECTION for topic in TOPICS.values() if topic.section]
+    # A part is skipped where its table is absent, so a misspelt name would otherwise go unnoticed.
+    needed = {name for section in sections for part in section.parts for name in part.needs}
+    if unknown := sorted(needed - declared_tables().keys()):
+        raise ValueError(f"A section needs the table {unknown[0]!r}, which no topic lists in its TABLES.")
     return sorted(sections, key=lambda section: section.last)
 
 

@@ -15,6 +15,7 @@ from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Table, cell
 from hdps_duck.report.view import View
+from hdps_duck.tables import declared_tables
 
 # A part is built once for the study, for each outcome, or for each sample (a comparison and an outcome).
 Scope = Literal["study", "outcome", "sample"]
@@ -56,7 +57,7 @@ def part(scope: Scope, *needs: str) -> Callable[[Build], Part]:
 
 
 def plain_table(name: str, title: str = "") -> Part:
-    """A part that shows every column of a declared table, with its masked cells marked."""
+    """A part that shows a declared table as it is shared, with masked cells marked and its description."""
 
     def build(view: View) -> Iterator[Block]:
         rows = view[name]
@@ -71,7 +72,7 @@ def plain_table(name: str, title: str = "") -> Part:
             for column in rows.columns.drop(implied, errors="ignore")
         }
         caption = (title or _heading(name)) + f", {view.versus}" * bool(view.target)
-        note = wording.first_of(len(shown), len(rows)).strip()
+        note = declared_tables()[name].description + wording.first_of(len(shown), len(rows))
         yield Table(name, caption, pd.DataFrame(cells, dtype=object), note, page_size=20)
 
     return Part(build, None, (name,))

@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 
+from hdps_duck import tables as declare
 from hdps_duck.registry import TOPICS, Topic
 from hdps_duck.report.blocks import Table
 from hdps_duck.report.contents import contents, named_blocks, registered_sections
@@ -16,6 +17,17 @@ from hdps_duck.study.loading import load_study
 
 STUDY = {"cohort": {"from": "cohort.csv", "comparator": "old"}, "outcomes": {"stroke": {"event": "stroke"}}}
 SAMPLES = pd.DataFrame({"target": ["new", "newer"], "comparator": "old", "outcome": "stroke"})
+
+
+@pytest.fixture(autouse=True)
+def topic(monkeypatch):
+    """A registered topic with its table and its section in one module."""
+    table = declare.Table("clinic_visits", "Patients seen.", keys=(), columns=[declare.counts("patients")])
+    module = SimpleNamespace(TABLES=[table], SECTION=Section("Visits", [plain_table("clinic_visits")]))
+    monkeypatch.setitem(sys.modules, "visits", module)
+    TOPICS.register("visits", Topic(tables="visits", section="visits"))
+    yield module
+    TOPICS.unregister("visits")
 
 
 def view_with(analyses=("crude",), **tables):
@@ -28,15 +40,16 @@ def shown(visits, *title):
     return named_blocks(contents(view_with(clinic_visits=visits), [section]), Table)
 
 
-def test_a_registered_topic_comes_before_the_methods(monkeypatch):
-    monkeypatch.setitem(sys.modules, "visits", SimpleNamespace(SECTION=Section("Visits", [])))
-    TOPICS.register("visits", Topic(section="visits"))
-    try:
-        titles = [section.title for section in registered_sections()]
-    finally:
-        TOPICS.unregister("visits")
+def test_a_registered_topic_comes_before_the_methods():
+    titles = [section.title for section in registered_sections()]
     assert titles[0] == "Answer"
     assert titles[-3:] == ["Plasmode simulation", "Visits", "Methods"]
+
+
+def test_a_section_that_needs_an_undeclared_table_is_refused(topic):
+    topic.SECTION = Section("Visits", [plain_table("clinic_vists")])
+    with pytest.raises(ValueError, match="'clinic_vists', which no topic lists"):
+        registered_sections()
 
 
 def test_a_plain_table_tells_masked_cells_from_empty_ones():
@@ -51,7 +64,7 @@ def test_a_plain_table_tells_masked_cells_from_empty_ones():
         }
     )
     (table,) = shown(visits).values()
-    assert table.title == "Clinic visits"
+    assert (table.title, table.note) == ("Clinic visits", "Patients seen.")
     assert table.cells.to_dict("list") == {
         "Analysis": ["hdPS", "Crude", "mine"],
         "Year": ["2019", "2020", "2021"],
