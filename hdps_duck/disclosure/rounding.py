@@ -122,7 +122,7 @@ class Masking:
     def has_masked_count(self, counts: pd.DataFrame) -> Bools:
         """Which rows of `COUNTS` have an arm with few patients, few events, or few patients without one."""
         sizes, events = ([counts[f"{name}_{side}"] for side in SIDES] for name in ("n", "events"))
-        return np.any([*map(self.few, sizes), *map(self.few, events, sizes)], axis=0)
+        return np.any([*map(self.is_few, sizes), *map(self.is_few, events, sizes)], axis=0)
 
     def has_tiny_model(self, table: pd.DataFrame) -> Bools:
         """Which rows belong to an analysis whose model is so small that its scores are ratios of counts.
