@@ -72,11 +72,6 @@ def explain_yaml(error: Exception, text: str, origin: str) -> str:
         )
     lines = text.split("\n")
     number, hint = _line_and_hint(error, lines)
-    if alias := re.fullmatch(r"found undefined alias '([\w-]+)'", getattr(error, "problem", None) or ""):
-        return (
-            f"{origin}, line {number + 1}: `*{alias[1]}` repeats no earlier `&`. "
-            "Put it in quotes if it is text."
-        )
     return f"{origin}, line {number + 1}: {lines[number].strip()!r:.100} cannot be read as YAML. {hint}"
 
 

@@ -5,16 +5,25 @@ keeps its spelling; slips of typing whose meaning is plain are mended; and no pa
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from ruamel.yaml import YAML, MappingNode, ScalarNode, ScalarToken, YAMLError
-from ruamel.yaml.composer import MaxDepthExceededError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.events import (
+    AliasEvent,
+    MappingEndEvent,
+    MappingStartEvent,
+    NodeEvent,
+    ScalarEvent,
+    SequenceEndEvent,
+)
 from ruamel.yaml.reader import Reader, ReaderError
 from ruamel.yaml.resolver import VersionedResolver
+from ruamel.yaml.tokens import ScalarToken
 
 from hdps_duck.errors import InputError
 from hdps_duck.passwords import NOT_IN_A_STUDY, first_password, yaml_without_passwords
@@ -25,8 +34,8 @@ MAX_BYTES = 2_000_000
 MAX_DEPTH = 30
 MAX_VALUES = 500_000  # with every alias written out
 
-_TOO_DEEP = f"blocks and lists may nest {MAX_DEPTH} deep. Flatten them."
-_TEXT, _NOTHING, _MERGE = (f"tag:yaml.org,2002:{name}" for name in ("str", "null", "merge"))
+# The parser fails with Python's own errors on an escape such as \U99999999, or an unknown `%YAML` version.
+_PARSER_FAULTS = (YAMLError, AssertionError, OverflowError, ValueError)
 _OPENING_QUOTES, _CLOSING_QUOTES = "\u201c\u201e\u2018\u201a\u00ab\u201d", "\u201d\u201c\u2019\u2018\u00bb"
 _PATH_IN_DOUBLE_QUOTES = re.compile(r"""(\b(?:from|database|folder|omop|scratch): +)"([^"\n]*\\[^"\n]*)\"""")
 _MEANT_ESCAPE = re.compile(r"\\(\\|/|u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|U[0-9a-fA-F]{8})")
@@ -43,12 +52,13 @@ class Document:
 
 
 class TextResolver(VersionedResolver):
-    """Takes no value for a number, flag or date, so that 001 and 250.00 are read and written as they are."""
+    """The dialect of study files. No value is a number, flag or date, so 001 and 250.00 stay as they are."""
 
-    processing_version = (1, 2)
+    # YAML 1.1 refuses `[25?]`, where 1.2 would take the attempt at a wildcard for a code.
+    processing_version = (1, 1)
 
     def add_version_implicit_resolver(self, version: Any, tag: Any, regexp: Any, first: Any) -> None:
-        if tag in (_NOTHING, _MERGE):  # but `NULL` stays text, as data spell a missing value that way
+        if str(tag).endswith((":merge", ":null")):  # `NULL` stays text, as it may be a code
             super().add_version_implicit_resolver(
                 version, tag, regexp, [mark for mark in first if mark != "N"]
             )
@@ -102,113 +112,131 @@ def parse(text: str, origin: str) -> Document:
 
 def _parser() -> YAML:
     parser = YAML(typ="base", pure=True)
-    parser.Resolver, parser.max_depth = TextResolver, MAX_DEPTH + 1
-    parser.composer.warn_double_anchors = False
+    parser.Reader, parser.Resolver = Reader, TextResolver
+    parser.reader.forward = parser.reader.forward_1_1  # a word processor's line separator ends a line too
     return parser
 
 
 def _parse(text: str, origin: str) -> Document:
     try:
-        documents = [node for node in _parser().compose_all(text) if node.tag != _NOTHING]
-    except MaxDepthExceededError as error:
-        raise InputError(f"{origin}, line {error.problem_mark.line + 1}: {_TOO_DEEP}") from None
-    except (YAMLError, AssertionError, OverflowError, ValueError) as error:
+        return _Builder(_parser().parse(text), origin).document()
+    except InputError:
+        raise
+    except _PARSER_FAULTS as error:
         raise InputError(_explain(error, text, origin)) from None
-    values = _Values(origin)
-    if len(documents) > 1:
-        raise values.problem(documents[1], "a second document starts after `---`. Remove that line.")
-    return Document(values.of(documents[0], ()) if documents else None, values.lines)
 
 
-class _Values:
-    """Turns the parser's nodes into dicts, lists and text, and notes the line of each key and item."""
+class _Builder:
+    """Builds dicts, lists and text from the parser's events, and notes the line of each key and item.
 
-    def __init__(self, origin: str) -> None:
-        self.origin = origin
+    The library's own tree of nodes takes half as long again on a long code list, and cannot stop at a limit.
+    """
+
+    def __init__(self, events: Iterator[Any], origin: str) -> None:
+        self.events, self.origin = events, origin
         self.lines: dict[Location, int] = {}
-        self.count = 0
-        self.enclosing: list[Any] = []
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # each value, with its size and its depth
+        self.values = self.deepest = 0
 
-    def of(self, node: Any, at: Location) -> Any:
-        """The value of a node. An alias is the very node that it repeats, and so is counted each time."""
-        self.count += 1
-        if len(at) > MAX_DEPTH:
-            raise self.problem(node, _TOO_DEEP)
-        if self.count > MAX_VALUES:
-            raise self.problem(node, f"a study may hold {MAX_VALUES:,} values, counting each `*` repeat.")
-        if isinstance(node, ScalarNode):
-            return self.text(node)
-        if node in self.enclosing:
-            raise self.problem(node, f"`*{node.anchor}` repeats no earlier `&`, but the block that it is in.")
-        self.enclosing.append(node)
-        value = self.block(node, at) if isinstance(node, MappingNode) else self.items(node, at)
-        self.enclosing.pop()
+    def document(self) -> Document:
+        data = None
+        for event in self.events:
+            if isinstance(event, NodeEvent) and not _is_nothing(event):
+                if data is not None:
+                    raise self.problem(event, "a second document starts after `---`. Remove that line.")
+                data = self.value(event, ())
+        return Document(data, self.lines)
+
+    def value(self, event: Any, at: Location) -> Any:
+        """The value that starts with this event."""
+        if isinstance(event, AliasEvent):
+            return self.repeated(event, at)
+        values_before, deepest_before, self.deepest = self.values, self.deepest, 0
+        self.count(event, 1, len(at))
+        value: Any
+        if isinstance(event, ScalarEvent):
+            value = self.text(event)
+        else:
+            value = self.block(at) if isinstance(event, MappingStartEvent) else self.items(at)
+        if event.anchor:
+            self.anchors[event.anchor] = value, self.values - values_before, self.deepest - len(at)
+        self.deepest = max(self.deepest, deepest_before)
         return value
 
-    def text(self, node: Any) -> str:
-        start = node.start_mark  # the parser drops a lone `!` without a trace, so the text is looked at
-        if node.tag not in (_TEXT, _NOTHING, _MERGE) or (
-            start.buffer.startswith("!", start.pointer)
-            and not start.buffer.startswith("!!str", start.pointer)
-            and node.end_mark.pointer > start.pointer
-        ):
-            raise self.problem(node, "a value that starts with `!` needs quotes.")
-        if not node.style:
-            return self.without_curly_quotes(node)
-        if "\0" in node.value:
-            raise self.problem(node, "a value holds the character \\0. Remove it.")
-        # JSON writes an emoji as two escapes, which the parser leaves apart.
-        return node.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    def repeated(self, event: Any, at: Location) -> Any:
+        """The value of `*name`. It counts towards the limits as if it were written out."""
+        if event.anchor not in self.anchors:
+            raise self.problem(
+                event, f"`*{event.anchor}` repeats no earlier `&`. Put it in quotes if it is text."
+            )
+        value, size, depth = self.anchors[event.anchor]
+        self.count(event, size, len(at) + depth)
+        return value
 
-    def without_curly_quotes(self, node: Any) -> str:
+    def text(self, event: Any) -> str:
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            raise self.problem(event, "a value that starts with `!` needs quotes.")
+        if not event.style:
+            return self.without_curly_quotes(event)
+        if "\0" in event.value:
+            raise self.problem(event, "a value holds the character \\0. Remove it.")
+        # JSON writes an emoji as two escapes, which the parser leaves apart.
+        return event.value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    def without_curly_quotes(self, event: Any) -> str:
         """A word processor's quotes around a value mean nothing to YAML, and would become part of it."""
-        text = node.value.strip()
+        text = event.value.strip()
         if not text or text[0] not in _OPENING_QUOTES:
             return text
         if not any(mark in text[1:] for mark in _CLOSING_QUOTES):
-            raise self.problem(
-                node, f"{node.value!r} has a curly quote that is not closed. Use straight quotes."
-            )
+            raise self.problem(event, f"{text!r} has a curly quote that is not closed. Use straight quotes.")
         return text[1:-1] if text[-1] in _CLOSING_QUOTES else text
 
-    def items(self, node: Any, at: Location) -> list[Any]:
-        """A list, without the items that are only a dash."""
+    def items(self, at: Location) -> list[Any]:
+        """A list, without any item that is only a dash."""
         items: list[Any] = []
-        for item in node.value:
-            self.lines[place := (*at, len(items))] = item.start_mark.line + 1
-            if (value := self.of(item, place)) or item.tag != _NOTHING:
-                items.append(value)
+        while not isinstance(event := next(self.events), SequenceEndEvent):
+            self.lines[place := (*at, len(items))] = event.start_mark.line + 1
+            if not (_is_nothing(event) and not event.value):
+                items.append(self.value(event, place))
         return items
 
-    def block(self, node: Any, at: Location) -> dict[str, Any]:
+    def block(self, at: Location) -> dict[str, Any]:
         block: dict[str, Any] = {}
-        for key_node, value_node in node.value:
-            key = self.key(key_node, at)
+        while not isinstance(event := next(self.events), MappingEndEvent):
+            if not isinstance(key := self.value(event, (*at, None)), str):
+                raise self.problem(event, "a value that starts with `{` or `[` needs quotes, if it is text.")
             if key in block:
                 first = self.lines[*at, key]
-                raise self.problem(key_node, f"{key!r} is given twice, here and on line {first}. Keep one.")
-            self.lines[*at, key] = key_node.start_mark.line + 1
-            value = self.of(value_node, (*at, key))
-            block[key] = None if value_node.tag == _NOTHING else value
+                raise self.problem(event, f"{key!r} is given twice, here and on line {first}. Keep one.")
+            self.lines[*at, key] = event.start_mark.line + 1
+            given = next(self.events)
+            block[key] = None if _is_nothing(given) else self.value(given, (*at, key))
+        return self.with_shared_settings(block, event)
+
+    def with_shared_settings(self, block: dict[str, Any], event: Any) -> dict[str, Any]:
+        """The block, with those settings of `<<: *shared` that it does not give itself."""
         shared = block.pop("<<", [])
         for other in shared if isinstance(shared, list) else [shared]:
             if not isinstance(other, dict):
-                line = self.lines[*at, "<<"]
-                raise InputError(
-                    f"{self.origin}, line {line}: `<<` takes a block of settings, as in `<<: *shared`."
-                )
+                raise self.problem(event, "`<<` takes a block of settings, as in `<<: *shared`.")
             block |= {key: value for key, value in other.items() if key not in block}
         return block
 
-    def key(self, node: Any, at: Location) -> str:
-        if not isinstance(node, ScalarNode):
-            raise self.problem(node, "a value that starts with `{` or `[` needs quotes, if it is text.")
-        if not (node.value or node.style):
-            raise self.problem(node, "a colon has no key before it. Add the key, or put the text in quotes.")
-        return self.of(node, (*at, None))
+    def count(self, event: Any, values: int, depth: int) -> None:
+        self.values, self.deepest = self.values + values, max(self.deepest, depth)
+        if self.deepest > MAX_DEPTH:
+            raise self.problem(event, f"blocks and lists may nest {MAX_DEPTH} deep. Flatten them.")
+        if self.values > MAX_VALUES:
+            raise self.problem(event, f"a study may hold {MAX_VALUES:,} values, counting each `*` repeat.")
 
-    def problem(self, node: Any, text: str) -> InputError:
-        return InputError(f"{self.origin}, line {node.start_mark.line + 1}: {text}")
+    def problem(self, event: Any, text: str) -> InputError:
+        return InputError(f"{self.origin}, line {event.start_mark.line + 1}: {text}")
+
+
+def _is_nothing(event: Any) -> bool:
+    is_plain = isinstance(event, ScalarEvent) and not (event.style or event.anchor or event.tag)
+    return is_plain and event.value in {"", "~", "null"}
 
 
 def mend_slips(text: str, origin: str) -> str:
@@ -253,7 +281,7 @@ def _with_spaces_after_keys(text: str) -> str:
     if not re.search(r":[,\[\]{}]", text):
         return text
     parser, cuts = _parser(), [0]
-    with suppress(YAMLError, OverflowError, ValueError):  # `parse` meets the same fault, and explains it
+    with suppress(*_PARSER_FAULTS):  # `parse` meets the same fault, and explains it
         for token in parser.scan(text):
             if isinstance(token, ScalarToken) and token.plain and token.value.endswith(":"):
                 cuts.append(token.end_mark.index)

@@ -44,6 +44,10 @@ def dimension(**settings):
         ({"study_end": "0"}, {}, "YYYY-MM-DD"),
         ({"min_age": 18}, {}, "ages need `patients`"),
         ({"covariates": ["age"]}, {}, "there is no covariate 'age'"),
+        ({"histories": {"treatment": BLEED}}, {}, "cohort.histories: 'treatment' is the id or the treatment"),
+        ({"exclude": {"x": BLEED | {"lookback_days": 0, "include_index_day": False}}}, {}, "holds no day"),
+        ({"include_index_day": False, "exclude": {"x": BLEED | {"lookback_days": 0}}}, {}, "holds no day"),
+        ({"arms": {f"a{n}": DRUG for n in range(201)}}, {}, "cohort.arms: it has 201 entries"),
         ({"histories": {"Year": BLEED}}, {}, "a name of its own"),
         (
             {"exclude": {"x": BLEED | {"in": "dxs"}}},
@@ -93,6 +97,13 @@ def test_the_default_covariates_are_those_that_the_tables_supply():
     assert study_of({"covariates": []}, **OMOP).cohort.covariates == []
     as_objects = Study(**CLAIMS | OMOP | {"cohort": Cohort(**CLAIMS["cohort"])})
     assert as_objects.cohort.covariates == ["age", "sex", "year"]
+
+
+@pytest.mark.parametrize("none", ["none", "None", "NULL"])
+def test_what_is_switched_off_supplies_no_default_covariate(none):
+    assert study_of(SUPPLIED, omop=none).cohort.covariates == []
+    patients = {"from": "patients.csv", "birth_year": "born", "sex": none}
+    assert study_of({}, patients=patients).cohort.covariates == ["age", "year"]
 
 
 @pytest.mark.parametrize("only_set", [True, False])

@@ -2,6 +2,8 @@ import copy
 import json
 import random
 import re
+import subprocess
+import sys
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -69,6 +71,12 @@ TYPED = {
     "markers": f"---\n{STUDY}---\n",
     "case": STUDY.replace("att", "ATT"),
     "merge": STUDY.replace("  k: 50", "  <<: {k: 50, estimand: ate}"),
+    "no space before a bracket": STUDY.replace(
+        "death: {event: died}", "{death:{event: died, time:, value:}}"
+    ),
+    "line separators": STUDY.replace("\n", "\u2028"),
+    "old line ends": STUDY.replace("\n", "\r"),
+    "a version": f"%YAML 1.2\n---\n{STUDY}",
     "json": json.dumps(parse(STUDY, "").data, indent="\t"),
 }
 
@@ -78,8 +86,21 @@ def test_a_study_is_the_same_however_it_is_typed(load, text):
     assert load(text).model_dump() == load(STUDY).model_dump()
 
 
+def test_a_colon_before_a_bracket_stays_in_text(load):
+    study = load(STUDY.replace("Café study", "a, b:[c]").replace("290*", "'x:,y'"))
+    assert (study.name, study.dimensions["dx"].exclude[-1]) == ("a, b:[c]", "x:,y")
+
+
+def test_a_valid_study_loads_nothing_that_it_does_not_need(tmp_path):
+    (path := tmp_path / "study.yml").write_text(STUDY, "utf-8")
+    script = "import sys, hdps_duck; hdps_duck.load_study(sys.argv[1]); print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", script, path], text=True).split())
+    spare = {f"hdps_duck.study.{name}" for name in ("mistakes", "saving", "concept_sets", "historical")}
+    assert "hdps_duck.study.loading" in loaded and loaded.isdisjoint({*spare, "yaml"})
+
+
 def test_encodings(load):
-    assert load(STUDY, "utf-16") == load(STUDY)
+    assert load(STUDY, "utf-16") == load("\ufeff" + STUDY, "utf-16-be") == load(STUDY)
     with pytest.raises(InputError, match="Save the study file as UTF-8"):
         load(STUDY, "cp1252")
 
@@ -106,6 +127,16 @@ def test_windows_paths(load, typed):
         ("290*", "I50.1x", "Write 'I50.1*'."),
         ("290*", "290-294", "looks like a range"),
         ("290*", "290%", "the only wildcard"),
+        ("290*", "29?", "line 12: 'exclude: [250.00, 001, 29?]' cannot be read as YAML"),
+        ("290*", "*.1", "line 12: `*.1` repeats no earlier `&`. Put it in quotes"),
+        ("Café study", "! study", "line 1: a value that starts with `!` needs quotes"),
+        ("name:", "%YAML 1.7\n---\nname:", "Remove the line that starts with `%YAML`"),
+        ("k: 50", "k: \x07", "line 14: it holds a control character"),
+        ("[age, sex]", "[age, died]", "line 5: cohort.covariates: 'died' is part of the outcome"),
+        ("[age, sex]", "[treatment]", "line 5: cohort.covariates: 'treatment' is the id or the treatment"),
+        ("[age, sex]", "[Entry_Key]", "line 5: cohort.covariates: the name 'Entry_Key' is reserved"),
+        ("k: 50", "horizons: 30", "line 13: analysis: `horizons` needs an outcome with follow-up time"),
+        ("name:", "resources: {threads: 1025}\nname:", "threads: '1025' is not allowed here"),
         ("k: 50", "k: 50\n  k: 60", "line 15: 'k' is given twice, here and on line 14"),
         ("  comparator: no\n", "", "line 2: cohort: `comparator` is missing"),
         ("no", "[a, b]", "cohort.comparator: a list is not allowed here"),
