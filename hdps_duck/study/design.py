@@ -9,9 +9,17 @@ from pydantic import Field, ValidationInfo, field_validator
 from hdps_duck.study.code_list import CodeList
 from hdps_duck.study.cohort import Cohort, OutcomeDefinition
 from hdps_duck.study.dimension import Dimension
-from hdps_duck.study.run_settings import WarehouseSettings, checked_database
+from hdps_duck.study.run_settings import WarehouseSettings, checked_database, server_addresses
 from hdps_duck.study.settings import OrNone, Settings, is_new, none_if_spelt
 from hdps_duck.study.source import DOMAINS, Deaths, Enrolment, Omop, Patients
+
+
+def _describe_database(schema: dict[str, Any]) -> None:
+    """The description is written when a schema is asked for, so that it lists every registered engine."""
+    schema["description"] = (
+        "The database whose tables `from` may name: a DuckDB file; or, to run the models there, "
+        f"{server_addresses()}."
+    )
 
 
 class StudyDesign(Settings):
@@ -22,11 +30,7 @@ class StudyDesign(Settings):
     folder: Path = Field(
         Path(), description="What paths are relative to. By default, the study file's folder."
     )
-    database: OrNone[str] = Field(
-        None,
-        description="The database whose tables `from` may name: a DuckDB file; or, to run the models there, "
-        "`postgresql://user@host/name`, `spark`, `spark://local`, `spark://host:port` or `sc://host:port`.",
-    )
+    database: OrNone[str] = Field(None, json_schema_extra=_describe_database)
     warehouse: WarehouseSettings = Field(default_factory=WarehouseSettings)
     models: dict[str, str] = Field({}, description="SQL files of your own, by the model that each replaces.")
     omop: OrNone[Omop] = Field(None, description="An OMOP CDM. It supplies the next three, and dimensions.")

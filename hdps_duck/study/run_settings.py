@@ -8,34 +8,43 @@ from typing import Annotated, Literal
 from pydantic import ByteSize, Field, PositiveFloat, PositiveInt, ValidationInfo, field_validator
 from pydantic_core import PydanticKnownError
 
-from hdps_duck.errors import InputError
 from hdps_duck.passwords import NOT_IN_A_STUDY, SECRET_NAME, holds_password
+from hdps_duck.registry import ENGINES
 from hdps_duck.study.settings import OrNone, Settings, flag_as_text, is_new
 
-EngineName = Literal["duckdb", "postgres", "spark"]
-
+# How messages show the addresses of an engine. An engine that is not here is shown by its key.
+_EXAMPLES: dict[str, list[str]] = {
+    "duckdb": [],
+    "postgresql://": ["postgresql://user@host/name"],
+    "postgres://": [],
+    "spark://": ["spark://local", "spark://host:port"],
+    "sc://": ["sc://host:port"],
+}
 MAX_THREADS = 1024
 # Counts are never rounded more finely than this. Otherwise the rounded counts of two levels and of their
 # total would often reveal the exact ones.
 _LEAST_BASE = 5
 
 
-def engine_of(database: str | None) -> EngineName:
-    """The engine that a study's `database` names."""
-    given = (database or "").lower()
-    if given.startswith(("postgresql://", "postgres://")):
-        return "postgres"
-    return "spark" if given == "spark" or given.startswith(("spark://", "sc://")) else "duckdb"
+def engine_of(database: str | None) -> str:
+    """The key in `ENGINES` for a study's `database`: its URL's scheme, its one word, or else `duckdb`."""
+    start, separator, _ = (database or "").lower().partition("://")
+    return start + separator if separator or start in ENGINES else "duckdb"
+
+
+def server_addresses() -> str:
+    """In words, what `database` may give besides a DuckDB file."""
+    addresses = [f"`{address}`" for key in ENGINES for address in _EXAMPLES.get(key, [key])]
+    return f"{', '.join(addresses[:-1])} or {addresses[-1]}"
 
 
 def checked_database(database: str | None) -> str | None:
     """Refuse a secret or an unknown kind of URL. No message repeats the value."""
     if holds_password(database or ""):
         raise ValueError(NOT_IN_A_STUDY)
-    if "://" in (database or "") and engine_of(database) == "duckdb":
+    if engine_of(database) not in ENGINES:
         raise ValueError(
-            "give a DuckDB file, `postgresql://user@host/name`, `spark`, `spark://local`, "
-            "`spark://host:port` or `sc://host:port`. Other warehouses run the dbt package, or the scripts "
+            f"give a DuckDB file, {server_addresses()}. Other warehouses run the dbt package, or the scripts "
             "of `hdps-duck compile`."
         )
     return database
@@ -77,14 +86,6 @@ class WarehouseSettings(Settings):
             if (re.search(SECRET_NAME, name, re.IGNORECASE) and not is_switch) or holds_password(str(value)):
                 raise ValueError(f"`{name}`: {NOT_IN_A_STUDY}")
         return {name: flag_as_text(value) for name, value in given.items()}
-
-
-def refuse_unused_settings(database: str | None, warehouse: WarehouseSettings) -> None:
-    """Stop a run that would ignore part of the block. `compile` and `dbt-vars` need no `database`."""
-    if warehouse.built_in and not database:
-        raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
-    if warehouse.settings and engine_of(database) == "duckdb":
-        raise InputError("warehouse.settings are for PostgreSQL and Spark. For DuckDB, use `resources`.")
 
 
 class Resources(Settings):

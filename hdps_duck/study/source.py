@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from hdps_duck.study.settings import OneOrMore, OrNone, Settings
+from hdps_duck.registry import FORMATS
+from hdps_duck.study.settings import NameIn, OneOrMore, OrNone, Settings
 
 FileFormat = Literal["csv", "parquet", "xlsx", "sas7bdat", "xpt", "dta", "sav"]
 
@@ -54,7 +55,9 @@ def columns_of_kind(kind: str, *columns: str | None) -> dict[str, str]:
 class FileSettings(Settings):
     """How a file is written. Ordinary files need none of these, and a message names any that is needed."""
 
-    format: OrNone[FileFormat] = Field(None, description="The kind of file. By default, from its extension.")
+    format: OrNone[Annotated[str, NameIn(FORMATS)]] = Field(
+        None, description="The kind of file. By default, from its extension."
+    )
     encoding: OrNone[str] = Field(
         None,
         description="The character encoding, such as `cp1252` or `utf-16`. By default UTF-8, "
