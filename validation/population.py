@@ -18,7 +18,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.preprocessing import scale
 
 from hdps_duck import load_study
-from hdps_duck.covariates.in_memory import detach, resample
+from hdps_duck.covariates.in_memory import detach, redraw
 from hdps_duck.covariates.selection import build_design, select
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.logistic import logit
@@ -107,7 +107,7 @@ class Oracles:
             treated = rng.random(len(rows)) < self.generator.score[rows]
             outcome = self.generator.outcome.draw(rows, treated, rng)
             return replace(
-                sample, candidates=resample(sample, np.arange(len(rows)), treated, outcome).candidates
+                sample, candidates=redraw(sample, np.arange(len(rows)), treated, outcome).candidates
             )
         known = logit(self.generator.score) if oracle == "true score" else self._summary
         return replace(sample, predefined=sample.predefined.assign(oracle=known[rows]))

@@ -13,9 +13,8 @@ import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck import InputError, load_study
-from hdps_duck import templates as project
-from hdps_duck.sources import table as stage
+from hdps_duck import InputError, load_study, templates
+from hdps_duck.sources import table
 
 posix = pytest.mark.skipif(os.name != "posix", reason="sends signals")
 
@@ -25,7 +24,7 @@ def watched(tmp_path, monkeypatch):
     """The system's temporary folder. Whatever is made in it, even for a moment, changes its time."""
     (folder := tmp_path / "temporary").mkdir()
     os.utime(folder, ns=(0, 0))
-    project.call("hdps_version", "duckdb")  # compiled SQL templates are cached there
+    templates.call("hdps_version", "duckdb")  # compiled SQL templates are cached there
     monkeypatch.setattr(tempfile, "tempdir", str(folder))
     monkeypatch.setenv("TMPDIR", str(folder))
     monkeypatch.chdir(tmp_path)
@@ -35,7 +34,7 @@ def watched(tmp_path, monkeypatch):
 @pytest.fixture
 def packed(study, monkeypatch):
     """The study with a compressed dimension, and with every file read as a large one is."""
-    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(table, "MOST_ROWS_IN_MEMORY", 1)
     study.with_name("dx.csv.gz").write_bytes(gzip.compress(study.with_name("dx.csv").read_bytes()))
     study.write_text(study.read_text("utf-8").replace("dx.csv", "dx.csv.gz"), "utf-8")
     return study
@@ -66,8 +65,8 @@ def test_without_a_folder_nothing_is_written_and_the_result_is_the_same(packed, 
     with hdps_duck.steps(packed) as steps:
         assert len(steps.select()) == 12
     assert [folder.stat().st_mtime_ns for folder in folders] == [0, 0, 0]
-    for table in ("estimates", "covariates"):
-        pd.testing.assert_frame_equal(found.tables[table], expected.tables[table])
+    for name in ("estimates", "covariates"):
+        pd.testing.assert_frame_equal(found.tables[name], expected.tables[name])
 
 
 def test_data_too_large_for_memory_ask_for_a_scratch_folder(study):
@@ -89,14 +88,13 @@ import sys, time, threading
 import hdps_duck
 from hdps_duck.cli import program
 from hdps_duck.warehouse import build
-from hdps_duck.warehouse.files import stage
+from hdps_duck.sources import table
 
 def pause(runner, how=sys.argv.pop(1)):
-    dict(runner.variables)
     print("staged", flush=True)
     exec(how)
 
-stage.MOST_ROWS_IN_MEMORY, build.build_models = 1, pause
+table.MOST_ROWS_IN_MEMORY, build.build_models = 1, pause
 hdps_duck.run(sys.argv[2], sys.argv[4]) if sys.argv[1] == "python" else program()
 """
 SLEEP = "time.sleep(60)"
@@ -152,10 +150,15 @@ def test_a_signal_ends_a_run_quietly_and_leaves_no_data(study, watched, name, ho
 @pytest.mark.parametrize("options", [[], ["--scratch", "scratch"]])
 def test_what_a_kill_leaves_is_private_and_the_next_run_clears_it(command, study, watched, options):
     assert stopped(signal.SIGKILL, SLEEP, "run", *options)[0] == -signal.SIGKILL
-    tops = [path for path in leftovers() if path.parent in (Path("out/patients"), Path("scratch"))]
-    assert len(tops) == 2 and all(path.stat().st_mode & 0o077 == 0 for path in tops)
+    drafts, work = Path("out/.hdps-duck"), Path("scratch" if options else "out/patients")
+    tops = [path for path in leftovers() if path.parent in (drafts, work)]
+    assert sorted(path.parent for path in tops) == [drafts, drafts, work, work]  # each a folder and its lock
+    assert all(path.stat().st_mode & 0o077 == 0 for path in tops)
     assert all(path in tops or set(path.parents) & set(tops) for path in leftovers())
-    assert command("select", study, "--out", "another" if options else "out", *options)[0] == 0
+    if options:
+        assert command("select", study, "--out", "another", *options)[0] == 0
+        assert all(drafts in path.parents for path in leftovers())
+    assert command("select", study, "--out", "out")[0] == 0
     assert leftovers() == []
 
 

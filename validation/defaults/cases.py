@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import scale
 
 from hdps_duck import load_study
-from hdps_duck.covariates.in_memory import CountCandidates
+from hdps_duck.covariates.in_memory import MemoryCandidates, code_counts
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.simulation import simulate
 from hdps_duck.simulation.blocks import draw_blocks
@@ -75,9 +75,10 @@ class Population:
         self.study = given.model_copy(update={"analysis": Analysis()})
         with TemporaryDirectory() as work, build(self.study, Path(work)) as warehouse:
             sample = warehouse.sample("new", "binary")
-            self.codes, self.counts = sample.candidates.counts()  # type: ignore[attr-defined]
+            self.codes, self.counts = code_counts(sample)
         self.sample = replace(
-            sample, candidates=CountCandidates(self.codes, self.counts, sample.treated, sample.outcome)
+            sample,
+            candidates=MemoryCandidates.of_counts(self.codes, self.counts, sample.treated, sample.outcome),
         )
         source, people = population_of(data.scenario), [block.people for block in draw_blocks(data.scenario)]
         model = next(model for model in source.outcomes if model.name == "binary")
@@ -101,7 +102,8 @@ class Population:
             predefined=self.sample.predefined[:people],
             treated=treated,
             outcome=outcome,
-            candidates=CountCandidates(codes, counts[:people], treated, outcome),
+            entries=self.sample.entries[:people],
+            candidates=MemoryCandidates.of_counts(codes, counts[:people], treated, outcome),
         )
         score = expit(_with_mean(treatment, case.target_share))[rows]
         outcomes = _censored(linear[rows]) if name == "codes" else _binary(linear[rows])

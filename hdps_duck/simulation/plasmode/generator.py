@@ -1,4 +1,4 @@
-"""The simulated world of one comparison and outcome, and the replicates drawn from it."""
+"""The true models of one comparison and outcome in a plasmode, and the replicates drawn from them."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import expit
 
-from hdps_duck.covariates.in_memory import CountCandidates, resample
+from hdps_duck.covariates.in_memory import MemoryCandidates, code_counts, redraw
 from hdps_duck.covariates.selection import build_design
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.fit import Fit
@@ -39,13 +39,15 @@ FITTERS: dict[str, Callable[..., OutcomeGenerator]] = {
 
 @dataclass(frozen=True)
 class Replicate:
+    """One simulated study."""
+
     sample: Sample
-    rows: Ints  # where each of its patients came from
+    rows: Ints  # each patient's row in the sample that it was drawn from
 
 
 @dataclass(frozen=True)
 class Generator:
-    """Patients are drawn with replacement, and each draw gets a treatment and an outcome of its own."""
+    """Draws replicates: patients with replacement, each with a new treatment and a new outcome."""
 
     sample: Sample  # in memory, and without the hidden confounders
     score: Floats  # each patient's true propensity score
@@ -55,24 +57,20 @@ class Generator:
     def draw(self, patients: int, rng: np.random.Generator) -> Replicate:
         rows = np.sort(rng.integers(0, len(self.sample), patients))
         treated = rng.random(patients) < self.score[rows]
-        outcome, codes = self.outcome.draw(rows, treated, rng), self.sample.candidates
-        sample = resample(self.sample, rows, treated, outcome)
-        if isinstance(codes, CountCandidates):  # with counts, even the prevalence filter is redone
-            sample = replace(sample, candidates=codes.take(rows, treated, outcome))
-        return Replicate(sample, rows)
+        outcome = self.outcome.draw(rows, treated, rng)
+        return Replicate(redraw(self.sample, rows, treated, outcome), rows)
 
     def judge(self, replicate: Replicate, fits: Sequence[Fit]) -> Iterator[dict[str, Any]]:
-        """Each estimate beside the truth of its own estimand."""
+        """A row for each estimate, with the truth of its own estimand."""
         for fit in fits:
             truth = self.truth(replicate, fit)
             for effect in fit.effects:
                 known = float(truth.get((effect.measure, effect.horizon_days), np.nan))
-                yield {"analysis": fit.name, "estimand": fit.settings.estimand, "truth": known} | asdict(
-                    effect
-                )
+                row = {"analysis": fit.name, "estimand": fit.settings.estimand, "truth": known}
+                yield row | asdict(effect)
 
     def truth(self, replicate: Replicate, fit: Fit) -> Truth:
-        """In the whole population or, if an analysis trims or matches, in the patients that it kept."""
+        """The true effects in the estimand's population, or in those whom trimming or matching kept."""
         settings = fit.settings
         population = estimand_weights(self.score, settings.estimand)
         if fit.adjustment is None or fit.adjustment.weights.all():
@@ -85,6 +83,7 @@ class Generator:
         return self._effects(kept.astype(float), settings)
 
     def _effects(self, population: Floats, settings: Analysis) -> Truth:
+        # Stabilised ATE weights keep each arm's share of the patients. Other weights make the arms equal.
         keeps_shares = settings.estimand == "ate" and settings.stabilize
         share = float(np.average(self.score, weights=population)) if keeps_shares else 0.5
         return self.outcome.effects(population, share, settings.horizons)
@@ -92,9 +91,11 @@ class Generator:
 
 def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> Generator:
     """Model treatment and outcome on the predefined, the top empirical and the hidden covariates."""
-    ranking = sample.candidates.ranking(
-        SelectionSettings(top_codes="all", **_candidate_rules(study.analysis))
+    analysis = study.analysis
+    by_bross_bias = SelectionSettings(
+        top_codes="all", min_patients=analysis.min_patients, cutoffs=analysis.cutoffs
     )
+    ranking = sample.candidates.ranking(by_bross_bias)
     hidden = Hidden(settings.hide, sample, study.dimensions, ranking)
     confounders = ranking[(np.arange(len(ranking)) < settings.confounders) | hidden.named(ranking)]
     x = _scaled_columns(build_design(sample, confounders))
@@ -112,10 +113,6 @@ def fit_generator(sample: Sample, study: Study, settings: PlasmodeSettings) -> G
     )
 
 
-def _candidate_rules(analysis: Analysis) -> dict[str, Any]:
-    return {"min_patients": analysis.min_patients, "cutoffs": analysis.cutoffs}
-
-
 def _scaled_columns(design: Design) -> sparse.csr_array:
     """The design as one matrix, with measurements in standard deviations and flags left as they are."""
     columns = design.predefined[:, np.ptp(design.predefined, axis=0) > 0]
@@ -126,7 +123,10 @@ def _scaled_columns(design: Design) -> sparse.csr_array:
 
 
 class Hidden:
-    """What `hide` names in one sample. `ranking` holds every covariate that could be meant."""
+    """The confounders that `hide` names: they drive the simulation, and no analysis may see them.
+
+    `ranking` holds every empirical covariate of the sample, and a name that matches nothing is an error.
+    """
 
     def __init__(
         self, names: list[str], sample: Sample, dimensions: Iterable[str], ranking: pd.DataFrame
@@ -153,17 +153,20 @@ class Hidden:
 
     def visible(self, sample: Sample) -> Sample:
         """The sample as the analyses get it: in memory, and without ids, subgroups or hidden confounders."""
-        counts = CountCandidates.of(sample)
-        hidden = self.named(counts.codes) | counts.codes["dimension"].isin(self.dimensions).to_numpy()
+        codes, counts = code_counts(sample)
+        shown = ~(self.named(codes) | codes["dimension"].isin(self.dimensions).to_numpy())
         return replace(
             sample,
             patients=sample.patients.filter([RISK_SCORE]),
             predefined=sample.predefined.drop(columns=self.columns),
-            candidates=counts.without(hidden),
+            candidates=MemoryCandidates.of_counts(
+                codes[shown], counts[:, shown], sample.treated, sample.outcome
+            ),
         )
 
 
 def _matches(name: str, ranking: pd.DataFrame) -> Bools:
+    """The rows that a name such as `dx:250` or `dx:25*` means."""
     keys = [
         f"{dimension}:{code}" for dimension, code in zip(ranking["dimension"], ranking["code"], strict=True)
     ]

@@ -20,6 +20,7 @@ def performance(replicates: pd.DataFrame, by: list[str]) -> pd.DataFrame:
 
 
 def _summary(rows: pd.DataFrame) -> dict[str, float | str]:
+    """The metrics of one group. The standard error of the RMSE is by the delta method."""
     answered = rows[rows["status"] == "ok"]
     ratio = is_ratio(rows["measure"].iloc[0])
     numbers = answered[["truth", "estimate", "ci_lower", "ci_upper"]].to_numpy(float).T

@@ -1,4 +1,4 @@
-"""Running the replicates of one generator, in parallel, keeping each as it finishes."""
+"""Running the replicates of one generator in parallel, and saving each as it finishes."""
 
 import json
 import logging
@@ -27,7 +27,10 @@ Rows = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Job:
-    """A replicate depends on its number and the seed, and not on which others run, or where."""
+    """What a worker needs to run replicates.
+
+    A replicate depends on its number and the seed, and not on which others run or on the number of workers.
+    """
 
     generator: Generator
     study: Study
@@ -48,7 +51,10 @@ class Job:
 
 
 class Checkpoint:
-    """One small file of estimates for each replicate. None holds anything about a patient."""
+    """Finished replicates on disk, so that an interrupted simulation goes on where it stopped.
+
+    Each has one small file of estimates, which holds nothing about any patient.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         """Without a folder, nothing is kept."""
@@ -95,7 +101,10 @@ def run_replicates(job: Job, checkpoint: Checkpoint) -> pd.DataFrame:
 
 @contextmanager
 def _starting_silent_workers() -> Iterator[None]:
-    """Ctrl-C reaches the workers too, and each would print a traceback. Their errors come back as results."""
+    """Start workers without a standard error, where each would print a traceback on Ctrl-C.
+
+    Nothing is lost, since joblib raises their errors again in this process.
+    """
     standard_error = os.dup(2)
     try:
         with Path(os.devnull).open("wb") as nowhere:

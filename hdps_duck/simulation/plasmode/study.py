@@ -39,23 +39,14 @@ def plasmode(
     and `plasmode_settings`. With the same `out`, a later call runs only the replicates that are missing.
     """
     study, chosen = load_study(study), validated(PlasmodeSettings, settings)
-    _refuse_unknown("outcome", chosen.outcomes, list(study.outcomes))
-    kinds = {outcome_kind(study, name) for name in chosen.outcomes or study.outcomes_of_interest}
-    if chosen.ratio != 1 and kinds == {"continuous"}:
-        raise InputError(f"ratio={chosen.ratio:g} has no meaning for a continuous outcome. Set `difference`.")
-    if chosen.difference and "continuous" not in kinds:
-        raise InputError(f"difference={chosen.difference:g} is for continuous outcomes. Set `ratio`.")
-    if chosen.hide and study.risk_score:
-        raise InputError(
-            "`hide` cannot keep a confounder from a disease risk score, which is fitted to real outcomes. "
-            "Remove `risk_score` from the study, or hide nothing."
-        )
+    _refuse_unsuitable(study, chosen)
     _refuse_too_much(study, chosen, 1)
     steps = analyse_study, partial(_add_tables, settings=chosen)
     return execute(study, out, "plasmode", steps, report=report, blind=blind)
 
 
 def _add_tables(run: Run, settings: PlasmodeSettings) -> None:
+    """The step that follows the study's own analyses: a simulation of each comparison and outcome."""
     study, warehouse, work = run.study, run.warehouse, run.work
     _refuse_unknown("target", settings.targets, warehouse.targets)
     _refuse_too_much(study, settings, len(warehouse.targets))
@@ -103,7 +94,7 @@ def _identity(study: Study, settings: PlasmodeSettings, warehouse: Warehouse) ->
 
 
 def _content(sample: Sample, study: Study) -> list[Any]:
-    """The sample's own data, since no fingerprint covers a server's tables or what a view reads."""
+    """The sample's data, for the checkpoint's key: no fingerprint covers a server's tables or a view's."""
     counts = sample.candidates.ranking(study.analysis).filter(
         ["code", "patients", "patients_target", "events"]
     )
@@ -119,8 +110,25 @@ def _without_data(study: Study) -> Study:
     return study.model_copy(update={"cohort": cohort, "dimensions": dimensions})
 
 
+def _refuse_unsuitable(study: Study, settings: PlasmodeSettings) -> None:
+    """Refuse settings that do not suit the study, before any of its data are read."""
+    _refuse_unknown("outcome", settings.outcomes, list(study.outcomes))
+    kinds = {outcome_kind(study, name) for name in settings.outcomes or study.outcomes_of_interest}
+    if settings.ratio != 1 and kinds == {"continuous"}:
+        raise InputError(
+            f"ratio={settings.ratio:g} has no meaning for a continuous outcome. Set `difference`."
+        )
+    if settings.difference and "continuous" not in kinds:
+        raise InputError(f"difference={settings.difference:g} is for continuous outcomes. Set `ratio`.")
+    if settings.hide and study.risk_score:
+        raise InputError(
+            "`hide` cannot keep a confounder from a disease risk score, which is fitted to real outcomes. "
+            "Remove `risk_score` from the study, or hide nothing."
+        )
+
+
 def _refuse_too_much(study: Study, settings: PlasmodeSettings, comparisons: int) -> None:
-    """A replicate repeats neither controls, subgroups nor imputation."""
+    """Refuse more fits than a study may ask for. Controls, subgroups and imputation are not repeated."""
     outcomes = {name: study.outcomes[name] for name in settings.outcomes or study.outcomes_of_interest}
     cohort = study.cohort.model_copy(update={"subgroups": []})
     left = {"outcomes": outcomes, "cohort": cohort, "negative_controls": None, "imputation": None}
