@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csc_array
 
 from hdps_duck.covariates.in_memory import MemoryCandidates, code_counts, detach, redraw, resample
 from hdps_duck.sample import Outcome
@@ -125,3 +126,15 @@ def test_counts_in_memory_select_as_the_warehouse_does_on_the_drawn_patients(sam
     pd.testing.assert_frame_equal(ranking[columns], expected[columns], check_dtype=False)
     assert list(drawn.flags(ranking).sum(axis=0)) == list(ranking.patients)
     assert list(drawn.totals(ranking, treated * 1.0)) == list(ranking.patients_target)
+
+
+def test_a_long_ranking_comes_in_the_order_of_its_ranks():
+    random = np.random.default_rng(3)
+    counts, treated = csc_array(random.poisson(0.4, (60, 5000))), np.arange(60) < 30
+    codes = pd.DataFrame({"dimension": "dx", "code": np.arange(5000).astype(str)})
+    held = MemoryCandidates.of_counts(codes, counts, treated, Outcome("y", "binary", np.arange(60) % 2.0))
+
+    ranking = held.ranking(SelectionSettings(top_codes="all", min_patients=1))
+
+    assert len(ranking) >= 5000
+    assert list(ranking["rank"]) == list(range(1, len(ranking) + 1))

@@ -8,6 +8,7 @@ import duckdb
 import pandas as pd
 import pytest
 
+import hdps_duck
 from hdps_duck import templates
 from hdps_duck.errors import InputError
 from hdps_duck.folders import private_folder
@@ -115,3 +116,34 @@ def test_nothing_is_reused_with_a_model_of_the_users(run, tmp_path):
     for label in ("first", "second"):
         (tmp_path / "labels.sql").write_text(model.format(label), encoding="utf-8")
         assert set(run(models={"hdps_code_labels": "labels.sql"})[0].label.dropna()) == {label}
+
+
+def test_a_rerun_stages_the_inputs_only_once_it_is_asked_for_a_view_of_them(run, tmp_path, monkeypatch):
+    run()
+    stagings, stage = [], DuckDB.stage
+    monkeypatch.setattr(DuckDB, "stage", lambda engine: stagings.append(1) or stage(engine))
+    with build(study_of("dx.parquet", "cohort.parquet", folder=tmp_path), tmp_path / "work") as warehouse:
+        assert len(warehouse.table("hdps_code_counts")) == 3
+        assert stagings == []
+        for _ in range(2):
+            assert sorted(warehouse.table("hdps_stg_cohort").patient_id) == [1, 2, 3, 4]
+        assert stagings == [1]
+
+
+def test_a_rerun_queries_under_the_vars_that_staging_gave(run, tmp_path):
+    study, found = study_of("dx.parquet", "cohort.parquet", folder=tmp_path), []
+    for _ in range(2):
+        with build(study, tmp_path / "work") as warehouse:
+            found.append({key: warehouse.runner.plan.variables[key] for key in ("id_type", "dimensions")})
+    assert warehouse.runner.created == []
+    assert found[0] == found[1]
+    assert found[1]["id_type"] == "integer"
+
+
+def test_a_whole_rerun_reads_no_input(run, tmp_path, monkeypatch):
+    study = study_of("dx.parquet", "cohort.parquet", folder=tmp_path)
+    first = hdps_duck.run(study, tmp_path / "out", report=False).tables["attrition"]
+    monkeypatch.setattr(DuckDB, "stage", None)
+    pd.testing.assert_frame_equal(
+        hdps_duck.run(study, tmp_path / "out", report=False).tables["attrition"], first
+    )
