@@ -33,11 +33,7 @@ def build(study: Study, work_folder: Path | None, *, keep: bool = True) -> Itera
         raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
     with ExitStack() as stack:
         private = stack.enter_context(_temporary_folder(study, work_folder))
-        engine = stack.enter_context(
-            ENGINES[{"postgres": "postgres://"}.get(name := engine_of(study.database), name)].open(
-                study, work_folder, private
-            )
-        )
+        engine = stack.enter_context(ENGINES[engine_of(study.database)].open(study, work_folder, private))
         if study.warehouse.built_in:
             warehouse = stack.enter_context(_built_elsewhere(study, engine))
         else:
