@@ -1,4 +1,4 @@
-"""A study file that is being changed."""
+"""Editing a study file in the app, without losing its comments or a change that someone else made."""
 
 from collections.abc import Mapping
 from hashlib import sha256
@@ -18,7 +18,10 @@ STUDY_SUFFIXES = (".yml", ".yaml")
 
 
 class StudyEditor:
-    """The text of a study file, with changes that reach the disk only when it is saved."""
+    """The text of a study file, with changes that reach the disk only when it is saved.
+
+    `text` is the text as it is edited, and `saved` is the text that the edits started from.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
@@ -30,7 +33,7 @@ class StudyEditor:
         return self.text == self._on_disk
 
     @property
-    def is_overtaken(self) -> bool:
+    def is_outdated(self) -> bool:
         """Whether the file has changed or gone since this text was taken from it."""
         return self._on_disk != self.saved
 
@@ -39,8 +42,8 @@ class StudyEditor:
         """The text for a page, which repeats no password."""
         return yaml_without_passwords(self.text)
 
-    def look_at_disk(self) -> bool:
-        """Whether the file has changed since the last look. Unless that loses an edit, take its text."""
+    def check_disk(self) -> bool:
+        """Whether the file has changed since the last check. Its text is taken, unless that loses an edit."""
         before = self._on_disk
         try:
             self._on_disk = _with_plain_line_ends(read_text(self.path))
@@ -52,7 +55,7 @@ class StudyEditor:
 
     @property
     def version(self) -> str:
-        """What a page says it was drawn from, so that an old one cannot undo later changes."""
+        """A hash of the text. Each form sends it back, so that an old page cannot undo later changes."""
         return sha256(f"{self.path}{self.text}".encode(errors="replace")).hexdigest()
 
     def settings(self) -> Any:
@@ -60,11 +63,11 @@ class StudyEditor:
         return parse(self.text, self.path.name).data
 
     def study(self, text: str | None = None) -> Study:
-        """The study, or an error with its problems."""
+        """The study in the edited text or in `text`, or an error with its problems."""
         return study_from_text(self.text if text is None else text, self.path.name, self.path.parent)
 
     def rewrite(self, text: str) -> None:
-        """Take the whole text from the user. A line that was left as it was shown keeps what it hid."""
+        """Replace the whole text. A line that the user left as it was shown gets its hidden password back."""
         hidden: dict[str, list[str]] = {}
         for shown, line in zip(self.shown.split("\n"), self.text.split("\n"), strict=True):
             hidden.setdefault(shown, []).append(line)
@@ -92,7 +95,7 @@ class StudyEditor:
         self.saved = self._on_disk = self.text
 
     def save_as(self, name: str) -> None:
-        """Write a new file beside this one, where its paths still hold, and go on with that."""
+        """Save under a new name, and edit that file. It is in the same folder, so its paths still hold."""
         self.study()
         if not name or not name.isprintable() or any(mark in name for mark in "/\\:") or len(name) > 200:
             raise InputError(f"{name!r} is not a file name. Give one without a folder, such as study-2.yml.")
@@ -104,6 +107,7 @@ class StudyEditor:
 
 
 def _put(block: dict[str, Any], at: Location, value: Any) -> None:
+    """Set the value at a path of keys, making the blocks on the way. None removes the key."""
     key, *rest = at
     if rest and (value is not None or block.get(key)):
         block[key] = block.get(key) or {}

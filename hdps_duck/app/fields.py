@@ -20,6 +20,7 @@ from hdps_duck.study.saving import as_text
 from hdps_duck.study.settings import Location, accepted_values
 from hdps_duck.study.study import Study
 
+# The settings of the analysis that are shown at once, and then those that the form has of other blocks.
 _MAIN = (
     "k",
     "top_codes",
@@ -51,7 +52,7 @@ _SETTLED_LATER: dict[str, Callable[[Any], Any]] = {
     "trim_at": lambda analysis: DEFAULT_LIMITS.get(analysis.trim),
     "washout_days": lambda cohort: cohort.washout,
 }
-Remake = Callable[[dict[str, Any]], BaseModel]  # a block of the study, from other settings than its own
+Remake = Callable[[dict[str, Any]], BaseModel]  # builds a block of the study again, from other settings
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,12 @@ def groups_of(study: Study, settings: Mapping[str, Any]) -> list[Group]:
 
 
 def _cohort_from(settings: Mapping[str, Any], own: dict[str, Any]) -> Cohort:
-    """A CDM or a table of patients supplies the default covariates."""
+    """The cohort with the settings `own`, and the default covariates that the rest of the study supplies."""
     return Cohort.model_validate(with_ready_parts({**settings, "cohort": own})["cohort"])
 
 
 def _dimension_from(settings: Mapping[str, Any], name: str, own: dict[str, Any]) -> Dimension:
-    """A CDM supplies some settings of its dimensions."""
+    """The dimension with the settings `own`, and those that a CDM supplies."""
     whole = with_ready_parts({**settings, "dimensions": settings["dimensions"] | {name: own}})
     return Dimension.model_validate(whole["dimensions"][name])
 
@@ -128,7 +129,7 @@ def _sensitivity_from(study: Study, own: dict[str, Any]) -> Analysis:
 
 
 def owner_of(reported: str, dimensions: Mapping[str, Dimension]) -> str | None:
-    """The study's dimension behind one of the results, which may be a part such as `conditions_inpatient`."""
+    """The study's dimension that a result's dimension comes from, as `conditions` for `conditions_ever`."""
     return next((name for name, own in dimensions.items() if reported in own.reported_names(name)), None)
 
 
@@ -145,6 +146,7 @@ def changes_in(form: Mapping[str, str], groups: Iterable[Group]) -> dict[Locatio
 def _fields(
     block: BaseModel, at: Location, settings: Any, remake: Remake, keys: Iterable[str]
 ) -> list[Field]:
+    """The fields for some keys of a block. `at` is the block's place in the file's `settings`."""
     for key in at:
         settings = settings.get(key) or {}
     fields = []
@@ -176,15 +178,17 @@ def _default(block: BaseModel, key: str, given: Mapping[str, Any], remake: Remak
 
 
 def _choices(accepted: tuple[Any, ...]) -> tuple[str, ...]:
+    """The entries of a drop-down list. A setting that takes numbers or free text has none, and is typed."""
     if {int, float, str, list} & set(accepted):
         return ()
-    words = [option for option in accepted if isinstance(option, str)] + ["true", "false"] * (
-        bool in accepted
-    )
+    words = [option for option in accepted if isinstance(option, str)]
+    if bool in accepted:
+        words += ["true", "false"]
     return (*words, "none") if type(None) in accepted else tuple(words)
 
 
 def _shown(value: Any) -> str:
+    """A value as the user would type it. A list is written as a row of CSV, which `_split` reads back."""
     text = as_text(value)
     if not isinstance(text, list):
         return "none" if text is None else str(text)

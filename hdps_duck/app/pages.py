@@ -27,13 +27,13 @@ _REPORT = (
 )
 
 
-def create_app(desk: AppState, secret: str, ticket: str | None = None) -> Flask:
-    """The app, all of which is under /SECRET/. The first visit to /TICKET is led there."""
+def create_app(state: AppState, secret: str, ticket: str | None = None) -> Flask:
+    """The app, all of which is under /SECRET/. The first visit to /TICKET is redirected there."""
     app = Flask(__name__, static_url_path=f"/{secret}/static")
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=5 * MAX_BYTES)
     app.config.update(MAX_FORM_MEMORY_SIZE=5 * MAX_BYTES)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    pages = Pages(desk)
+    pages = Pages(state)
     app.add_url_rule(f"/{secret}/", "home", pages.home, methods=["GET", "POST"])
     app.add_url_rule(f"/{secret}/open", "choose", pages.choose, methods=["GET", "POST"])
     app.add_url_rule(f"/{secret}/status", "status", pages.status)
@@ -45,10 +45,10 @@ def create_app(desk: AppState, secret: str, ticket: str | None = None) -> Flask:
 
 
 class Pages:
-    """The views of one desk, which take turns at it."""
+    """The pages of one app. Requests may come at the same time, so a lock lets one at a time change it."""
 
-    def __init__(self, desk: AppState) -> None:
-        self.desk, self.lock = desk, Lock()
+    def __init__(self, state: AppState) -> None:
+        self.state, self.lock = state, Lock()
         self._ticket = Lock()  # taken by the first visitor, and never given back
 
     def admit(self) -> Any:
@@ -60,27 +60,27 @@ class Pages:
     def home(self) -> Any:
         """The open study. A post applies the form's edits, and then does what its button says."""
         with self.lock:
-            if (draft := self.desk.draft) is None:
+            if (editor := self.state.editor) is None:
                 return redirect(url_for("choose"))
             if request.method == "GET":
-                notice = _CHANGED_ON_DISK if draft.look_at_disk() and not draft.is_overtaken else None
+                notice = _CHANGED_ON_DISK if editor.check_disk() and not editor.is_outdated else None
                 return render_template(
-                    "study.html", notice=notice, **page_values(self.desk, draft, request.args)
+                    "study.html", notice=notice, **page_values(self.state, editor, request.args)
                 )
             action, *arguments = json.loads(request.form.get("do", '["apply"]'))
             view = {key: request.form[key] for key in ("tab", "sample", "search") if request.form.get(key)}
             try:
                 if action not in {"discard", "stop"}:
-                    _apply(draft, request.form)
-                if action == "run" and draft.look_at_disk():
+                    _apply(editor, request.form)
+                if action == "run" and editor.check_disk():
                     raise InputError(
                         "The study file has changed on disk. Check the settings, and press Run again."
                     )
-                view |= self._do(draft, action, *arguments)
+                view |= self._do(editor, action, *arguments)
             except InputError as error:
-                typed = request.form if request.form.get("version") == draft.version else {}
+                typed = request.form if request.form.get("version") == editor.version else {}
                 typed = {name: yaml_without_passwords(text) for name, text in typed.items()}
-                values = page_values(self.desk, draft, view) | {"problem": str(error), "typed": typed}
+                values = page_values(self.state, editor, view) | {"problem": str(error), "typed": typed}
                 return render_template("study.html", **values)
             return redirect(url_for("choose" if action == "choose" else "home") + "?" + urlencode(view), 303)
 
@@ -90,53 +90,58 @@ class Pages:
         with self.lock:
             if request.method == "POST":
                 try:
-                    self.desk.open(request.form["path"])
+                    self.state.open(request.form["path"])
                     return redirect(url_for("home"), 303)
                 except InputError as error:
                     problem = str(error)
-            return render_template("open.html", desk=self.desk, problem=problem)
+            return render_template("open.html", state=self.state, problem=problem)
 
     def status(self) -> dict[str, Any]:
         """How far the run has come."""
-        return {"running": self.desk.is_running, "stage": self.desk.runs[-1].stage if self.desk.runs else ""}
+        return {
+            "running": self.state.is_running,
+            "stage": self.state.runs[-1].stage if self.state.runs else "",
+        }
 
     def report(self) -> Response:
         """The report of the last run that finished, as that run left it."""
-        if not self.desk.finished:
+        if not self.state.finished:
             abort(404)
-        response = Response(self.desk.finished[-1].report, mimetype="text/html")
+        response = Response(self.state.finished[-1].report, mimetype="text/html")
         response.headers["Content-Security-Policy"] = _REPORT
         return response
 
-    def _do(self, draft: StudyEditor, action: str, *arguments: str) -> dict[str, str]:
-        """Act, and give what changes in the view."""
+    def _do(self, editor: StudyEditor, action: str, *arguments: str) -> dict[str, str]:
+        """Do what a button asks, and return the tab that it chooses, if any."""
         if action == "run":
-            self.desk.run(draft)
+            self.state.run(editor)
         elif action == "stop":
-            self.desk.stop()
+            self.state.stop()
         elif action == "save":
-            draft.save()
+            editor.save()
         elif action == "save_as":
-            draft.save_as(request.form["copy"].strip())
+            editor.save_as(request.form["copy"].strip())
         elif action == "discard":
-            self.desk.draft = StudyEditor(draft.path)
+            self.state.editor = StudyEditor(editor.path)
         elif action in {"exclude", "include"}:
-            set_excluded(draft, *arguments, excluded=action == "exclude")
+            set_excluded(editor, *arguments, excluded=action == "exclude")
         return {"tab": arguments[0]} if action == "tab" else {}
 
 
-def _apply(draft: StudyEditor, form: Mapping[str, str]) -> None:
-    if form.get("version") != draft.version:
+def _apply(editor: StudyEditor, form: Mapping[str, str]) -> None:
+    """Take up what the user typed, whether in the fields or in the file's whole text."""
+    if form.get("version") != editor.version:
         raise InputError(
             "The study has changed since this page was drawn, perhaps in another tab. Try again."
         )
     if "text" in form:
-        draft.rewrite(form["text"])
-    elif changes := changes_in(form, groups_of(draft.study(), draft.settings())):
-        draft.change(changes)
+        editor.rewrite(form["text"])
+    elif changes := changes_in(form, groups_of(editor.study(), editor.settings())):
+        editor.change(changes)
 
 
 def _keep_private(response: Response) -> Response:
+    """Tell the browser to cache nothing, to load nothing from elsewhere, and not to pass the address on."""
     response.headers.setdefault("Content-Security-Policy", _OWN_PAGES)
     response.headers.update(
         {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer", "X-Content-Type-Options": "nosniff"}

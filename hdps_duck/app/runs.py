@@ -1,17 +1,24 @@
-"""Starting, watching and stopping a run."""
+"""A run as a process of its own, so that the app can watch it and stop it.
+
+The app holds a `Run`, which starts this module as a program. That reads its request from standard input, and
+writes one line of JSON to standard output for each event: a stage, a note, a problem, or the finish.
+"""
 
 import json
+import logging
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-import hdps_duck
+from hdps_duck import api
 from hdps_duck.errors import InputError
+from hdps_duck.progress import log
 from hdps_duck.results.folder import claim
 from hdps_duck.results.result import Result
-from hdps_duck.stopping import SECONDS_TO_UNWIND
+from hdps_duck.stopping import SECONDS_TO_UNWIND, run_as_process
+from hdps_duck.study.loading import study_from_text
 
 
 class Run:
@@ -26,9 +33,9 @@ class Run:
         self.problem: str | None = None
         self.result: Result | None = None
         self.report = b""
-        self._timings = ""  # the seconds of its stages, which tell its run.json from any other
+        self._timings = ""  # the seconds that its stages took, by which its run.json is told from another's
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hdps_duck.app.worker"],
+            [sys.executable, "-P", "-m", "hdps_duck.app.runs"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C reaches the app alone, which then stops the run
@@ -42,7 +49,7 @@ class Run:
         return not self._watcher.is_alive()
 
     def stop(self) -> None:
-        """Interrupt it, so that it removes its working files, and end it if that takes too long."""
+        """Interrupt the run, so that it removes its working files, and end it if that takes too long."""
         if self._process.poll() is None:
             self.problem = "The run was stopped."
             self._process.terminate()
@@ -57,7 +64,7 @@ class Run:
                 process.stdin.close()
                 for line in process.stdout:
                     if line.startswith(b'{"event"'):
-                        self._hear(**json.loads(line))
+                        self._take_event(**json.loads(line))
         if self._process.wait():
             self.problem = self.problem or "The run ended unexpectedly. The terminal has the details."
             return
@@ -68,13 +75,13 @@ class Run:
 
     def _read_results(self) -> None:
         with claim(self.out):
-            result, report = hdps_duck.open_result(self.out), self.out / "report.html"
+            result, report = api.open_result(self.out), self.out / "report.html"
             if json.dumps(result.run["timings"]) != self._timings:
                 raise InputError(f"Another run has replaced the results in {self.out}. Run again.")
             self.report = report.read_bytes()
         self.result, self.problem = result, None
 
-    def _hear(self, event: str, text: str) -> None:
+    def _take_event(self, event: str, text: str) -> None:
         if event == "stage":
             self.stage = text
         elif event == "note":
@@ -83,3 +90,33 @@ class Run:
             self._timings = text
         else:
             self.problem = self.problem or text
+
+
+class _Events(logging.Handler):
+    """Sends the progress and the notes of a run to the app."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        _send("note" if record.levelno >= logging.WARNING else "stage", record.getMessage())
+
+
+def _send(kind: str, text: str) -> None:
+    print(json.dumps({"event": kind, "text": text}), flush=True)
+
+
+def main() -> None:
+    """Run the study whose text, path, output folder and blinding are given as JSON."""
+    request = json.load(sys.stdin)
+    path = Path(request["path"])
+    log.addHandler(_Events())
+    log.setLevel(logging.INFO)
+    try:
+        study = study_from_text(request["text"], path.name, path.parent)
+        result = api.execute(study, request["out"], blind=request["blind"], hold_patients=False)
+        _send("finished", json.dumps(result.run["timings"]))
+    except InputError as error:
+        _send("problem", str(error))
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    run_as_process(main)

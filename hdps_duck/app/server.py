@@ -15,7 +15,7 @@ HOST = "127.0.0.1"
 
 
 @contextmanager
-def serving(desk: AppState, port: int = 0, *, browser: bool = False) -> Iterator[str]:
+def serving(state: AppState, port: int = 0, *, browser: bool = False) -> Iterator[str]:
     """Serve the app during the block, and give its address. Port 0 is any free one.
 
     The address holds a secret, without which neither another user of the machine nor another site gets in.
@@ -35,7 +35,7 @@ def serving(desk: AppState, port: int = 0, *, browser: bool = False) -> Iterator
     secret, ticket = secrets.token_urlsafe(24), secrets.token_urlsafe(24) if browser else None
     with listener:
         server = make_server(
-            HOST, port, create_app(desk, secret, ticket), threaded=True, fd=listener.fileno()
+            HOST, port, create_app(state, secret, ticket), threaded=True, fd=listener.fileno()
         )
         Thread(target=server.serve_forever, daemon=True).start()
         try:
@@ -45,4 +45,4 @@ def serving(desk: AppState, port: int = 0, *, browser: bool = False) -> Iterator
             yield f"{site}/{secret}/"
         finally:
             server.shutdown()
-            desk.stop()
+            state.stop()

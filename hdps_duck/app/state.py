@@ -14,12 +14,12 @@ _MOST_LISTED = 100
 
 @dataclass
 class AppState:
-    """`out` is the output folder, if the command named one."""
+    """The study that is open and its recent runs. `out` is the output folder, if the command named one."""
 
     folder: Path
     out: Path | None = None
     blind: bool = False
-    draft: StudyEditor | None = None
+    editor: StudyEditor | None = None
     runs: list[Run] = field(default_factory=list)
 
     @property
@@ -43,21 +43,21 @@ class AppState:
         return sorted(name for name in names if not name.startswith("."))[:_MOST_LISTED]
 
     def open(self, given: str) -> None:
-        """Put away the open study, and open another."""
+        """Close the open study, stopping its run, and open another."""
         path = self.folder / given.strip().strip('"')
         if path.suffix.lower() not in STUDY_SUFFIXES or not given.isprintable():
             raise InputError(f"{given!r} is not a study file. Give one whose name ends in .yml or .yaml.")
-        draft = StudyEditor(path)
+        editor = StudyEditor(path)
         self.stop()
-        self.draft, self.runs = draft, []
+        self.editor, self.runs = editor, []
 
-    def run(self, draft: StudyEditor) -> None:
-        """Run the study as it now stands. By default the results go apart from those of `hdps-duck run`."""
+    def run(self, editor: StudyEditor) -> None:
+        """Run the study as it is edited. By default it has another output folder than `hdps-duck run`."""
         if self.is_running:
             raise InputError("A run is under way. Wait for it, or stop it.")
-        draft.study()
-        out = self.out or draft.path.with_name(f"{draft.path.stem}_app_results")
-        self.runs = [*self.finished[-2:], Run(draft.text, draft.path, out.absolute(), blind=self.blind)]
+        editor.study()
+        out = self.out or editor.path.with_name(f"{editor.path.stem}_app_results")
+        self.runs = [*self.finished[-2:], Run(editor.text, editor.path, out.absolute(), blind=self.blind)]
 
     def stop(self) -> None:
         """End the run that is under way, if any."""
@@ -65,11 +65,11 @@ class AppState:
             self.runs[-1].stop()
 
 
-def set_excluded(draft: StudyEditor, dimension: str, code: str, *, excluded: bool) -> None:
+def set_excluded(editor: StudyEditor, dimension: str, code: str, *, excluded: bool) -> None:
     """Leave a covariate's code out of its dimension, or let it back in."""
-    dimensions = candidate_dimensions(draft.study())
+    dimensions = candidate_dimensions(editor.study())
     name = owner_of(dimension, dimensions)
     if name is None:
         raise InputError(f"The study no longer has a dimension {dimension!r}. Run it again.")
     codes = [own for own in dimensions[name].exclude_groups if own != code] + [code] * excluded
-    draft.change({("dimensions", name, "exclude_groups"): codes or None})
+    editor.change({("dimensions", name, "exclude_groups"): codes or None})

@@ -24,24 +24,30 @@ _MEASURE = ["measure", "horizon_days"]
 _POINTS = ["ci_lower", "estimate", "ci_upper"]
 
 
-def page_values(desk: AppState, draft: StudyEditor, view: Mapping[str, str]) -> dict[str, Any]:
+def page_values(state: AppState, editor: StudyEditor, view: Mapping[str, str]) -> dict[str, Any]:
     """The values of study.html. A study that does not load is shown as its text, with its problems."""
-    values: dict[str, Any] = {"desk": desk, "draft": draft, "typed": {}, "tab": view.get("tab", "estimates")}
-    values |= {"run": desk.runs[-1] if desk.runs else None, "running": desk.is_running, "shown": None}
+    values: dict[str, Any] = {
+        "state": state,
+        "editor": editor,
+        "typed": {},
+        "tab": view.get("tab", "estimates"),
+    }
+    values |= {"run": state.runs[-1] if state.runs else None, "running": state.is_running, "shown": None}
     try:
-        study = draft.study()
+        study = editor.study()
     except InputError as error:
-        return values | {"tab": "file", "problem": str(error), "title": draft.path.name}
-    values |= {"title": study.name, "groups": groups_of(study, draft.settings())}
+        return values | {"tab": "file", "problem": str(error), "title": editor.path.name}
+    values |= {"title": study.name, "groups": groups_of(study, editor.settings())}
     values["excluded"] = [
         (name, code) for name, own in candidate_dimensions(study).items() for code in own.exclude_groups
     ]
-    if results := [run.result for run in desk.runs if run.result]:
-        values |= {"shown": desk.finished[-1]} | _results(results, study, view)
+    if results := [run.result for run in state.runs if run.result]:
+        values |= {"shown": state.finished[-1]} | _results(results, study, view)
     return values
 
 
 def _results(results: list[Result], study: Study, view: Mapping[str, str]) -> dict[str, Any]:
+    """The last run's estimates and covariates, for the comparison and outcome that the user chose."""
     *earlier, result = results
     samples = {
         f"{target} against {comparator}: {outcome}": (target, comparator, outcome)
@@ -63,6 +69,7 @@ def _results(results: list[Result], study: Study, view: Mapping[str, str]) -> di
 
 
 def _covariates(ranking: pd.DataFrame, study: Study, search: str) -> dict[str, Any]:
+    """The best-ranked covariates that match the search, each marked if the edited study excludes it."""
     ranking = ranking.assign(label=ranking.reindex(columns=["label"])["label"].astype("string").fillna(""))
     names = ranking["dimension"].astype(str) + " " + ranking["code"].astype(str) + " " + ranking["label"]
     found = ranking[names.str.contains(search.strip(), case=False, regex=False).to_numpy(bool)]
@@ -119,7 +126,7 @@ def _row(row: Any) -> dict[str, Any]:
 
 
 def _places(points: np.ndarray, as_ratios: bool) -> tuple[np.ndarray, float]:
-    """Where the points, and no effect, fall on a scale from 4 to 96."""
+    """The places of the points, and of no effect, in the forest plot: from 4 to 96% of its width."""
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = np.log(points) if as_ratios else points
     finite = np.append(scaled[np.isfinite(scaled)], 0.0)

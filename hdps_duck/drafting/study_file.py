@@ -1,4 +1,4 @@
-"""Writing the draft."""
+"""Writing a first, commented study file for the data at a path, as `hdps-duck init` does."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import duckdb
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hdps_duck.drafting.claims import draft_claims
-from hdps_duck.drafting.inventory import Inventory, take_inventory
+from hdps_duck.drafting.data_tables import DataTables, find_tables
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.study.saving import needs_quotes
@@ -28,20 +28,18 @@ def draft_study(data: Path, out: Path, encoding: str | None = None) -> None:
     except LookupError:
         raise InputError(f"--encoding: {encoding!r} is unknown. Give one such as cp1252 or utf-16.") from None
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
-        inventory = take_inventory(connection, data, encoding)
-        omop = _draft_omop(inventory)
-        text = (
-            _environment()
-            .get_template("omop.yml.j2" if omop else "claims.yml.j2")
-            .render(
-                omop or draft_claims(inventory),
-                name=data.resolve().stem,
-                file=out.name,
-                folder=_relative(inventory.folder, out.parent),
-                database=inventory.database,
-                unread=inventory.unread,
-            )
-        )
+        found = find_tables(connection, data, encoding)
+        omop = _draft_omop(found)
+        blocks = omop or draft_claims(found)
+    template = _environment().get_template("omop.yml.j2" if omop else "claims.yml.j2")
+    text = template.render(
+        blocks,
+        name=data.resolve().stem,
+        file=out.name,
+        folder=_relative(found.folder, out.parent),
+        database=found.database,
+        unread=found.unread,
+    )
     try:
         with out.open("x", encoding="utf-8") as stream:
             stream.write(text)
@@ -49,26 +47,27 @@ def draft_study(data: Path, out: Path, encoding: str | None = None) -> None:
         raise InputError(
             f"{out}: it cannot be written ({error.strerror}). Give another with --out."
         ) from None
-    for message in inventory.unread:
+    for message in found.unread:
         log.warning("%s", message)
 
 
-def _draft_omop(inventory: Inventory) -> dict[str, Any] | None:
-    tables = {table.name: table for table in inventory.tables}
+def _draft_omop(found: DataTables) -> dict[str, Any] | None:
+    """The values of omop.yml.j2, or None if the tables are not those of a CDM."""
+    tables = {table.name: table for table in found.tables}
     if not (tables.keys() >= _CDM_TABLES and tables["person"].column("personid")):
         return None
     cohorts = tables.get("cohort")
     column = cohorts and cohorts.column("cohortdefinitionid")
-    in_database = inventory.database and not (inventory.folder / tables["person"].source).exists()
+    in_database = found.database and not (found.folder / tables["person"].source).exists()
     return {
         "place": (tables["person"].source.rpartition(".")[0] or "main") if in_database else ".",
-        "encoding": next((table.encoding for table in inventory.tables if table.encoding), None),
-        "cohorts": inventory.counts(cohorts, column, _MOST_COHORTS) if cohorts and column else {},
+        "encoding": next((table.encoding for table in found.tables if table.encoding), None),
+        "cohorts": found.counts(cohorts, column, _MOST_COHORTS) if cohorts and column else {},
     }
 
 
 def _relative(folder: Path, start: Path) -> str:
-    """Relative where the two are near each other, so that they can move together."""
+    """The path of the data. It is relative where the study file is near, so that both can move together."""
     folder, start = folder.resolve(), start.resolve()
     is_near = folder.is_relative_to(start.parent) and start.parent != Path(start.anchor)
     return Path(os.path.relpath(folder, start) if is_near else folder).as_posix()
@@ -87,6 +86,7 @@ def _environment() -> Environment:
 
 
 def _yaml(value: Any) -> str:
+    """A value as YAML on one line. None is left blank, for the user to fill in."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_yaml(key)}: {_yaml(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
@@ -97,6 +97,7 @@ def _yaml(value: Any) -> str:
 
 
 def _comment(text: str, indent: int = 0) -> str:
+    """Text as wrapped comment lines. A line break in a name from the data cannot end the comment."""
     start = " " * indent + "# "
     shown = "".join(character if character.isprintable() else " " for character in text)
     return fill(shown, 110, initial_indent=start, subsequent_indent=start + "  ", break_long_words=False)

@@ -56,24 +56,24 @@ def study_file(tmp_path):
 
 
 @pytest.fixture
-def desk(study_file):
-    desk = AppState(study_file.parent)
-    desk.open("study.yml")
-    yield desk
-    desk.stop()
+def state(study_file):
+    state = AppState(study_file.parent)
+    state.open("study.yml")
+    yield state
+    state.stop()
 
 
 @pytest.fixture
-def client(desk):
+def client(state):
     from hdps_duck.app.pages import create_app
 
-    return create_app(desk, "secret").test_client()
+    return create_app(state, "secret").test_client()
 
 
 @pytest.fixture
-def press(client, desk):
+def press(client, state):
     def press(*action, **form):
-        data = {"do": json.dumps(action), "version": desk.draft.version} | form
+        data = {"do": json.dumps(action), "version": state.editor.version} | form
         response = client.post("/secret/", data=data, follow_redirects=True)
         assert response.status_code == 200
         return response.text

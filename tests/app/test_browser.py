@@ -58,9 +58,9 @@ def test_open_change_exclude_rerun_and_save(page, study_file, hostile):  # noqa:
 
 def test_a_fault_in_the_data_is_shown_and_can_be_mended(page, study_file):  # noqa: F811
     study_file.write_text(study_file.read_text("utf-8").replace("[age]", "[agee]"), "utf-8")
-    desk = AppState(study_file.parent, blind=True)
-    desk.open("study.yml")
-    with serving(desk) as address:
+    state = AppState(study_file.parent, blind=True)
+    state.open("study.yml")
+    with serving(state) as address:
         page.goto(address)
         press(page, "Run")
         assert "Did you mean 'age'?" in page.get_by_role("alert").inner_text(timeout=180_000)

@@ -19,9 +19,9 @@ pytest.importorskip("flask")
 K = '["analysis", "k"]'
 
 
-def test_saving_an_untouched_form_changes_nothing(press, desk, study_file):
+def test_saving_an_untouched_form_changes_nothing(press, state, study_file):
     before = study_file.read_bytes()
-    groups = groups_of(desk.draft.study(), desk.draft.settings())
+    groups = groups_of(state.editor.study(), state.editor.settings())
     press("save", **{field.name: field.value for group in groups for field in group.fields})
     assert study_file.read_bytes() == before
 
@@ -36,21 +36,21 @@ def test_changes_reach_the_file_on_saving_and_keep_its_comments(press, study_fil
     assert study_file.read_text("utf-8") == expected
 
 
-def test_a_wrong_value_is_explained_and_kept_in_its_field(press, desk):
+def test_a_wrong_value_is_explained_and_kept_in_its_field(press, state):
     page = press("run", **{K: "many"})
     assert "analysis.k: &#39;many&#39; is not allowed" in page and 'value="many"' in page
-    assert desk.draft.is_saved and not desk.runs
+    assert state.editor.is_saved and not state.runs
 
 
-def test_a_broken_text_is_kept_but_not_saved(press, desk, study_file):
+def test_a_broken_text_is_kept_but_not_saved(press, state, study_file):
     assert "cannot be read as YAML" in press("save", text="cohort: [")
-    assert desk.draft.text == "cohort: [" and load_study(study_file).analysis.k == 4
+    assert state.editor.text == "cohort: [" and load_study(study_file).analysis.k == 4
     press("discard")
-    assert desk.draft.is_saved
+    assert state.editor.is_saved
 
 
-def test_nobody_elses_work_is_overwritten(press, desk, study_file):
-    old_page = desk.draft.version
+def test_nobody_elses_work_is_overwritten(press, state, study_file):
+    old_page = state.editor.version
     press("apply", **{K: "2"})
     assert "another tab" in press("apply", version=old_page, **{K: "4"})
     study_file.write_text("# edited elsewhere", "utf-8")
@@ -62,16 +62,16 @@ def test_nobody_elses_work_is_overwritten(press, desk, study_file):
     assert load_study(study_file.with_name("mine.yml")).analysis.k == 2
 
 
-def test_a_run_can_be_stopped(press, desk):
+def test_a_run_can_be_stopped(press, state):
     press("run")
     assert "under way" in press("run")
     assert "The run was stopped" in press("stop")
-    assert not desk.is_running
+    assert not state.is_running
 
 
-def test_only_study_files_are_opened(client, desk):
+def test_only_study_files_are_opened(client, state):
     assert "not a study file" in client.post("/secret/open", data={"path": "cohort.csv"}).text
-    assert desk.draft.path.name == "study.yml"
+    assert state.editor.path.name == "study.yml"
 
 
 def test_the_app_answers_only_at_its_own_address(client):
@@ -80,31 +80,31 @@ def test_the_app_answers_only_at_its_own_address(client):
     assert "default-src 'self'" in client.get("/secret/").headers["Content-Security-Policy"]
 
 
-def test_the_server_binds_the_loopback_and_names_a_busy_port(desk):
-    with serving(desk) as address:
+def test_the_server_binds_the_loopback_and_names_a_busy_port(state):
+    with serving(state) as address:
         assert urlsplit(address).hostname == "127.0.0.1" and len(urlsplit(address).path) > 30
     with socket.create_server(("127.0.0.1", 0)) as busy, pytest.raises(InputError, match="--port"):
-        serving(desk, busy.getsockname()[1]).__enter__()
+        serving(state, busy.getsockname()[1]).__enter__()
 
 
-def test_a_missing_extra_names_its_install_command(desk, monkeypatch):
+def test_a_missing_extra_names_its_install_command(state, monkeypatch):
     monkeypatch.setitem(sys.modules, "werkzeug.serving", None)
     with pytest.raises(InputError, match=r"pip install .*\[app\]"):
-        serving(desk).__enter__()
+        serving(state).__enter__()
 
 
-def test_excluding_from_a_part_of_a_dimension_that_the_file_does_not_name(desk):
+def test_excluding_from_a_part_of_a_dimension_that_the_file_does_not_name(state):
     arms = "{a: {in: drugs, codes: [1]}, b: {in: drugs, codes: [2]}}"
-    desk.draft.rewrite(
+    state.editor.rewrite(
         f"omop: cdm\ncohort: {{comparator: a, arms: {arms}}}\noutcomes: {{death: {{death: true}}}}\n"
         "dimensions:\n  conditions: {visit: split}\n"
     )
-    set_excluded(desk.draft, "conditions_inpatient", "7", excluded=True)
-    set_excluded(desk.draft, "drugs", "8", excluded=True)
-    dimensions = desk.draft.study().dimensions
+    set_excluded(state.editor, "conditions_inpatient", "7", excluded=True)
+    set_excluded(state.editor, "drugs", "8", excluded=True)
+    dimensions = state.editor.study().dimensions
     assert (dimensions["conditions"].exclude_groups, dimensions["drugs"].exclude_groups) == (["7"], ["8"])
-    set_excluded(desk.draft, "drugs", "8", excluded=False)
-    assert candidate_dimensions(desk.draft.study())["drugs"].exclude_groups == []
+    set_excluded(state.editor, "drugs", "8", excluded=False)
+    assert candidate_dimensions(state.editor.study())["drugs"].exclude_groups == []
 
 
 @pytest.mark.slow

@@ -18,8 +18,8 @@ pytest.importorskip("flask")
 K = '["analysis", "k"]'
 
 
-def fields_of(desk):
-    groups = groups_of(desk.draft.study(), desk.draft.settings())
+def fields_of(state):
+    groups = groups_of(state.editor.study(), state.editor.settings())
     return {field.at: field for group in groups for field in group.fields}
 
 
@@ -31,42 +31,42 @@ def edit(path, old, new):
 def test_a_blind_app_keeps_its_own_report_when_another_run_takes_its_folder(study_file):
     from hdps_duck.app.pages import create_app
 
-    desk = AppState(study_file.parent, blind=True)
-    desk.open("study.yml")
-    desk.run(desk.draft)
-    desk.runs[-1]._watcher.join()
-    report = desk.finished[-1].out / "report.html"
+    state = AppState(study_file.parent, blind=True)
+    state.open("study.yml")
+    state.run(state.editor)
+    state.runs[-1]._watcher.join()
+    report = state.finished[-1].out / "report.html"
     blind = report.read_bytes()
     row = hdps_duck.run(study_file, report.parent).estimates.set_index("analysis").loc["hdps"]
     interval = f"{row.ci_lower:.2f} to {row.ci_upper:.2f}"
-    client = create_app(desk, "secret").test_client()
+    client = create_app(state, "secret").test_client()
 
     assert interval in report.read_text("utf-8")
     assert client.get("/secret/report").data == blind
     assert interval not in client.get("/secret/report").text + client.get("/secret/").text
 
 
-def test_a_change_on_disk_is_taken_up_on_reloading(client, desk, study_file):
+def test_a_change_on_disk_is_taken_up_on_reloading(client, state, study_file):
     edit(study_file, "k: 4", "k: 3")
     page = client.get("/secret/").text
     assert "changed on disk" in page and 'value="3"' in page
-    assert desk.draft.is_saved and desk.draft.study().analysis.k == 3
+    assert state.editor.is_saved and state.editor.study().analysis.k == 3
     assert "changed on disk" not in client.get("/secret/").text
 
 
-def test_run_on_a_page_drawn_before_the_change_shows_the_new_settings_first(press, desk, study_file):
+def test_run_on_a_page_drawn_before_the_change_shows_the_new_settings_first(press, state, study_file):
     edit(study_file, "k: 4", "k: 3")
     page = press("run", **{K: "4"})
-    assert "changed on disk" in page and not desk.runs
-    assert fields_of(desk)["analysis", "k"].value == "3" and 'value="4"' not in page
+    assert "changed on disk" in page and not state.runs
+    assert fields_of(state)["analysis", "k"].value == "3" and 'value="4"' not in page
 
 
-def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press, client, desk, study_file):
+def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press, client, state, study_file):
     press("apply", **{K: "2"})
     edit(study_file, "k: 4", "k: 3")
     page = client.get("/secret/").text
-    assert "does not show" in page and "Unsaved changes" in page and desk.draft.study().analysis.k == 2
-    assert "does not show" not in press("discard") and desk.draft.study().analysis.k == 3
+    assert "does not show" in page and "Unsaved changes" in page and state.editor.study().analysis.k == 2
+    assert "does not show" not in press("discard") and state.editor.study().analysis.k == 3
     study_file.unlink()
     assert "Unsaved changes" in client.get("/secret/").text
     press("save")
@@ -86,43 +86,43 @@ def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press
         ({}, "k", "auto"),
     ],
 )
-def test_a_default_is_shown_as_it_will_run(desk, analysis, key, default):
-    desk.draft.change({("analysis", name): value for name, value in analysis.items()})
-    assert fields_of(desk)["analysis", key].default == default
+def test_a_default_is_shown_as_it_will_run(state, analysis, key, default):
+    state.editor.change({("analysis", name): value for name, value in analysis.items()})
+    assert fields_of(state)["analysis", key].default == default
 
 
-def test_the_defaults_of_a_cdm_and_of_a_sensitivity_analysis_are_their_own(desk):
+def test_the_defaults_of_a_cdm_and_of_a_sensitivity_analysis_are_their_own(state):
     arms = "{a: {in: drugs, codes: [1]}, b: {in: drugs, codes: [2]}}"
-    desk.draft.rewrite(
+    state.editor.rewrite(
         f"omop: cdm\ncohort: {{comparator: a, covariates: [age], arms: {arms}}}\n"
         "outcomes: {death: {death: true}}\nanalysis: {k: 7}\n"
         "sensitivity: {matched: {adjustment: matching, estimand: att, k: 3}}\n"
     )
-    defaults = {at: field.default for at, field in fields_of(desk).items()}
+    defaults = {at: field.default for at, field in fields_of(state).items()}
     assert defaults["cohort", "covariates"] == "age, sex, year"
     assert defaults["cohort", "washout_days"] == "365"
     assert [defaults["sensitivity", "matched", key] for key in ("estimand", "k")] == ["att", "7"]
 
 
-def test_every_shown_default_can_be_typed_and_changes_nothing(desk):
-    desk.draft.change({("analysis", "k"): None})
-    text, before = desk.draft.text, desk.draft.study().analysis
-    fields = [field for at, field in fields_of(desk).items() if at[0] == "analysis" and field.default]
+def test_every_shown_default_can_be_typed_and_changes_nothing(state):
+    state.editor.change({("analysis", "k"): None})
+    text, before = state.editor.text, state.editor.study().analysis
+    fields = [field for at, field in fields_of(state).items() if at[0] == "analysis" and field.default]
     assert len(fields) > len(Analysis.model_fields) - 3
     for field in fields:
         assert not field.choices or field.default in field.choices
         if field.at[1] != "strata":  # weighting has none
-            desk.draft.change({field.at: field.default.split(", ") if field.is_list else field.default})
-            assert dict(desk.draft.study().analysis) == dict(before), field.at
-            desk.draft.rewrite(text)
-    assert fields_of(desk)["analysis", "recalibrate"].choices == ("auto", "true", "false")
+            state.editor.change({field.at: field.default.split(", ") if field.is_list else field.default})
+            assert dict(state.editor.study().analysis) == dict(before), field.at
+            state.editor.rewrite(text)
+    assert fields_of(state)["analysis", "recalibrate"].choices == ("auto", "true", "false")
 
 
-def test_no_page_repeats_a_password(press, client, desk, study_file):
+def test_no_page_repeats_a_password(press, client, state, study_file):
     url = "postgresql://me:hunter2@db.example.org/claims"
     pages = [
         press("apply", **{json.dumps(["cohort", "comparator"]): url}),
-        press("apply", text=f"{desk.draft.text}database: {url}\n"),
+        press("apply", text=f"{state.editor.text}database: {url}\n"),
         client.get("/secret/").text,
         client.post("/secret/open", data={"path": url}).text,
         client.post("/secret/open", data={"path": f"{url}.yml"}).text,
@@ -130,17 +130,17 @@ def test_no_page_repeats_a_password(press, client, desk, study_file):
     assert [("hunter2" in page, 'role="alert"' in page) for page in pages] == [(False, True)] * 5
 
 
-def test_a_password_in_a_comment_is_hidden_and_left_in_the_file(press, client, desk, study_file):
+def test_a_password_in_a_comment_is_hidden_and_left_in_the_file(press, client, state, study_file):
     edit(study_file, "Protocol 7", "once postgresql://me:hunter2@db.example.org/claims")
     assert "hunter2" not in client.get("/secret/?tab=file").text
-    press("save", text=desk.draft.shown.replace("k: 4", "k: 5"))
+    press("save", text=state.editor.shown.replace("k: 4", "k: 5"))
     assert "me:hunter2@" in study_file.read_text("utf-8") and hdps_duck.load_study(study_file).analysis.k == 5
 
 
-def test_the_browsers_command_line_holds_a_ticket_that_works_once(desk, monkeypatch):
+def test_the_browsers_command_line_holds_a_ticket_that_works_once(state, monkeypatch):
     opened, answers = Queue(), []
     monkeypatch.setattr("webbrowser.open", opened.put)
-    with serving(desk, browser=True) as address:
+    with serving(state, browser=True) as address:
         ticket, home = urlsplit(opened.get(timeout=30)), urlsplit(address).path
         for _ in range(2):
             with closing(HTTPConnection(ticket.netloc)) as connection:

@@ -1,7 +1,8 @@
-"""The tables in a folder or a DuckDB file, with their columns."""
+"""Finding the tables in a folder or a DuckDB file, with their columns."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from pathlib import Path
 
 import duckdb
@@ -24,8 +25,8 @@ _NAME_THE_ENCODING = (
 
 
 @dataclass(frozen=True)
-class Table:
-    """One table, by the `from` that names it."""
+class DataTable:
+    """One of the user's tables. `source` is what a study's `from` would say to read it."""
 
     name: str
     source: str
@@ -34,7 +35,7 @@ class Table:
 
     @property
     def block(self) -> dict[str, str]:
-        """The settings that read it."""
+        """The settings of a study that read this table."""
         return {"from": self.source} | ({"encoding": self.encoding} if self.encoding else {})
 
     def column(self, *patterns: str) -> str | None:
@@ -46,28 +47,31 @@ class Table:
 
 
 @dataclass
-class Inventory:
-    """What is at a path. `unread` has a message for each file that could not be opened."""
+class DataTables:
+    """The tables that were found. `unread` has a message for each file that could not be opened."""
 
     connection: duckdb.DuckDBPyConnection
     folder: Path
     encoding: str | None = None  # of the text files that are not UTF-8
     database: str | None = None
-    tables: list[Table] = field(default_factory=list)
+    tables: list[DataTable] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
 
     def add(self, name: str, source: str, encoding: str | None = None) -> None:
-        """Read one table's header."""
+        """Read one table's header. A file that is not UTF-8 is read in the encoding that the user gave."""
         try:
             columns = column_names(self.connection, _source(source, encoding), folder=self.folder, key=name)
-            self.tables.append(Table(name, source, columns, encoding))
+            self.tables.append(DataTable(name, source, columns, encoding))
         except InputError as error:
             if _NOT_UTF8 in str(error) and self.encoding and not encoding:
                 return self.add(name, source, self.encoding)
             self.unread.append(str(error).removeprefix(f"{name}: ").replace(_NOT_UTF8, _NAME_THE_ENCODING))
 
-    def counts(self, table: Table, column: str, most: int) -> dict[str, int]:
-        """A column's values, the commonest first. Empty if there are more than `most`, or on a fault."""
+    def counts(self, table: DataTable, column: str, most: int) -> dict[str, int]:
+        """The rows with each value of a column, the commonest first.
+
+        It is empty if there are more than `most` values, or if the column cannot be read.
+        """
         try:
             source, name = _source(table.source, table.encoding), f"{table.source}:{column}"
             stage_table(
@@ -82,39 +86,54 @@ class Inventory:
         return dict(rows) if len(rows) <= most else {}
 
 
-def take_inventory(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str | None) -> Inventory:
+def find_tables(connection: duckdb.DuckDBPyConnection, path: Path, encoding: str | None) -> DataTables:
     """The tables of a folder, of a DuckDB file or of a folder's only DuckDB file, or one data file."""
     if not path.exists():
         raise InputError(f"{path}: there is no such folder or file. Give the folder that holds the data.")
-    found = tables_in(path) if path.is_dir() else {table_name(path): [path]} if file_format(path) else {}
-    inventory = Inventory(connection, path if path.is_dir() else path.parent, encoding)
-    for name, paths in found.items():
+    by_name = tables_in(path) if path.is_dir() else {table_name(path): [path]} if file_format(path) else {}
+    found = DataTables(connection, path if path.is_dir() else path.parent, encoding)
+    for name, paths in by_name.items():
         for source in _sources(paths):
-            inventory.add(name if len(paths) == 1 else _own_name(name, source), source)
+            found.add(name if len(paths) == 1 else _own_name(name, source), source)
     files = path.iterdir() if path.is_dir() else [path]
     databases = [file for file in files if file.suffix.lower() in DATABASE_SUFFIXES]
     if len(databases) == 1:
         attach(connection, databases[0])
-        inventory.database = databases[0].name
+        found.database = databases[0].name
         for schema, table in list_tables(connection):
-            inventory.add(table.lower(), table if schema == "main" else f"{schema}.{table}")
-    if not inventory.tables:
+            found.add(table.lower(), table if schema == "main" else f"{schema}.{table}")
+    if not found.tables:
         formats = "CSV, Parquet, xlsx, SAS, Stata, SPSS or DuckDB"
-        raise InputError("\n".join([f"{path}: it holds no {formats} table that opens.", *inventory.unread]))
-    return inventory
+        raise InputError("\n".join([f"{path}: it holds no {formats} table that opens.", *found.unread]))
+    return found
 
 
 def _sources(paths: list[Path]) -> list[str]:
-    """Of a table that was saved in several formats, only the Parquet copy."""
+    """The files of one name. Where a table was saved in several formats, the Parquet copy is taken."""
     parquet = [path for path in paths if file_format(path) == "parquet"]
     return [path.name for path in parquet or paths]
 
 
 def _own_name(name: str, source: str) -> str:
-    """`dx` for dx.csv, and `dx_2015` for dx.2015.csv."""
+    """A name that tells apart files which start alike: `dx` for dx.csv, and `dx_2015` for dx.2015.csv."""
     parts = source.lower().split(".")
     return "_".join([name, *(part for part in parts[1:-1] if not file_format(Path(f"_.{part}")))])
 
 
 def _source(given: str, encoding: str | None) -> Source:
     return Source.model_validate({"from": given, "encoding": encoding})
+
+
+def join_parts(tables: list[DataTable]) -> list[DataTable]:
+    """Files that differ only in a final number, such as dx_2015.csv and dx_2016.csv, as one pattern."""
+
+    def family(table: DataTable) -> tuple[str, ...]:
+        numbered = re.fullmatch(r"(\D+[_ .-])\d+(\..+)", table.source)
+        return (*numbered.groups(), *table.columns, str(table.encoding)) if numbered else (table.source,)
+
+    joined = []
+    for key, group in groupby(sorted(tables, key=family), family):
+        first, *others = group
+        name = key[0].lower().rstrip("_ .-")
+        joined.append(replace(first, name=name, source=f"{key[0]}[0-9]*{key[1]}") if others else first)
+    return joined
