@@ -1,6 +1,7 @@
 """Write study-file.md, study.schema.json and dbt's known keys from the models. `make docs` runs this."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from textwrap import fill
@@ -8,6 +9,8 @@ from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel
 
+from hdps_duck.formats import listed
+from hdps_duck.study.settings import Settings
 from hdps_duck.study.study import Study
 
 Schema = dict[str, Any]
@@ -17,6 +20,9 @@ A study file is YAML. Codes and labels are text however they are typed, so `250.
 quotes. A single value stands for a list of one, `none` switches an optional setting off, and an unknown key
 is an error. For completion in an editor, put [study.schema.json](study.schema.json) beside the study and
 start the file with `# yaml-language-server: $schema=study.schema.json`.
+
+Keys that several blocks share are described once: [FileSettings](#filesettings) says how a file is written,
+[Source](#source) where a table is, and [Codes](#codes) what a code list holds.
 
 `make docs` generates this page from the models in `hdps_duck/study/`.
 """
@@ -45,6 +51,7 @@ SHORT_FORMS: dict[str, Schema] = {
 
 
 def with_short_forms(node: Any) -> Any:
+    """The schema, with a block's short form allowed wherever the block is."""
     if isinstance(node, list):
         return [with_short_forms(item) for item in node]
     if not isinstance(node, dict):
@@ -74,14 +81,38 @@ def editor_schema(node: Any) -> Any:
 
 
 def page(schema: Schema) -> str:
+    """The reference: a section for each block, and then one for each group of keys that blocks share."""
     blocks = {"Study": schema} | schema["$defs"]
     order = ["Study"]
     for name in order:
         order += [found for found in dict.fromkeys(_references(blocks[name])) if found not in order]
-    return "\n".join([INTRODUCTION, *(_section(name, blocks[name]) for name in order)])
+    models = {model.__name__: model for model in _descendants(Settings)}
+    heirs = Counter(base for name in order for base in _bases(models[name]))
+    shared = [base for base, count in heirs.items() if count > 1 or base.__name__ in order]
+    for base in shared:
+        if base.__name__ not in order:
+            order.append(base.__name__)
+            blocks[base.__name__] = base.model_json_schema()
+    sections = []
+    for name in order:
+        groups = [base.__name__ for base in _bases(models[name]) if base in shared]
+        sections.append(_section(name, blocks[name], {group: blocks[group] for group in groups}))
+    return "\n".join([INTRODUCTION, *sections])
+
+
+def _descendants(model: type[Settings]) -> Iterator[type[Settings]]:
+    for child in model.__subclasses__():
+        if child.__module__.startswith("hdps_duck.study."):
+            yield from (child, *_descendants(child))
+
+
+def _bases(model: type[Settings]) -> list[type[Settings]]:
+    """The models from which a block inherits keys, the nearest first."""
+    return [base for base in model.__mro__[1:] if issubclass(base, Settings) and base.model_fields]
 
 
 def _references(node: Any) -> Iterator[str]:
+    """The names of the blocks that a part of the schema refers to, in their order."""
     if isinstance(node, dict) and "$ref" in node:
         yield node["$ref"].rpartition("/")[2]
     children = [v for k, v in node.items() if k != "$defs"] if isinstance(node, dict) else node
@@ -89,25 +120,32 @@ def _references(node: Any) -> Iterator[str]:
         yield from _references(child)
 
 
-def _section(name: str, block: Schema) -> str:
-    rows = [
-        (
-            f"`{key}`",
-            _values(field),
-            _default(key, field, block),
-            field.get("description", "See its section."),
-        )
-        for key, field in block.get("properties", {}).items()
-    ]
-    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in rows]
-    header = ["| Key | Values | Default | Meaning |", "|---|---|---|---|"]
-    return "\n".join([f"## {name}", "", block.get("description", ""), "", *header, *lines, ""])
+def _section(name: str, block: Schema, groups: dict[str, Schema]) -> str:
+    """A block's table, without the rows that stand unchanged in the section of one of its `groups`."""
+    elsewhere = {row for group in groups.values() for row in _rows(group)}
+    rows = [row for row in _rows(block) if row not in elsewhere]
+    text = block.get("description", "")
+    if groups:
+        text += f"\nIt also takes the keys of {listed([_link(group) for group in groups])}."
+    return "\n".join(
+        [f"## {name}", "", text, "", "| Key | Values | Default | Meaning |", "|---|---|---|---|", *rows, ""]
+    )
+
+
+def _rows(block: Schema) -> Iterator[str]:
+    for key, field in block.get("properties", {}).items():
+        meaning = field.get("description", "See its section.")
+        cells = (f"`{key}`", _values(field), _default(key, field, block), meaning)
+        yield "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |"
+
+
+def _link(name: str) -> str:
+    return f"[{name}](#{name.lower()})"
 
 
 def _values(field: Schema) -> str:
     if "$ref" in field:
-        name = next(_references(field))
-        return f"[{name}](#{name.lower()})"
+        return _link(next(_references(field)))
     if "anyOf" in field:
         return ", ".join(dict.fromkeys(_values(option) for option in field["anyOf"]))
     if field.keys() & {"enum", "const"}:

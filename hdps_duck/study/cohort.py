@@ -89,7 +89,9 @@ Day = Annotated[date, BeforeValidator(_year_first)]
 class Cohort(Source):
     """The patients of the study: a table in `from`, or the new users of `arms`."""
 
-    from_: Any = Field(None, alias="from", description=Source.model_fields["from_"].description)
+    from_: Any = Field(
+        None, alias="from", description="The table of patients, as any source names it. Not with `arms`."
+    )
     id: str = Field("patient_id", description="The column of patient ids.")
     id_zeros: OrNone[Literal["ignore", "keep"]] = Field(
         None,

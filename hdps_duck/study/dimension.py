@@ -37,7 +37,9 @@ _ALTERNATIVES = (
 class Records(Source):
     """Coded records: a table of the user's, or a domain of the CDM."""
 
-    from_: Any = Field(None, alias="from", description=Source.model_fields["from_"].description)
+    from_: Any = Field(
+        None, alias="from", description="The table of records, as any source names it. Not with `domain`."
+    )
     candidates: bool = Field(True, description="Whether it yields covariates, or only serves code lists.")
     days_supply: OrNone[str] = Field(None, description="The column of the days that a dispensing covers.")
     end_date: OrNone[str] = Field(None, description="The column of the last day that a dispensing covers.")

@@ -65,7 +65,7 @@ class FileSettings(Settings):
     )
     separator: OrNone[str] = Field(
         None,
-        description="What parts the cells of a text file: one character, or `tab`. "
+        description="What separates the cells of a text file: one character, or `tab`. "
         "By default, the comma, tab, semicolon, bar or space of the header.",
     )
     quoted: OrNone[bool] = Field(
@@ -183,7 +183,7 @@ def _is_iso_date(text: str) -> bool:
 
 
 class Source(FileSettings):
-    """A table of the user's."""
+    """Where one of the study's tables is, and which of its rows are read."""
 
     from_: Any = Field(
         alias="from",
@@ -207,7 +207,7 @@ class Source(FileSettings):
         )
 
 
-class ByPatient(Source):
+class PatientTable(Source):
     """A table with a column of patient ids."""
 
     id: OrNone[str] = Field(None, description="The column of patient ids. By default, as in the cohort.")
@@ -224,8 +224,8 @@ class ByPatient(Source):
         return {}
 
 
-class Patients(ByPatient):
-    """The patients: it supplies `age` and `sex`, and any other column as a covariate. Equal rows are one."""
+class Patients(PatientTable):
+    """A table of patients. It supplies `age` and `sex`, and any other column as a covariate. Repeated rows count once."""
 
     birth_date: OrNone[str] = Field(None, description="The column of birth dates.")
     birth_year: OrNone[str] = Field(None, description="The column of birth years, where dates are withheld.")
@@ -245,7 +245,7 @@ class Patients(ByPatient):
         return {column: "birth" for column in (self.birth_date, self.birth_year) if column}
 
 
-class Enrolment(ByPatient):
+class Enrolment(PatientTable):
     """The periods in which a patient's care is recorded. They may overlap."""
 
     start: str = Field("start_date", description="The column of first days.")
@@ -263,8 +263,8 @@ class Enrolment(ByPatient):
         return {self.start: "cover", self.end: "cover"}
 
 
-class Deaths(ByPatient):
-    """Dates of death. A patient's earliest stands, and a blank means alive."""
+class Deaths(PatientTable):
+    """Dates of death. A patient's earliest date counts, and a blank means alive."""
 
     date: str = Field("death_date", description="The column of dates.")
 
