@@ -43,9 +43,9 @@ class SharedFolder(ABC):
     def own_files(self) -> set[str]:
         """The files that may be replaced or removed, the manifest among them."""
 
+    @abstractmethod
     def complete_draft(self, draft: Path) -> None:
         """Do the last work on a draft whose files are all written. Afterwards it must hold the manifest."""
-        self.seal(draft)  # type: ignore[attr-defined]
 
     @contextmanager
     def replacing(self, expected: Iterable[str] = ()) -> Iterator[Path]:

@@ -70,11 +70,21 @@ def select(
     keep: Keep = None,
 ) -> None:
     """Rank covariates and write the wide matrix, for R, SAS or Stata."""
+    from hdps_duck.api import execute
     from hdps_duck.cli.terminal import print_selection, progress
+    from hdps_duck.pipeline.study import select_covariates
 
     settings = load_with(study, threads=threads, memory_limit=memory_limit, scratch=scratch, keep=keep)
     with progress():
-        result = hdps_duck.select(settings, out, format=format)
+        result = execute(
+            settings,
+            out,
+            "select",
+            [select_covariates],
+            report=False,
+            matrix_format=format,
+            hold_patients=False,
+        )
     print_selection(result)
     print(f"The ranking is {out / 'covariates.csv'}, and the wide matrix is in {out / 'patients'}.")
 
