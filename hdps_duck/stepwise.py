@@ -5,7 +5,6 @@ from collections.abc import Collection
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,11 +14,12 @@ from hdps_duck.covariates.selection import rank, select
 from hdps_duck.errors import InputError
 from hdps_duck.fit import Adjustment, Propensity
 from hdps_duck.methods.effects import estimate
-from hdps_duck.pipeline.analysis import NO_COVARIATES, adjust_by_score, analyse, score
-from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.methods.propensity import score_sample
+from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, with_bootstrap
+from hdps_duck.pipeline.study import Run
+from hdps_duck.registry import METHODS
 from hdps_duck.sample import Sample
 from hdps_duck.study.analysis import (
-    DOUBLY_ROBUST,
     AdjustmentSettings,
     Analysis,
     PropensitySettings,
@@ -28,7 +28,6 @@ from hdps_duck.study.analysis import (
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import PRIMARY
 from hdps_duck.topics.covariates.tables import wide_matrix
-from hdps_duck.topics.risk_scores.tables import add_risk_scores
 from hdps_duck.warehouse.build import build
 from hdps_duck.warehouse.samples import Warehouse
 
@@ -42,8 +41,8 @@ _ESTIMATE = {"horizons", "bootstrap"}
 class Steps(AbstractContextManager["Steps"]):
     """One comparison and outcome. Each step follows the study's `analysis`, changed by its keywords."""
 
-    def __init__(self, warehouse: Warehouse, sample: Sample, work: Path | None, opened: ExitStack) -> None:
-        self.study, self.sample, self._warehouse, self._work = warehouse.study, sample, warehouse, work
+    def __init__(self, warehouse: Warehouse, sample: Sample, opened: ExitStack) -> None:
+        self.study, self.sample, self._warehouse = warehouse.study, sample, warehouse
         self._close = weakref.finalize(self, opened.close)
 
     def close(self) -> None:
@@ -77,36 +76,38 @@ class Steps(AbstractContextManager["Steps"]):
 
     def propensity(self, covariates: pd.DataFrame = NO_COVARIATES, **changes: Any) -> Propensity:
         """Step 6: the score, from the predefined covariates and the given ones."""
-        return score(self.sample, covariates, self._settings(changes, _PROPENSITY))
+        return score_sample(self.sample, covariates, self._settings(changes, _PROPENSITY))
 
     def adjust(self, propensity: Propensity, **changes: Any) -> Adjustment:
         """Step 7: weights, matched sets or strata."""
         settings = self._settings(changes, _ADJUSTMENT)
         if settings.balance_on != "propensity":
             raise InputError(f"balance_on: {settings.balance_on} needs the risk score. Call `analyse`.")
-        return adjust_by_score(self.sample, propensity, settings)
+        return METHODS[settings.adjustment].adjust_by_model(propensity, self.sample.treated, settings)
 
     def estimate(self, adjustment: Adjustment | None = None, **changes: Any) -> pd.DataFrame:
         """Step 7: a row for each measure of effect. Without an adjustment, the crude one."""
-        is_robust = self.study.analysis.adjustment in DOUBLY_ROBUST  # which a keyword may then set aside
-        settings = self._settings(changes, _ESTIMATE | {"adjustment"} if is_robust else _ESTIMATE)
-        if adjustment is not None and settings.adjustment in DOUBLY_ROBUST:
+        # If the study's own method needs more than weights, a keyword may name one that does not.
+        is_enough = METHODS[self.study.analysis.adjustment].estimates_from_adjustment
+        settings = self._settings(changes, _ESTIMATE if is_enough else _ESTIMATE | {"adjustment"})
+        if adjustment is not None and not METHODS[settings.adjustment].estimates_from_adjustment:
             raise InputError(f"adjustment: {settings.adjustment} needs more than weights. Call `analyse`.")
         if settings.bootstrap:
             raise InputError("bootstrap: it repeats earlier steps. Call `analyse`, or give bootstrap=None.")
-        effects = estimate(self.sample.outcome, self.sample.treated, adjustment, settings)
+        effects = estimate(
+            self.sample.outcome, self.sample.treated, adjustment, settings, self.sample.cluster
+        )
         return pd.DataFrame(map(asdict, effects))
 
     def analyse(self, **changes: Any) -> pd.DataFrame:
         """Steps 5 to 7 at once, as a doubly robust estimator, a risk score or a bootstrap needs them."""
         settings = self._settings(changes, Analysis.model_fields)
         sample = self.sample if settings.balance_on == "propensity" else self._with_risk_score
-        return pd.DataFrame(map(asdict, bootstrapped(sample, analyse(sample, PRIMARY, settings)).effects))
+        return pd.DataFrame(map(asdict, with_bootstrap(sample, analyse(sample, PRIMARY, settings)).effects))
 
     @cached_property
     def _with_risk_score(self) -> Sample:
-        add_risk_scores(self._warehouse, self._work)
-        return self._warehouse.sample(self.sample.target, self.sample.outcome.name)
+        return Run(self._warehouse).sample(self.sample.target, self.sample.outcome.name)
 
     def _settings(self, changes: dict[str, Any], read: Collection[str]) -> Analysis:
         self._refuse_if_closed()
@@ -125,13 +126,13 @@ def steps(study: StudyLike, target: str | None = None, outcome: str | None = Non
     """Build a study's SQL models and open one comparison and outcome, which need naming if there are more."""
     study = load_study(study)
     with ExitStack() as stack:
-        _, work = stack.enter_context(workspace(study, None))
-        warehouse = stack.enter_context(build(study, work, keep=False))
+        stack.enter_context(workspace(study, None))
+        warehouse = stack.enter_context(build(study, None))
         chosen = (
             _one("target", target, list(warehouse.targets)),
             _one("outcome", outcome, list(study.outcomes) if outcome else study.outcomes_of_interest),
         )
-        return Steps(warehouse, warehouse.sample(*chosen), work, stack.pop_all())
+        return Steps(warehouse, warehouse.sample(*chosen), stack.pop_all())
 
 
 def _one(what: str, name: str | None, known: list[str]) -> str:

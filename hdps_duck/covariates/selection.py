@@ -1,54 +1,32 @@
-"""Step 5: which empirical covariates enter the model."""
+"""Step 5: which empirical covariates enter the model, and the columns that they make."""
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools
 from hdps_duck.numerics.design import Design, encode
 from hdps_duck.progress import log
+from hdps_duck.registry import RANKINGS
 from hdps_duck.sample import Sample
 from hdps_duck.study.analysis import Analysis
-
-
-def build_design(sample: Sample, covariates: pd.DataFrame) -> Design:
-    """The predefined covariates, then the flags of the given rows of a ranking."""
-    predefined, names = encode(sample.predefined)
-    if covariates.empty:
-        return Design(predefined, csc_array((len(sample), 0), dtype=bool), names)
-    return Design(predefined, sample.candidates.flags(covariates), names + covariate_names(covariates))
-
-
-def covariate_names(covariates: pd.DataFrame) -> tuple[str, ...]:
-    """Names such as `dx 250 (once)` for rows of a ranking."""
-    keys = zip(covariates["dimension"], covariates["code"], covariates["level"], strict=True)
-    return tuple(f"{dimension} {code} ({level})" for dimension, code, level in keys)
 
 
 def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
     """Every candidate in rank order, with `selected` marking those that are offered to the model.
 
-    If a selector cannot be fitted, this is the Bross table with nothing selected, and `select` says why.
+    If the ranking's own model cannot be fitted, this is the Bross table with nothing selected.
     """
     try:
-        return _ranked(sample, settings)
+        return RANKINGS[settings.ranking].rank(sample, settings)
     except NotEstimable as reason:
         log.warning("%s selects nothing for %s: %s", settings.ranking, sample.outcome.name, reason)
         return sample.candidates.ranking(settings).assign(selected=False)
 
 
-def _ranked(sample: Sample, settings: Analysis) -> pd.DataFrame:
-    if settings.ranking in ("bross", "exposure", "outcome"):
-        return sample.candidates.ranking(settings)
-    from hdps_duck.covariates.rankings import rerank
-
-    return rerank(sample, settings)
-
-
 def select(sample: Sample, settings: Analysis) -> pd.DataFrame:
-    """The selected rows of the ranking."""
-    ranking = _ranked(sample, settings)
+    """The selected rows of the ranking. Raises NotEstimable if the ranking's own model cannot be fitted."""
+    ranking = RANKINGS[settings.ranking].rank(sample, settings)
     return ranking[ranking["selected"]]
 
 
@@ -67,6 +45,20 @@ def refuse_empty_selection(sample: Sample, settings: Analysis) -> None:
             "no empirical covariate: every candidate is instrument-like or has no score. Check "
             "`drop_instruments` and `zero_cell`, and that both arms have patients"
         )
+
+
+def build_design(sample: Sample, covariates: pd.DataFrame) -> Design:
+    """The predefined covariates, then the flags of the given rows of a ranking."""
+    predefined, names = encode(sample.predefined)
+    if covariates.empty:
+        return Design.without_flags(predefined, names)
+    return Design(predefined, sample.candidates.flags(covariates), names + covariate_names(covariates))
+
+
+def covariate_names(covariates: pd.DataFrame) -> tuple[str, ...]:
+    """Names such as `dx 250 (once)` for rows of a ranking."""
+    keys = zip(covariates["dimension"], covariates["code"], covariates["level"], strict=True)
+    return tuple(f"{dimension} {code} ({level})" for dimension, code, level in keys)
 
 
 def refuse_leaks(design: Design, treated: Bools, limit: float) -> None:

@@ -1,1 +1,1 @@
-"""From scores to effects: weights, matched sets, strata and outcome models."""
+"""From selected covariates to effects: the values of `adjustment`, and the learners that fit their models."""

@@ -1,43 +1,69 @@
-"""Step 6: the propensity score."""
+"""Step 6: the propensity score of a sample, from its predefined covariates and some empirical ones."""
 
-from dataclasses import replace
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from hdps_duck.covariates.selection import build_design, refuse_leaks
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
-from hdps_duck.numerics.arrays import Bools
+from hdps_duck.methods.sharing import fit_once
+from hdps_duck.numerics.arrays import Bools, digest
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.logistic import fit_logistic
-from hdps_duck.sample import Outcome
-from hdps_duck.study.analysis import Analysis, is_flexible
+from hdps_duck.numerics.splines import Knots, choose_knots, with_splines
+from hdps_duck.registry import LEARNERS, on_first_use
+from hdps_duck.sample import Outcome, Sample
+from hdps_duck.study.analysis import LOGISTIC, Analysis, PropensitySettings
 
 SMALLER_MODEL = "Use `k: auto` or a smaller `k`, at most a third of the smaller arm, or add a `risk_score`"
+
+_fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
+
+
+def score_sample(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
+    """The propensity model on the predefined covariates and the given rows of a ranking."""
+    design, knots = checked_design(sample, covariates, settings)
+    propensity = replace(fit_propensity(design, sample.treated, settings, sample.outcome), knots=knots)
+    if settings.propensity != LOGISTIC:
+        return propensity
+    return replace(propensity, design=partial(design_with_splines, sample, covariates, knots))
+
+
+def checked_design(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> tuple[Design, Knots]:
+    """The columns of a model and the knots of its splines. Raises NotEstimable if treatment leaks in."""
+    knots = fit_once(
+        partial(_knots_key, sample, settings),
+        partial(choose_knots, sample.predefined, sample.treated, settings.numeric_terms),
+        len(sample),
+    )
+    design = design_with_splines(sample, covariates, knots)
+    refuse_leaks(design, sample.treated, settings.max_correlation)
+    return design, knots
+
+
+def design_with_splines(sample: Sample, covariates: pd.DataFrame, knots: Knots) -> Design:
+    return with_splines(build_design(sample, covariates), sample.predefined, knots)
 
 
 def fit_propensity(
     design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None = None
 ) -> Propensity:
-    """The model of treatment that the settings name. Only outcome-aware learners read `outcome`."""
-    if settings.propensity == "logistic":
-        return _logistic(design, treated, settings)
-    from hdps_duck.methods.learners import make_learner
-    from hdps_duck.methods.learners.learner import Training
-
-    data = Training(design, treated.astype(np.float64), None, outcome)
-    learner = make_learner(settings.propensity, settings)
-    if not is_flexible(settings.propensity):
-        return learner.in_sample(data)
-    fit = learner.out_of_fold(data)
-    if impossible := np.count_nonzero(fit.score == ~treated):
-        raise NotEstimable(
-            f"the learner gives {impossible:,} patients no chance of the arm they are in. "
-            "Use one with smoother probabilities"
-        )
-    return replace(fit, score=np.clip(fit.score, 1e-15, 1 - 1e-15))
+    """The model of treatment that the settings name. Inside `shared_scores`, each is fitted only once."""
+    if settings.propensity == LOGISTIC:
+        fit, outcome = partial(_fit_logistic, design, treated, settings), None
+    else:
+        # A learner that is not declared to read the outcome never gets it, so it can be left out of the key.
+        outcome = outcome if is_outcome_aware(settings.propensity) else None
+        fit = partial(_fit_learner, design, treated, settings, outcome)
+    return fit_once(partial(_score_key, design, treated, settings, outcome), fit, len(treated))
 
 
-def _logistic(design: Design, treated: Bools, settings: Analysis) -> Propensity:
+def _fit_logistic(design: Design, treated: Bools, settings: Analysis) -> Propensity:
     smaller_arm = min(treated.sum(), (~treated).sum())
     remedy = SMALLER_MODEL if design.flags.shape[1] else "Use fewer predefined covariates"
     if settings.numeric_terms == "spline":
@@ -54,3 +80,53 @@ def _logistic(design: Design, treated: Bools, settings: Analysis) -> Propensity:
     names = np.array(design.names, dtype=object)
     coefficients = dict(zip(names[fit.kept], fit.coefficients[fit.kept].tolist(), strict=True))
     return Propensity(fit.fitted, {"(intercept)": fit.intercept} | coefficients, tuple(names[~fit.kept]))
+
+
+def is_outcome_aware(choice: Any) -> bool:
+    """Whether a value of `propensity` reads the outcome."""
+    return isinstance(choice, str) and choice in LEARNERS and LEARNERS[choice].is_outcome_aware
+
+
+def _knots_key(sample: Sample, settings: Analysis) -> Hashable:
+    """All that the choice of splines depends on. A category's levels count in their order."""
+    columns = [
+        (name, tuple(values.cat.categories), digest(values.cat.codes.to_numpy()))
+        if isinstance(values.dtype, pd.CategoricalDtype)
+        else (name, digest(values.to_numpy(float)))
+        for name, values in sample.predefined.items()
+    ]
+    return "knots", settings.numeric_terms, digest(sample.treated), *columns
+
+
+def _score_key(design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None) -> Hashable:
+    """All that a fitted score depends on: every cell and name of the design, treatment, and the settings."""
+    flags = design.flags
+    data = digest(treated, design.predefined, flags.indptr, flags.indices, flags.data)
+    read = () if outcome is None else (outcome.kind, digest(outcome.values, outcome.time, outcome.competing))
+    return "score", design.names, data, read, *map(_hashable, score_settings(settings).items())
+
+
+def score_settings(settings: Analysis) -> dict[str, Any]:
+    """The settings on which a score may depend, once its columns are given."""
+    if settings.propensity == LOGISTIC:
+        return {"propensity": LOGISTIC}
+    names = [name for name in PropensitySettings.model_fields if name not in ("outcome_model", "cross_fit")]
+    if settings.penalty == "balance" or is_outcome_aware(
+        settings.propensity
+    ):  # these tune on the estimand's weights
+        names.append("estimand")
+    return {name: getattr(settings, name) for name in names}
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, list | tuple):
+        return tuple(map(_hashable, value))
+    return value if isinstance(value, str | int | float) else _SameObject(id(value), value)
+
+
+@dataclass(frozen=True)
+class _SameObject:
+    """An estimator from Python in a key. Holding on to it keeps its id from passing to another object."""
+
+    identity: int
+    held: Any = field(compare=False)

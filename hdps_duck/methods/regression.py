@@ -1,4 +1,4 @@
-"""Regression of the outcome on treatment and terms of the score, with one treatment effect for everyone."""
+"""`adjustment: regression`: the outcome on treatment and terms of the score, with one effect for everyone."""
 
 import warnings
 
@@ -6,24 +6,45 @@ import numpy as np
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment
+from hdps_duck.methods.method import SCORE_NAMES, ScoreMethod
 from hdps_duck.methods.weighting import balancing_weights
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.intervals import Effect, Mean, contrast, sandwich, wald, weighted_mean
 from hdps_duck.numerics.logistic import expit
 from hdps_duck.numerics.splines import spline_terms
-from hdps_duck.study.analysis import AdjustmentSettings
+from hdps_duck.study.analysis import Analysis
 
 KNOT_QUANTILES = (0.05, 0.35, 0.65, 0.95)
 
 
-def regress(score: Floats, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
-    """The weights do not enter the model. They describe the overlap population, which informs it."""
-    terms = _natural_spline(score) if settings.score_terms == "spline" else score[:, None]
-    return Adjustment(balancing_weights(score, treated, "overlap"), regressors=_orthonormal(terms))
+class ScoreRegression(ScoreMethod):
+    """The score is a covariate of the outcome model."""
+
+    estimands = ("overlap",)
+    reads = ("bootstrap", "score_terms")
+    balances_on = ("propensity", "risk")
+    allows_clusters = False
+
+    def adjust(self, score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
+        """The weights do not enter the model. They describe the overlap population, which informs it."""
+        terms = _natural_spline(score) if settings.score_terms == "spline" else score[:, None]
+        return Adjustment(balancing_weights(score, treated, "overlap"), regressors=_orthonormal(terms))
+
+    def phrase(self, settings: Analysis) -> str:
+        return f"regression on the {SCORE_NAMES[settings.balance_on]}"
+
+    def sentences(self, settings: Analysis) -> list[str]:
+        return [f"The score entered the outcome model as a {settings.score_terms} term."]
+
+    def interval_text(self, settings: Analysis, censored: bool) -> str:
+        return ""
+
+
+REGRESSION = ScoreRegression()
 
 
 def _natural_spline(score: Floats) -> Floats:
-    """Cubic between the knots and linear beyond them."""
+    """Terms of the score that are cubic between the knots, and linear beyond them."""
     knots = np.unique(np.quantile(score, KNOT_QUANTILES).round(9))
     return np.column_stack([score, spline_terms(score, knots)])
 
@@ -48,7 +69,7 @@ def regression_effect(measure: str, values: Floats, treated: Bools, terms: Float
 
 
 def _fit(x: Floats, values: Floats, *, logistic: bool) -> tuple[Floats, Floats]:
-    """The coefficients, and each patient's influence on them."""
+    """The (q,) coefficients of a linear or logistic model, and each patient's (n, q) influence on them."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 

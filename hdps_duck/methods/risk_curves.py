@@ -1,11 +1,11 @@
-"""Risk curves of the two arms with pointwise intervals, and their contrast at a horizon."""
+"""The risk curves of the two arms under an adjustment, with pointwise intervals."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from hdps_duck.fit import Adjustment
-from hdps_duck.methods.effects import AdjustedPatients, arm_incidences
+from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.intervals import Z95
 from hdps_duck.numerics.survival import EVENT, Incidence
@@ -26,18 +26,18 @@ class Curve:
 
 
 def risk_curves(
-    outcome: Outcome, treated: Bools, adjustment: Adjustment | None, days: Floats
+    outcome: Outcome, treated: Bools, adjustment: Adjustment | None, days: Floats, cluster: Ints | None = None
 ) -> tuple[Curve, Curve]:
-    """Target, then comparator: one minus Kaplan-Meier, or the cumulative incidence if events compete."""
-    population = AdjustedPatients.of(outcome, treated, adjustment)
-    target, comparator = (_curve(population, arm, days) for arm in arm_incidences(population).values())
+    """The target's curve and the comparator's: one minus Kaplan-Meier, or the cumulative incidence."""
+    patients = AdjustedPatients.of(outcome, treated, adjustment, cluster)
+    target, comparator = (_curve(patients, arm, days) for arm in patients.incidences().values())
     return target, comparator
 
 
-def _curve(population: AdjustedPatients, incidence: Incidence, days: Floats) -> Curve:
-    sets = population.adjustment.matched_sets
+def _curve(patients: AdjustedPatients, incidence: Incidence, days: Floats) -> Curve:
+    sets = patients.dependent_groups
     if sets is not None and np.bincount(sets[incidence.arm]).max() > 1:
-        variance = [population.robust_variance(incidence.mean(day).influence) for day in days]
+        variance = [patients.robust_variance(incidence.mean(day).influence) for day in days]
     else:
         variance = [incidence.variance(day) for day in days]
     risk = np.array([incidence.risk(day) if incidence.reaches(day) else np.nan for day in days])
@@ -49,7 +49,7 @@ def _curve(population: AdjustedPatients, incidence: Incidence, days: Floats) -> 
 
 
 def _log_log_interval(risk: Floats, error: Floats) -> tuple[Floats, Floats]:
-    """Symmetric in the log of the cumulative hazard, so that it stays between 0 and 1."""
+    """An interval that is symmetric in the log of the cumulative hazard, so that it stays between 0 and 1."""
     with np.errstate(all="ignore"):
         factor = np.exp(Z95 * error / ((1 - risk) * -np.log1p(-risk)))
     factor = np.where((risk > 0) & (risk < 1), factor, 1.0)

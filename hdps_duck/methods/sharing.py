@@ -4,14 +4,11 @@ A model is remembered under a digest of the very numbers that it was fitted to, 
 sample or its covariates. So nothing that changes a row or a column can be served another's score.
 """
 
-import hashlib
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
-
-import numpy as np
 
 Model = TypeVar("Model")
 
@@ -42,15 +39,3 @@ def fit_once(key: Callable[[], Hashable], fit: Callable[[], Model], patients: in
     while len(remembered) > max(FEWEST_MODELS, MOST_BYTES // (8 * max(patients, 1))):
         remembered.popitem(last=False)
     return remembered[found]
-
-
-def digest(*arrays: np.ndarray | None) -> bytes:
-    """A SHA-256 of the types, shapes and values of some arrays of numbers."""
-    total = hashlib.sha256()
-    for array in arrays:
-        if array is None:
-            total.update(b"none")
-            continue
-        total.update(f"{array.dtype}{array.shape}".encode())
-        total.update(np.ascontiguousarray(array.T))  # designs are stored by column, so this copies nothing
-    return total.digest()

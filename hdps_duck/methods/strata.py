@@ -1,21 +1,75 @@
-"""Strata of a score, for outcome models that condition on them or as fine stratification weights."""
+"""Strata of a score. `adjustment: strata` conditions on them, and `fine_strata` turns them into weights."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment
-from hdps_duck.methods.weighting import averaging_one, balancing_weights, capped
+from hdps_duck.methods.method import SCORE_NAMES, ScoreMethod
+from hdps_duck.methods.weighting import averaging_one, balancing_weights, truncated, weight_sentences
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
-from hdps_duck.numerics.intervals import Effect, wald
-from hdps_duck.study.analysis import AdjustmentSettings, Analysis
+from hdps_duck.numerics.intervals import Effect, contrast, stratified_sandwich, wald, weighted_mean
+from hdps_duck.registry import METHODS
+from hdps_duck.study.analysis import Analysis
+
+
+class Strata(ScoreMethod):
+    """The outcome model compares the arms within each stratum."""
+
+    reads = ("bootstrap", "strata")
+    balances_on = ("propensity", "risk", "both")
+    allows_clusters = False
+
+    def adjust(self, score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
+        return stratify(_score_strata(score, treated, settings), treated, settings)
+
+    def adjust_jointly(
+        self, propensity: Floats, risk: Floats, treated: Bools, settings: Analysis
+    ) -> Adjustment:
+        first, second = (_score_strata(score, treated, settings) for score in (propensity, risk))
+        return stratify(first * strata_count(settings) + second, treated, settings)
+
+    def phrase(self, settings: Analysis) -> str:
+        count = strata_count(settings)
+        grid = f"{count} by {count}" if settings.balance_on == "both" else count
+        return f"{grid} strata of the {SCORE_NAMES[settings.balance_on]}"
+
+    def interval_text(self, settings: Analysis, censored: bool) -> str:
+        return ""
+
+
+class FineStrata(ScoreMethod):
+    """The outcome model knows nothing of the strata, and takes only their weights."""
+
+    reads = ("bootstrap", "strata", "stabilize", "truncate_percentile")
+
+    def adjust(self, score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
+        return replace(STRATA.adjust(score, treated, settings), strata=None)
+
+    def phrase(self, settings: Analysis) -> str:
+        return f"fine stratification weights, from {STRATA.phrase(settings)}"
+
+    def sentences(self, settings: Analysis) -> list[str]:
+        return weight_sentences(settings)
+
+
+STRATA, FINE_STRATA = Strata(), FineStrata()
 
 
 def strata_count(settings: Analysis) -> int:
     """How many strata each score is cut into."""
-    usual = 5 if settings.balance_on == "both" else 50 if settings.adjustment == "fine_strata" else 10
-    return settings.strata or usual
+    if settings.strata:
+        return settings.strata
+    if settings.balance_on == "both":
+        return 5
+    return 50 if isinstance(METHODS[settings.adjustment], FineStrata) else 10
+
+
+def _score_strata(score: Floats, treated: Bools, settings: Analysis) -> Ints:
+    """The strata are cut at the quantiles of the target arm for the ATT, and otherwise at everyone's."""
+    return quantile_strata(score, strata_count(settings), treated if settings.estimand == "att" else None)
 
 
 def quantile_strata(score: Floats, count: int, among: Bools | None = None) -> Ints:
@@ -27,12 +81,7 @@ def quantile_strata(score: Floats, count: int, among: Bools | None = None) -> In
     return np.searchsorted(cuts, score, side="right")
 
 
-def score_strata(score: Floats, treated: Bools, settings: Analysis) -> Ints:
-    """The strata that the settings ask for: of the target arm for the ATT, and otherwise of everyone."""
-    return quantile_strata(score, strata_count(settings), treated if settings.estimand == "att" else None)
-
-
-def stratify(labels: Ints, treated: Bools, settings: AdjustmentSettings) -> Adjustment:
+def stratify(labels: Ints, treated: Bools, settings: Analysis) -> Adjustment:
     """The adjustment by any strata. Within each, the target arm's share takes the place of the score."""
     strata = np.unique(labels, return_inverse=True)[1]
     share = (np.bincount(strata, treated) / np.bincount(strata))[strata]
@@ -42,14 +91,16 @@ def stratify(labels: Ints, treated: Bools, settings: AdjustmentSettings) -> Adju
     weights = balancing_weights(share[kept], treated[kept], settings.estimand)
     if settings.stabilize:
         weights = averaging_one(weights, treated[kept])
-    adjustment = capped(weights, settings.truncate_percentile)
-    if settings.adjustment != "fine_strata":
-        adjustment = replace(adjustment, strata=strata[kept])
+    adjustment = replace(truncated(weights, settings.truncate_percentile), strata=strata[kept])
     return adjustment if kept.all() else adjustment.among(kept, "Stratum holds one arm only")
 
 
-def stratify_score(score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
-    return stratify(score_strata(score, treated, settings), treated, settings)
+def stratified_effect(measure: str, values: Floats, treated: Bools, strata: Ints, weights: Floats) -> Effect:
+    """The common odds ratio, or a contrast of the risks or means that the weights standardise."""
+    if measure == "odds_ratio":
+        return common_odds_ratio(values == 1, treated, strata)
+    target, comparator = (weighted_mean(values, weights, arm) for arm in (treated, ~treated))
+    return contrast(measure, target, comparator, partial(stratified_sandwich, cells=2 * strata + treated))
 
 
 def common_odds_ratio(event: Bools, treated: Bools, strata: Ints) -> Effect:

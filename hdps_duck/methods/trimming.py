@@ -1,4 +1,4 @@
-"""Who stays once extreme scores are trimmed. The bounds themselves stay, and the score is not refitted."""
+"""Who stays once extreme scores are trimmed. A score on a bound stays, and the score is not fitted again."""
 
 import numpy as np
 
@@ -25,3 +25,16 @@ def survives_trimming(score: Floats, treated: Bools, rule: str, limit: float | N
     if rule == "equipoise":
         score = preference_score(score, treated)
     return (limit <= score) & (score <= 1 - limit)
+
+
+def trimming_sentence(rule: str, limit: float | None) -> str:
+    """The rule, in the words of a methods section."""
+    limit = DEFAULT_LIMITS[rule] if limit is None else limit
+    if rule == "asymmetric":
+        return (
+            "Patients were removed if their score lay outside the common range, below percentile"
+            f" {100 * limit:g} of the target arm, or above percentile {100 - 100 * limit:g} of the"
+            " comparator."
+        )
+    scale = "preference" if rule == "equipoise" else "propensity"
+    return f"Patients with a {scale} score below {limit:g} or above {1 - limit:g} were removed."

@@ -1,4 +1,6 @@
-"""Array types, sums by group and tied times. In shapes, n counts patients and p counts covariates."""
+"""Array types, and a few operations on arrays of patients. In shapes, n counts patients and p covariates."""
+
+import hashlib
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +19,13 @@ def sum_by(groups: Ints, values: Floats, size: int = 0) -> Floats:
     return sums.reshape(-1, *values.shape[1:])
 
 
+def own_arm(by_arm: Floats, treated: Bools) -> Floats:
+    """From a (2, n) array, which has the comparator first, take each patient's value in their own arm."""
+    return np.where(treated, by_arm[1], by_arm[0])
+
+
 def tied_times(time: Floats) -> Floats:
-    """Times that differ only by rounding error made equal, by the rule of `aeqSurv` in R's survival.
+    """Make times equal that differ only by rounding error, by the rule of `aeqSurv` in R's survival.
 
     A time that is as near to a round number becomes that number, so that it is tied with a horizon too.
     """
@@ -29,3 +36,15 @@ def tied_times(time: Floats) -> Floats:
     distinct, place = np.unique(time, return_inverse=True)
     is_new = np.r_[True, np.diff(distinct) > TIME_TOLERANCE * max(1.0, np.abs(distinct).mean())]
     return distinct[is_new][np.cumsum(is_new) - 1][place]
+
+
+def digest(*arrays: np.ndarray | None) -> bytes:
+    """A SHA-256 of the types, shapes and values of some arrays of numbers."""
+    total = hashlib.sha256()
+    for array in arrays:
+        if array is None:
+            total.update(b"none")
+            continue
+        total.update(f"{array.dtype}{array.shape}".encode())
+        total.update(np.ascontiguousarray(array.T))  # designs are stored by column, so this copies nothing
+    return total.digest()

@@ -21,6 +21,10 @@ class Design:
     flags: csc_array  # (n, p), boolean
     names: tuple[str, ...]  # (q + p,)
 
+    @classmethod
+    def without_flags(cls, columns: Floats, names: tuple[str, ...]) -> Self:
+        return cls(columns, csc_array((len(columns), 0), dtype=bool), names)
+
     def take(self, rows: Ints | Bools) -> Self:
         return replace(self, predefined=self.predefined[rows], flags=self.flags[rows])
 
@@ -32,7 +36,7 @@ class Design:
 
 
 def column_spreads(design: Design) -> Floats:
-    """The standard deviation of each column. That of a constant is infinite, so that it can divide."""
+    """The standard deviation of each column. That of a constant is infinite, so dividing by it gives 0."""
     prevalence = np.diff(design.flags.indptr) / len(design.predefined)
     spread = np.r_[design.predefined.std(axis=0), np.sqrt(prevalence * (1 - prevalence))]
     return np.where(spread > 1e-12, spread, np.inf)
@@ -41,7 +45,7 @@ def column_spreads(design: Design) -> Floats:
 def encode(
     predefined: pd.DataFrame, *, every_level: bool = False, medians: Mapping[str, float] | None = None
 ) -> tuple[Floats, tuple[str, ...]]:
-    """Complete numeric columns, shape (n, q), and their names.
+    """The predefined covariates as (n, q) numbers with none missing, and the names of those columns.
 
     A missing category is a level of its own, and a missing number gets the median and an indicator.
     A model leaves out each category's first level; a balance table asks for `every_level`.

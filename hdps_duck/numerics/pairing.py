@@ -1,15 +1,16 @@
-"""Greedy 1:1 pairing along a line, in O(n log n) where a search of all pairs is quadratic.
+"""Greedy 1:1 pairing, in O(n log n) where a search of all pairs is quadratic.
 
-Each function takes (n,) integer positions in ascending order and returns (pairs, 2) indices into them.
+The functions for one score take (n,) integer positions in ascending order, and return (pairs, 2) indices
+into them.
 """
 
 from heapq import heapify, heappop, heappush
 
 import numpy as np
 
-from hdps_duck.numerics.arrays import Bools, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 
-WORTH_A_PASS = 0.002  # pairs found for each free patient
+WORTH_A_PASS = 0.002  # once a pass finds fewer pairs than this for each free patient, a heap is quicker
 
 
 def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
@@ -31,7 +32,7 @@ def closest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
 
 
 def _tied(positions: Ints, treated: Bools) -> Ints:
-    """The pairs at no distance. From the left, the arms of one position close each other as brackets do."""
+    """The pairs at no distance. Within one position, the two arms pair off from the left as brackets do."""
     same = np.diff(positions) == 0
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same)) if len(same) else np.arange(0)
     steps = np.where(treated[tied], 1, -1)
@@ -46,6 +47,7 @@ def _tied(positions: Ints, treated: Bools) -> Ints:
 
 
 def _one_at_a_time(positions: Ints, treated: Bools, caliper: int) -> Ints:
+    """Take the closest pair of neighbours from a heap, and link the two patients on either side of it."""
     size, at, arm = len(positions), positions.tolist(), treated.tolist()
     before, after = list(range(-1, size - 1)), list(range(1, size + 1))
     # A waiting pair is one integer, gap * size + left, since a heap of tuples takes twice as long.
@@ -83,3 +85,26 @@ def largest_first(positions: Ints, treated: Bools, caliper: int) -> Ints:
         if min(up, down) <= caliper:
             paired += [target, above.pop() if up <= down else below.pop()]
     return np.array(paired, dtype=np.int64).reshape(-1, 2)
+
+
+def closest_in_plane(points: Floats, targets: Ints, others: Ints, caliper: float) -> tuple[Ints, Ints]:
+    """Pair rows of `targets` with rows of `others`, the closest first, by their (n, 2) points.
+
+    Two patients who are each other's nearest are a pair of the greedy matching, so all of them go at once.
+    """
+    from scipy.spatial import KDTree
+
+    pairs = [np.empty((2, 0), int)]
+    while len(targets) and len(others):
+        tree = KDTree(points[others], balanced_tree=False)
+        _, nearest = tree.query(points[targets], distance_upper_bound=caliper)
+        targets, nearest = targets[nearest < len(others)], nearest[nearest < len(others)]
+        if not len(targets):
+            break
+        wanted = np.unique(nearest)
+        _, back = KDTree(points[targets], balanced_tree=False).query(points[others[wanted]])
+        mutual = nearest[back] == wanted
+        pairs.append(np.stack([targets[back[mutual]], others[wanted[mutual]]]))
+        targets, others = np.delete(targets, back[mutual]), np.delete(others, wanted[mutual])
+    first, second = np.hstack(pairs)
+    return first, second

@@ -11,7 +11,6 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
@@ -96,9 +95,7 @@ def _unbalanced(predefined: pd.DataFrame, treated: Bools, numbers: list[str], kn
     model lacks. Chance is judged by the score test for adding a step at the cut to the model, less one
     patient, since the normal approximation is poor where an arm has few patients beyond the cut.
     """
-    columns, names = encode(predefined)
-    design = Design(columns, csc_array((len(treated), 0), dtype=bool), names)
-    design = with_splines(design, predefined, knots)
+    design = with_splines(Design.without_flags(*encode(predefined)), predefined, knots)
     score = fit_logistic(design, treated).fitted
     information, residuals = Information(design, treated, score), treated - score
     limit = NormalDist().inv_cdf(1 - FALSE_ALARMS / (2 * CUTS * len(numbers)))

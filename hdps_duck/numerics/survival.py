@@ -1,11 +1,4 @@
-"""Risk sets, baseline hazards and the cumulative incidence of an event.
-
-Given the baseline, a Cox model's likelihood is that of a rate: the event over the baseline hazard that the
-patient lived through, weighted by that hazard. Each arm has its own baseline.
-
-lifelines counts a weight as so many patients, which makes its intervals too narrow. The variance here is
-the infinitesimal jackknife, as in R's `survfit`.
-"""
+"""Sums over risk sets, baseline hazards and the cumulative incidence, in time linear in the patients."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +8,6 @@ import pandas as pd
 
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.intervals import Mean
-from hdps_duck.sample import Outcome
 
 CENSORED, EVENT, COMPETING = range(3)
 
@@ -54,7 +46,7 @@ class Timeline:
 
 
 def at_risk(slot: Ints, weights: Floats | None = None) -> Floats:
-    """The patients, or their weight, still followed at each distinct time. `slot` numbers those from 0."""
+    """The number or weight of patients still followed at each distinct time, which `slot` numbers from 0."""
     return np.bincount(slot, weights)[::-1].cumsum(dtype=np.float64)[::-1]
 
 
@@ -65,10 +57,15 @@ def breslow(slot: Ints, events: Bools | Floats, relative: Floats | None = None) 
 
 @dataclass(frozen=True)
 class BaselineHazard:
-    """Cumulative hazards as step functions: the comparator's, then the target's."""
+    """Each arm's cumulative baseline hazard as a step function: the comparator's, and then the target's.
+
+    It turns proportional hazards into a weighted Poisson regression, which any learner can fit. Given the
+    baseline, a Cox model's likelihood is that of a rate: the event over the baseline hazard that the patient
+    lived through, weighted by that hazard.
+    """
 
     times: tuple[Floats, ...]
-    cumulative: tuple[Floats, ...]  # each led by a 0
+    cumulative: tuple[Floats, ...]  # each starts with the 0 that holds before the first time
 
     @classmethod
     def of(cls, time: Floats, event: Bools, treated: Bools, relative: Floats | None = None) -> Self:
@@ -99,14 +96,21 @@ class BaselineHazard:
 
 
 class Incidence:
-    """The curve of one arm. Patients with the same time and ending share a cell."""
+    """One arm's weighted risk over time: Aalen-Johansen's estimate, or Kaplan-Meier's if no event competes.
 
-    def __init__(self, outcome: Outcome, time: Floats, weights: Floats, arm: Bools) -> None:
+    Patients whose follow-up ends at the same time and in the same way share a cell. The variance is the
+    infinitesimal jackknife, as in R's `survfit`. lifelines counts a weight as so many patients, which makes
+    its intervals too narrow.
+    """
+
+    def __init__(
+        self, time: Floats, event: Bools, competing: Bools | None, weights: Floats, arm: Bools
+    ) -> None:
         self.arm, self.weights = arm, weights[arm]
         timeline, slot = Timeline.of(time[arm])
-        ending = np.where(outcome.values == 1, EVENT, CENSORED)
-        if outcome.competing is not None:
-            ending[outcome.competing & (ending == CENSORED)] = COMPETING
+        ending = np.where(event, EVENT, CENSORED)
+        if competing is not None:
+            ending[competing & (ending == CENSORED)] = COMPETING
         self.time, self.cell = timeline.time, 3 * slot + ending[arm]
         ended, self._squares = self.by_cell(self.weights), self.by_cell(np.square(self.weights))
         self._at_risk = timeline.from_here_on(ended.sum(axis=1))
@@ -129,10 +133,11 @@ class Incidence:
         return float(self._risk[passed - 1]) if passed else 0.0
 
     def variance(self, day: float) -> float:
-        """That of `risk` when patients are independent. Its cost does not grow with their number."""
+        """The variance of `risk` when patients are independent. Its cost does not grow with their number."""
         return float((self._squares * np.square(self._derivatives(day))).sum())
 
     def mean(self, day: float) -> Mean:
+        """The risk by the end of a day, with each patient's influence on it."""
         influence = np.zeros(len(self.arm))
         influence[self.arm] = self.weights * self._derivatives(day).ravel()[self.cell]
         return Mean(self.risk(day), influence)

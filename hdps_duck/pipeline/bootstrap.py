@@ -1,20 +1,21 @@
-"""Bootstrap intervals for one finished analysis."""
+"""Percentile intervals for one analysis, from resamples of its patients, clusters or matched sets."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from hdps_duck.covariates.in_memory import resample
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment, Fit
 from hdps_duck.methods.effects import estimate
 from hdps_duck.methods.method import adjust
+from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.numerics.arrays import Ints
 from hdps_duck.numerics.intervals import Effect, linear_scale, percentile_interval
 from hdps_duck.numerics.logistic import fit_logistic
-from hdps_duck.pipeline.analysis import analyse
+from hdps_duck.pipeline.analysis import rerun
 from hdps_duck.progress import stage
+from hdps_duck.registry import METHODS
 from hdps_duck.sample import Sample
 
 Replicate = Callable[[np.random.Generator], tuple[Effect, ...]]
@@ -27,7 +28,8 @@ def bootstrapped(sample: Sample, fit: Fit) -> Fit:
     count = fit.settings.bootstrap
     if not count or all(effect.status != "ok" for effect in fit.effects):
         return fit
-    with stage("Bootstrap", f"{sample.target}, {sample.outcome.name}, {fit.name}"):
+    # No resample's score is ever wanted again, and so many would push out the scores that are.
+    with stage("Bootstrap", f"{sample.target}, {sample.outcome.name}, {fit.name}"), shared_scores(False):
         replicate, replicates = _replicate_of(sample, fit), []
         for random in np.random.default_rng(fit.settings.seed).spawn(count):
             try:
@@ -39,16 +41,24 @@ def bootstrapped(sample: Sample, fit: Fit) -> Fit:
 
 
 def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
-    """The cheapest way to repeat what this analysis estimated."""
+    """The cheapest way to repeat on one resample what this analysis estimated."""
 
     def draw(random: np.random.Generator) -> Ints:
-        return random.integers(len(sample), size=len(sample))
+        if sample.cluster is None:
+            return random.integers(len(sample), size=len(sample))
+        return resample_sets(np.unique(sample.cluster, return_inverse=True)[1], random)[0]
 
     def effects(rows: Ints, adjustment: Adjustment | None) -> tuple[Effect, ...]:
         return estimate(sample.outcome.take(rows), sample.treated[rows], adjustment, fit.settings)
 
-    if (used := fit.adjustment) is None:
+    def whole_analysis(random: np.random.Generator) -> tuple[Effect, ...]:
+        _, (again,) = rerun(sample, [fit], rows=draw(random), bootstrap=False)
+        return again.effects
+
+    if fit.role == "crude":
         return lambda random: effects(draw(random), None)
+    if (used := fit.adjustment) is None or not METHODS[fit.settings.adjustment].estimates_from_adjustment:
+        return whole_analysis
     if (sets := used.matched_sets) is not None:
 
         def matched(random: np.random.Generator) -> tuple[Effect, ...]:
@@ -59,11 +69,11 @@ def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
         return matched
     if refit := _logistic_refit(sample, fit):
         return lambda random: effects(rows := draw(random), refit(rows))
-    return lambda random: analyse(resample(sample, draw(random)), fit.name, fit.settings).effects
+    return whole_analysis
 
 
 def _logistic_refit(sample: Sample, fit: Fit) -> Callable[[Ints], Adjustment] | None:
-    """For a plain logistic score: fit the same columns to the distinct rows, from the known coefficients."""
+    """A plain logistic score is refitted quickly: on the distinct rows, starting from its coefficients."""
     if fit.propensity is None or fit.propensity.design is None or fit.settings.balance_on != "propensity":
         return None
     design, known = fit.propensity.design(), fit.propensity.coefficients
@@ -78,7 +88,7 @@ def _logistic_refit(sample: Sample, fit: Fit) -> Callable[[Ints], Adjustment] | 
 
 
 def resample_sets(sets: Ints, random: np.random.Generator) -> tuple[Ints, Ints]:
-    """Draw whole matched sets with replacement: the rows, and a new set number for each."""
+    """Draw whole matched sets or clusters with replacement. Returns the rows, and each one's new set."""
     rows = np.flatnonzero(sets >= 0)
     rows = rows[np.argsort(sets[rows], kind="stable")]
     _, starts, sizes = np.unique(sets[rows], return_index=True, return_counts=True)

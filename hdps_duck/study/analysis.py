@@ -1,8 +1,13 @@
-"""The settings of one analysis."""
+"""The settings of one analysis.
 
-from collections.abc import Mapping
+The values of `ranking`, `propensity` and `adjustment` are the names in the registries, and each method or
+learner declares which of these settings it reads. Only the chosen ones are looked up, unless a message has to
+list the others, so a study loads no code that it will not run.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
 from difflib import get_close_matches
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     Field,
@@ -11,57 +16,72 @@ from pydantic import (
     PlainSerializer,
     PositiveFloat,
     PositiveInt,
-    ValidatorFunctionWrapHandler,
     WrapValidator,
     field_validator,
     model_validator,
 )
 
-from hdps_duck.study.settings import OneOrMore, OrNone, Settings, none_if_spelt
+from hdps_duck.registry import LEARNERS, METHODS, RANKINGS, Registry
+from hdps_duck.study.settings import NameIn, OneOrMore, OrNone, Settings, as_choice, as_list, none_if_spelt
 
-BaseLearner = Literal[
-    "logistic",
-    "lasso",
-    "post_lasso",
-    "ridge",
-    "elastic_net",
-    "principal_components",
-    "highly_adaptive_lasso",
-    "gradient_boosting",
-    "random_forest",
-]
-OutcomeAware = Literal[
-    "outcome_adaptive_lasso", "outcome_highly_adaptive_lasso", "group_lasso", "collaborative_lasso"
-]
-FLEXIBLE = {"highly_adaptive_lasso", "outcome_highly_adaptive_lasso", "gradient_boosting", "random_forest"}
+# The default propensity model. The core fits it without loading any learner, and it reads no setting below.
+LOGISTIC = "logistic"
 
-
-_Propensity = Literal[BaseLearner, OutcomeAware, "super_learner"]
-_Outcome = Literal[BaseLearner, "linear", "super_learner"]
-
-
-ANY_ESTIMAND = ("ate", "att", "overlap")
-DoublyRobust = Literal["aipw", "tmle", "dml", "ctmle", "causal_forest", "x_learner"]
-DOUBLY_ROBUST: tuple[str, ...] = get_args(DoublyRobust)
-
-# The learners and estimators that read a setting. Without one of them, the setting is refused.
-READERS = {
-    "l1_ratio": ("elastic_net",),
-    "components": ("principal_components",),
-    "max_basis": ("highly_adaptive_lasso", "outcome_highly_adaptive_lasso"),
-    "learners": ("super_learner",),
-    "learner_k": ("super_learner",),
-    "outcome_screen": ("ctmle", "collaborative_lasso"),
-    "outcome_model": DOUBLY_ROBUST,
-    "cross_fit": DOUBLY_ROBUST,
-    "score_bound": (*DOUBLY_ROBUST, "collaborative_lasso"),
-}
-PENALISED = ("lasso", "post_lasso", "ridge", "elastic_net")
+# Each of these settings is refused unless the chosen method, or a chosen learner, has it among its `reads`.
+METHOD_SETTINGS = (
+    *("bootstrap", "caliper", "match_order", "match_ratio", "score_terms"),
+    *("stabilize", "strata", "truncate_percentile", "variance"),
+)
+MODEL_SETTINGS = (
+    *("l1_ratio", "components", "max_basis", "learners", "learner_k"),
+    *("outcome_screen", "outcome_model", "cross_fit", "score_bound"),
+)
+PENALTY_SETTINGS = ("penalty", "recalibrate")  # only the propensity model follows these
 SHRUNKEN = ("lasso", "ridge", "elastic_net", "collaborative_lasso")
 
 
+def learner_name(learner: Any) -> str:
+    """A learner's name. An estimator that was passed from Python is named by its type, and never stored."""
+    return learner if isinstance(learner, str) else f"<{type(learner).__name__}>"
+
+
+class _LearnersFor(Collection[str]):
+    """The names of the learners that may be the value of one setting."""
+
+    def __init__(self, setting: str) -> None:
+        self.setting = setting
+
+    def __contains__(self, name: object) -> bool:
+        if not isinstance(name, str) or name not in LEARNERS:
+            return False
+        return name == LOGISTIC or self.setting in LEARNERS[name].serves_as
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name in LEARNERS if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def validate(self, value: Any, _: Callable[[Any], Any]) -> Any:
+        """Accept one of these names, a scikit-learn estimator, or the name under which one was stored."""
+        is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
+        is_stored = isinstance(value, str) and value.startswith("<") and value.endswith(">")
+        if is_estimator or is_stored or value in self:
+            return value
+        nearest = get_close_matches(str(value).lower(), list(self), n=1)
+        remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(self)}."
+        raise ValueError(f"{value!r} is not a learner's name or a scikit-learn estimator. {remedy}")
+
+
+_SCORES, _OUTCOMES, _MEMBERS = map(_LearnersFor, ("propensity", "outcome_model", "learners"))
+_BY_NAME = PlainSerializer(learner_name)
+PropensityLearner = Annotated[Any, NameIn(_SCORES), WrapValidator(_SCORES.validate), _BY_NAME]
+OutcomeLearner = Annotated[Any, NameIn(_OUTCOMES), WrapValidator(_OUTCOMES.validate), _BY_NAME]
+MemberLearner = Annotated[Any, NameIn(_MEMBERS), WrapValidator(_MEMBERS.validate), _BY_NAME]
+
+
 class SelectionSettings(Settings):
-    """Steps 2 to 5."""
+    """The settings that pick the empirical covariates: steps 2 to 5."""
 
     top_codes: PositiveInt | Literal["all"] = Field(
         200, description="The prevalence filter: how many codes of each dimension become candidates."
@@ -73,7 +93,7 @@ class SelectionSettings(Settings):
     zero_cell: NonNegativeFloat = Field(
         0.1, description="Added to each cell of a 2x2 table with an empty one."
     )
-    ranking: Literal["bross", "exposure", "outcome", "outcome_lasso", "bross_lasso", "random_forest"] = Field(
+    ranking: Annotated[str, NameIn(RANKINGS)] = Field(
         "bross", description="What orders the candidates. A lasso may select fewer than `k`."
     )
     invert_rr_cd: bool = Field(
@@ -97,45 +117,18 @@ class SelectionSettings(Settings):
     )
 
 
-def is_flexible(learner: Any) -> bool:
-    """Whether a learner must not predict the patients it was fitted to."""
-    return not isinstance(learner, str) or learner in {*FLEXIBLE, "super_learner"}
-
-
-def learner_name(learner: Any) -> str:
-    """An estimator passed from Python is named by its type, and never stored."""
-    return learner if isinstance(learner, str) else f"<{type(learner).__name__}>"
-
-
-def _or_estimator(names: Any) -> WrapValidator:
-    def validate(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
-        is_estimator = hasattr(value, "fit") and hasattr(value, "get_params") and not isinstance(value, type)
-        if is_estimator or (isinstance(value, str) and value.startswith("<") and value.endswith(">")):
-            return value
-        if value not in (known := get_args(names)):
-            nearest = get_close_matches(str(value).lower(), known, n=1)
-            remedy = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from {', '.join(known)}."
-            raise ValueError(f"{value!r} is not a learner's name or a scikit-learn estimator. {remedy}")
-        return handler(value)
-
-    return WrapValidator(validate)
-
-
-_NAMED = PlainSerializer(learner_name)
-
-
 class PropensitySettings(Settings):
-    """Step 6."""
+    """The settings that fit the propensity score, and any model of the outcome: step 6."""
 
-    propensity: Annotated[_Propensity, _or_estimator(_Propensity), _NAMED] = Field(
-        "logistic", description="The propensity model. From Python, also any scikit-learn classifier."
+    propensity: PropensityLearner = Field(
+        LOGISTIC, description="The propensity model. From Python, also any scikit-learn classifier."
     )
     numeric_terms: Literal["auto", "linear", "spline"] = Field(
         "auto",
         description="How predefined numbers enter the propensity model. `auto` gives a natural cubic spline "
         "to each whose distribution a straight line leaves unbalanced, and `spline` to all of them.",
     )
-    outcome_model: Annotated[_Outcome, _or_estimator(_Outcome), _NAMED] = Field(
+    outcome_model: OutcomeLearner = Field(
         "lasso",
         description="Doubly robust estimators: the model of the outcome and of censoring. `linear` and "
         "`logistic` both mean unpenalised regression. From Python, also any scikit-learn estimator.",
@@ -155,7 +148,7 @@ class PropensitySettings(Settings):
     max_basis: int = Field(
         1000, ge=10, le=8000, description="Highly adaptive lassos: the most basis functions that are tried."
     )
-    learners: OneOrMore[Annotated[BaseLearner, _or_estimator(BaseLearner), _NAMED]] = Field(
+    learners: OneOrMore[MemberLearner] = Field(
         ["logistic", "lasso", "gradient_boosting"],
         min_length=1,
         max_length=20,
@@ -184,29 +177,10 @@ class PropensitySettings(Settings):
     seed: NonNegativeInt = Field(1, description="Seeds every random choice: folds, resamples and ties.")
 
 
-class Method(NamedTuple):
-    """What one value of `adjustment` can do."""
-
-    estimands: tuple[str, ...]  # the first is its default
-    reads: set[str]  # a setting that only other methods read is refused
-
-
-METHODS = {
-    "weighting": Method(ANY_ESTIMAND, {"bootstrap", "stabilize", "truncate_percentile", "variance"}),
-    "matching": Method(("att",), {"bootstrap", "caliper", "match_ratio", "match_order"}),
-    "strata": Method(ANY_ESTIMAND, {"bootstrap", "strata"}),
-    "fine_strata": Method(ANY_ESTIMAND, {"bootstrap", "strata", "stabilize", "truncate_percentile"}),
-    "regression": Method(("overlap",), {"bootstrap", "score_terms"}),
-    **dict.fromkeys(DOUBLY_ROBUST, Method(ANY_ESTIMAND, set())),
-}
-
-
 class AdjustmentSettings(Settings):
-    """Step 7."""
+    """The settings that turn the score into an estimate: step 7."""
 
-    adjustment: Literal["weighting", "matching", "strata", "fine_strata", "regression", DoublyRobust] = Field(
-        "weighting", description="How the score is used."
-    )
+    adjustment: Annotated[str, NameIn(METHODS)] = Field("weighting", description="How the score is used.")
     estimand: Literal["ate", "att", "overlap"] = Field(
         "ate",
         description="Whose effect: everyone's, the target arm's, or that of the overlap population. "
@@ -258,12 +232,11 @@ class AdjustmentSettings(Settings):
 
     @model_validator(mode="after")
     def _refuse_what_the_method_ignores(self) -> Self:
-        for name in sorted(_unread_by(self.adjustment)):
-            if self.is_changed(name):
-                readers = " or ".join(key for key, method in METHODS.items() if name in method.reads)
+        for name in METHOD_SETTINGS:
+            if self.is_changed(name) and name not in METHODS[self.adjustment].reads:
                 raise ValueError(
                     f"`{name}: {getattr(self, name)}` has no meaning with `adjustment: {self.adjustment}`. "
-                    f"Remove it, or set `adjustment` to {readers}."
+                    f"Remove it, or set `adjustment` to {' or '.join(_readers(name, METHODS))}."
                 )
         if self.trim_at is not None and self.trim is None:
             raise ValueError(f"`trim_at: {self.trim_at}` needs `trim`: symmetric, asymmetric or equipoise.")
@@ -273,28 +246,14 @@ class AdjustmentSettings(Settings):
     def _settle_the_estimand(self) -> Self:
         possible = METHODS[self.adjustment].estimands
         if "estimand" not in self.model_fields_set:
-            self.__dict__["estimand"] = possible[0]  # still unset, so no sensitivity analysis inherits it
+            # It still counts as unset, so that no sensitivity analysis inherits it.
+            self.__dict__["estimand"] = possible[0]
         elif self.estimand not in possible:
             raise ValueError(
                 f"`adjustment: {self.adjustment}` estimates {' or '.join(possible)}, not "
                 f"`estimand: {self.estimand}`. Remove `estimand`, or use `adjustment: weighting`."
             )
         return self
-
-    def with_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """The settings of a sensitivity analysis: these, less what only a replaced method reads."""
-        adjustment, dropped = str(changes.get("adjustment", self.adjustment)).lower(), set()
-        if adjustment in METHODS:
-            dropped = _unread_by(adjustment)
-            if self.estimand not in METHODS[adjustment].estimands:
-                dropped.add("estimand")
-        if changes.get("trim", self.trim) != self.trim:
-            dropped.add("trim_at")
-        return {name: getattr(self, name) for name in self.model_fields_set - dropped} | dict(changes)
-
-
-def _unread_by(adjustment: str) -> set[str]:
-    return {name for method in METHODS.values() for name in method.reads} - METHODS[adjustment].reads
 
 
 class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
@@ -307,28 +266,29 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
 
     @model_validator(mode="after")
     def _refuse_what_a_risk_score_cannot_do(self) -> Self:
-        if self.balance_on == "propensity":
-            return self
-        possible = ["strata", "matching"] + ["regression"] * (self.balance_on == "risk")
-        if self.adjustment not in possible or self.trim:
+        score = self.balance_on
+        if score != "propensity" and (self.trim or score not in METHODS[self.adjustment].balances_on):
+            possible = (name for name, method in METHODS.items() if score in method.balances_on)
             raise ValueError(
-                f"`balance_on: {self.balance_on}` needs `trim: none`, "
-                f"and `adjustment` {' or '.join(possible)}."
+                f"`balance_on: {score}` needs `trim: none`, and `adjustment` {' or '.join(possible)}."
             )
-        if self.balance_on == "both" and self.match_order != "closest":
-            raise ValueError("matching on both scores takes the closest pair first. Remove `match_order`.")
         return self
 
     @model_validator(mode="after")
-    def _refuse_what_no_learner_reads(self) -> Self:
-        for name, readers in _unread(vars(self)).items():
-            if self.is_changed(name):
+    def _refuse_what_no_model_reads(self) -> Self:
+        read = _settings_read(vars(self))
+        for name in filter(self.is_changed, (*MODEL_SETTINGS, *PENALTY_SETTINGS)):
+            if name not in read:
+                readers = _readers(name, METHODS) + _readers(name, LEARNERS)
+                if name in PENALTY_SETTINGS:
+                    readers = [f"`propensity: {learner}`" for learner in readers]
                 raise ValueError(f"`{name}` has no meaning without {' or '.join(readers)}. Remove it.")
-        if self.adjustment == "ctmle" and self.propensity != "logistic":
-            raise ValueError(
-                "`adjustment: ctmle` builds its own logistic models. Remove `propensity`, "
-                "or use `adjustment: tmle` with `propensity: collaborative_lasso`."
-            )
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_what_the_method_cannot_do(self) -> Self:
+        if problem := METHODS[self.adjustment].problem_with(self):
+            raise ValueError(problem)
         return self
 
     @model_validator(mode="after")
@@ -337,53 +297,59 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
             raise ValueError(f"`variance: estimated_score` {obstacle}")
         return self
 
-    @property
-    def is_cross_fitted(self) -> bool:
-        """Of a doubly robust estimator."""
-        flexible = is_flexible(self.propensity) or is_flexible(self.outcome_model)
-        return flexible or self.cross_fit or self.adjustment in ("dml", "causal_forest", "x_learner")
-
-    @property
-    def undoes_shrinkage(self) -> bool:
-        """Whether a penalised score is refitted for adjustment. Cross-fitting has its own recalibration."""
-        if self.propensity not in SHRUNKEN or (self.adjustment in DOUBLY_ROBUST and self.is_cross_fitted):
-            return False
-        return self.penalty == "deviance" if self.recalibrate == "auto" else self.recalibrate
-
     def with_changes(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """As for adjustments, what only a replaced learner reads is not inherited."""
-        merged = super().with_changes(changes)
-        if changes.get("adjustment") == "ctmle" and "propensity" not in changes:
-            merged["propensity"] = "logistic"
-        if "variance" not in changes and _obstacle_to_variance(vars(self) | merged):
-            merged.pop("variance", None)
-        unread = _unread(vars(self) | merged).keys() - changes.keys()
-        return {name: value for name, value in merged.items() if name not in unread}
+        """The settings of a sensitivity analysis: the changes, and those of these settings that still apply.
+
+        The changes are as the user typed them, and are validated later.
+        """
+        inherited = {name: getattr(self, name) for name in self.model_fields_set}
+        if method := _registered(changes.get("adjustment", self.adjustment), METHODS):
+            inherited |= method.requires if "adjustment" in changes else {}
+            if self.estimand not in method.estimands:
+                inherited.pop("estimand", None)
+        if changes.get("trim", self.trim) != self.trim:
+            inherited.pop("trim_at", None)
+        changed = vars(self) | inherited | dict(changes)
+        unread = {*METHOD_SETTINGS, *MODEL_SETTINGS, *PENALTY_SETTINGS} - _settings_read(changed)
+        if _obstacle_to_variance(changed):
+            unread.add("variance")
+        return {name: value for name, value in inherited.items() if name not in unread} | dict(changes)
+
+
+def _settings_read(settings: Mapping[str, Any]) -> set[str]:
+    """The settings that the chosen method and the chosen learners read between them."""
+    method = _registered(settings["adjustment"], METHODS)
+    read = {*(method.reads if method else ()), *_read_by_learner(settings["propensity"])}
+    if "outcome_model" in read:
+        read |= _read_by_learner(settings["outcome_model"]).difference(PENALTY_SETTINGS)
+    if "learners" in read:
+        members = as_list(settings["learners"])
+        for member in members if isinstance(members, list) else [members]:
+            read |= _read_by_learner(member).difference(PENALTY_SETTINGS)
+    return read
+
+
+def _read_by_learner(choice: Any) -> frozenset[str]:
+    learner = None if as_choice(learner_name(choice)) == LOGISTIC else _registered(choice, LEARNERS)
+    return frozenset(learner.reads if learner else ())
+
+
+def _registered(choice: Any, registry: Registry[Any]) -> Any:
+    """The method or learner that a value names, however it is spelt, or None if it names none."""
+    return registry.get(as_choice(choice)) if isinstance(choice, str) else None
+
+
+def _readers(setting: str, registry: Registry[Any]) -> list[str]:
+    return [name for name, entry in registry.items() if setting in entry.reads]
 
 
 def _obstacle_to_variance(settings: Mapping[str, Any]) -> str | None:
     """Why the variance cannot allow for the estimation of the score, and what to do about it."""
     instead = "Remove `variance`, and set `bootstrap` for an interval that allows for the score."
-    if (learner := learner_name(settings["propensity"])) != "logistic":
+    if as_choice(learner := learner_name(settings["propensity"])) != LOGISTIC:
         return f"needs `propensity: logistic`, not {learner}. {instead}"
     if none_if_spelt(settings["trim"]) is not None:
         return f"cannot allow for `trim: {settings['trim']}`, where the score picks patients. {instead}"
     if none_if_spelt(settings["bootstrap"]) is not None:
         return "and `bootstrap` each replace the intervals. Remove one of them."
     return None
-
-
-def _unread(settings: Mapping[str, Any]) -> dict[str, tuple[str, ...]]:
-    """The settings that no chosen method reads, each with the methods that would."""
-    adjustment, propensity = str(settings["adjustment"]), learner_name(settings["propensity"])
-    chosen = {adjustment, propensity}
-    if adjustment in DOUBLY_ROBUST:
-        chosen.add(learner_name(settings["outcome_model"]))
-    if "super_learner" in chosen:
-        library = settings["learners"]
-        chosen.update(map(learner_name, library if isinstance(library, list) else [library]))
-    unread = {name: readers for name, readers in READERS.items() if chosen.isdisjoint(readers)}
-    for setting, learners in (("penalty", PENALISED), ("recalibrate", SHRUNKEN)):
-        if propensity not in learners:
-            unread[setting] = tuple(f"`propensity: {name}`" for name in learners)
-    return unread

@@ -10,7 +10,7 @@ from scipy.special import expit
 import hdps_duck
 from hdps_duck.covariates.selection import build_design
 from hdps_duck.errors import InputError
-from hdps_duck.methods.text import outcome_sentences
+from hdps_duck.methods.text import methods_text
 from hdps_duck.numerics.intervals import linear_scale
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
@@ -109,5 +109,5 @@ def test_the_steps_give_the_same_interval_as_a_whole_analysis():
 
 
 def test_the_methods_text_names_the_variance():
-    assert "allows for the estimation" in outcome_sentences({"binary"}, Analysis(**ESTIMATED))
-    assert "allows for the estimation" not in outcome_sentences({"binary"}, Analysis())
+    assert "allows for the estimation" in methods_text(Analysis(**ESTIMATED), {"binary"}, adjusted=True)
+    assert "allows for the estimation" not in methods_text(Analysis(), {"binary"}, adjusted=True)

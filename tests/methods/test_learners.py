@@ -16,13 +16,13 @@ from threadpoolctl import threadpool_limits
 from hdps_duck.covariates.in_memory import resample
 from hdps_duck.covariates.selection import build_design, rank
 from hdps_duck.errors import InputError
-from hdps_duck.methods.learners import LEARNERS, make_learner
 from hdps_duck.methods.learners.highly_adaptive import Basis
-from hdps_duck.methods.learners.learner import imbalance
+from hdps_duck.methods.learners.learner import imbalance, is_flexible, make_learner
 from hdps_duck.methods.learners.outcome_lasso import Response
 from hdps_duck.methods.propensity import fit_propensity
 from hdps_duck.pipeline.analysis import analyse
-from hdps_duck.study.analysis import Analysis, is_flexible
+from hdps_duck.registry import LEARNERS
+from hdps_duck.study.analysis import Analysis
 from tests.methods.planted import COVARIATES, difference, fit, planted, truth
 
 SAMPLE = planted(1)

@@ -11,8 +11,8 @@ from scipy.special import expit, logit
 
 from hdps_duck.covariates.in_memory import MemoryCandidates
 from hdps_duck.covariates.selection import build_design
-from hdps_duck.methods.learners import make_learner
-from hdps_duck.methods.text import propensity_phrase
+from hdps_duck.methods.learners.learner import make_learner
+from hdps_duck.methods.text import methods_text
 from hdps_duck.numerics.prediction import calibration_line
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
@@ -79,13 +79,13 @@ def test_the_penalised_fit_itself_can_be_had(settings):
     design = build_design(sample, sample.candidates.ranking(result.settings))
     plain = make_learner("lasso", result.settings).fit(design, sample.treated).predict(design)
     assert np.array_equal(result.propensity.score, plain)
-    assert "recalibrated" not in propensity_phrase(result.settings)
+    assert "recalibrated" not in methods_text(result.settings, (), adjusted=True)
 
 
 def test_a_fixed_penalty_is_recalibrated_on_request():
     result = fit(frail(), propensity="lasso", penalty=0.01, recalibrate=True)
     assert result.propensity.tuning["recalibration slope"] > 1.1
-    assert "recalibrated" in propensity_phrase(result.settings)
+    assert "recalibrated" in methods_text(result.settings, (), adjusted=True)
 
 
 def test_ridge_with_about_as_many_flags_as_patients_does_not_overcorrect():

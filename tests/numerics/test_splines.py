@@ -12,12 +12,14 @@ from sklearn.linear_model import LogisticRegression
 
 import hdps_duck
 from hdps_duck.covariates.in_memory import MemoryCandidates
-from hdps_duck.methods.learners import LEARNERS
+from hdps_duck.methods.learners.learner import is_flexible
+from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.numerics.splines import choose_knots
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.pipeline.bootstrap import bootstrapped
+from hdps_duck.registry import LEARNERS
 from hdps_duck.sample import Outcome, Sample
-from hdps_duck.study.analysis import Analysis, is_flexible
+from hdps_duck.study.analysis import Analysis
 from tests.methods.planted import COVARIATES
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "splines"
@@ -54,8 +56,8 @@ def confounded(shape, count=4000, seed=0):
     return Sample("A", "B", patients, predefined, treated, outcome, candidates)
 
 
-def fit(sample, earlier=(), **settings):
-    return analyse(sample, "hdps", Analysis(**{"k": 5, "folds": 2, "penalty_folds": 3} | settings), earlier)
+def fit(sample, **settings):
+    return analyse(sample, "hdps", Analysis(**{"k": 5, "folds": 2, "penalty_folds": 3} | settings))
 
 
 def test_the_score_and_the_hazard_ratio_are_those_of_r_with_natural_splines():
@@ -78,8 +80,8 @@ def test_the_score_and_the_hazard_ratio_are_those_of_r_with_natural_splines():
 @pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape != "straight"])
 def test_a_spline_removes_the_confounding_that_a_line_leaves(shape):
     sample = confounded(shape, 10_000)
-    line = fit(sample, numeric_terms="linear")
-    chosen = fit(sample, [line])
+    with shared_scores():
+        line, chosen = fit(sample, numeric_terms="linear"), fit(sample)
     assert list(chosen.propensity.knots) == ["x"]
     assert abs(chosen.effects[0].estimate) < 0.04
     assert abs(line.effects[0].estimate) > 0.1

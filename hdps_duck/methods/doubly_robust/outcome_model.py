@@ -1,8 +1,9 @@
-"""What the doubly robust estimators hand each other.
+"""The expected outcome under each arm, from one learner that has treatment as a covariate.
 
-An event is weighted by the inverse chance of staying uncensored until then, and whoever is censored passes
-on the risk that the hazard models still gave them. The result has the right mean if either the censoring
-model or the other hazard models are right (Ozenne, Scheike, Staerk and Gerds 2020).
+A censored outcome is first replaced by an uncensored one with the same risk at a horizon. An event is
+weighted by the inverse chance of staying uncensored until then, and whoever is censored passes on the risk
+that the hazard models still gave them. The result has the right mean if either the censoring model or the
+other hazard models are right (Ozenne, Scheike, Staerk and Gerds 2020).
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,16 +13,14 @@ from typing import Self
 import numpy as np
 
 from hdps_duck.errors import NotEstimable
-from hdps_duck.methods.learners import make_learner
-from hdps_duck.methods.learners.learner import Learner
+from hdps_duck.methods.learners.learner import Learner, is_flexible, make_learner
 from hdps_duck.methods.learners.outcome_lasso import Response, with_treatment
-from hdps_duck.methods.weighting import own_arm
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, own_arm
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.penalised.families import Family
 from hdps_duck.numerics.survival import BaselineHazard
 from hdps_duck.sample import Outcome
-from hdps_duck.study.analysis import Analysis, is_flexible
+from hdps_duck.study.analysis import Analysis
 
 EDGE = 1e-6  # how near predictions may come to the ends of the outcome's range
 
@@ -48,17 +47,19 @@ class Predictions:
 
 @dataclass(frozen=True)
 class Hazard:
+    """A proportional hazards model of one way in which follow-up ends."""
+
     baseline: BaselineHazard
-    relative: Floats  # (2, n) in the comparator arm, and in the target arm
+    relative: Floats  # (2, n) relative hazards in the comparator arm, and in the target arm
 
     def between(self, start: float, end: float) -> Floats:
-        """(2, n) cumulative hazards."""
+        """(2, n): the hazard that accumulates between two days, in each arm."""
         arms = np.array([False, True])
         return self.relative * (self.baseline.by(end, arms) - self.baseline.by(start, arms))[:, None]
 
 
 class OutcomeModel:
-    """Fits on the `train` rows and predicts the `test` rows, which are the same without cross-fitting."""
+    """It is fitted to the `train` rows and predicts the `test` rows. Without cross-fitting, both are all."""
 
     def __init__(self, design: Design, treated: Bools, settings: Analysis, train: Bools, test: Bools) -> None:
         self.treated, self.train, self.test = treated, train, test
@@ -82,6 +83,7 @@ class OutcomeModel:
         ]
 
     def _hazard(self, name: str, time: Floats, ended: Bools) -> Hazard:
+        """The model of one way to leave. If that is common, a quick first fit improves the baseline."""
         treated = self.treated[self.train]
         baseline = BaselineHazard.of(time, ended, treated)
         if name != "outcome" and ended.sum() < max(20, EXITS_PER_COLUMN * self._training.predefined.shape[1]):
@@ -140,12 +142,12 @@ def out_of_reach(outcome: Outcome, treated: Bools, horizon: float) -> str | None
 def at_horizon(
     horizon: float, time: Floats, ended: Mapping[str, Bools], treated: Bools, hazards: Mapping[str, Hazard]
 ) -> Predictions:
-    """Works back from the horizon, an interval at a time."""
+    """The uncensored stand-in for the outcome, and each patient's risk, found back from the horizon."""
     censoring = hazards["censoring"]
     relative, until_exit = own_arm(censoring.relative, treated), censoring.baseline.by(time, treated)
 
     def weight(day: float) -> Floats:
-        """0 if censored by then, else the inverse chance of that, up to the day or an earlier exit."""
+        """One over the chance of staying uncensored to the day or an earlier exit, and 0 if censored."""
         cumulative = relative * np.minimum(until_exit, censoring.baseline.by(day, treated))
         return ~(ended["censoring"] & (time <= day)) / np.maximum(np.exp(-cumulative), LEAST_UNCENSORED)
 
@@ -163,6 +165,6 @@ def at_horizon(
 
 
 def _grid(horizon: float, baseline: BaselineHazard) -> Floats:
-    """From before day 0 to the horizon, with about as many days of events in each interval."""
+    """Days from before day 0 to the horizon, with about as many days of events between each two."""
     times = np.concatenate([[horizon], *baseline.times])
     return np.r_[-1, np.unique(np.quantile(times[times <= horizon], np.linspace(0, 1, INTERVALS + 1)))]

@@ -8,16 +8,26 @@ from collections.abc import Iterable
 import numpy as np
 
 from hdps_duck.methods.learners.outcome_lasso import Response
-from hdps_duck.methods.weighting import arm_weights, own_arm, score_bound
-from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.methods.weighting import arm_weights
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, own_arm
 from hdps_duck.numerics.penalised import families
 from hdps_duck.study.analysis import Analysis
 
 PATIENCE = 4  # candidates tried past the best one
 
 
+def score_bound(settings: Analysis, patients: int) -> float:
+    """The least that the probability of an arm counts as. By default it is that of R's tmle."""
+    if settings.score_bound == "auto":
+        return min(5 / np.sqrt(patients) / np.log(patients), 0.1)
+    return settings.score_bound
+
+
 def fluctuate(response: Response, linear: Floats, clever: Floats, treated: Bools, rows: Bools) -> Floats:
-    """(2,): in each arm, the slope on `clever` that best improves the linear predictor of some rows."""
+    """(2,): in each arm, the slope on `clever` that best improves the linear predictor of some rows.
+
+    This is the fluctuation of TMLE, and `clever` is its clever covariate: each patient's weight.
+    """
     return np.array(
         [
             _slope(response.family, response.y[arm], response.weights[arm], linear[arm], clever[arm])
@@ -27,7 +37,7 @@ def fluctuate(response: Response, linear: Floats, clever: Floats, treated: Bools
 
 
 def _slope(family: families.Family, y: Floats, weights: Floats, linear: Floats, clever: Floats) -> float:
-    """Newton steps, halved while they overshoot."""
+    """Find the slope by Newton steps, which are halved while they overshoot."""
     slope, step, last = 0.0, 0.0, np.inf
     for _ in range(100):
         fitted = families.mean(family, linear + (slope + step) * clever)
@@ -47,7 +57,7 @@ class _Updates:
 
     def __init__(self, response: Response, linear: Floats, treated: Bools, rows: Bools) -> None:
         self.response, self.treated, self.rows = response, treated, rows
-        self.base, self.linear, self.loss = linear, linear, np.inf
+        self.before_last, self.linear, self.loss = linear, linear, np.inf
         self.chain: list[int] = []  # the candidates that made `linear`, in order
 
     def offer(self, candidate: int, clever: Floats) -> None:
@@ -56,18 +66,18 @@ class _Updates:
         if loss < self.loss:
             self.chain = self.chain[:-1]
         else:
-            self.base = self.linear
+            self.before_last = self.linear
             linear, loss = self._updated(clever)
         self.linear, self.loss, self.chain = linear, loss, [*self.chain, candidate]
 
     def _updated(self, clever: Floats) -> tuple[Floats, float]:
-        slopes = fluctuate(self.response, self.base, clever, self.treated, self.rows)
-        linear = self.base + own_arm(slopes, self.treated) * clever
+        slopes = fluctuate(self.response, self.before_last, clever, self.treated, self.rows)
+        linear = self.before_last + own_arm(slopes, self.treated) * clever
         losses = families.loss(self.response.family, self.response.y, linear) * self.response.weights
         return linear, losses[self.rows].sum()
 
 
-def collaborate(
+def choose_collaboratively(
     response: Response,
     linear: Floats,
     treated: Bools,
@@ -75,7 +85,7 @@ def collaborate(
     folds: Ints,
     settings: Analysis,
 ) -> list[int]:
-    """The candidates that update the outcome model in turn. The last is the chosen propensity model.
+    """The numbers of the candidates that update the outcome model in turn. The last is the chosen one.
 
     A candidate is an (n, 1 + folds) array of scores: fitted on everybody, then without each fold. The one
     chosen has the least held-out deviance plus ln(n) times the variance that it gives the estimate.

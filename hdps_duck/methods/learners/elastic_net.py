@@ -1,5 +1,7 @@
 """Lasso, ridge and elastic net, with the penalty chosen by deviance or by covariate balance."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from hdps_duck.methods.learners.learner import LinearLearner, Training, imbalance
@@ -14,7 +16,13 @@ STEEPEST = 2.0  # the largest recalibration slope of a model with a ridge part
 
 
 class ElasticNet(LinearLearner):
+    """glmnet's model, with the predefined covariates left unpenalised."""
+
+    title = "an elastic net with alpha {l1_ratio:g}"
+    reads: ClassVar[tuple[str, ...]] = ("penalty", "recalibrate", "l1_ratio")
+
     def _alpha(self) -> float:
+        """The lasso's share of the penalty."""
         return self.settings.l1_ratio
 
     def _fit(self, data: Training) -> None:
@@ -53,7 +61,7 @@ class ElasticNet(LinearLearner):
         super()._undo_shrinkage(data, STEEPEST if alpha < 1 else steepest)
 
     def _best_balanced(self, problem: PenalisedModel, data: Training) -> Floats:
-        """By the mean absolute standardised difference of every column, under the estimand's weights."""
+        """The coefficients whose weights leave the least mean absolute standardised difference."""
         fits, means = [], []
         for step in problem.walk():
             score = families.mean("binomial", step.linear[:, 0])
@@ -66,22 +74,53 @@ class ElasticNet(LinearLearner):
         self.tuning_ |= {"penalty": fits[best][0], "mean standardised difference": means[best]}
         return problem.polish(*fits[best])
 
+    def _penalty_clause(self) -> str:
+        choice, folds = self.settings.penalty, self.settings.penalty_folds
+        if choice == "deviance":
+            how = f"chosen by {folds}-fold cross-validated deviance"
+        else:
+            how = "chosen for covariate balance" if choice == "balance" else f"of {choice}"
+        return f", with a penalty {how} and none on the predefined covariates"
+
+    def _recalibration_text(self) -> str:
+        sentence = super()._recalibration_text()
+        if self._alpha() == 1:
+            return sentence
+        if self.settings.penalty == "deviance":
+            sentence = (
+                "Where the smaller arm had more patients than the model had empirical covariates, the ridge"
+                f" part of that penalty was then lowered to a tenth. {sentence}"
+            )
+        return f"{sentence}, with a slope of at most {STEEPEST:g}"
+
 
 class Lasso(ElasticNet):
+    title = "a lasso"
+    reads: ClassVar[tuple[str, ...]] = ("penalty", "recalibrate")
+
     def _alpha(self) -> float:
         return 1.0
 
 
 class Ridge(ElasticNet):
+    title = "ridge regression"
+    reads = ("penalty", "recalibrate")
+
     def _alpha(self) -> float:
         return 0.0
 
 
 class PostLasso(Lasso):
-    """Refits the flags that the lasso keeps without a penalty, since a shrunken flag stays imbalanced."""
+    """The lasso only selects, as in glmnet's relaxed fit with gamma = 0.
+
+    The flags that it keeps are refitted without a penalty, since a shrunken flag stays imbalanced.
+    """
+
+    title = "unpenalised regression on the covariates kept by a lasso"
+    reads = ("penalty",)
 
     def _fit(self, data: Training) -> None:
         super()._fit(data)
         kept = self.coefficients_[1 + data.design.predefined.shape[1] :] != 0
-        refit = Regression(self.settings, self.family).fit_to(data.on(data.design.with_flags(kept)))
+        refit = Regression(self.settings, self.family).fit_to(data.with_design(data.design.with_flags(kept)))
         self._keep(data.design, refit.coefficients_, kept)

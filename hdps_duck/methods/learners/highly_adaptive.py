@@ -14,9 +14,9 @@ from hdps_duck.numerics.penalised import families
 from hdps_duck.numerics.penalised.path import PenalisedModel, cross_validate, linear_predictor
 
 KNOTS = np.arange(1, 10) / 10  # the quantiles at which a predefined number may step
-CLEAR_MAIN = 2.5  # a z-score above the usual 2, since every fold gives an instrument another chance
-CLEAR_PRODUCT = 3.5  # a product's z-score must be higher, or instruments come in on the many that are tried
-FEWEST = 10  # patients on each side of a product
+PREDICTIVE_MAIN = 2.5  # a z-score above the usual 2, since every fold gives an instrument another chance
+PREDICTIVE_PRODUCT = 3.5  # higher still, or instruments come in on the many products that are tried
+FEWEST = 10  # patients must have a product, and as many must have each of its two parts without the other
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Basis:
     """Indicators (steps in the predefined columns, then the flags), and products of two of them."""
 
     columns: Ints  # the predefined column of each step
-    knots: Floats  # which it exceeds
+    knots: Floats  # the value that the column exceeds where the step is 1
     pairs: Ints  # (2, functions) the two indicators of each function; the same one twice for a main term
 
     @classmethod
@@ -48,6 +48,7 @@ class Basis:
         return replace(basis, pairs=np.hstack([np.array([main, main]), products])[:, :limit])
 
     def expand(self, design: Design) -> Design:
+        """The design with the basis functions in place of its flags."""
         single = self._indicators(design)
         flags = csc_array(single[:, self.pairs[0]].multiply(single[:, self.pairs[1]]))
         names = design.names[: design.predefined.shape[1]] + tuple(map(str, self.pairs.T.tolist()))
@@ -57,6 +58,7 @@ class Basis:
         return replace(self, pairs=self.pairs[:, functions])
 
     def flags_in(self, design: Design) -> Bools:
+        """Which of the design's flags have a part in any function."""
         return np.isin(np.arange(design.flags.shape[1]) + len(self.columns), self.pairs)
 
     def _indicators(self, design: Design) -> csc_array:
@@ -67,6 +69,10 @@ class Basis:
 
 class HighlyAdaptiveLasso(Learner):
     """A lasso on the basis, unstandardised, so that the penalty is on the fitted function's variation."""
+
+    title = "the highly adaptive lasso on up to {max_basis:,} basis functions"
+    reads = ("max_basis",)
+    is_flexible = True
 
     def _basis(self, data: Training) -> tuple[Basis, Floats | float]:
         """The basis, and what each function's penalty is divided by."""
@@ -94,16 +100,20 @@ class HighlyAdaptiveLasso(Learner):
         return families.mean(self.family, linear_predictor(self.basis_.expand(design), self.coefficients_))
 
 
-class OutcomeHighlyAdaptiveLasso(HighlyAdaptiveLasso):
-    """Only the functions that predict the outcome, each penalised the less the better it does."""
+class OutcomeHighlyAdaptive(HighlyAdaptiveLasso):
+    """It keeps the functions that predict the outcome, and penalises the better predictors less."""
+
+    title = "the outcome highly adaptive lasso on up to {max_basis:,} functions"
+    serves_as = ("propensity",)
+    is_outcome_aware = True
 
     def _basis(self, data: Training) -> tuple[Basis, Floats | float]:
         response = Response.of(data.known_outcome, data.y == 1)
         basis = Basis.of(data.design, response, self.settings.max_basis)
         design, main = basis.expand(data.design), basis.pairs[0] == basis.pairs[1]
-        z = np.zeros(len(main)) if main.all() else self._outcome_lasso(data.on(design)).z
+        z = np.zeros(len(main)) if main.all() else self._outcome_lasso(data.with_design(design)).z
         # Among its products a confounder's effect is split many ways, and no part may be clear.
-        z[main] = self._outcome_lasso(data.on(design.with_flags(main))).z
+        z[main] = self._outcome_lasso(data.with_design(design.with_flags(main))).z
         size = z / column_spreads(design)[design.predefined.shape[1] :]
-        clear = z >= np.where(main, CLEAR_MAIN, CLEAR_PRODUCT)
-        return basis.only(clear), size[clear]
+        predictive = z >= np.where(main, PREDICTIVE_MAIN, PREDICTIVE_PRODUCT)
+        return basis.only(predictive), size[predictive]

@@ -1,25 +1,30 @@
-"""What all learners share."""
+"""What every learner shares.
+
+To add a learner, subclass `Learner` or `LinearLearner`, give it a `title` and a `_fit`, and register the
+class in LEARNERS. A propensity model may depend only on its data and on `propensity.score_settings`, since it
+is shared among the analyses that agree in those.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from threadpoolctl import ThreadpoolController
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
 from hdps_duck.methods.learners.outcome_lasso import OutcomeLasso, fit_outcome_lasso
-from hdps_duck.methods.weighting import arm_weights, own_arm
-from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.methods.weighting import arm_weights
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, own_arm
 from hdps_duck.numerics.design import Design, column_spreads
 from hdps_duck.numerics.logistic import fit_logistic, fit_with_offset
 from hdps_duck.numerics.penalised import families
 from hdps_duck.numerics.penalised.path import linear_predictor, make_folds
+from hdps_duck.registry import LEARNERS, on_first_use
 from hdps_duck.sample import Outcome
 from hdps_duck.study.analysis import Analysis
 
-POOLS = ThreadpoolController()  # by now NumPy, SciPy and scikit-learn have loaded theirs
+_from_python = on_first_use("hdps_duck.methods.learners.scikit_learn:Estimator")
 
 
 def imbalance(design: Design, treated: Bools, score: Floats, estimand: str) -> Floats:
@@ -50,15 +55,27 @@ class Training:
             raise ValueError("this learner reads the outcome: pass `outcome` to `fit`")
         return self.outcome
 
-    def on(self, design: Design) -> "Training":
+    def with_design(self, design: Design) -> "Training":
         return replace(self, design=design)
 
 
-class Learner(BaseEstimator):
-    """An estimator whose X is a `Design` and whose `predict` gives a probability, a mean or a rate.
+class Learner:
+    """A model with scikit-learn's `fit` and `predict`, whose X is a `Design`.
 
-    Libraries are held to one thread, because sums split among threads round differently.
+    It predicts a probability, a mean or a rate, as its family says. Libraries are held to one thread, because
+    sums that are split among threads round differently.
     """
+
+    title: ClassVar[str]  # its name in a methods section, in which {setting} stands for a setting's value
+    reads: ClassVar[tuple[str, ...]] = ()  # which of MODEL_SETTINGS and PENALTY_SETTINGS it reads
+    serves_as: ClassVar[tuple[str, ...]] = (
+        "propensity",
+        "outcome_model",
+        "learners",
+    )  # settings that take it
+    is_flexible: ClassVar[bool] = False  # whether it must not predict the patients that it was fitted to
+    is_outcome_aware: ClassVar[bool] = False  # whether its model of treatment reads the outcome
+    pools: ClassVar[ThreadpoolController] = ThreadpoolController()  # the threads of NumPy and SciPy
 
     tuning_: dict[str, float]  # what the data chose
     used_: Bools | None  # the flags that have a part in the prediction, if not all
@@ -74,7 +91,7 @@ class Learner(BaseEstimator):
         outcome: Outcome | None = None,
     ) -> Self:
         self.tuning_, self.used_ = {}, None
-        with POOLS.limit(limits=1):
+        with self.pools.limit(limits=1):
             self._fit(Training(design, np.asarray(y, dtype=np.float64), sample_weight, outcome))
         return self
 
@@ -82,7 +99,7 @@ class Learner(BaseEstimator):
         return self.fit(data.design, data.y, data.weights, data.outcome)
 
     def predict(self, design: Design) -> Floats:
-        with POOLS.limit(limits=1):
+        with self.pools.limit(limits=1):
             return self._predict(design)
 
     def propensity(self, design: Design) -> Propensity:
@@ -101,7 +118,17 @@ class Learner(BaseEstimator):
         ]
         return pooled(parts, folds)
 
+    def phrase(self) -> str:
+        return self.title.format(**vars(self.settings))
+
+    def score_phrase(self, cross_fitted: bool) -> str:
+        """What follows "The propensity score was estimated by"."""
+        if self.is_flexible:
+            return f"{self.phrase()}, predicting out of fold in {self.settings.folds} folds"
+        return self.phrase()
+
     def folds(self, y: Floats, count: int) -> Ints:
+        """Seeded folds that each have their share of the events."""
         return make_folds((y > 0) & (self.family != "gaussian"), count, self.settings.seed)
 
     def _effective_size(self, y: Floats) -> int:
@@ -134,9 +161,32 @@ class LinearLearner(Learner):
 
     def in_sample(self, data: Training) -> Propensity:
         self.fit_to(data)
-        if self.settings.undoes_shrinkage:
+        if self.undoes_shrinkage:
             self._undo_shrinkage(data)
         return self.propensity(data.design)
+
+    @property
+    def undoes_shrinkage(self) -> bool:
+        """Whether a penalised score is refitted before it is used for adjustment."""
+        if "recalibrate" not in self.reads:
+            return False
+        wanted = self.settings.recalibrate
+        return self.settings.penalty == "deviance" if wanted == "auto" else wanted
+
+    def score_phrase(self, cross_fitted: bool) -> str:
+        phrase = super().score_phrase(cross_fitted) + self._penalty_clause()
+        if self.undoes_shrinkage and not cross_fitted:  # cross-fitting has a recalibration of its own
+            return f"{phrase}. {self._recalibration_text()}"
+        return phrase
+
+    def _penalty_clause(self) -> str:
+        return ""
+
+    def _recalibration_text(self) -> str:
+        return (
+            "The score was recalibrated by unpenalised logistic regression on the predefined covariates and"
+            " the empirical covariates' part of its log odds"
+        )
 
     def _undo_shrinkage(self, data: Training, steepest: float = np.inf) -> None:
         """Regress treatment on the predefined columns and the flags' part of the log odds, without a penalty.
@@ -144,14 +194,12 @@ class LinearLearner(Learner):
         A penalty that is best for prediction understates how far the flags steer treatment, so that the arms
         still differ among patients with one score. This multiplies the flags' coefficients by one slope.
         """
-        bare, of_flags = (
-            data.design.with_flags(np.arange(0)),
-            self.coefficients_[1 + data.design.predefined.shape[1] :],
-        )
+        bare = data.design.with_flags(np.arange(0))
+        of_flags = self.coefficients_[1 + data.design.predefined.shape[1] :]
         if not of_flags.any():
             return
         part = data.design.flags @ of_flags
-        both = Design(np.column_stack([bare.predefined, part]), bare.flags, (*bare.names, "flags"))
+        both = Design.without_flags(np.column_stack([bare.predefined, part]), (*bare.names, "flags"))
         try:
             slope = fit_logistic(both, data.y).coefficients[-1]
         except NotEstimable as reason:
@@ -173,8 +221,35 @@ class LinearLearner(Learner):
         )
 
 
+def make_learner(choice: Any, settings: Analysis, family: families.Family = "binomial") -> Learner:
+    """An unfitted learner, from a name or a scikit-learn estimator."""
+    if isinstance(choice, str) and choice in LEARNERS:
+        return LEARNERS[choice](settings, family)
+    return _from_python(settings, family, choice)
+
+
+def is_flexible(choice: Any) -> bool:
+    """Whether a learner must predict out of fold. An estimator from Python always does."""
+    return not (isinstance(choice, str) and choice in LEARNERS) or LEARNERS[choice].is_flexible
+
+
+def fit_learner(design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None) -> Propensity:
+    """The propensity score of the learner that the settings name, out of fold if it is flexible."""
+    data = Training(design, treated.astype(np.float64), None, outcome)
+    learner = make_learner(settings.propensity, settings)
+    if not learner.is_flexible:
+        return learner.in_sample(data)
+    fit = learner.out_of_fold(data)
+    if impossible := np.count_nonzero(fit.score == ~treated):
+        raise NotEstimable(
+            f"the learner gives {impossible:,} patients no chance of the arm they are in. "
+            "Use one with smoother probabilities"
+        )
+    return replace(fit, score=np.clip(fit.score, 1e-15, 1 - 1e-15))
+
+
 def pooled(parts: list[Propensity], folds: Ints) -> Propensity:
-    """Each fold's scores as one model: tuning is averaged, and a flag that any fold used counts."""
+    """Join the folds' scores into one model. Its tuning is their mean, and it uses any flag that one did."""
     score = np.empty(len(folds))
     for fold, part in enumerate(parts):
         score[folds == fold] = part.score

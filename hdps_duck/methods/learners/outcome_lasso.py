@@ -1,10 +1,15 @@
-"""How strongly each flag predicts the outcome, given treatment and all the other covariates."""
+"""How strongly each flag predicts the outcome, given treatment and all the other covariates.
+
+The outcome-aware learners start from this lasso, and `ranking: outcome_lasso` and `bross_lasso` rank by it.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
+from hdps_duck.covariates.rankings import Ranking
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.design import Design, column_spreads
 from hdps_duck.numerics.penalised import families
@@ -16,10 +21,10 @@ from hdps_duck.numerics.penalised.path import (
     make_folds,
 )
 from hdps_duck.numerics.survival import BaselineHazard
-from hdps_duck.sample import Outcome
+from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
 
-CLEAR = 2.0  # the z-score from which a covariate counts as predicting the outcome
+PREDICTIVE = 2.0  # the z-score from which a covariate counts as predicting the outcome
 
 
 @dataclass(frozen=True)
@@ -45,14 +50,17 @@ class Response:
 
 @dataclass(frozen=True)
 class OutcomeLasso:
+    """A fitted lasso of the outcome."""
+
     response: Response
     linear: Floats  # (n,) the lasso's linear predictor
     kept: Bools  # (p,) the flags in the lasso
-    z: Floats  # (p,) the size of each kept flag's coefficient, nearly unshrunk, over its lone standard error
+    z: Floats  # (p,) each kept flag's nearly unshrunk coefficient, in the standard errors that it has alone
 
     @property
-    def clear(self) -> Bools:
-        return self.z >= CLEAR
+    def predictive(self) -> Bools:
+        """(p,) the flags that clearly predict the outcome."""
+        return self.z >= PREDICTIVE
 
 
 def with_treatment(design: Design, treated: Bools) -> Design:
@@ -89,3 +97,19 @@ def by_strength(lasso: OutcomeLasso, design: Design) -> np.ndarray:
     residuals = response.weights * (response.y - families.mean(response.family, lasso.linear))
     correlation = np.abs(design.flags.T @ residuals) / column_spreads(design)[design.predefined.shape[1] :]
     return np.lexsort((-np.round(correlation / (correlation.max(initial=0) or 1), 6), -np.round(lasso.z, 6)))
+
+
+def _importance(design: Design, sample: Sample, settings: Analysis) -> Floats:
+    """The z-score of each flag that the lasso keeps."""
+    with threadpool_limits(1):
+        return fit_outcome_lasso(design, sample.treated, sample.outcome, settings).z
+
+
+OUTCOME_LASSO = Ranking(
+    "by a cross-validated lasso of the outcome on treatment and all covariates", _importance
+)
+BROSS_LASSO = Ranking(
+    "by a cross-validated lasso of the outcome, among the highest by Bross's formula",
+    _importance,
+    is_offered_all=False,
+)

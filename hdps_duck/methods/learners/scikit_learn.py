@@ -7,6 +7,7 @@ from scipy.sparse import csr_array, hstack
 from sklearn.base import clone
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
+from threadpoolctl import ThreadpoolController
 
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.methods.learners.learner import Learner, Training
@@ -19,7 +20,7 @@ MAX_DENSE_CELLS = 400_000_000
 
 
 def dense_matrix(design: Design) -> np.ndarray:
-    """The predefined columns, then the flags. Without any column, one of zeros."""
+    """The predefined columns and then the flags. A design without any column gives one column of zeros."""
     (patients, first), width = design.predefined.shape, len(design.names)
     if patients * width > MAX_DENSE_CELLS:
         raise NotEstimable(
@@ -34,17 +35,27 @@ def dense_matrix(design: Design) -> np.ndarray:
 
 
 class Estimator(Learner):
-    """Fits a copy, on a sparse matrix if it takes one. A `random_state` left at None follows the seed."""
+    """A copy of the estimator is fitted, on a sparse matrix if it takes one.
+
+    A `random_state` that was left at None follows the seed.
+    """
+
+    is_flexible = True
+    pools = ThreadpoolController()  # these include the threads of scikit-learn, which is loaded by now
 
     def __init__(self, settings: Analysis, family: Family = "binomial", estimator: Any = None) -> None:
         super().__init__(settings, family)
         self.estimator = estimator
 
+    def phrase(self) -> str:
+        return super().phrase() if self.estimator is None else f"a {learner_name(self.estimator).strip('<>')}"
+
     def _unfitted(self, data: Training) -> Any:
-        name, needed = (
-            learner_name(self.estimator),
-            "predict_proba" if self.family == "binomial" else "predict",
-        )
+        """The estimator to fit to these patients."""
+        name = learner_name(self.estimator)
+        if isinstance(self.estimator, str):
+            raise InputError(f"{name} stands for an estimator that was passed from Python. Pass it again.")
+        needed = "predict_proba" if self.family == "binomial" else "predict"
         if not hasattr(self.estimator, needed):
             raise InputError(f"{name} has no `{needed}`. Pass a classifier that gives probabilities.")
         if self.family != "binomial" and get_tags(self.estimator).estimator_type == "classifier":

@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
-from hdps_duck.methods.learners import make_learner
-from hdps_duck.methods.learners.learner import Learner, Training
+from hdps_duck.formats import listed
+from hdps_duck.methods.learners.learner import Learner, Training, make_learner
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.penalised import families
@@ -17,6 +17,14 @@ from hdps_duck.study.analysis import learner_name
 
 class SuperLearner(Learner):
     """The convex combination of out-of-fold predictions that has the least deviance."""
+
+    reads = ("learners", "learner_k")
+    serves_as = ("propensity", "outcome_model")
+    is_flexible = True
+
+    def phrase(self) -> str:
+        members = (make_learner(choice, self.settings).phrase() for choice in self.settings.learners)
+        return f"a super learner over {listed(members)}"
 
     def out_of_fold(self, data: Training) -> Propensity:
         """The members' own out-of-fold predictions, combined. Only their few weights see every patient."""
@@ -28,7 +36,9 @@ class SuperLearner(Learner):
         library = self._library(data.design.flags.shape[1])
         for name, (learner, k) in library.items():
             try:
-                predictions[name] = learner.out_of_fold(data.on(data.design.with_flags(np.arange(k)))).score
+                predictions[name] = learner.out_of_fold(
+                    data.with_design(data.design.with_flags(np.arange(k)))
+                ).score
             except NotEstimable as error:
                 reason = error
         if not predictions:
@@ -48,12 +58,13 @@ class SuperLearner(Learner):
     def _predict(self, design: Design) -> Floats:
         if data := self._pending:
             for _, learner, k in self._members:
-                learner.fit_to(data.on(data.design.with_flags(np.arange(k))))
+                learner.fit_to(data.with_design(data.design.with_flags(np.arange(k))))
             self._pending = None
         parts = [weight * each.predict(design.with_flags(np.arange(k))) for weight, each, k in self._members]
         return np.sum(parts, axis=0)
 
     def _library(self, flags: int) -> dict[str, tuple[Learner, int]]:
+        """Each member and the number of flags that it is offered, by its label in the `tuning` table."""
         library, seen = {}, Counter[str]()
         for choice in self.settings.learners:
             seen[name := learner_name(choice)] += 1
@@ -68,6 +79,7 @@ class SuperLearner(Learner):
         return float(np.average(deviance, weights=data.weights))
 
     def _best_mix(self, data: Training, columns: Floats) -> Floats:
+        """The weights of the (n, members) predictions, which are not negative and add up to 1."""
         count = columns.shape[1]
         start = np.full(count, 1 / count)
         scale = self._deviance(data, columns @ start) or 1.0

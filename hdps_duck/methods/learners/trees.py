@@ -1,4 +1,4 @@
-"""Gradient-boosted trees and random forests."""
+"""Gradient-boosted trees and random forests, and `ranking: random_forest`."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 
+from hdps_duck.covariates.rankings import Ranking
 from hdps_duck.errors import NotEstimable
 from hdps_duck.methods.learners.learner import Training
 from hdps_duck.methods.learners.outcome_lasso import Response, with_treatment
@@ -31,11 +32,13 @@ BOOSTING: dict[str, Any] = {
     "validation_fraction": 0.15,
 }
 
-TREES = 200
+TREES = 200  # in a forest
 MOST_PATIENTS = 20_000  # in one tree
 
 
 class GradientBoosting(Estimator):
+    title = "gradient-boosted trees"
+
     def _unfitted(self, data: Training) -> Any:
         if self._effective_size(data.y) < 10:
             raise NotEstimable("too few events or patients for gradient boosting")
@@ -51,6 +54,8 @@ class GradientBoosting(Estimator):
 
 
 class RandomForest(Estimator):
+    title = "a random forest"
+
     def _unfitted(self, data: Training) -> Any:
         """Leaves are large enough to estimate a probability: they expect two of the rarer class."""
         leaf = int(np.clip(2 * len(data.y) / self._effective_size(data.y), 10, 200))
@@ -60,9 +65,12 @@ class RandomForest(Estimator):
         )
 
 
-def forest_importance(design: Design, sample: Sample, settings: Analysis) -> Floats:
-    """Each flag's share of the fall in impurity, in a forest that also has treatment and the predefined."""
+def _importance(design: Design, sample: Sample, settings: Analysis) -> Floats:
+    """Each flag's share of the fall in impurity, in a forest of the outcome on treatment and all columns."""
     response, design = Response.of(sample.outcome, sample.treated), with_treatment(design, sample.treated)
     weights = response.weights if response.family == "poisson" else None
     forest = RandomForest(settings, response.family).fit(design, response.y, weights)
     return forest.fitted_.feature_importances_[design.predefined.shape[1] :]
+
+
+FOREST_RANKING = Ranking("by their importance in a random forest of the outcome", _importance)

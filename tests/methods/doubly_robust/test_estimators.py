@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from hdps_duck.covariates import selection as covariates_analysis
 from hdps_duck.covariates.in_memory import resample
 from hdps_duck.errors import InputError
-from hdps_duck.methods.doubly_robust import heterogeneity
+from hdps_duck.methods.doubly_robust import heterogeneity, nuisance
 from hdps_duck.pipeline import analysis
 from tests.methods.planted import difference, fit, planted, truth
 
@@ -77,9 +77,10 @@ def test_trimmed_patients_have_no_part_in_the_estimate():
 )
 def test_cross_fitting_repeats_the_selection_in_each_fold(monkeypatch, settings, selections):
     seen, select = [], covariates_analysis.select
-    monkeypatch.setattr(
-        analysis, "select", lambda sample, given: seen.append(len(sample)) or select(sample, given)
-    )
+    for module in (analysis, nuisance):
+        monkeypatch.setattr(
+            module, "select", lambda part, given: seen.append(len(part)) or select(part, given)
+        )
     result = fit(planted(1), **{"outcome_model": "linear", "folds": 2, "penalty_folds": 3} | settings)
     assert seen == selections
     assert abs(difference(result).estimate - truth("binary")) < 2.5 * difference(result).std_error

@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csc_array
 
-from hdps_duck.methods.doubly_robust.estimators import aipw, estimate_doubly_robust, target
+from hdps_duck.methods.doubly_robust.estimators import aipw, target
 from hdps_duck.methods.doubly_robust.outcome_model import Hazard, Predictions, at_horizon, exits
 from hdps_duck.methods.risk_curves import risk_curves
-from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.survival import BaselineHazard
-from hdps_duck.sample import Outcome
+from hdps_duck.pipeline.analysis import analyse
+from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
 
 REFERENCE = Path(__file__).parents[2] / "reference" / "tmle"
@@ -22,12 +21,13 @@ PATIENTS = pd.read_csv(REFERENCE / "patients.csv")
 @pytest.mark.parametrize("case", list(pd.read_csv(REFERENCE / "answers.csv").itertuples()))
 def test_tmle_agrees_with_r(case):
     count = len(PATIENTS)
-    design = Design(
-        PATIENTS[["z1", "z2", "z3"]].to_numpy(), csc_array((count, 0), dtype=bool), ("1", "2", "3")
-    )
     outcome = Outcome("y", case.kind, PATIENTS[case.kind].to_numpy(float))
-    settings = Analysis(adjustment="tmle", outcome_model="linear", score_bound=case.bound)
-    found = estimate_doubly_robust(design, PATIENTS["treated"].to_numpy(bool), outcome, settings, None)
+    settings = Analysis(
+        adjustment="tmle", outcome_model="linear", score_bound=case.bound, numeric_terms="linear"
+    )
+    predefined, treated = PATIENTS[["z1", "z2", "z3"]].astype(float), PATIENTS["treated"].to_numpy(bool)
+    sample = Sample("1", "0", pd.DataFrame({"patient_id": range(count)}), predefined, treated, outcome, None)
+    found = analyse(sample, "predefined", settings)
 
     effect = next(effect for effect in found.effects if effect.measure == case.measure)
     assert effect.estimate == pytest.approx(case.estimate, rel=1e-6)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from hdps_duck.covariates.selection import build_design
-from hdps_duck.methods.doubly_robust.estimators import estimate_doubly_robust
+from hdps_duck.registry import METHODS
 from hdps_duck.study.analysis import Analysis
 from tests.methods.planted import COVARIATES, HORIZON, difference, fit, planted, truth
 
@@ -14,13 +13,11 @@ pytestmark = pytest.mark.slow
 
 def errors(kind, replicates, count, modified, **settings):
     """Each replicate's error and standard error, on the covariates that matter."""
-    analysis, rows = Analysis(horizons=HORIZON, folds=2, penalty_folds=3, **settings), []
+    fixed = {"k": 0, "numeric_terms": "linear"}  # so that every fold keeps these very columns
+    analysis, rows = Analysis(horizons=HORIZON, folds=2, penalty_folds=3, **fixed, **settings), []
     for seed in range(replicates):
         sample = planted(seed, kind, count, modified)
-        design = build_design(sample, COVARIATES[:14])
-        found = estimate_doubly_robust(
-            design, sample.treated, sample.outcome, analysis, lambda _, d=design: d
-        )
+        found = METHODS[analysis.adjustment].fit(sample, COVARIATES[:14], analysis)
         rows.append((difference(found).estimate - truth(kind, "ate", modified), difference(found).std_error))
     return np.array(rows).T
 
