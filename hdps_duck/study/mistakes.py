@@ -23,6 +23,7 @@ MAX_PROBLEMS = 30
 
 # What a line that is not YAML may look like, each with its remedy.
 _HINTS = (
+    (r"^ *```", "Remove the lines of ``` that were copied with the text."),
     (r"[\u201c\u201d\u2018\u201e]", "Use straight quotes, not curly ones."),
     (r"(: +|[\[,] *|- +)[*%@`&!]|: +[,|>]", "Put a value that starts with a symbol in quotes, as in '*'."),
     (r"\"[^\"]*\\", "Put text with a backslash in single quotes."),

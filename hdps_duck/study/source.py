@@ -225,7 +225,7 @@ class PatientTable(Source):
 
 
 class Patients(PatientTable):
-    """A table of patients. It supplies `age` and `sex`, and any other column as a covariate. Repeated rows count once."""
+    """A table that supplies `age`, `sex` and any other column as a covariate. Repeated rows count once."""
 
     birth_date: OrNone[str] = Field(None, description="The column of birth dates.")
     birth_year: OrNone[str] = Field(None, description="The column of birth years, where dates are withheld.")

@@ -157,6 +157,7 @@ def test_windows_paths(load, typed):
         ("name:", "format_version: 2\nnovelty: 1\nname:", "2 is newer than the 1 that this release reads"),
         ("dx.csv", "[a.csv, b.csv]", "dimensions.dx.from: ['a.csv', 'b.csv'] is not a source"),
         ("dx.csv", "!!python/name:os.system", "needs quotes"),
+        (STUDY, f"```yaml\n{STUDY}```\n", "line 1: '```yaml' cannot be read as YAML. Remove the lines of"),
         (STUDY, "# nothing\n", "it is empty"),
         (STUDY, "id,code\n1,2\n", "not a block"),
         ("analysis:", "---\nanalysis:", "second document"),
