@@ -12,7 +12,8 @@ from pydantic import BaseModel, ValidationError
 
 from hdps_duck.methods.strata import strata_count
 from hdps_duck.methods.trimming import DEFAULT_LIMITS
-from hdps_duck.study.analysis import METHODS, Analysis
+from hdps_duck.registry import METHODS
+from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import candidate_dimensions, with_ready_parts
 from hdps_duck.study.dimension import Dimension
