@@ -4,6 +4,7 @@ As in `hdps_duck.formats`, which prints the plain numbers, a missing value gives
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,11 @@ def measure_name(measure: str, horizon_days: Any = None) -> str:
     """Such as `Risk ratio at day 365`."""
     name = measure.replace("_", " ").capitalize()
     return name if pd.isna(horizon_days) else f"{name} at day {horizon_days:,g}"
+
+
+def value_range(ends: Iterable[float], style: str = ",.0f") -> str:
+    """Such as `120 to 340`, or `120` if both ends print alike. `style` is a format specification."""
+    return " to ".join(dict.fromkeys(format(end, style) for end in ends))
 
 
 def setting_text(value: Any) -> str:

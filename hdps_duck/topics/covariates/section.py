@@ -202,6 +202,7 @@ def _room_for_a_tag(sizes: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
     places, tagged = (sizes / sizes.max()).to_numpy(), np.zeros(len(sizes), bool)
     for point in sorted(np.flatnonzero(wanted), key=lambda point: -places[point].max()):
         across, up = (places - places[point]).T
+        # A tag reaches 12% of the way across the chart, to the right of its point.
         covered = (across > -0.12 * tagged) & (across < 0.12) & (np.abs(up) < 0.03)
         tagged[point] = not covered.any() and tagged.sum() < MOST_TAGS
     return tagged

@@ -12,6 +12,7 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.numerics.intervals import is_ratio
+from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, comparison_of, measure_of, tabulate
 from hdps_duck.report.charts import (
     BLUE,
@@ -75,6 +76,7 @@ def confounder_strength(view: View) -> Iterator[Block]:
     strengths = (
         np.exp(np.log(points[["rr_ce", "rr_cd"]]).abs()).round(2).set_axis(["treatment", "outcome"], axis=1)
     )
+    # The strongest covariate, which is named, is the one with the greatest bounding factor.
     bound = strengths.prod(axis=1) / (strengths.sum(axis=1) - 1)
     tagged = (points["kind"] == SCENARIO) | (bound.index == bound.idxmax())
     top = float(f"{max(strengths.max().max() * 1.2, row['e_value'] * 1.6, 3):.2g}")
@@ -208,11 +210,9 @@ def _assumptions(scenario: BiasScenario) -> str:
 
 
 def _range(points: list[float]) -> str:
-    """Such as `0.2 to 0.4 (most likely 0.3)`."""
-    ends, likely = (
-        " to ".join(dict.fromkeys(f"{x:g}" for x in each)) for each in ((points[0], points[-1]), points[1:-1])
-    )
-    return f"{ends} (most likely {likely})" if likely else ends
+    """Such as `0.2 to 0.4 (most likely 0.3)`. The points between the two ends are the most likely ones."""
+    ends, likely = wording.value_range([points[0], points[-1]], "g"), points[1:-1]
+    return f"{ends} (most likely {wording.value_range(likely, 'g')})" if likely else ends
 
 
 def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame) -> Figure:

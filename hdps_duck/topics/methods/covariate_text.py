@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from hdps_duck import formats
 from hdps_duck.fit import SPLINE_KNOTS
 from hdps_duck.methods.text import SELECTORS
+from hdps_duck.report import wording
 from hdps_duck.report.view import View
 from hdps_duck.study.analysis import Analysis
 
@@ -27,7 +28,7 @@ AUTO_K = "where k was one for every 25 patients of the smaller arm, and at most 
 def number_sentences(view: View) -> str:
     """How the predefined numbers entered the score of the analysis that gives the answer."""
     settings, has_numbers = view.settings, (view["balance"]["kind"] == "measurement").any()
-    if settings.balance_on == "risk" or not has_numbers:
+    if view.by_risk_alone or not has_numbers:
         return ""
     if settings.numeric_terms == "linear":
         return "Numbers entered the propensity model as straight lines."
@@ -68,7 +69,7 @@ def k_sentence(view: View) -> str:
         return ""
     rows = rows[rows["k"] > 0]
     ranges = {
-        target: " to ".join(dict.fromkeys(f"{k:,.0f}" for k in (sizes.min(), sizes.max())))
+        target: wording.value_range([sizes.min(), sizes.max()])
         for target, sizes in rows.groupby("target", sort=False)["k"]
     }
     if len(distinct := set(ranges.values())) < 2:

@@ -15,10 +15,9 @@ from hdps_duck.report.charts import BLUE, GREY, INK, ROWS, WIDTH, chart, either
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View, changed_settings
 from hdps_duck.report.wording import ABOUT, setting_text
-from hdps_duck.study import design
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.cohort import Cohort
-from hdps_duck.study.design import outcome_kind
+from hdps_duck.study.design import candidate_dimensions, outcome_kind
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.topics.checks.section import balance_rule
@@ -88,7 +87,7 @@ def _empirical(view: View) -> str:
     names = view["covariates"]["dimension"].sort_values().unique()
     listed = formats.listed(names) or "none had a candidate"
     sizes = view["covariates"].groupby(["target", "outcome"]).size()
-    found = " to ".join(dict.fromkeys([f"{sizes.min():,}", f"{sizes.max():,}"]))
+    found = wording.value_range([sizes.min(), sizes.max()])
     return (
         f"Empirical covariates came from {formats.several(len(names), 'data dimension')} ({listed})."
         f" {selection_sentences(view.settings)}{k_sentence(view)}"
@@ -107,7 +106,7 @@ def _limits(limits: Limits) -> str:
 
 @part("study")
 def dimensions(view: View) -> Iterator[Block]:
-    if not (given := design.candidate_dimensions(view.study)):
+    if not (given := candidate_dimensions(view.study)):
         return
     secret, settings = secret_dimensions(view.study), view.study.cohort
     cells = pd.DataFrame(
