@@ -15,7 +15,7 @@ from scipy.sparse import csc_array, hstack
 from benchmarks.harness import HDPS_DUCK, Bench, Figure, at_most, faster
 from benchmarks.workloads import HONG_KONG, output_of, run_cold, variant, workload
 from hdps_duck.covariates.selection import build_design
-from hdps_duck.methods.learners import make_learner
+from hdps_duck.methods.learners.learner import make_learner
 from hdps_duck.simulation.demos import COXIB_STUDY, DABIGATRAN_STUDY, write_new_drug
 from hdps_duck.stepwise import steps
 from hdps_duck.study.analysis import Analysis

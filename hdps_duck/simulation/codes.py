@@ -10,7 +10,7 @@ from hdps_duck.numerics.arrays import Floats, Ints
 from hdps_duck.simulation.people import AGE, FEMALE, People
 from hdps_duck.simulation.scenario import Scenario
 
-MOST_DIAGNOSES = 890  # the three-digit codes that no outcome or predefined condition uses
+MOST_DIAGNOSES = 890  # there are few more three-digit codes, once outcomes and conditions have theirs
 
 # `person` is a row of the people drawn, `code` a position in a list of codes, `day` counts from 1970-01-01.
 RECORD = np.dtype([("person", np.int32), ("code", np.int32), ("day", np.int32)])

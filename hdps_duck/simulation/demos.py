@@ -66,6 +66,8 @@ def simulate_new_drug(
     alike in both periods. Historical entry stops 180 days before the launch, so that follow-up ends by then.
     """
     historical, comparator, target = sizes
+    # `early` and `late` are the shares of all entries that fall in each period. Enough people are simulated
+    # to fill both, with a margin for chance.
     days = (LAST_ENTRY - FIRST_ENTRY).days
     early, late = ((LAUNCH - FIRST_ENTRY).days - FOLLOW_UP_DAYS) / days, (LAST_ENTRY - LAUNCH).days / days
     needed = max(historical / early, comparator / late) * (comparator + target) / comparator
@@ -114,7 +116,7 @@ def _split_at_launch(tables: dict[str, pa.Table], sizes: tuple[int, int, int]) -
 
 @dataclass(frozen=True)
 class Demo:
-    """`write(folder, patients, seed)` writes the data, truth.csv and study.yml, and returns that file."""
+    """`write(folder, patients, seed)` writes data, truth.csv and a study file, whose path it returns."""
 
     summary: str
     patients: int

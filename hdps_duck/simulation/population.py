@@ -115,7 +115,7 @@ class OutcomeModel:
 
     name: str
     kind: Kind
-    control: bool
+    control: bool  # whether it is a negative control, which no arm affects
     intercept: float
     covariates: Floats  # (p,)
     frailty: float
