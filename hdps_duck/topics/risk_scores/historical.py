@@ -20,7 +20,7 @@ from hdps_duck.study.historical import historical_study
 from hdps_duck.study.risk_score import Historical, RiskScoreSettings
 from hdps_duck.study.study import Study
 from hdps_duck.topics.risk_scores.score import FittedModel, OutcomeScores, RiskScore
-from hdps_duck.topics.risk_scores.training import entries, fit_models
+from hdps_duck.topics.risk_scores.training import fit_models
 from hdps_duck.warehouse.build import build
 from hdps_duck.warehouse.samples import Warehouse
 
@@ -34,12 +34,12 @@ def fitted_scores(
     work: Path | None,
 ) -> dict[str, OutcomeScores]:
     """The scores of each outcome. The concurrent `warehouse` gains the historical inputs' fingerprints."""
-    study, now, outcomes = warehouse.study, entries(warehouse), {}
+    study, now, outcomes = warehouse.study, _entries(warehouse), {}
     start = pd.to_datetime(now["index_date"]).min()
     earlier = historical_study(study, None if pd.isna(start) else start.date())
     with _open(earlier, work) as history:
         warehouse.fingerprints |= {f"historical.{key}": value for key, value in history.fingerprints.items()}
-        then = entries(history)
+        then = _entries(history)
         codes = [comparator_codes(each) for each in (history, warehouse)]
         sizes = len(then), int((now["arm_key"] == 0).sum())
         for name in earlier.outcomes:
@@ -105,12 +105,12 @@ def period_table(
     earlier: Study, settings: Historical, past: Sample, then: pd.DataFrame, now: pd.DataFrame
 ) -> pd.DataFrame:
     """One row. It stops the run if historical follow-up reaches the concurrent period, unless allowed."""
-    entry = pd.to_datetime(then.loc[past.patients["patient_id"], "index_date"])
+    entry = pd.to_datetime(then.loc[past.entries, "index_date"])
     ends, start = _ends(earlier, settings, past, entry), pd.to_datetime(now["index_date"]).min()
     reaching = None if pd.isna(start) or ends.isna().any() else int((ends >= start).sum())
     if reaching != 0:
         _stop_or_warn(past.outcome.name, ends.max(), start, allowed=settings.allow_overlap)
-    in_both = int(entry.index.astype(str).isin(now.index.astype(str)).sum())
+    in_both = int(past.patients["patient_id"].astype(str).isin(now["patient_id"].astype(str)).sum())
     for name, dimension in earlier.dimensions.items():
         if in_both and not dimension.date and name not in settings.dimensions:
             raise InputError(
@@ -198,3 +198,8 @@ def drift_table(
 def comparator_codes(warehouse: Warehouse) -> pd.DataFrame:
     """The label and the comparator's patients, by dimension and code."""
     return warehouse.runner.query("comparator_codes").to_pandas().set_index(["dimension", "code"])
+
+
+def _entries(warehouse: Warehouse) -> pd.DataFrame:
+    """The patient, index date and arm of each entry of a cohort, by its key."""
+    return warehouse.table("hdps_cohort").set_index("entry_key")

@@ -146,44 +146,16 @@ class RiskFit:
     status: str
 
 
-def _score(
-    model: RiskModel, fit: RiskFit, covariates: pd.DataFrame, terms: dict[str, float], codes: pd.DataFrame
-) -> RiskScore:
-    categories = covariates.select_dtypes("category")
-    by_dimension: dict[str, dict[str, float]] = {}
-    for dimension, code, coefficient in zip(codes["dimension"], codes["code"], fit.codes, strict=False):
-        if coefficient:
-            by_dimension.setdefault(dimension, {})[code] = coefficient
-    return RiskScore(
-        model=model,
-        penalty=fit.penalty,
-        intercept=fit.intercept,
-        medians=covariates.drop(columns=categories.columns).median().fillna(0).to_dict(),
-        levels={
-            name: list(values.cat.remove_unused_categories().cat.categories)
-            for name, values in categories.items()
-        },
-        terms=terms,
-        codes=by_dimension,
-    )
-
-
-def _figures(fit: RiskFit, history: History) -> dict[str, float | None]:
-    apparent, lower, upper = c_statistic_interval(fit.apparent, history.events)
-    in_folds = [history.folds == fold for fold in np.unique(history.folds)]
-    by_fold = [c_statistic(fit.held_out[rows], history.events[rows]) for rows in in_folds]
-    held_out = np.nan if np.isnan(fit.held_out).any() else float(np.mean(by_fold))
-    return {
-        "lambda": fit.penalty,
-        "variables": fit.variables,
-        "historical_events": history.events.sum(),
-        "events_per_variable": history.events.sum() / fit.variables,
-        "c_apparent": apparent,
-        "c_apparent_lower": lower,
-        "c_apparent_upper": upper,
-        "c_cross_validated": held_out,
-        "optimism": apparent - held_out,
-    }
+def rank_codes(
+    warehouse: Warehouse, sample: Sample, folds: Ints, settings: RiskScoreSettings
+) -> pd.DataFrame:
+    """The ranking in everybody (`left_out` 0), and the codes that are selected without each fold."""
+    runner, limits = warehouse.runner, {"top_codes": settings.top_codes, "k": settings.k}
+    with runner.engine.lend(
+        "hdps_risk_folds", pa.table({"entry_key": sample.entries, "fold": folds})
+    ) as lent:
+        given = {"risk_folds": lent, "risk_outcome": sample.outcome.name, "risk_score": limits}
+        return runner.query("risk_ranking", _MODELS, **given).to_pandas().drop(columns="outcome")
 
 
 def fit_risk_model(history: History, model: RiskModel) -> RiskFit:
@@ -249,17 +221,41 @@ def _width(design: Design) -> int:
     return design.predefined.shape[1] + design.flags.shape[1]
 
 
-def rank_codes(
-    warehouse: Warehouse, sample: Sample, folds: Ints, settings: RiskScoreSettings
-) -> pd.DataFrame:
-    """The ranking in everybody (`left_out` 0), and the codes that are selected without each fold."""
-    keys = entries(warehouse).loc[sample.patients["patient_id"], "entry_key"].to_numpy()
-    runner, limits = warehouse.runner, {"top_codes": settings.top_codes, "k": settings.k}
-    with runner.engine.lend("hdps_risk_folds", pa.table({"entry_key": keys, "fold": folds})) as lent:
-        given = {"risk_folds": lent, "risk_outcome": sample.outcome.name, "risk_score": limits}
-        return runner.query("risk_ranking", _MODELS, **given).to_pandas().drop(columns="outcome")
+def _score(
+    model: RiskModel, fit: RiskFit, covariates: pd.DataFrame, terms: dict[str, float], codes: pd.DataFrame
+) -> RiskScore:
+    categories = covariates.select_dtypes("category")
+    by_dimension: dict[str, dict[str, float]] = {}
+    for dimension, code, coefficient in zip(codes["dimension"], codes["code"], fit.codes, strict=False):
+        if coefficient:
+            by_dimension.setdefault(dimension, {})[code] = coefficient
+    return RiskScore(
+        model=model,
+        penalty=fit.penalty,
+        intercept=fit.intercept,
+        medians=covariates.drop(columns=categories.columns).median().fillna(0).to_dict(),
+        levels={
+            name: list(values.cat.remove_unused_categories().cat.categories)
+            for name, values in categories.items()
+        },
+        terms=terms,
+        codes=by_dimension,
+    )
 
 
-def entries(warehouse: Warehouse) -> pd.DataFrame:
-    """entry_key, index_date and arm, by patient_id."""
-    return warehouse.table("hdps_cohort").set_index("patient_id").sort_values("entry_key")
+def _figures(fit: RiskFit, history: History) -> dict[str, float | None]:
+    apparent, lower, upper = c_statistic_interval(fit.apparent, history.events)
+    in_folds = [history.folds == fold for fold in np.unique(history.folds)]
+    by_fold = [c_statistic(fit.held_out[rows], history.events[rows]) for rows in in_folds]
+    held_out = np.nan if np.isnan(fit.held_out).any() else float(np.mean(by_fold))
+    return {
+        "lambda": fit.penalty,
+        "variables": fit.variables,
+        "historical_events": history.events.sum(),
+        "events_per_variable": history.events.sum() / fit.variables,
+        "c_apparent": apparent,
+        "c_apparent_lower": lower,
+        "c_apparent_upper": upper,
+        "c_cross_validated": held_out,
+        "optimism": apparent - held_out,
+    }
