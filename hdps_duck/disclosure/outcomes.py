@@ -20,6 +20,7 @@ from hdps_duck.disclosure.rounding import (
 from hdps_duck.formats import MASKED, effect_decimals, significant
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.intervals import Z95, Effect, interaction_p_value, is_ratio
+from hdps_duck.registry import METHODS
 from hdps_duck.study.study import CRUDE, RISK
 from hdps_duck.tables import ANALYSIS, COUNTS, INTERVAL, MEASURE, SAMPLE, VARYING
 
@@ -113,9 +114,12 @@ def _outcome_varying(rows: pd.DataFrame, masking: Masking) -> list[Floats]:
 def _unweighted_arms(exact: pd.DataFrame, masking: Masking) -> Bools:
     """For each arm and row, shape (2, rows), whether the adjustment gives all whom it keeps one weight."""
     settings = [masking.study.sensitivity.get(name, masking.study.analysis) for name in exact["analysis"]]
-    matched = (exact["analysis"] != RISK).to_numpy() & [each.adjustment == "matching" for each in settings]
-    target = matched | [each.estimand == "att" for each in settings]
-    return np.array([target, matched & [each.match_ratio == 1 for each in settings]])
+    methods = [
+        METHODS["strata" if name == RISK else each.adjustment]
+        for name, each in zip(exact["analysis"], settings, strict=True)
+    ]
+    by_row = [method.equal_weights(each) for method, each in zip(methods, settings, strict=True)]
+    return np.array(by_row, bool).reshape(-1, 2).T
 
 
 def _equals_its_counts(exact: pd.DataFrame) -> Bools:

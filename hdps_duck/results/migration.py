@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from hdps_duck.results.result import Result
-from hdps_duck.study.analysis import SHRUNKEN
 from hdps_duck.study.settings import STORED
 from hdps_duck.study.study import Study
 
 EVENTS = ["events_target", "events_comparator"]
+_RECALIBRATED_SINCE_VERSION_2 = ("lasso", "ridge", "elastic_net", "collaborative_lasso")
 
 
 def stored_study(run: dict[str, Any]) -> Study:
@@ -29,7 +29,9 @@ def _write_out_version_1_defaults(study: dict[str, Any]) -> None:
     study.setdefault("diagnostics", {})["balance_rule"] = "largest"
     for analysis in (study.setdefault("analysis", {}), *study.get("sensitivity", {}).values()):
         analysis |= {"k": analysis.get("k", 500), "numeric_terms": "linear"}
-        analysis["recalibrate"] = False if analysis.get("propensity") in SHRUNKEN else "auto"
+        analysis["recalibrate"] = (
+            False if analysis.get("propensity") in _RECALIBRATED_SINCE_VERSION_2 else "auto"
+        )
     if omop := study.get("omop"):
         dimensions = study.setdefault("dimensions", {})
         for name in ("conditions", "measurements", "observations"):

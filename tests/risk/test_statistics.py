@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit, logit
 
-from hdps_duck.methods.matching import adjust_jointly, joint_sets
-from hdps_duck.methods.strata import quantile_strata
+from hdps_duck.methods.matching import joint_sets
+from hdps_duck.methods.strata import STRATA, quantile_strata
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.topics.risk_scores.performance import dry_run, pseudo_exposures
 
@@ -38,7 +38,7 @@ def test_joint_matching_is_the_greedy_one(share, ratio, caliper):
 def test_joint_strata_cross_the_quintiles_of_both_scores():
     random = np.random.default_rng(2)
     propensity, risk, treated = random.random(2000), random.random(2000), random.random(2000) < 0.5
-    strata = adjust_jointly(
+    strata = STRATA.adjust_jointly(
         propensity, risk, treated, Analysis(adjustment="strata", balance_on="both")
     ).strata
     first, second = (score.argsort().argsort() // 400 for score in (propensity, risk))

@@ -11,7 +11,7 @@ from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment
 from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.methods.risk_curves import risk_curves
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.survival import Timeline, at_risk
 from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Outcome
@@ -38,7 +38,7 @@ def curve_table(fitted: FittedSample) -> pd.DataFrame:
             break
         days = _grid(sample.outcome.time)
         with suppress(NotEstimable):
-            curves = risk_curves(sample.outcome, sample.treated, fit.adjustment, days)
+            curves = risk_curves(sample.outcome, sample.treated, fit.adjustment, days, sample.cluster)
             for (arm, _), curve in zip(fitted.arms, curves, strict=True):
                 points = zip(days, *(getattr(curve, column) for column in CURVE), strict=True)
                 rows += [(fit.name, arm, *point) for point in points]
@@ -58,7 +58,9 @@ def hazards_table(fitted: FittedSample) -> pd.DataFrame:
     for fit in fitted.main_fits:
         if any(effect.measure == "hazard_ratio" and effect.status == "ok" for effect in fit.effects):
             with suppress(NotEstimable):
-                check = check_proportional_hazards(sample.outcome, sample.treated, fit.adjustment)
+                check = check_proportional_hazards(
+                    sample.outcome, sample.treated, fit.adjustment, sample.cluster
+                )
                 rows.append((fit.name, check.chi_square, check.p_value))
     return pd.DataFrame(rows, columns=["analysis", "chi_square", "p_value"])
 
@@ -70,14 +72,14 @@ class HazardsCheck:
 
 
 def check_proportional_hazards(
-    outcome: Outcome, treated: Bools, adjustment: Adjustment | None
+    outcome: Outcome, treated: Bools, adjustment: Adjustment | None, cluster: Ints | None = None
 ) -> HazardsCheck:
     """Grambsch and Therneau's score test of treatment by time, on the Kaplan-Meier scale.
 
     Without weights it is R's `cox.zph`. That treats weights as counts, so with weights or matched sets the
     variance is a sandwich instead. Raises NotEstimable.
     """
-    population = AdjustedPatients.of(outcome, treated, adjustment)
+    population = AdjustedPatients.of(outcome, treated, adjustment, cluster)
     fit = population.cox()
     model = fit.likelihood
     of_time = _share_failed_before(population, model.cells.timeline.time)
@@ -88,7 +90,7 @@ def check_proportional_hazards(
     if variance <= 1e-9 * total:
         raise NotEstimable("too few distinct event times")
     influence = fit.weights * (model.residuals(of_time)[:, 0] - model.residuals() @ explained)[fit.cell]
-    if population.weighted:
+    if population.needs_robust_variance:
         variance = population.robust_variance(influence)
     chi_square = float(influence.sum() ** 2 / variance)
     return HazardsCheck(chi_square, math.erfc(math.sqrt(chi_square / 2)))
