@@ -73,6 +73,8 @@ class Sample:
     def __post_init__(self) -> None:
         if not len(self.entries):
             object.__setattr__(self, "entries", np.arange(len(self)))
+        elif len(self.entries) != len(self):
+            raise ValueError(f"A sample of {len(self)} rows was given {len(self.entries)} entry keys.")
 
     def __len__(self) -> int:
         return len(self.treated)

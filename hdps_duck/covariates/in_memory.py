@@ -11,10 +11,10 @@ treatment nor outcome. With counts, the prevalence filter and the recurrence lev
 import os
 import threading
 import warnings
-from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -48,14 +48,12 @@ _databases = threading.local()
 _fetched: WeakKeyDictionary[Candidates, dict[tuple, "_Covariates"]] = WeakKeyDictionary()
 
 
-def resample(sample: Sample, rows: Ints | Bools, outcome: Outcome | None = None, *rest: Any) -> Sample:
+def resample(sample: Sample, rows: Ints | Bools, outcome: Outcome | None = None) -> Sample:
     """Some rows of a sample, which may repeat. A new `outcome` has a value for each of them.
 
     The covariates are those of the whole sample, ranked again on these rows.
     """
     rows = np.arange(len(sample))[rows]
-    if rest:
-        return redraw(sample, rows, outcome, *rest)
     outcome = sample.outcome.take(rows) if outcome is None else outcome
     treated = sample.treated[rows]
     matrix, places = _flags_of(sample)
@@ -202,7 +200,7 @@ class _Flags:
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
         wanted = identities(covariates)
-        rows = ChainMap(*(held.flagged_rows for held in self._held.values()))
+        rows = reduce(or_, (held.flagged_rows for held in self._held.values()), {})
         if self._whole is not None and not all(covariate in rows for covariate in wanted):
             return self._whole.flags(covariates)
         return stack_flags([rows[covariate] for covariate in wanted], self.patients)
@@ -327,19 +325,3 @@ def _database() -> duckdb.DuckDBPyConnection:
         config: dict[str, Any] = {"threads": 1, "temp_directory": "", "autoinstall_known_extensions": False}
         by_process[process] = duckdb.connect(config=config | {"preserve_insertion_order": False})
     return by_process[process]
-
-
-class CountCandidates(MemoryCandidates):
-    def __init__(self, codes: pd.DataFrame, counts: csc_array, treated: Bools, outcome: Outcome) -> None:
-        super().__init__(_Counts(codes, counts), np.arange(len(treated)), treated, outcome)
-        self.codes, self._given = codes, (counts, treated, outcome)
-
-    @classmethod
-    def of(cls, sample: Sample) -> Self:
-        return cls(*code_counts(sample), sample.treated, sample.outcome)
-
-    def without(self, hidden: Bools) -> MemoryCandidates:
-        return MemoryCandidates.of_counts(self.codes[~hidden], self._given[0][:, ~hidden], *self._given[1:])
-
-    def take(self, rows: Ints, treated: Bools, outcome: Outcome) -> MemoryCandidates:
-        return MemoryCandidates(self.matrix, rows, treated, outcome)

@@ -39,10 +39,6 @@ class Runner:
         self._origins = origins
         self._is_staged = True
 
-    @property
-    def variables(self) -> Mapping[str, Any]:
-        return self.plan.variables
-
     def reuse(self, models: Iterable[str]) -> None:
         """Start from the models of an earlier run. The inputs are staged only if a further one is needed."""
         self.plan.built.update(models)

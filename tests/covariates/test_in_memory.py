@@ -138,3 +138,8 @@ def test_a_long_ranking_comes_in_the_order_of_its_ranks():
 
     assert len(ranking) >= 5000
     assert list(ranking["rank"]) == list(range(1, len(ranking) + 1))
+
+
+def test_a_sample_cannot_take_other_rows_and_keep_its_entry_keys(sample):
+    with pytest.raises(ValueError, match="A sample of 10 rows was given"):
+        replace(sample, treated=sample.treated[:10])
