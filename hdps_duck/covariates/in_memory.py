@@ -13,8 +13,7 @@ import threading
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -200,7 +199,9 @@ class _Flags:
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
         wanted = identities(covariates)
-        rows = reduce(or_, (held.flagged_rows for held in self._held.values()), {})
+        rows: dict[Covariate, np.ndarray] = {}
+        for held in self._held.values():
+            rows |= held.flagged_rows
         if self._whole is not None and not all(covariate in rows for covariate in wanted):
             return self._whole.flags(covariates)
         return stack_flags([rows[covariate] for covariate in wanted], self.patients)
@@ -309,7 +310,8 @@ def _run_models(
         # `database.sql`, which the warning recommends, plans a query twice, and planning is most of the work.
         # But the rows of `execute` can reach Arrow out of order, so they are sorted here.
         warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-        return database.execute(_sql(query, models, *analysis.items())).to_arrow_table().sort_by("rank")
+        ranks: pa.Table = database.execute(_sql(query, models, *analysis.items())).to_arrow_table()
+    return ranks.sort_by("rank")
 
 
 @cache
