@@ -5,16 +5,10 @@ from collections.abc import Iterator
 
 from hdps_duck import formats
 from hdps_duck.fit import SPLINE_KNOTS
-from hdps_duck.methods.text import SELECTORS
+from hdps_duck.registry import RANKINGS
 from hdps_duck.report import wording
 from hdps_duck.report.view import View
 from hdps_duck.study.analysis import Analysis
-
-RANKINGS = {
-    "bross": "by the absolute log of the Bross bias multiplier",
-    "exposure": "by the absolute log of their prevalence ratio between the arms, without reading the outcome",
-    "outcome": "by the absolute log of their risk ratio with the outcome",
-}
 
 CUTOFFS = {
     "exact": "at least the median number of times, and at least the 75th percentile",
@@ -92,7 +86,7 @@ def _candidates(settings: Analysis) -> Iterator[str]:
 
 
 def _ranking(settings: Analysis) -> Iterator[str]:
-    how = (RANKINGS | SELECTORS)[settings.ranking]
+    how = RANKINGS[settings.ranking].text
     yield f"Covariates were ranked {how}, for each comparison and outcome."
     if settings.invert_rr_cd:
         yield "Risk ratios with the outcome below 1 were inverted."
@@ -106,9 +100,10 @@ def _ranking(settings: Analysis) -> Iterator[str]:
 
 
 def _selection(settings: Analysis) -> str:
+    is_formula = RANKINGS[settings.ranking].is_formula
     if settings.k == "auto":
-        return f"{'The top k' if settings.ranking in RANKINGS else 'Up to k'} were selected, {AUTO_K}."
-    if settings.ranking not in RANKINGS:
+        return f"{'The top k' if is_formula else 'Up to k'} were selected, {AUTO_K}."
+    if not is_formula:
         return "Any number were selected." if settings.k == "all" else f"Up to {settings.k} were selected."
     if settings.k == "all":
         return "All were selected."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.disclosure.names import secret_dimensions
-from hdps_duck.methods.text import adjustment_sentences, outcome_sentences
+from hdps_duck.methods.text import methods_text
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text
 from hdps_duck.report.charts import BLUE, GREY, INK, ROWS, WIDTH, chart, either
@@ -61,9 +61,8 @@ def analysis(view: View) -> Iterator[Block]:
     yield Text(f"{named}{_missing(view)} {number_sentences(view)}".strip())
     if view.has_hdps:
         yield Text(_empirical(view))
-    adjustment = adjustment_sentences(settings) if view.is_adjusted else ""
     kinds = {outcome_kind(view.study, name) for name in view.outcomes}
-    yield Text(f"{adjustment} {outcome_sentences(kinds, settings)}".strip())
+    yield Text(methods_text(settings, kinds, adjusted=view.is_adjusted))
     yield Text(_limits(view.study.diagnostics))
     versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
     yield Text(f"Software: {versions}.")
