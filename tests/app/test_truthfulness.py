@@ -12,6 +12,7 @@ import hdps_duck
 from hdps_duck.app.fields import groups_of
 from hdps_duck.app.server import serving
 from hdps_duck.app.state import AppState
+from hdps_duck.registry import LEARNERS, METHODS, RANKINGS
 from hdps_duck.study.analysis import Analysis
 
 pytest.importorskip("flask")
@@ -116,6 +117,25 @@ def test_every_shown_default_can_be_typed_and_changes_nothing(state):
             assert dict(state.editor.study().analysis) == dict(before), field.at
             state.editor.rewrite(text)
     assert fields_of(state)["analysis", "recalibrate"].choices == ("auto", "true", "false")
+
+
+@pytest.mark.parametrize(
+    ("registry", "key", "like"),
+    [
+        (METHODS, "adjustment", "matching"),
+        (LEARNERS, "propensity", "ridge"),
+        (RANKINGS, "ranking", "exposure"),
+    ],
+)
+def test_a_registered_choice_is_offered_and_can_be_saved(press, state, study_file, registry, key, like):
+    assert "toy" not in fields_of(state)["analysis", key].choices
+    registry.register("toy", registry[like])
+    try:
+        assert "toy" in fields_of(state)["analysis", key].choices
+        press("save", **{json.dumps(["analysis", key]): "toy"})
+        assert getattr(hdps_duck.load_study(study_file).analysis, key) == "toy"
+    finally:
+        registry.unregister("toy")
 
 
 def test_no_page_repeats_a_password(press, client, state, study_file):

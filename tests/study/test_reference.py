@@ -7,7 +7,7 @@ import pytest
 
 from docs.make_reference import generated
 from hdps_duck import InputError, load_study
-from hdps_duck.registry import ENGINES, FORMATS
+from hdps_duck.registry import ENGINES, FORMATS, METHODS
 from hdps_duck.study.settings import accepted_values
 from hdps_duck.study.source import FileSettings
 
@@ -33,6 +33,21 @@ def test_each_key_of_a_block_is_in_its_section_or_in_one_that_it_links_to(sectio
 def test_the_settings_of_files_and_of_code_lists_are_described_once(sections):
     for key in (*accepted_values(FileSettings), "filter", "in", "concept_set", "or"):
         assert sum(key in keys_in(section) for section in sections.values()) == 1, key
+
+
+def test_a_registered_method_is_listed(sections):
+    METHODS.register("toy", METHODS["matching"])
+    try:
+        files = generated()
+    finally:
+        METHODS.unregister("toy")
+    assert "`toy`" not in sections["Analysis"] and re.search(
+        r"\| `adjustment` .*`toy`", files["study-file.md"]
+    )
+    assert (
+        "toy"
+        in json.loads(files["study.schema.json"])["$defs"]["Analysis"]["properties"]["adjustment"]["enum"]
+    )
 
 
 def test_a_registered_format_or_engine_is_accepted_and_listed():
