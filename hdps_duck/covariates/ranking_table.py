@@ -1,4 +1,4 @@
-"""What the two kinds of candidates share: the ranking's columns, and the matrix of flags."""
+"""What the two kinds of candidates share: the settings that the SQL reads, and the ranking's columns."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array
 
+from hdps_duck.registry import RANKINGS
 from hdps_duck.study.analysis import SelectionSettings
 
 # The models that read `analysis`, in order. All that come before them are the same for every analysis.
@@ -29,7 +30,7 @@ def candidate_settings(settings: SelectionSettings) -> dict[str, Any]:
 def score_settings(settings: SelectionSettings) -> dict[str, Any]:
     """The settings that order them. A ranking that SQL does not know starts from the Bross table."""
     names = ("zero_cell", "invert_rr_cd", "drop_instruments", "instrument_exposure", "instrument_outcome")
-    ranking = settings.ranking if settings.ranking in ("exposure", "outcome") else "bross"
+    ranking = RANKINGS[settings.ranking].formula
     return {name: getattr(settings, name) for name in names} | {"ranking": ranking}
 
 
@@ -39,7 +40,7 @@ def sql_settings(settings: SelectionSettings) -> dict[str, Any]:
 
 
 def with_top_k(ranks: pd.DataFrame, settings: SelectionSettings) -> pd.DataFrame:
-    """A new ranking with `selected` set for this `k`, which needs no query."""
+    """The ranking with `selected` set for this `k`. So a change of `k` alone needs no new query."""
     places = ranks["selection_rank"].to_numpy(float, na_value=np.nan)
     if settings.k == "auto":
         selected = places <= ranks["auto_k"].to_numpy(float)

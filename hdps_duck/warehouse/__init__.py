@@ -1,1 +1,1 @@
-"""Reading sources, and rendering and running the SQL models."""
+"""Building a study's SQL models in a database, or writing them as scripts, and taking samples from them."""
