@@ -1,40 +1,47 @@
 """The tables that a study reads, the columns that the models need of each, and their fingerprints."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-import duckdb
-import pyarrow as pa
-
-from hdps_duck.sources import omop
-from hdps_duck.sources.formats.frames import frame_columns, to_arrow
-from hdps_duck.sources.paths import find_files
+from hdps_duck.errors import InputError
+from hdps_duck.registry import on_first_use
+from hdps_duck.sources.paths import find_files, resolve
 from hdps_duck.sources.reader import Kind
-from hdps_duck.sources.statements import render
 from hdps_duck.study import design
 from hdps_duck.study.dimension import CodeMap
 from hdps_duck.study.source import DateRole, Source
 from hdps_duck.study.study import Study
 
+Listing = Sequence[tuple[str, str]]  # the schema and name of each table of a database
+
 _END_BYTES = 65_536
+
+_frame_digest = on_first_use("hdps_duck.sources.formats.frames:frame_digest")
+omop_inputs = on_first_use("hdps_duck.sources.omop:omop_inputs")
+_omop_files = on_first_use("hdps_duck.sources.omop:file_sources")
 
 
 @dataclass(frozen=True)
 class Input:
     """One block of the study with a `from`, or one table of its CDM."""
 
-    path: tuple[str, ...]
+    path: tuple[str, ...]  # the keys that lead to its block in the study
     source: Source
     columns: Mapping[str, Kind]
-    optional: Collection[str] = ()
+    optional: Collection[str] = ()  # the columns that the table may lack
     roles: Mapping[str, DateRole] = field(default_factory=dict)
 
     @property
     def key(self) -> str:
         return ".".join(self.path)
+
+    @property
+    def ids(self) -> list[str]:
+        """Its columns of patient ids. Those of a CDM are always integers, and are not among them."""
+        return [column for column, kind in self.columns.items() if kind == "id"]
 
     @property
     def origin(self) -> str:
@@ -62,20 +69,19 @@ def inputs(study: Study) -> Iterator[Input]:
                 yield _input(("dimensions", name, key), table, table.columns() | groups)
 
 
-def omop_inputs(study: Study, variables: Mapping[str, Any], listing: omop.Listing) -> Iterator[Input]:
-    """The tables of the CDM that the study reads and that exist. `listing` is of the study's database."""
-    if study.omop:
-        tables, required = omop.layout(study, variables)
-        for table, source in omop.find_tables(
-            study.omop, study.folder, listing, list(tables), required
-        ).items():
-            item = _input(("omop", "tables", table), source, tables[table], omop.OPTIONAL_COLUMNS)
-            yield replace(item, roles={"year_of_birth": "birth"}) if table == "person" else item
+def _input(path: tuple[str, ...], source: Source, columns: Mapping[str, Any]) -> Input:
+    filtered: dict[str, Kind] = dict.fromkeys(source.filter, "text")
+    return Input(path, source, {**filtered, **columns})
 
 
 def duckdb_file(study: Study) -> str | None:
-    """The DuckDB file whose tables the study reads, if it names one."""
-    return omop.database_file(study) or study.database
+    """The DuckDB file whose tables the study reads, which `database` or `omop` may name."""
+    cdm = study.omop and study.omop.from_
+    if not cdm or not resolve(cdm, study.folder).is_file():
+        return study.database
+    if study.database:
+        raise InputError(f"omop: {cdm} is a file, but there is also a `database`. Name a schema of that.")
+    return cdm
 
 
 def origins(study: Study) -> dict[str, str]:
@@ -86,7 +92,7 @@ def origins(study: Study) -> dict[str, str]:
 def fingerprints(study: Study) -> dict[str, str]:
     """A digest of each input, which changes whenever its data may have."""
     sources = {item.key: item.source for item in inputs(study)}
-    sources |= dict(omop.file_sources(study.omop, study.folder) if study.omop else ())
+    sources |= dict(_omop_files(study.omop, study.folder) if study.omop else ())
     files = {"database": study.database} | {f"models.{name}": file for name, file in study.models.items()}
     files |= {
         f"{'.'.join(path)}: {part.concept_set}": part.concept_set
@@ -97,19 +103,12 @@ def fingerprints(study: Study) -> dict[str, str]:
     return {key: fingerprint(source, study.folder) for key, source in sources.items()}
 
 
-def _input(
-    path: tuple[str, ...], source: Source, columns: Mapping[str, Any], optional: Collection[str] = ()
-) -> Input:
-    filtered: dict[str, Kind] = dict.fromkeys(source.filter, "text")
-    return Input(path, source, {**filtered, **columns}, optional)
-
-
 def fingerprint(source: Source, folder: Path) -> str:
-    """For files, a digest of each one's path, size, times and two ends. For frames, of the content."""
+    """A digest of a frame's content, or of each file's path, size, times, and first and last bytes."""
     if isinstance(source.from_, str):
         facts = [source.from_, *(_file_facts(file, folder) for file in find_files(source.from_, folder))]
     else:
-        facts = _frame_facts(source.from_)
+        facts = _frame_digest(source.from_)
     return sha256(repr(facts).encode()).hexdigest()
 
 
@@ -125,12 +124,3 @@ def _file_facts(file: Path, folder: Path) -> Any:
     path = file.relative_to(folder) if file.is_relative_to(folder) else file
     # Copying and unpacking can keep the time of the last write, but not that of the last change.
     return path.as_posix(), status.st_size, status.st_mtime_ns, status.st_ctime_ns, ends.hexdigest()
-
-
-def _frame_facts(frame: Any) -> list[Any]:
-    columns = [(name, to_arrow(values)) for name, values in frame_columns(frame)]
-    table = pa.table({f"column_{at}": values for at, (_, values) in enumerate(columns)} or {"_": []})
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
-        connection.register("frame", table)
-        content = connection.execute(render("digest", names=table.column_names)).fetchall()
-    return [*((name, str(values.type)) for name, values in columns), *content]

@@ -1,9 +1,14 @@
-"""Telling ids and codes that have lost their last digits, from the pattern that rounding leaves."""
+"""Recognising ids and codes that have lost their last digits, from the pattern that rounding leaves."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
-KINDS = {"id", "integer", "code", "text", "group"}  # the kinds of column that hold ids and codes
+import pyarrow as pa
+
+from hdps_duck.sources.reader import Request
+
+IDS_AND_CODES = {"id", "integer", "code", "text", "group"}  # the kinds of column that hold them
 # So many rows show whether a column has numbers long enough to have been rounded.
 FIRST_ROWS = 20_000
 # Scientific notation, as spreadsheets and as Java write it. Codes like 1E10 and E11.9 do not fit.
@@ -24,22 +29,49 @@ _BY_PATTERN = (
 )
 
 
-def may_be_rounded(columns: Mapping[str, str]) -> list[str]:
-    """The columns of ids and codes, less a CDM's many columns of concepts, whose numbers are short."""
-    return [name for name, kind in columns.items() if kind in KINDS and "concept_id" not in name]
+class Rounded(NamedTuple):
+    """A value that shows its column to be rounded, and what to say of it."""
+
+    column: str
+    value: str
+    explanation: str
 
 
-def first_rounded(
-    first_values: Collection[str], long_values: Callable[[], Iterable[str]], *, is_code: bool, exact: bool
-) -> tuple[str, str] | None:
-    """A value that shows a column to be rounded, and what to say of it.
+def find_rounded(request: Request, ask: Callable[..., pa.Table], *, on_server: bool) -> Rounded | None:
+    """The first sign of rounding in a staged table. `ask` runs a query of sql/sources on that table.
 
-    `long_values` gives the distinct values of the whole column that are of 16 digits or in scientific
-    notation. That takes a scan, so it is called only if the first rows have numbers of twelve digits.
+    Searching a whole column takes a scan, so it is done only if the first rows have numbers of twelve digits.
     """
-    values = set(first_values)
-    if any(len(value) >= 12 and value.isdecimal() for value in values):
-        values.update(long_values())
+    if not (columns := may_be_rounded(request)):
+        return None
+    first_rows = ask(
+        "ids_and_codes.first_long_numbers", columns=columns, scientific=SCIENTIFIC_PATTERN, rows=FIRST_ROWS
+    )
+    for column, first in zip(columns, first_rows.columns, strict=True):
+        values = set(first.unique().to_pylist()) - {None}
+        if any(len(value) >= 12 and value.isdecimal() for value in values):
+            whole = ask(
+                "ids_and_codes.long_numbers",
+                column=column,
+                scientific=SCIENTIFIC_PATTERN,
+                on_server=on_server,
+            )
+            values.update(whole["long_value"].to_pylist())
+        is_code = request.columns[column] != "id"
+        if found := _sign_of_rounding(values, is_code=is_code, exact=request.source.exact_numbers):
+            return Rounded(column, *found)
+    return None
+
+
+def may_be_rounded(request: Request) -> list[str]:
+    """The columns of ids and codes, less a CDM's many columns of concepts, whose numbers are short."""
+    return [
+        name for name, kind in request.columns.items() if kind in IDS_AND_CODES and "concept_id" not in name
+    ]
+
+
+def _sign_of_rounding(values: Collection[str], *, is_code: bool, exact: bool) -> tuple[str, str] | None:
+    """A value and its explanation. If the user vouches that numbers are `exact`, no pattern counts."""
     if shortened := sorted(filter(re.compile(SCIENTIFIC_PATTERN).fullmatch, values)):
         return shortened[0], SCIENTIFIC
     if exact:
@@ -65,9 +97,10 @@ def _ends_in_zeros(numbers: list[int], fewest: int) -> int | None:
 
 
 def _fits_a_float(numbers: list[int], bits: int) -> int | None:
-    """One of the numbers too long for so many bits, if all end in zero bits, and too many for chance.
+    """A number that is too long for a float of so many bits, if all such numbers look as if rounded to one.
 
-    Multiples of 100 or 1,000 do so by design, and give themselves away by their last digit.
+    They do if their surplus bits are all zero, and those are too many for chance. Multiples of 100 or 1,000
+    also end in zero bits, but have few different last digits.
     """
     spare = {number: number.bit_length() - bits for number in numbers if number.bit_length() > bits}
     if sum(spare.values()) < 30 or len({number % 10 for number in spare}) < 3:

@@ -2,14 +2,14 @@
 
 import zipfile
 from contextlib import suppress
-from difflib import get_close_matches
 from glob import glob
 from pathlib import Path
 
-from hdps_duck.study.source import FileFormat
+from hdps_duck.registry import on_first_use
 
 COMPRESSIONS = (".gz", ".zst", ".bz2", ".xz", ".zip")
-_FORMATS: dict[str, FileFormat] = {
+# The name in `registry.FORMATS` of the format that each extension stands for.
+_FORMATS = {
     **dict.fromkeys((".csv", ".tsv", ".tab", ".psv", ".txt", ".dat"), "csv"),
     **dict.fromkeys((".parquet", ".pq", ".parq"), "parquet"),
     **dict.fromkeys((".xlsx", ".xlsm"), "xlsx"),
@@ -18,6 +18,9 @@ _FORMATS: dict[str, FileFormat] = {
     ".dta": "dta",
     **dict.fromkeys((".sav", ".zsav"), "sav"),
 }
+
+# Given a path that has no file, and the study's folder, this says why and what is there instead.
+not_found = on_first_use("hdps_duck.sources.suggestions:not_found")
 
 
 def resolve(given: str, folder: Path) -> Path:
@@ -30,7 +33,7 @@ def resolve(given: str, folder: Path) -> Path:
 
 
 def find_files(given: str, folder: Path) -> list[Path]:
-    """The files of a path, glob or folder, in order. Empty if there are none."""
+    """The files of a path, glob or folder, in order. The list is empty if there are none."""
     path = resolve(given, folder)
     if path.exists():
         return _files_under(path)
@@ -47,11 +50,11 @@ def _files_under(path: Path) -> list[Path]:
 
 
 def is_hidden(name: str) -> bool:
-    """Whether a name is of the bookkeeping that Spark, macOS and Office leave beside data."""
+    """Whether a name is like those of the files that Spark, macOS and Office leave beside data."""
     return name.startswith((".", "_", "~$"))
 
 
-def file_format(file: Path) -> FileFormat | None:
+def file_format(file: Path) -> str | None:
     """The format that a file's extension stands for, or that of the file packed inside it."""
     if file.suffix.lower() not in COMPRESSIONS:
         return _FORMATS.get(file.suffix.lower())
@@ -63,33 +66,20 @@ def file_format(file: Path) -> FileFormat | None:
 
 
 def packed_files(archive: zipfile.ZipFile) -> list[str]:
-    """The names of the files in an archive, without the bookkeeping."""
+    """The names of the files in an archive, without the hidden ones."""
     files = [Path(item.filename) for item in archive.infolist() if not item.is_dir()]
     return [path.as_posix() for path in files if not any(map(is_hidden, path.parts))]
 
 
 def table_name(path: Path) -> str:
-    """`person` for PERSON.csv.gz, person.parquet or the folder Person."""
+    """A path's table, such as `person` for PERSON.csv.gz, person.parquet or the folder Person."""
     return path.name.split(".")[0].lower()
 
 
 def tables_in(folder: Path) -> dict[str, list[Path]]:
-    """The data files and subfolders of a folder, by table name. A name has several if saved several ways."""
+    """The data files and subfolders of a folder, by table name. A table may be there in several formats."""
     tables: dict[str, list[Path]] = {}
     for path in sorted(folder.iterdir()):
         if not is_hidden(path.name) and any(map(file_format, _files_under(path))):
             tables.setdefault(table_name(path), []).append(path)
     return tables
-
-
-def not_found(given: str, folder: Path) -> str:
-    """Why a path gave no file, and what is there instead."""
-    path = resolve(given, folder)
-    if "://" in given:
-        return "only local files are read. Download it, and give its path."
-    if path.is_dir():
-        return f"the folder {path} holds no data file."
-    beside = {file.name.lower(): file.name for file in path.parent.glob("*")}
-    nearest = get_close_matches(path.name.lower(), beside, n=1)
-    remedy = f"Did you mean {beside[nearest[0]]!r}?" if nearest else "Paths are relative to the study file."
-    return f"there is no such file in {path.parent.absolute()}. {remedy}"

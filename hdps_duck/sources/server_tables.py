@@ -1,271 +1,264 @@
 """The user's tables in PostgreSQL or Spark, each read in place through a view that names and types it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from pathlib import Path
+from typing import Any, Protocol
 
 import duckdb
+import pyarrow as pa
 
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.sources import omop
-from hdps_duck.sources.conversions import SQL_TYPES
-from hdps_duck.sources.inputs import Input
-from hdps_duck.sources.lost_digits import (
-    FIRST_ROWS,
-    FRACTION,
-    KINDS,
-    SCIENTIFIC,
-    SCIENTIFIC_PATTERN,
-    first_rounded,
-    may_be_rounded,
+from hdps_duck.sources.conversions import (
+    FLOATS,
+    NUMBERS,
+    TYPES,
+    UNDECIDED,
+    Conversion,
+    StoredType,
+    conversion_by_type,
 )
+from hdps_duck.sources.inputs import Input, Listing
+from hdps_duck.sources.lost_digits import FRACTION, IDS_AND_CODES, SCIENTIFIC, find_rounded
 from hdps_duck.sources.paths import find_files
-from hdps_duck.sources.reader import Kind, Request, match_columns
-from hdps_duck.sources.staging import LocalStager, stage_with
+from hdps_duck.sources.reader import Request, match_columns, source_sql
+from hdps_duck.sources.staging import DuckDBStager, Variables, stage_inputs
 from hdps_duck.study.source import VOUCHING, FileSettings, Source
 from hdps_duck.study.study import Study
-from hdps_duck.templates import files, render
-
-Server = Any
-StoredType = Literal["integer", "decimal", "float", "short_float", "boolean", "date", "text", "other"]
-
-DUCKDB_TYPES = {"text": "VARCHAR", "bigint": "BIGINT", "double": "DOUBLE", "date": "DATE"}
-WHOLE = "^(-?[0-9]{1,18})([.]0*)?$"
-_NUMBER = "^([-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)?)$"
-_YES_OR_NO = "(?i)^(true|t|yes|y|1|false|f|no|n|0)$"
-_PATTERNS = {"bigint": WHOLE, "double": _NUMBER, "date": "^([0-9]{4}-[0-9]{2}-[0-9]{2})([ T].*)?$"}
-_MONTH = "^((19|20|99)[0-9]{2}-?(0[1-9]|1[0-2]))$"
-_EXACT_BELOW = {"short_float": 2**24, "float": 2**53}
-_EXPECTED = {"date": "dates", "bigint": "whole numbers", "double": "numbers", "text": "text"}
-# The branch of sql/engines/server/typed.sql, by the wanted type and the stored one.
-_READINGS = {
-    "text": dict.fromkeys(("integer", "boolean", "date"), "as_text")
-    | {"decimal": "numeral", "float": "numeral", "text": "trimmed"},
-    "date": {"date": "cast", "text": "iso_date"},
-    "bigint": dict.fromkeys(("integer", "decimal", "float"), "cast") | {"text": "parsed"},
-    "double": {
-        "integer": "cast",
-        "decimal": "not_nan",
-        "float": "not_nan",
-        "boolean": "boolean",
-        "text": "parsed",
-    },
-}
 
 # Files and frames are copied through this process's memory, which suits cohorts, maps and labels.
 MOST_ROWS_COPIED = 5_000_000
 
+# For each staged type: the stored types that can become it, its notation in text, and its name in a message.
+_CONVERTIBLE = {
+    "text": {"text", "date", *NUMBERS},
+    "date": {"text", "date"},
+    "bigint": {"text", "integer", "decimal", *FLOATS},
+    "double": {"text", *NUMBERS},
+}
+_NOTATIONS = {"date": "iso_date", "bigint": "plain_integer", "double": "plain_number"}
+_IN_WORDS = {"date": "dates", "bigint": "whole numbers", "double": "numbers", "text": "text"}
 
-class Column(NamedTuple):
-    name: str
-    stored: str
-    reading: str
-    type: str
 
+class Server(Protocol):
+    """What staging needs of an engine. The class of this name in warehouse/engines describes each method."""
 
-@dataclass(frozen=True)
-class StoredTable:
-    """A table of the user's. `origin` is how a message names it."""
+    dialect: str
 
-    engine: Server
-    relation: str
-    origin: str
-
-    def read(
-        self, request: Request, name: str, column: str | None, types: Mapping[str, StoredType]
-    ) -> Column:
-        """The study's column `name`, from the table's `column` if it has one."""
-        kind, is_cover = request.columns[name], request.roles.get(name) == "cover"
-        wanted = next(own for own, found in DUCKDB_TYPES.items() if found == SQL_TYPES[kind])
-        if column is None:
-            return Column(name, "", "absent", wanted)
-        stored = types[column]
-        if stored in _EXACT_BELOW and kind in KINDS:
-            self._refuse_inexact(column, _EXACT_BELOW[stored])
-        stored = "float" if stored == "short_float" else stored
-        if (
-            stored == "float"
-            and request.needs_zeros(name)
-            and (odd := self._first("fractional", column=column))
-        ):
-            raise InputError(f"{self.origin}: the column {column!r} holds {odd}, {FRACTION}")
-        if is_cover and stored in {"text", "integer", "decimal"} and self.example(column, _MONTH) is None:
-            return Column(name, column, "month", wanted)
-        if stored == "text" and self._stays_text(column, kind):
-            wanted = "text"
-        reading = _READINGS[wanted].get(stored)
-        misfit = self._misfit(column, stored, wanted) if reading else None
-        if reading and misfit is None:
-            # The models trim each distinct code, which is cheaper than trimming each record.
-            return Column(name, column, "as_text" if (kind, stored) == ("code", "text") else reading, wanted)
-        if (kind, stored) == ("number", "text") and self.example(column, _YES_OR_NO) is None:
-            return Column(name, column, "yes_or_no", wanted)
-        holds = f"holds {misfit!r:.60}" if reading else f"is of another type ({stored})"
-        remedy = "List it under `categorical`, or correct it." if kind == "auto" else "Convert it in a view."
-        raise InputError(f"{self.origin}: the column {column!r} {holds}, not {_EXPECTED[wanted]}. {remedy}")
-
-    def example(self, column: str, pattern: str, *, matching: bool = False) -> str | None:
-        """A value that does not match the pattern or, if asked, one that does."""
-        return self._first("unlike", column=column, pattern=pattern, matching=matching)
-
-    def _refuse_inexact(self, column: str, limit: int) -> None:
-        if value := self._first("inexact", column=column, limit=limit):
-            raise InputError(f"{self.origin}: the column {column!r} holds {value}, {SCIENTIFIC}")
-
-    def _stays_text(self, column: str, kind: Kind) -> bool:
-        if kind == "auto":
-            return self.example(column, _NUMBER, matching=True) is None
-        return kind in {"id", "category"}
-
-    def _misfit(self, column: str, stored: StoredType, wanted: str) -> str | None:
-        if stored == "text" and wanted != "text":
-            return self.example(column, _PATTERNS[wanted])
-        may_be_fractional = wanted == "bigint" and stored != "integer"
-        return self._first("fractional", column=column) if may_be_fractional else None
-
-    def _first(self, statement: str, **given: Any) -> str | None:
-        rows = self.engine.fetch(self.origin, self.engine.sql(statement, relation=self.relation, **given))
-        return next(iter(rows["odd_value"].to_pylist()), None)
+    def fetch(self, name: str, sql: str) -> pa.Table: ...
+    def create(self, model: str, sql: str, *, view: bool) -> None: ...
+    def load(self, name: str, table: pa.Table) -> None: ...
+    def relation(self, model: str) -> str: ...
+    def as_source(self, model: str) -> str: ...
+    def tables_in(self, schema: str) -> list[tuple[str, str]]: ...
+    def column_types(self, key: str, relation: str) -> dict[str, StoredType]: ...
+    def file_relation(self, given: str, folder: Path) -> str | None: ...
+    def quoted(self, schema: str, table: str) -> str: ...
 
 
 def stage_in_server(
     study: Study,
     server: Server,
     connection: duckdb.DuckDBPyConnection,
-    to_variables: Callable[[Study], dict[str, Any]],
-) -> tuple[dict[str, Any], dict[str, str]]:
-    """Stage every input. Return the vars, and the name of each input that is a table of the server."""
-    stager = ServerStager(study, server, connection)
-    return stage_with(study, stager, to_variables), stager.tables
+    to_variables: Callable[[Study], Variables],
+) -> tuple[Variables, dict[str, str]]:
+    """Stage every input. Return the vars, and by its key the name of each input that is a server's table.
+
+    Any other input is read through the DuckDB `connection`, and copied to the server.
+    """
+    stager = _ServerStager(study, server, connection)
+    return stage_inputs(study, stager, to_variables), stager.tables
 
 
-class ServerStager:
-    """A `Stager`. `tables` notes, by key, each input that is a table of the server."""
+class _ServerStager:
+    """The `Stager` for models that run on a server."""
 
-    def __init__(self, study: Study, engine: Server, local: duckdb.DuckDBPyConnection) -> None:
-        self._study, self._engine, self._local = study, engine, getattr(local, "connection", local)
+    def __init__(self, study: Study, server: Server, connection: duckdb.DuckDBPyConnection) -> None:
+        self._study, self._server, self._connection = study, server, connection
+        self._local = DuckDBStager(connection, study.folder)
         self.tables: dict[str, str] = {}
 
-    def listing(self) -> omop.Listing:
+    def listing(self) -> Listing:
         places = {self._study.omop.from_, self._study.omop.vocabulary} if self._study.omop else set()
         schemas = [place for place in places if place and "/" not in place]
-        return [table for schema in schemas for table in self._engine.tables_in(schema)]
-
-    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
-        relation = self._relation(item)
-        types = self._view(item, relation, name) if relation else self._copy(item, name)
-        return self._engine.as_source(name), types
+        return [table for schema in schemas for table in self._server.tables_in(schema)]
 
     def column_names(self, source: Source, key: str) -> list[str]:
         if relation := self._relation(Input((key,), source, {})):
-            return list(self._engine.column_types(key, relation))
-        return LocalStager(self._study, self._local).column_names(source, key)
+            return list(self._server.column_types(key, relation))
+        return self._local.column_names(source, key)
 
-    def has_text_ids(self, table: str, column: str) -> bool:
-        return StoredTable(self._engine, self._quoted(table), "cohort").example(column, WHOLE) is not None
+    def stage(self, item: Input, name: str) -> dict[str, str]:
+        relation = self._relation(item)
+        return self._create_view(item, relation, name) if relation else self._copy(item, name)
 
-    def id_lengths(self, table: str, column: str) -> dict[str, Any]:
-        given = {"table": self._quoted(table), "column": column}
-        sql = render(files("queries")["id_lengths"], given, self._engine.dialect).sql
-        return self._engine.fetch("cohort", sql).to_pylist()[0]
+    def as_source(self, name: str) -> str:
+        return self._server.as_source(name)
 
-    def _quoted(self, table: str) -> str:
-        return self._engine.quoted(*table.rpartition(".")[::2])
+    def ask(self, origin: str, name: str, query: str, /, **arguments: Any) -> pa.Table:
+        sql = source_sql(query, self._server.dialect, relation=self._server.relation(name), **arguments)
+        return self._server.fetch(origin, sql)
 
     def _relation(self, item: Input) -> str | None:
-        """What SQL calls the input, unless it has to be copied."""
+        """What SQL calls the input, or None if it has to be copied."""
         given, folder = item.source.from_, self._study.folder
         if not isinstance(given, str):
             return None
         schema, _, table = given.rpartition(".")
-        tables = [] if "/" in given or "`" in given else self._engine.tables_in(schema)
-        found = [each for each in tables if each[1] == table] or [
-            each for each in tables if each[1].lower() == table.lower()
-        ]
-        if len(found) > 1:
-            raise InputError(
-                f"{item.key}: {given} could be {' or '.join(map('.'.join, found))}. Spell it exactly."
-            )
-        if found:
+        tables = [] if "/" in given or "`" in given else self._server.tables_in(schema)
+        if found := _find_table(item, table, tables):
             self.tables[item.key] = f"table {given}"
-            return self._engine.quoted(*found[0])
+            return self._server.quoted(*found)
         is_file = bool(find_files(given, folder))
         if not is_file and "://" not in given:
             nearest = get_close_matches(table.lower(), [name for _, name in tables], n=3, cutoff=0.5)
             remedy = f"Did you mean {' or '.join(nearest)}?" if nearest else "Write it as schema.table."
             raise InputError(f"{item.key}: {given} is neither a table of the database nor a file. {remedy}")
-        return None if is_file and _file_settings(item) else self._engine.file_relation(given, folder)
+        return None if is_file and _file_settings(item) else self._server.file_relation(given, folder)
 
-    def _view(self, item: Input, relation: str, name: str) -> dict[str, str]:
+    def _create_view(self, item: Input, relation: str, name: str) -> dict[str, str]:
         for setting in _file_settings(item):
             remedy = "Remove it, and convert the column in a view if need be."
             raise InputError(f"{item.origin}: `{setting}` describes a file, but this is a table. {remedy}")
-        stored = self._engine.column_types(item.origin, relation)
+        folder = self._study.folder
         request = Request(
-            self._local,
-            item.source,
-            item.columns,
-            item.optional,
-            self._study.folder,
-            item.key,
-            name,
-            item.roles,
+            self._connection, item.source, item.columns, item.optional, folder, item.key, name, item.roles
         )
-        header, table = list(stored), StoredTable(self._engine, relation, item.origin)
-        found = {
-            column: header[at] for column, at in match_columns(request, header, item.source.from_).items()
-        }
-        columns = [table.read(request, column, found.get(column), stored) for column in item.columns]
-        dates = {column: request.date_kind(column) for column in item.columns}
-        sql = self._engine.sql(
-            "typed", relation=relation, columns=columns, dates=dates, missing=item.source.missing_dates
-        )
-        self._engine.fetch(item.origin, self._engine.sql("describe", sql=sql))  # names a missing right
-        self._engine.create(name, sql, view=True)
-        self._refuse_rounded(item, self._quoted(self._engine.as_source(name)))
-        return {
-            column.name: "month" if column.reading == "month" else DUCKDB_TYPES[column.type]
-            for column in columns
-        }
-
-    def _refuse_rounded(self, item: Input, view: str) -> None:
-        def values(statement: str, **given: object) -> dict[str, list[Any]]:
-            sql = self._engine.sql(statement, relation=view, **given)
-            return self._engine.fetch(item.origin, sql).to_pydict()
-
-        def long_values(column: str) -> list[str]:
-            return values("long_numbers", column=column, pattern=SCIENTIFIC_PATTERN)["long_value"]
-
-        columns = may_be_rounded(item.columns)
-        first_rows = values("first_rows", columns=columns, rows=FIRST_ROWS) if columns else {}
-        for column, first in zip(columns, first_rows.values(), strict=True):
-            if found := first_rounded(
-                {str(value).strip() for value in first},
-                partial(long_values, column),
-                is_code=item.columns[column] != "id",
-                exact=item.source.exact_numbers,
-            ):
-                raise InputError(f"{item.origin}: the column {column!r} holds {found[0]!r}, {found[1]}")
+        table = _open_table(self._server, request, relation, item.origin)
+        conversions = [table.conversion(column) for column in item.columns]
+        self._server.create(name, table.converted(conversions), view=True)
+        if found := find_rounded(request, partial(self.ask, item.origin, name), on_server=True):
+            text = f"the column {found.column!r} holds {found.value!r}, {found.explanation}"
+            raise InputError(f"{item.origin}: {text}")
+        return {conversion.column: conversion.staged_as for conversion in conversions}
 
     def _copy(self, item: Input, name: str) -> dict[str, str]:
-        _, types = LocalStager(self._study, self._local).stage(item, name)
-        rows = self._local.table(name).limit(MOST_ROWS_COPIED + 1).to_arrow_table()
+        types = self._local.stage(item, name)
+        rows = self._connection.table(name).limit(MOST_ROWS_COPIED + 1).to_arrow_table()
         if len(rows) > MOST_ROWS_COPIED:
             raise InputError(
                 f"{item.origin}: it has over {MOST_ROWS_COPIED:,} rows, too many to copy to the database. "
                 "Load it there and name its table, or remove `database` to run on the files."
             )
         log.info("Copying %s to the work schema", item.origin)
-        self._engine.load(name, rows)
+        self._server.load(name, rows)
         return types
 
 
+def _find_table(item: Input, name: str, tables: Listing) -> tuple[str, str] | None:
+    """The table of exactly this name, or else the only one whose name differs in case alone."""
+    exact = [table for table in tables if table[1] == name]
+    found = exact or [table for table in tables if table[1].lower() == name.lower()]
+    if len(found) > 1:
+        options = " or ".join(map(".".join, found))
+        raise InputError(f"{item.key}: {item.source.from_} could be {options}. Spell it exactly.")
+    return found[0] if found else None
+
+
 def _file_settings(item: Input) -> list[str]:
-    """The settings that only a file can follow. Dates under `missing` can be blanked in a table too."""
-    general = [*VOUCHING, *["missing"] * (item.source.missing_spellings is None)]
+    """The input's settings that only a file can follow. A table too can blank dates under `missing`."""
+    general = [*VOUCHING, "missing"] if item.source.missing_spellings is None else VOUCHING
     return [
         name for name in FileSettings.model_fields if name not in general and item.source.is_changed(name)
     ]
+
+
+@dataclass(frozen=True)
+class _ServerTable:
+    """The asked columns of a server's table, under the study's names for them."""
+
+    server: Server
+    request: Request
+    relation: str
+    origin: str
+    own_names: Mapping[str, str]
+    types: Mapping[str, StoredType]
+
+    def conversion(self, column: str) -> Conversion:
+        """How a column is converted. Where that depends on its values, every one of them is looked at."""
+        stored = self.types.get(column, "absent")
+        conversion = replace(conversion_by_type(self.request, column, stored), on_server=True)
+        if stored == "absent":
+            return conversion
+        months = replace(conversion, notation="year_and_month", period="month")
+        is_cover = self.request.roles.get(column) == "cover"
+        if is_cover and stored in {"text", "integer", "decimal"} and self._misfit(months) is None:
+            return months
+        if stored not in _CONVERTIBLE[TYPES[self.request.columns[column]]]:
+            raise self._unconvertible(column, f"is of another type ({stored.removeprefix('short_')})")
+        if conversion.notation != UNDECIDED:
+            return conversion
+        return self._from_text(conversion) if stored == "text" else self._from_numbers(conversion)
+
+    def converted(self, conversions: list[Conversion]) -> str:
+        """The query of the staged view. It is tried once, since only a query names a missing right."""
+        dialect, missing = self.server.dialect, self.request.source.missing_dates
+        query = source_sql(
+            "conversions.staged",
+            dialect,
+            relation=self.relation,
+            conversions=conversions,
+            missing_dates=missing,
+        )
+        self.server.fetch(self.origin, source_sql("server_tables.try_query", dialect, query=query))
+        return query
+
+    def _from_text(self, conversion: Conversion) -> Conversion:
+        kind = self.request.columns[conversion.column]
+        as_text = replace(conversion, type="text", notation=None)
+        if conversion.type == "text" or kind == "category":
+            return as_text
+        parsed = replace(conversion, notation=_NOTATIONS[conversion.type])
+        if kind == "auto" and self._example("text_value", parsed, fitting=True) is None:
+            return as_text
+        if (misfit := self._misfit(parsed)) is None:
+            return parsed
+        if kind == "number" and self._misfit(words := replace(conversion, notation="yes_or_no")) is None:
+            return words
+        raise self._unconvertible(conversion.column, f"holds {misfit!r:.60}")
+
+    def _from_numbers(self, conversion: Conversion) -> Conversion:
+        """Floats and decimals that are to become integers or text must have lost no digits, nor lose any."""
+        column, is_float = conversion.column, conversion.stored in FLOATS
+        is_id_or_code = self.request.columns[column] in IDS_AND_CODES
+        if is_float and is_id_or_code and (value := self._example("inexact_float", conversion)):
+            raise self._problem(column, f"holds {value}, {SCIENTIFIC}")
+        if self.request.needs_zeros(column) and (value := self._example("fraction", conversion)):
+            raise self._problem(column, f"holds {value}, {FRACTION}")
+        if conversion.type == "bigint" and (value := self._example("fraction", conversion)):
+            raise self._unconvertible(column, f"holds {value!r:.60}")
+        return replace(conversion, notation=None)
+
+    def _misfit(self, conversion: Conversion) -> str | None:
+        return self._example("text_value", conversion, fitting=False)
+
+    def _example(self, query: str, conversion: Conversion, **arguments: Any) -> str | None:
+        """The value that a query of sql/sources/server_tables.sql finds, if any."""
+        arguments |= {"relation": self.relation, "conversion": conversion}
+        rows = self.server.fetch(
+            self.origin, source_sql(f"server_tables.{query}", self.server.dialect, **arguments)
+        )
+        return next(iter(rows["odd_value"].to_pylist()), None)
+
+    def _unconvertible(self, column: str, fault: str) -> InputError:
+        kind = self.request.columns[column]
+        remedy = "List it under `categorical`, or correct it." if kind == "auto" else "Convert it in a view."
+        return self._problem(column, f"{fault}, not {_IN_WORDS[TYPES[kind]]}. {remedy}")
+
+    def _problem(self, column: str, text: str) -> InputError:
+        return InputError(f"{self.origin}: the column {self.own_names[column]!r} {text}")
+
+
+def _open_table(server: Server, request: Request, relation: str, origin: str) -> _ServerTable:
+    stored = server.column_types(origin, relation)
+    header = list(stored)
+    names = {
+        column: header[at] for column, at in match_columns(request, header, request.source.from_).items()
+    }
+    types = {column: stored[own_name] for column, own_name in names.items()}
+    collated = [column for column in names if types[column] == "text"]
+    renamed = source_sql("tables.renamed", server.dialect, relation=relation, names=names, collated=collated)
+    return _ServerTable(server, request, renamed, origin, names, types)

@@ -1,30 +1,88 @@
-"""The user's tables: staged in DuckDB, and named in the vars that the models read."""
+"""Staging all of a study's tables, and naming the staged tables in the vars that the models read."""
 
-from collections import UserDict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from functools import cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import reduce
 from operator import getitem
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import duckdb
+import pyarrow as pa
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources import omop
-from hdps_duck.sources.date_notations import PERIODS
+from hdps_duck.registry import on_first_use
+from hdps_duck.sources.conversions import PERIODS
 from hdps_duck.sources.formats.duckdb_tables import attach, list_tables
-from hdps_duck.sources.inputs import Input, duckdb_file, inputs, omop_inputs
+from hdps_duck.sources.inputs import Input, Listing, duckdb_file, inputs
+from hdps_duck.sources.reader import source_sql
 from hdps_duck.sources.table import column_names, stage_table
 from hdps_duck.sources.unnamed_columns import explain_unread, unread_dates, with_units, with_wide_columns
 from hdps_duck.study.source import FileSettings, Source
 from hdps_duck.study.study import Study
-from hdps_duck.templates import files, render
-from hdps_duck.warehouse.engines.duckdb import DuckDB
-from hdps_duck.warehouse.variables import study_variables
+
+Variables = dict[str, Any]
+
+_omop_inputs = on_first_use("hdps_duck.sources.omop:omop_inputs")
+_absent_tables = on_first_use("hdps_duck.sources.omop:absent_tables")
 
 
-class _Ids(NamedTuple):
-    """The column of ids of one staged input."""
+class Stager(Protocol):
+    """Puts the user's tables where the models can read them: in DuckDB, or on a server."""
+
+    def listing(self) -> Listing:
+        """The tables among which to look for those of a CDM."""
+
+    def column_names(self, source: Source, key: str) -> list[str]:
+        """Every column of a source, as it spells them."""
+
+    def stage(self, item: Input, name: str) -> dict[str, str]:
+        """Stage an input under this name, and return the type of each column."""
+
+    def as_source(self, name: str) -> str:
+        """The `from` by which the models read a staged table."""
+
+    def ask(self, origin: str, name: str, query: str, /, **arguments: Any) -> pa.Table:
+        """The rows of a query of sql/sources about a staged table. An error begins with `origin`."""
+
+
+@dataclass(frozen=True)
+class DuckDBStager:
+    """The `Stager` of files, frames and the tables of a DuckDB file, for models that run in DuckDB."""
+
+    connection: duckdb.DuckDBPyConnection
+    folder: Path
+
+    def listing(self) -> Listing:
+        return list_tables(self.connection)
+
+    def column_names(self, source: Source, key: str) -> list[str]:
+        return column_names(self.connection, source, folder=self.folder, key=key)
+
+    def stage(self, item: Input, name: str) -> dict[str, str]:
+        return stage_table(
+            self.connection,
+            item.source,
+            item.columns,
+            folder=self.folder,
+            key=item.key,
+            name=name,
+            optional=item.optional,
+            roles=item.roles,
+        )
+
+    def as_source(self, name: str) -> str:
+        return name
+
+    def ask(self, origin: str, name: str, query: str, /, **arguments: Any) -> pa.Table:
+        try:
+            return self.connection.sql(source_sql(query, relation=name, **arguments)).to_arrow_table()
+        except (duckdb.ConversionException, duckdb.InvalidInputException, duckdb.IOException) as error:
+            raise InputError(f"{origin}: {str(error).splitlines()[0]}") from None
+
+
+class _IdColumn(NamedTuple):
+    """The column of patient ids of one staged input."""
 
     path: tuple[str, ...]
     table: str
@@ -32,137 +90,103 @@ class _Ids(NamedTuple):
     is_text: bool
 
 
-class Stager(Protocol):
-    """Puts the user's tables where the models can read them."""
-
-    def listing(self) -> omop.Listing:
-        """The tables among which to look for those of a CDM."""
-
-    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
-        """The `from` that reads an input's columns, and the DuckDB type of each."""
-
-    def column_names(self, source: Source, key: str) -> list[str]:
-        """Every column of a source, as it spells them."""
-
-    def has_text_ids(self, table: str, column: str) -> bool:
-        """Whether a staged column holds an id that is not a whole number."""
-
-    def id_lengths(self, table: str, column: str) -> dict[str, Any]:
-        """The row of sql/queries/id_lengths.sql for a staged column."""
-
-
-class LocalStager:
-    """Files, frames and the tables of a DuckDB file, for the models in DuckDB."""
-
-    def __init__(self, study: Study, connection: duckdb.DuckDBPyConnection) -> None:
-        self._folder, self._connection = study.folder, getattr(connection, "connection", connection)
-
-    def listing(self) -> omop.Listing:
-        return list_tables(self._connection)
-
-    def stage(self, item: Input, name: str) -> tuple[str, dict[str, str]]:
-        where: dict[str, Any] = {"folder": self._folder, "key": item.key, "name": name, "roles": item.roles}
-        return name, stage_table(self._connection, item.source, item.columns, optional=item.optional, **where)
-
-    def column_names(self, source: Source, key: str) -> list[str]:
-        return column_names(self._connection, source, folder=self._folder, key=key)
-
-    def has_text_ids(self, table: str, column: str) -> bool:
-        sql = render(files("engines/duckdb")["text_ids"], {"table": table, "column": column}).sql
-        return bool(self._connection.execute(sql).fetchall())
-
-    def id_lengths(self, table: str, column: str) -> dict[str, Any]:
-        sql = render(files("queries")["id_lengths"], {"table": table, "column": column}).sql
-        return self._connection.sql(sql).to_arrow_table().to_pylist()[0]
-
-
-class StagedVariables(UserDict[str, Any]):
-    """The vars of `stage`, which runs when one is first read: a rerun may never need the inputs."""
-
-    def __init__(self, study: Study, engine: DuckDB) -> None:
-        self._study = study
-        self._engine = engine
-
-    @cached_property
-    def data(self) -> dict[str, Any]:  # type: ignore[override]
-        return stage_in_duckdb(self._study, self._engine.connection, study_variables)
-
-
 def stage_in_duckdb(
-    study: Study, connection: duckdb.DuckDBPyConnection, to_variables: Callable[[Study], dict[str, Any]]
-) -> dict[str, Any]:
-    """Stage every input, and return the vars with each `from` naming its staged table."""
+    study: Study, connection: duckdb.DuckDBPyConnection, to_variables: Callable[[Study], Variables]
+) -> Variables:
+    """Stage every input, and return the study's vars with each `from` naming its staged table.
+
+    `to_variables` makes the vars of a study. It is called once the columns that the study leaves to be found
+    have been filled in.
+    """
     if database := duckdb_file(study):
         attach(connection, database, study.folder)
-    return stage_with(study, LocalStager(study, connection), to_variables) | {"source_catalog": "source_db"}
+    variables = stage_inputs(study, DuckDBStager(connection, study.folder), to_variables)
+    return variables | {"source_catalog": "source_db"}
 
 
-def stage_with(
-    study: Study, stager: Stager, to_variables: Callable[[Study], dict[str, Any]] = study_variables
-) -> dict[str, Any]:
-    """`stage`, for any engine."""
+def stage_inputs(study: Study, stager: Stager, to_variables: Callable[[Study], Variables]) -> Variables:
+    """The same for any engine. The problems of all inputs are raised together."""
     study = with_units(with_wide_columns(study, stager.column_names), stager.column_names)
-    staged = to_variables(study)
-    cdm = list(omop_inputs(study, staged, stager.listing() if study.omop else []))
-    if study.omop:
-        staged["omop"] |= {"from": None, "vocabulary": None, "tables": omop.absent_tables(study.omop)}
+    variables = to_variables(study)
+    cdm = _cdm_inputs(study, variables, stager)
     unread = unread_dates(study, stager.column_names)
-    own = [
-        _with_date(item, unread[item.path], staged) if item.path in unread else item for item in inputs(study)
-    ]
+    own = [_with_unread_date(item, unread, variables) for item in inputs(study)]
     ids, problems = [], []
     for number, (whole, items) in enumerate(_by_table([*own, *cdm])):
         try:
-            name, types = stager.stage(whole, f"hdps_input_{number}")
-            ids += [column for item in items for column in _point_at(name, types, item, staged)]
+            types = stager.stage(whole, name := f"hdps_input_{number}")
         except InputError as error:
             problems.append(explain_unread(str(error), unread))
+            continue
+        for item in items:
+            _point_at(stager.as_source(name), types, item, variables)
+            ids += [_IdColumn(item.path, name, column, types[column] == "text") for column in item.ids]
     if problems:
         raise InputError("\n".join(problems))
-    has_integers = bool(cdm) or not all(column.is_text for column in ids)
-    if has_integers and _are_whole(study, ids, stager):
-        return staged | {"id_type": "integer"}
-    if study.cohort.id_zeros is None:
-        _refuse_two_spellings(ids, stager)
-    return staged | {"id_type": "text"}
+    return variables | {"id_type": _id_type(study, ids, stager, has_cdm=bool(cdm))}
 
 
-def _with_date(item: Input, column: str, staged: dict[str, Any]) -> Input:
-    reduce(getitem, item.path, staged)["unread_date"] = column
-    return replace(item, columns={**item.columns, column: "date"})
-
-
-def _point_at(table: str, types: Mapping[str, str], item: Input, staged: dict[str, Any]) -> list[_Ids]:
-    """Make the input's block name its staged table, and return its column of ids if it has one."""
-    if item.path[0] == "omop":
-        staged["omop"]["tables"][item.path[-1]] = table
+def _cdm_inputs(study: Study, variables: Variables, stager: Stager) -> list[Input]:
+    """The tables of the study's CDM. The vars then name each table by itself, and no schema."""
+    if not study.omop:
         return []
-    block = reduce(getitem, item.path, staged)
-    ids = [
-        _Ids(item.path, table, name, types[name] == "VARCHAR")
-        for name, kind in item.columns.items()
-        if kind == "id"
-    ]
+    found = _omop_inputs(study, variables, stager.listing())
+    variables["omop"] |= {"from": None, "vocabulary": None, "tables": _absent_tables(study.omop)}
+    return found
+
+
+def _with_unread_date(item: Input, unread: Mapping[tuple[str, ...], str], variables: Variables) -> Input:
+    """The input with any column of dates that the study does not name, but that a data check reads."""
+    if item.path not in unread:
+        return item
+    reduce(getitem, item.path, variables)["unread_date"] = unread[item.path]
+    return replace(item, columns={**item.columns, unread[item.path]: "date"})
+
+
+def _point_at(table: str, types: Mapping[str, str], item: Input, variables: Variables) -> None:
+    """Make the input's block of the vars name its staged table, and say what staging has found in it."""
+    if item.path[0] == "omop":
+        variables["omop"]["tables"][item.path[-1]] = table
+        return
+    block = reduce(getitem, item.path, variables)
     block["from"] = table
     if item.path == ("enrolment",) and types[block["end"]] in PERIODS:
         block["end_by"] = types[block["end"]]
-    if ids:
-        block["id_type"] = "text" if ids[0].is_text else "integer"
-    return ids
+    if item.ids:
+        block["id_type"] = "text" if types[item.ids[0]] == "text" else "integer"
 
 
 def _by_table(items: Iterable[Input]) -> list[tuple[Input, list[Input]]]:
-    """Inputs that read one table in one way are staged once, as a whole that has the columns of all."""
+    """Group the inputs that read one table in one way. Each group is staged once, as one input."""
     groups: list[tuple[Input, list[Input]]] = []
     for item in items:
-        at = next((at for at, (whole, _) in enumerate(groups) if _can_share(whole, item)), len(groups))
-        whole, members = groups[at] if at < len(groups) else (item, [])
-        groups[at : at + 1] = [(_joined(whole, item), [*members, item])]
+        for at, (whole, members) in enumerate(groups):
+            if _can_share(whole, item):
+                groups[at] = _joined(whole, item), [*members, item]
+                break
+        else:
+            groups.append((item, [item]))
     return groups
 
 
+def _can_share(whole: Input, item: Input) -> bool:
+    """Whether two inputs have the same source and file settings, and agree on their common columns."""
+    first, second = whole.source, item.source
+    is_named = isinstance(first.from_, str) and isinstance(second.from_, str)
+    asked = {column.lower(): (column, kind) for column, kind in whole.columns.items()}
+    return (
+        (first.from_ == second.from_ if is_named else first.from_ is second.from_)
+        and whole.optional == item.optional
+        and all(getattr(first, setting) == getattr(second, setting) for setting in FileSettings.model_fields)
+        and all(asked.get(name.lower(), (name, kind)) == (name, kind) for name, kind in item.columns.items())
+        and all(
+            whole.roles.get(name) == item.roles.get(name) for name in item.columns if name in whole.columns
+        )
+    )
+
+
 def _joined(whole: Input, item: Input) -> Input:
-    """The columns of both, and the values that either's filter keeps, which staging only looks over."""
+    """An input with the columns of both. Staging filters no rows, but checks the values that either keeps."""
     first, second = whole.source.filter, item.source.filter
     kept = {column: [*first.get(column, ()), *second.get(column, ())] for column in first | second}
     return replace(
@@ -173,42 +197,44 @@ def _joined(whole: Input, item: Input) -> Input:
     )
 
 
-def _can_share(whole: Input, item: Input) -> bool:
-    first, second = whole.source.from_, item.source.from_
-    spelt = {column.lower(): (column, kind) for column, kind in whole.columns.items()}
-    return (
-        (first is second or (isinstance(first, str) and isinstance(second, str) and first == second))
-        and whole.optional == item.optional
-        and all(
-            getattr(whole.source, name) == getattr(item.source, name) for name in FileSettings.model_fields
-        )
-        and all(spelt.get(column[0].lower(), column) == column for column in item.columns.items())
-        and all(
-            whole.roles.get(name) == item.roles.get(name) for name in item.columns if name in whole.columns
-        )
-    )
+def _id_type(study: Study, ids: list[_IdColumn], stager: Stager, *, has_cdm: bool) -> str:
+    """How the models compare ids: as integers, which lets `007` join 7, or else as text."""
+    has_integers = has_cdm or not all(column.is_text for column in ids)
+    if has_integers and _entry_ids_are_whole(study, ids, stager):
+        return "integer"
+    if study.cohort.id_zeros is None:
+        _refuse_two_spellings(ids, stager)
+    return "text"
 
 
-def _are_whole(study: Study, ids: Iterable[_Ids], stager: Stager) -> bool:
-    """Whether the ids of all who may enter can be read as integers, which lets `007` join 7."""
+def _entry_ids_are_whole(study: Study, ids: list[_IdColumn], stager: Stager) -> bool:
+    """Whether every id is a whole number, in the tables from which patients enter the cohort."""
     arms = [name for arm in study.cohort.arms.values() for part in arm.parts() for name in part.in_]
     paths = [("cohort",), *(("dimensions", name) for name in arms)]
     tables = {(column.table, column.name) for column in ids if column.is_text and column.path in paths}
-    return not any(stager.has_text_ids(table, column) for table, column in tables)
+    return not any(
+        stager.ask("cohort", table, "ids_and_codes.text_id", column=column) for table, column in tables
+    )
 
 
-def _refuse_two_spellings(ids: Iterable[_Ids], stager: Stager) -> None:
+def _refuse_two_spellings(ids: list[_IdColumn], stager: Stager) -> None:
     """Where ids are compared as text, `007` or `7.0` in one table would miss 7 in another.
 
     Among tables of text, one that has `07` beside `7` may mean two patients, and is left alone.
     """
-    tables = list({(column.table, column.name): column for column in ids}.values())
-    if len(tables) < 2:
+    columns = list({(column.table, column.name): column for column in ids}.values())
+    if len(columns) < 2:
         return
-    spelt = {column: stager.id_lengths(column.table, column.name) for column in tables if column.is_text}
-    for column, own in spelt.items():
-        for other in tables:
-            if example := _missed_id(own, spelt.get(other)):
+    spellings = {
+        column: stager.ask(
+            "cohort", column.table, "ids_and_codes.id_spellings", column=column.name
+        ).to_pylist()[0]
+        for column in columns
+        if column.is_text
+    }
+    for column, own in spellings.items():
+        for other in columns:
+            if example := _missed_id(own, spellings.get(other)):
                 raise InputError(
                     f"{'.'.join(column.path)}: it has ids like {example!r}, which {'.'.join(other.path)} "
                     "spells as plain numbers. Not all ids are numbers, so they are compared as text and "
@@ -218,7 +244,7 @@ def _refuse_two_spellings(ids: Iterable[_Ids], stager: Stager) -> None:
 
 
 def _missed_id(own: Mapping[str, Any], other: Mapping[str, Any] | None) -> str | None:
-    """An id of one table that another spells otherwise. None stands for a table of integers."""
+    """An id of one table that the `other` spells in another way. None stands for a table of integers."""
     if other is None:
         return own["padded"] or own["fractional"]
     if other["shortest"] is None:

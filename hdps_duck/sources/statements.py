@@ -1,28 +1,7 @@
-"""The DuckDB statements in sql/files."""
+"""The statement that drafting reads."""
 
-from functools import cache
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from hdps_duck.study.source import DAY_COUNTS
-from hdps_duck.templates import bytecode_cache
+from hdps_duck.sources.reader import source_sql
 
 
-def render(template: str, /, **values: Any) -> str:
-    """The SQL of sql/files/TEMPLATE.sql. Users' text enters through `identifier` and `literal` only."""
-    return _environment().get_template(f"{template}.sql").render(values)
-
-
-@cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("hdps_duck.sql", "files"),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        bytecode_cache=bytecode_cache(),
-    )
-    environment.filters["identifier"] = lambda name: '"' + name.replace('"', '""') + '"'
-    environment.filters["literal"] = lambda text: "'" + str(text).replace("'", "''") + "'"
-    environment.globals["DAY_COUNTS"] = DAY_COUNTS
-    return environment
+def render(_: str, *, name: str, column: str, rows: int) -> str:
+    return source_sql("tables.commonest_values", table=name, column=column, rows=rows)

@@ -1,55 +1,38 @@
 """Staging one of the user's tables in DuckDB, with the asked columns in the asked types.
 
-Parquet files, tables and frames are read where they lie. Anything else is read once, into a spool. A column
-whose type does not settle its conversion is then surveyed, whole, to find how it is written.
+Parquet files, tables and frames are read where they lie. Anything else is read once, into a working copy.
+Where a column's type does not settle its conversion, all its values are then looked at.
 """
 
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import pyarrow as pa
 
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.sources.column_values import MISSING, VALUES_TABLE
-from hdps_duck.sources.conversions import SQL_TYPES, Cast, start_cast
-from hdps_duck.sources.formats.delimited import open_delimited
-from hdps_duck.sources.formats.duckdb_tables import open_table, other_tables
-from hdps_duck.sources.formats.frames import open_frame
-from hdps_duck.sources.formats.parquet import open_parquet
-from hdps_duck.sources.formats.unpacking import unpacked
-from hdps_duck.sources.formats.working_copy import Spool, copy_to_spool, timed_columns
-from hdps_duck.sources.lost_digits import FIRST_ROWS, SCIENTIFIC_PATTERN, first_rounded, may_be_rounded
-from hdps_duck.sources.notations import choose_readings
-from hdps_duck.sources.paths import file_format, find_files, not_found, resolve
-from hdps_duck.sources.reader import Kind, RawTable, Request
-from hdps_duck.sources.statements import render
+from hdps_duck.registry import FORMATS, on_first_use
+from hdps_duck.sources.conversions import Conversion, conversions_in_duckdb
+from hdps_duck.sources.formats.duckdb_tables import list_tables, read_table
+from hdps_duck.sources.lost_digits import find_rounded
+from hdps_duck.sources.notations import MISSING, choose_notations
+from hdps_duck.sources.paths import file_format, find_files, resolve
+from hdps_duck.sources.reader import Kind, RawTable, Request, source_sql
 from hdps_duck.study.source import DateRole, Source
-from hdps_duck.templates import call
 
-__all__ = ["Kind", "column_names", "stage_table"]
-
-# A spooled source of up to this many rows is converted once, into memory, and a larger one as it is scanned.
+# A working copy of up to this many rows is converted once, into memory, and a larger one as it is scanned.
 MOST_ROWS_IN_MEMORY = 1_000_000
 
-_UNREAD = {
-    ".xls",
-    ".xlsb",
-    ".ods",
-    ".rds",
-    ".rda",
-    ".rdata",
-    ".json",
-    ".feather",
-    ".duckdb",
-    ".db",
-    ".sqlite",
+# Files that would otherwise be taken for text, with a puzzling error.
+_UNREAD_SUFFIXES = {
+    *(".xls", ".xlsb", ".ods", ".rds", ".rda", ".rdata"),
+    *(".json", ".feather", ".duckdb", ".db", ".sqlite"),
 }
-# The formats that each setting is for.
-_APPLIES_TO = {
+_FORMATS_OF_SETTINGS = {
     "separator": {"csv"},
     "quoted": {"csv"},
     "row_names": {"csv"},
@@ -58,6 +41,9 @@ _APPLIES_TO = {
     "encoding": {"csv", "sas7bdat", "xpt", "dta", "sav"},
     "value_labels": {"dta", "sav"},
 }
+
+_read_frame = on_first_use("hdps_duck.sources.formats.frames:read_frame")
+_neither_file_nor_table = on_first_use("hdps_duck.sources.suggestions:neither_file_nor_table")
 
 
 def stage_table(
@@ -71,181 +57,75 @@ def stage_table(
     optional: Collection[str] = (),
     roles: Mapping[str, DateRole] | None = None,
 ) -> dict[str, str]:
-    """Make the temporary view or table `name`, and return the DuckDB type of each of its columns.
+    """Make the temporary view or table `name`, and return the type of each of its columns.
 
     | Kind | Type | |
     |---|---|---|
-    | id | BIGINT or VARCHAR | integers where every value is one, with no leading zero |
-    | integer, number, date | BIGINT, DOUBLE, DATE | anything else is an error |
-    | text | VARCHAR | trimmed, on one line, and `NA` in a text file must be explained |
-    | code | VARCHAR | as text, but typed text passes untouched, for the caller to trim its distinct values |
-    | arm | VARCHAR | as text, and two spellings that differ only in case or a full stop are an error |
-    | group | VARCHAR | as arm, but case is left to the models |
-    | label | VARCHAR | a name or free text: trimmed, and otherwise as it stands |
-    | auto | DOUBLE or VARCHAR | numbers where every value is one; a few others among many is an error |
-    | category | DOUBLE or VARCHAR | numbers where the source has them, or every value is an integer |
+    | id | bigint or text | integers where every value is one, with no leading zero |
+    | integer, number, date | bigint, double, date | anything else is an error |
+    | text | text | trimmed, on one line, and `NA` in a text file must be explained |
+    | code | text | as text, but typed text passes untouched, for the caller to trim its distinct values |
+    | arm | text | as text, and two spellings that differ only in case or a full stop are an error |
+    | group | text | as arm, but case is left to the models |
+    | label | text | a name or free text: trimmed, and otherwise as it stands |
+    | auto | double or text | numbers where every value is one; a few others among many is an error |
+    | category | double or text | numbers where the source has them, or every value is an integer |
 
     Blank values are NULL, and so are the columns in `optional` where the source lacks them. A column of cover
     that holds months or longer periods has their first days, and the period's name in place of its type.
     """
     request = Request(connection, source, columns, optional, folder, key, name, roles or {})
-    spool = Spool(connection)
-    raw = open_source(request, spool)
-    if not raw.types:
-        return _stage_empty(connection, columns, name=name)
-    raw = copy_to_spool(request, raw, spool) if raw.batches else raw
+    raw = _read_source(request)
     _refuse_ids_written_once(request, raw)
-    casts = _choose_casts(request, raw)
-    is_small = raw.batches and request.run("count_rows", relation=raw.relation)[0][0] <= MOST_ROWS_IN_MEMORY
+    conversions = _choose_conversions(request, raw)
+    is_small = raw.remove_copy is not None and _count_rows(request, raw) <= MOST_ROWS_IN_MEMORY
     if is_small:  # tidying the names of a large vocabulary would cost more than it is worth
-        casts = [_tidied(cast) if request.columns[cast.column] == "label" else cast for cast in casts]
-    request.run(
-        "stage",
-        name=name,
-        relation=raw.relation,
-        casts=casts,
-        blanked=_without_missing_dates(request),
-        form="table" if is_small else "view",
-    )
+        conversions = [_with_tidy_labels(request, conversion) for conversion in conversions]
+    _create(request, raw, conversions, "table" if is_small else "view")
     _refuse_rounded(request, raw)
-    if is_small:
-        spool.remove()
-    for note in (*raw.notes, *_missing_notes(request, raw, casts)):
+    if is_small and raw.remove_copy:
+        raw.remove_copy()
+    for note in (*raw.notes, *_notes_on_missing(request, raw, conversions)):
         log.warning("%s: %s", key, note)
-    return {cast.column: cast.period if cast.period and not cast.period_day else cast.type for cast in casts}
-
-
-def _tidied(cast: Cast) -> Cast:
-    return replace(cast, reading="any_text") if cast.reading == "as_text" else cast
-
-
-def _stage_empty(
-    connection: duckdb.DuckDBPyConnection, columns: Mapping[str, Kind], *, name: str
-) -> dict[str, str]:
-    """Stage a table with no rows, for an optional source that is absent."""
-    casts = [Cast(column, "NULL", SQL_TYPES[kind], "absent") for column, kind in columns.items()]
-    connection.execute(render("stage", name=name, relation=None, casts=casts, blanked={}, form="table"))
-    return {cast.column: cast.type for cast in casts}
+    return {conversion.column: conversion.staged_as for conversion in conversions}
 
 
 def column_names(
     connection: duckdb.DuckDBPyConnection, source: Source, *, folder: Path, key: str
 ) -> list[str]:
-    """The source's columns, as it spells them. Compare them through `names.plain`."""
-    spool = Spool(connection)
-    try:
-        return list(open_source(Request(connection, source, {}, (), folder, key, "hdps_peek"), spool).types)
-    finally:
-        spool.remove()
+    """The source's columns, as it spells them. Compare them through `names.normalised_name`."""
+    raw = _read_source(Request(connection, source, {}, (), folder, key, "hdps_header"))
+    if raw.remove_copy:
+        raw.remove_copy()
+    return list(raw.types)
 
 
-def _without_missing_dates(request: Request) -> dict[str, str]:
-    """For each column of dates, the SQL that blanks those which `missing` names."""
-    listed = request.source.missing_dates
-    kinds = {name: request.date_kind(name) for name in request.columns if listed}
-    return {
-        name: call("hdps_without_dates", "duckdb", call("hdps_quote", "duckdb", name), kind, listed)
-        for name, kind in kinds.items()
-        if kind
-    }
-
-
-def _refuse_rounded(request: Request, raw: RawTable) -> None:
-    for column in may_be_rounded(request.columns):
-        asked = {"name": request.name, "column": column, "pattern": SCIENTIFIC_PATTERN}
-        with _naming_damage(request, raw):
-            found = first_rounded(
-                request.values("long_numbers", **asked, rows=FIRST_ROWS),
-                partial(request.values, "long_numbers", **asked, rows=None),
-                is_code=request.columns[column] != "id",
-                exact=request.source.exact_numbers,
-            )
-        if found:
-            place = raw.find(column, found[0]) or raw.origin
-            raise request.problem(place, f"column {column!r} holds {found[0]!r}, {found[1]}")
-
-
-@contextmanager
-def _naming_damage(request: Request, raw: RawTable) -> Iterator[None]:
-    try:
-        yield
-    except duckdb.Error as error:
-        if type(error) not in {duckdb.Error, duckdb.IOException, duckdb.InvalidInputException}:
-            raise
-        raise request.problem(raw.origin, f"it is damaged. Copy or export it again ({error}).") from None
-
-
-def _refuse_ids_written_once(request: Request, raw: RawTable) -> None:
-    """A report or pivot table gives an id in a patient's first row alone, and the others would be lost."""
-    for column in (name for name in raw.types if raw.printed and request.columns[name] == "id"):
-        ((blank, rows),) = request.run("count_blanks", column=column, relation=raw.relation)
-        if blank >= max(10, rows / 10):
-            raise request.problem(
-                raw.origin,
-                f"column {column!r} is blank in {blank:,} of {rows:,} rows. Write the id in every row of a "
-                "patient, and remove the rows that are nobody's.",
-            )
-
-
-def _choose_casts(request: Request, raw: RawTable) -> list[Cast]:
-    timed = timed_columns(request, raw)
-    casts = [replace(start_cast(request, raw, name), timed=name in timed) for name in request.columns]
-    _check_time_zones(request, raw, casts)
-    try:
-        with _naming_damage(request, raw):
-            return choose_readings(request, raw, casts)
-    finally:
-        request.run("drop_table", name=VALUES_TABLE)
-
-
-def _check_time_zones(request: Request, raw: RawTable, casts: list[Cast]) -> None:
-    for zone in {cast.time_zone for cast in casts} - {"UTC"}:
-        try:
-            request.run("time_zone", zone=zone)
-        except duckdb.NotImplementedException:
-            text = f"{zone!r} is not a time zone. Give one as in `time_zone: Europe/London`."
-            raise request.problem(raw.origin, text) from None
-
-
-def _missing_notes(request: Request, raw: RawTable, casts: list[Cast]) -> list[str]:
-    spellings = sorted({spelling for cast in casts for spelling in cast.missing} & set(MISSING))
-    if not spellings or request.source.missing_spellings is not None:
-        return []
-    columns = ", ".join(cast.column for cast in casts if cast.missing)
-    return [f"{raw.origin}: {' and '.join(map(repr, spellings))} read as missing in {columns}."]
-
-
-def open_source(request: Request, spool: Spool) -> RawTable:
-    """The source's asked columns. Only its header is read so far."""
+def _read_source(request: Request) -> RawTable:
+    """Choose the reader for a source, and call it."""
     if request.source.from_ is None:
         raise InputError(f"{request.key}: `from` is missing. Give a file, a folder or a table.")
-    if not isinstance(request.source.from_, str):
-        return _refuse_idle_settings(request, "frame", open_frame(request))
-    if table := open_table(request):
-        return _refuse_idle_settings(request, "table", table)
+    raw = read_table(request) if isinstance(request.source.from_, str) else _read_frame(request)
+    if raw:
+        _refuse_idle_settings(request, None, raw.origin)
+        return raw
     files, others = _data_files(request)
-    formats = {request.source.format or file_format(file) or "csv" for file in files}
-    if len(formats) > 1:
-        raise request.problem(
-            request.source.from_,
-            f"it mixes {' and '.join(sorted(formats))} files. Pick one kind by a pattern like *.csv.",
-        )
-    (kind,) = formats
-    raw = _refuse_idle_settings(request, kind, _open_files(request, files, kind, spool))
+    format_name = _format_of(request, files)
+    _refuse_idle_settings(request, format_name, request.source.from_)
+    raw = FORMATS[format_name](request, files)
     notes = [f"{request.shown(file)} is not a data file, and is not read." for file in others]
     return replace(raw, notes=(*raw.notes, *notes))
 
 
 def _data_files(request: Request) -> tuple[list[Path], list[Path]]:
-    given = request.source.from_
-    files = find_files(given, request.folder)
-    if not files:
-        raise request.problem(given, not_found(given, request.folder) + other_tables(request))
-    if resolve(given, request.folder).is_dir() and not request.source.format and any(map(file_format, files)):
-        return [file for file in files if file_format(file)], [
-            file for file in files if not file_format(file)
-        ]
-    if files[0].suffix.lower() in _UNREAD and not request.source.format:
+    """The files to read, and the other files of their folder."""
+    given, folder = request.source.from_, request.folder
+    if not (files := find_files(given, folder)):
+        raise request.problem(given, _neither_file_nor_table(given, folder, list_tables(request.connection)))
+    if request.source.format:
+        return files, []
+    if resolve(given, folder).is_dir() and (data := [file for file in files if file_format(file)]):
+        return data, sorted(set(files) - set(data))
+    if files[0].suffix.lower() in _UNREAD_SUFFIXES:
         raise request.problem(
             given,
             f"{files[0].suffix} files are not read. Save the table as CSV, Parquet or .xlsx. "
@@ -254,24 +134,96 @@ def _data_files(request: Request) -> tuple[list[Path], list[Path]]:
     return files, []
 
 
-def _open_files(request: Request, files: list[Path], kind: str, spool: Spool) -> RawTable:
-    if kind == "parquet":
-        return open_parquet(request, files)
-    if kind == "csv":
-        return open_delimited(request, files)
-    contents = {file: unpacked(request, file, spool) for file in files}
-    if kind == "xlsx":
-        from hdps_duck.sources.formats.excel import open_workbooks
-
-        return open_workbooks(request, contents)
-    from hdps_duck.sources.formats.sas_stata_spss import open_statistical
-
-    return open_statistical(request, contents, kind)
+def _format_of(request: Request, files: list[Path]) -> str:
+    formats = {request.source.format or file_format(file) or "csv" for file in files}
+    if len(formats) > 1:
+        text = f"it mixes {' and '.join(sorted(formats))} files. Pick one kind by a pattern like *.csv."
+        raise request.problem(request.source.from_, text)
+    return formats.pop()
 
 
-def _refuse_idle_settings(request: Request, kind: str, raw: RawTable) -> RawTable:
-    for setting, formats in _APPLIES_TO.items():
-        if request.source.is_changed(setting) and kind not in formats:
+def _refuse_idle_settings(request: Request, format_name: str | None, origin: str) -> None:
+    for setting, formats in _FORMATS_OF_SETTINGS.items():
+        if request.source.is_changed(setting) and format_name not in formats:
             text = f"`{setting}` is for {', '.join(sorted(formats))} files and has no effect here. Remove it."
-            raise request.problem(raw.origin, text)
-    return raw
+            raise request.problem(origin, text)
+
+
+def _refuse_ids_written_once(request: Request, raw: RawTable) -> None:
+    """A report or pivot table gives an id in a patient's first row alone, and the others would be lost."""
+    for column in (name for name in raw.types if raw.is_printed and request.columns[name] == "id"):
+        ((blank, rows),) = request.run("ids_and_codes.count_blanks", relation=raw.relation, column=column)
+        if blank >= max(10, rows / 10):
+            raise request.problem(
+                raw.origin,
+                f"column {column!r} is blank in {blank:,} of {rows:,} rows. Write the id in every row of a "
+                "patient, and remove the rows that are nobody's.",
+            )
+
+
+def _choose_conversions(request: Request, raw: RawTable) -> list[Conversion]:
+    conversions = conversions_in_duckdb(request, raw)
+    for zone in {conversion.time_zone for conversion in conversions} - {"UTC"}:
+        _refuse_unknown_zone(request, raw, zone)
+    try:
+        with _naming_damage(request, raw):
+            return choose_notations(request, raw, conversions)
+    finally:
+        request.run("column_values.discard")
+
+
+def _refuse_unknown_zone(request: Request, raw: RawTable, zone: str) -> None:
+    try:
+        request.run("conversions.try_time_zone", zone=zone)
+    except duckdb.NotImplementedException:
+        text = f"{zone!r} is not a time zone. Give one as in `time_zone: Europe/London`."
+        raise request.problem(raw.origin, text) from None
+
+
+def _count_rows(request: Request, raw: RawTable) -> int:
+    return request.run("tables.count_rows", relation=raw.relation)[0][0] if raw.types else 0
+
+
+def _with_tidy_labels(request: Request, conversion: Conversion) -> Conversion:
+    is_label = request.columns[conversion.column] == "label" and conversion.stored != "absent"
+    return replace(conversion, notation="any_text") if is_label else conversion
+
+
+def _create(request: Request, raw: RawTable, conversions: list[Conversion], form: str) -> None:
+    missing = request.source.missing_dates
+    query = source_sql(
+        "conversions.staged", relation=raw.relation, conversions=conversions, missing_dates=missing
+    )
+    request.run("conversions.create_staged", name=request.name, form=form, query=query)
+
+
+def _refuse_rounded(request: Request, raw: RawTable) -> None:
+    def ask(name: str, **arguments: Any) -> pa.Table:
+        staged = source_sql("tables.named", parts=[request.name])
+        return request.connection.sql(source_sql(name, relation=staged, **arguments)).to_arrow_table()
+
+    with _naming_damage(request, raw):
+        found = find_rounded(request, ask, on_server=False)
+    if found:
+        place = raw.find(found.column, found.value) or raw.origin
+        raise request.problem(place, f"column {found.column!r} holds {found.value!r}, {found.explanation}")
+
+
+@contextmanager
+def _naming_damage(request: Request, raw: RawTable) -> Iterator[None]:
+    """A file whose header is sound may still fail when its rows are first read."""
+    try:
+        yield
+    except duckdb.Error as error:
+        if type(error) not in {duckdb.Error, duckdb.IOException, duckdb.InvalidInputException}:
+            raise
+        raise request.problem(raw.origin, f"it is damaged. Copy or export it again ({error}).") from None
+
+
+def _notes_on_missing(request: Request, raw: RawTable, conversions: list[Conversion]) -> list[str]:
+    """Tell the user which spellings were taken for missing values, unless the study lists them."""
+    spellings = sorted({spelling for each in conversions for spelling in each.missing} & set(MISSING))
+    if not spellings or request.source.missing_spellings is not None:
+        return []
+    columns = ", ".join(conversion.column for conversion in conversions if conversion.missing)
+    return [f"{raw.origin}: {' and '.join(map(repr, spellings))} read as missing in {columns}."]

@@ -1,8 +1,11 @@
-"""The columns that a study does not name and that are found in a table's header."""
+"""The columns that a study does not name, and that are found in a table's header.
+
+They are those that a pattern such as `dx*` matches, the days of supply, the units of laboratory results, and
+a date that the study has forgotten, which would let records from after the index date into the covariates.
+"""
 
 import re
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from hdps_duck.errors import InputError
@@ -12,15 +15,12 @@ from hdps_duck.study.dimension import MAX_OTHER_CODES, MAX_WIDE_COLUMNS, Dimensi
 from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
 
+ColumnNames = Callable[[Source, str], list[str]]  # gives the header of a source, whose key an error names
+
 _LIMITS = {"wide": MAX_WIDE_COLUMNS, "other_codes": MAX_OTHER_CODES}
-_SUPPLY = re.compile(r"(rx)?(days?(of)?sup(p?ly|plied|p)?(num|cnt)?|supplydays|rxsup)")
-
-# The names of such a column, as `plain` spells them.
-UNIT = re.compile(
-    r"(result|rslt|value|lab|test|num|measurement)?(units?(ofmeasure(ment)?)?|uom)(id|name|nm|code|cd)?"
-)
-
-# The names of a record's date, the likeliest first, as `plain` spells them.
+# These patterns are of normalised names. Those of a record's date have the likeliest first.
+_SUPPLY = r"(rx)?(days?(of)?sup(p?ly|plied|p)?(num|cnt)?|supplydays|rxsup)"
+_UNIT = r"(result|rslt|value|lab|test|num|measurement)?(units?(ofmeasure(ment)?)?|uom)(id|name|nm|code|cd)?"
 RECORD_DATE = (
     "(event|service|svc|claim|fill|dispens.*|issue|start)?(date|dt)|day",
     "(?!.*(index|birth|death|outcome|update|candidate)).*(date|dt)",
@@ -28,7 +28,7 @@ RECORD_DATE = (
 )
 
 
-def with_wide_columns(study: Study, column_names: Callable[[Source, str], list[str]]) -> Study:
+def with_wide_columns(study: Study, column_names: ColumnNames) -> Study:
     """The study with each pattern replaced by the columns that it matches and that have no other role.
 
     A table's days of supply show its reversed claims, so they are read even where the study names none.
@@ -40,11 +40,8 @@ def with_wide_columns(study: Study, column_names: Callable[[Source, str], list[s
             if any(column.endswith("*") for column in getattr(dimension, setting)):
                 changes |= _spelt_out(study, dimension, setting, column_names(dimension, key), key)
         if dimension.date and not (dimension.domain or dimension.days_supply or dimension.quantity):
-            with suppress(InputError):  # Staging reports a table that cannot be read.
-                found = [
-                    own for own in column_names(dimension, key) if _SUPPLY.fullmatch(normalised_name(own))
-                ]
-                changes |= {"quantity": found[0]} if found and dimension.reversals != "keep" else {}
+            found = _named_like(_header_if_readable(column_names, dimension, key), _SUPPLY)
+            changes |= {"quantity": found[0]} if found and dimension.reversals != "keep" else {}
         dimensions[name] = dimension.model_copy(update=changes)
     return study.model_copy(update={"dimensions": dimensions})
 
@@ -66,16 +63,14 @@ def _spelt_out(
     if len(columns) > _LIMITS[setting]:
         raise InputError(f"{key}.{setting}: the limit is {_LIMITS[setting]:,} columns. Give a long table.")
     columns = list({normalised_name(column): column for column in columns}.values())
-    if (
-        setting == "other_codes"
-        and not dimension.is_changed("code")
-        and "code" not in map(normalised_name, found)
-    ):
+    has_code = dimension.is_changed("code") or _named_like(found, "code")
+    if setting == "other_codes" and not has_code:
         return {"code": columns[0], setting: columns[1:]}
     return {setting: columns}
 
 
 def _other_roles(study: Study, dimension: Dimension) -> list[str | None]:
+    """The columns of the dimension's table that the study uses otherwise, and that no pattern takes."""
     roles = [dimension.id or study.cohort.id, dimension.date, dimension.system, *dimension.filter]
     roles += [dimension.count, dimension.quantity, *dimension.supply_columns()]
     roles += [dimension.code] if dimension.other_codes else []
@@ -86,8 +81,11 @@ def _other_roles(study: Study, dimension: Dimension) -> list[str | None]:
     return roles
 
 
-def with_units(study: Study, column_names: Callable[[Source, str], list[str]]) -> Study:
-    """The study with `result.unit` filled in wherever quantiles are asked for and it was not given."""
+def with_units(study: Study, column_names: ColumnNames) -> Study:
+    """The study with `result.unit` filled in wherever quantiles are asked for and it was not given.
+
+    Quantiles are taken within a unit, so that they never pool mg/dL with mmol/L.
+    """
     dimensions = dict(study.dimensions)
     for name, dimension in study.dimensions.items():
         result, key = dimension.result, f"dimensions.{name}"
@@ -103,8 +101,8 @@ def with_units(study: Study, column_names: Callable[[Source, str], list[str]]) -
 
 
 def _unit_among(columns: list[str], system: str | None, key: str) -> str | None:
-    """A column that the study names as its `system` keeps the units apart already."""
-    found = [column for column in columns if UNIT.fullmatch(normalised_name(column))]
+    """The column of units, unless the study names it as `system`, which keeps the units apart already."""
+    found = _named_like(columns, _UNIT)
     if system and normalised_name(system) in map(normalised_name, found):
         return None
     if len(found) > 1:
@@ -115,36 +113,24 @@ def _unit_among(columns: list[str], system: str | None, key: str) -> str | None:
     return next(iter(found), None)
 
 
-def unread_dates(
-    study: Study, column_names: Callable[[Source, str], list[str]]
-) -> dict[tuple[str, ...], str]:
+def unread_dates(study: Study, column_names: ColumnNames) -> dict[tuple[str, ...], str]:
     """The columns of dates that the study does not name and hdps_check_windowed reads, by their block.
 
     They are those of each dimension that is silent about `date`, and the cohort's if nothing else reads it.
     """
-
-    def columns(source: Source, key: str) -> list[str]:
-        try:
-            return column_names(source, key)
-        except InputError:  # staging reports it
-            return []
-
     found: dict[tuple[str, ...], str] = {}
     for name, dimension in study.dimensions.items():
         if "date" in dimension.model_fields_set or dimension.domain or dimension.wide:
             continue
         named = set(map(normalised_name, [*dimension.columns(), *dimension.filter]))
-        others = [
-            own for own in columns(dimension, f"dimensions.{name}") if normalised_name(own) not in named
-        ]
-        if dates := [
-            own for pattern in RECORD_DATE for own in others if re.fullmatch(pattern, normalised_name(own))
-        ]:
+        header = _header_if_readable(column_names, dimension, f"dimensions.{name}")
+        if dates := _named_like([own for own in header if normalised_name(own) not in named], *RECORD_DATE):
             found["dimensions", name] = dates[0]
     if not found or design.is_dated(study):
         return found
     index_date = study.cohort.index_date or ""
-    is_there = normalised_name(index_date) in map(normalised_name, columns(study.cohort, "cohort"))
+    header = _header_if_readable(column_names, study.cohort, "cohort")
+    is_there = normalised_name(index_date) in map(normalised_name, header)
     return found | {("cohort",): index_date} if is_there else {}
 
 
@@ -153,3 +139,16 @@ def explain_unread(problem: str, unread: Mapping[tuple[str, ...], str]) -> str:
     if not any(f"column {column!r}" in problem for column in unread.values()):
         return problem
     return f"{problem} It is read to check the dimensions that have no `date`; `date: none` skips that."
+
+
+def _named_like(header: Sequence[str], *patterns: str) -> list[str]:
+    """The columns whose normalised names fit a pattern, in the order of the patterns."""
+    return [own for pattern in patterns for own in header if re.fullmatch(pattern, normalised_name(own))]
+
+
+def _header_if_readable(column_names: ColumnNames, source: Source, key: str) -> list[str]:
+    """A table that cannot be read has no columns here. Staging reports it, along with the other problems."""
+    try:
+        return column_names(source, key)
+    except InputError:
+        return []

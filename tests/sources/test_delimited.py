@@ -15,14 +15,15 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources import table as stage
-from hdps_duck.sources.formats.working_copy import Spool
+from hdps_duck.sources import table
+from hdps_duck.sources.formats.working_copy import WorkingCopy
 from hdps_duck.sources.table import column_names, stage_table
 from hdps_duck.study.source import Source
 
 COLUMNS = {"patient_id": "id", "code": "text", "day": "date"}
 CLEAN = "patient_id,code,day\n1,250.00,2015-01-02\n2,001.0,2015-03-04\n"
 ROWS = [(1, "250.00", date(2015, 1, 2)), (2, "001.0", date(2015, 3, 4))]
+TWO_COLUMNS = {"id": "text", "code": "text"}
 
 SAVED = {
     "clean": CLEAN,
@@ -37,6 +38,7 @@ SAVED = {
     "spaces": CLEAN.replace(",", " , ").replace("250.00", "\xa0250.00\t"),
     "header": CLEAN.replace("patient_id,code,day", " Patient ID,CODE ,Day"),
     "titles": "Diagnoses, 2015\nExported,2024-01-01,\n\n" + CLEAN,
+    "title added on another system": "Diagnoses\n" + CLEAN.replace("\n", "\r\n"),
     "title of two lines": '"Diagnoses\n2015",,\n' + CLEAN,
     "empty rows": CLEAN.replace("\n2,", '\n\n,,\n   \n"","",""\n2,') + ",,\n\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -129,9 +131,87 @@ def test_stray_quotes_in_an_unused_column_merge_no_rows(read, row, end, early_ro
 @pytest.mark.parametrize("last", [0, 1, 3])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_a_tidy_file_with_quotes_needs_no_slow_reader(read, monkeypatch, end, last):
-    monkeypatch.delattr(Spool, "add_as_text")
+    monkeypatch.delattr(WorkingCopy, "add_batches")
     text = end.join(['"id","code"', '1,"A"', '2,"B,C"']) + end * last
     assert read(text, {"id": "id", "code": "code"}) == [(1, "A"), (2, "B,C")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            SAVED[name]
+            for name in ("clean", "windows", "old mac", "titles", "from R", "trailing separator in rows")
+        ),
+        '"Diagnoses, 2015"\n' + SAVED["from R"],
+        CLEAN.replace("\n2,", "\n\n,,\n2,"),
+        SAVED["from R"] + ',,,\n"","","",""\n',
+    ],
+)
+def test_duckdb_alone_reads_titles_and_empty_rows(read, monkeypatch, text):
+    monkeypatch.delattr(WorkingCopy, "add_batches")
+    assert read(text, COLUMNS) == ROWS
+
+
+def test_a_title_of_two_lines_costs_no_row_even_if_quotes_are_vouched_for(read):
+    assert read(SAVED["title of two lines"], COLUMNS, quoted=True) == ROWS
+
+
+@pytest.mark.parametrize("blank", [",,", "\xa0,,"])
+def test_empty_rows_at_the_end_hide_no_other_row(read, blank):
+    assert read(f"id,code,note\n1,A,x\n,,y\n{blank}\n,,\n", {"id": "id", "code": "code"}) == [
+        (1, "A"),
+        (None, None),
+    ]
+
+
+def read_by_duckdb(file, options=""):
+    """The rows, and the lines of the rejected ones, of a file with a header and two columns."""
+    with duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    ) as bare:
+        layout = """auto_detect = false, header = true, quote = '"', columns = {id: 'text', code: 'text'}"""
+        rows = bare.execute(
+            f"from read_csv(?, {layout}, store_rejects = true {options})", [str(file)]
+        ).fetchall()
+        return rows, [line for (line,) in bare.execute("select distinct line from reject_errors").fetchall()]
+
+
+class TestWhyThereIsASecondReader:
+    """Ordinary files that DuckDB cannot read. If a release of it can, the `csv` module has less to do."""
+
+    def test_mixed_line_ends(self, read, tmp_path):
+        assert read("id,code\r\n1,A\r\n2,B\n3,C\r\n", TWO_COLUMNS) == [("1", "A"), ("2", "B"), ("3", "C")]
+        with pytest.raises(duckdb.InvalidInputException):
+            read_by_duckdb(tmp_path / "data.csv")
+
+    def test_the_mode_that_takes_mixed_line_ends_drops_surplus_cells(self, read, tmp_path):
+        with pytest.raises(InputError, match="line 3: it has 3 cell"):
+            read("id,code\r\n1,A\r\n2,250,01\n", TWO_COLUMNS)
+        assert read_by_duckdb(tmp_path / "data.csv", ", strict_mode = false") == (
+            [("1", "A"), ("2", "250")],
+            [],
+        )
+
+    def test_quotes_that_are_aligned_by_spaces(self, read, tmp_path):
+        assert read('id,code\n1,  "A,B"\n', TWO_COLUMNS) == [("1", "A,B")]
+        assert read_by_duckdb(tmp_path / "data.csv") == ([], [2])
+
+    def test_a_line_of_spaces(self, read, tmp_path):
+        assert read("id,code\n1,A\n  \n", TWO_COLUMNS) == [("1", "A")]
+        assert read_by_duckdb(tmp_path / "data.csv") == ([("1", "A")], [3])
+
+    def test_windows_text_where_no_copy_may_be_written(self, read, tmp_path):
+        assert read("id,code\n1,\u20ac\n".encode("cp1252"), TWO_COLUMNS, encoding="cp1252") == [
+            ("1", "\u20ac")
+        ]
+        with pytest.raises(duckdb.InvalidInputException, match="encoding"):
+            read_by_duckdb(tmp_path / "data.csv", ", encoding = 'cp1252'")
+
+    def test_the_line_of_a_fault_below_a_cell_of_two_lines(self, read, tmp_path):
+        with pytest.raises(InputError, match="line 4: it has 1 cell"):
+            read('id,code\n1,"A\nB"\n2\n', TWO_COLUMNS)
+        assert read_by_duckdb(tmp_path / "data.csv")[1] == [3]
 
 
 def test_a_late_quote_after_spaces_is_still_a_quote(read):
@@ -203,7 +283,7 @@ def test_column_names_are_found_below_titles(connection, tmp_path):
     ],
 )
 def test_a_late_value_corrects_what_the_first_rows_suggest(read, monkeypatch, kind, early, late, expected):
-    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 10)
+    monkeypatch.setattr(table, "MOST_ROWS_IN_MEMORY", 10)
     rows = read("x\n" + f"{early}\n" * 3000 + f"{late}\n", {"x": kind})
     assert rows == [expected[:1]] * 3000 + [expected[1:]]
 
@@ -214,8 +294,8 @@ def test_a_late_fault_is_found_with_its_line(read):
 
 
 def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
-    monkeypatch.setattr(Spool, "add_as_text", None)
+    monkeypatch.setattr(table, "MOST_ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(WorkingCopy, "add_batches", None)
     (tmp_path / "a.csv").write_text(CLEAN, "utf-8")
 
     def stage_and_let_go():
@@ -224,20 +304,20 @@ def test_a_large_tidy_file_is_streamed_to_a_private_folder(tmp_path, monkeypatch
         stage_table(connection, source, COLUMNS, folder=tmp_path, key="dx", name="dx")
         assert connection.execute("from dx").fetchall() == ROWS
         assert connection.execute("from duckdb_tables()").fetchall() == []
-        (spool,) = tmp_path.glob("hdps-staged-*")
-        assert os.name == "nt" or spool.stat().st_mode & 0o077 == 0
-        return spool
+        (folder,) = tmp_path.glob("hdps-staged-*")
+        assert os.name == "nt" or folder.stat().st_mode & 0o077 == 0
+        return folder
 
-    spool = stage_and_let_go()
+    folder = stage_and_let_go()
     gc.collect()
-    assert not spool.exists()
+    assert not folder.exists()
 
 
 @pytest.mark.slow
 @given(
     st.lists(st.text("ab,;\t\"'é\n<{=", max_size=6), min_size=1, max_size=6),
     st.sampled_from(",;|"),
-    st.sampled_from(["", ",\n"]),  # an empty row hands the file to the other reader
+    st.sampled_from(["", ",\n", " \n"]),  # a line of spaces hands the file to the other reader
 )
 @example(labels=["\n,"], separator=",", ending="")
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, labels, separator, ending):

@@ -13,7 +13,7 @@ import pyreadstat
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources.formats import sas_stata_spss as statistical
+from hdps_duck.sources.formats import sas_stata_spss
 from hdps_duck.sources.formats.display_formats import Meaning, meaning_of
 
 DAYS = [date(2015, 1, 1), date(2016, 2, 29), date(1959, 12, 31)]
@@ -48,7 +48,7 @@ def saved(read, tmp_path):
 
 
 def test_every_sas_format_of_dates_and_datetimes(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(statistical, "CHUNK_CELLS", 100)  # the first chunk has only a first of January
+    monkeypatch.setattr(sas_stata_spss, "CHUNK_CELLS", 100)  # the first chunk has only a first of January
     formats = {f"x{at}": name for at, name in enumerate((SAS_DATES + SAS_DATETIMES).split())}
     numbers = {
         name: SINCE_1960 if f" {own}" in SAS_DATES else LATE_IN_THE_DAY for name, own in formats.items()

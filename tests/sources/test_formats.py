@@ -18,7 +18,7 @@ import pyreadstat
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources.formats import sas_stata_spss as statistical
+from hdps_duck.sources.formats import sas_stata_spss
 from hdps_duck.sources.formats.duckdb_tables import attach
 from hdps_duck.sources.inputs import fingerprint
 from hdps_duck.study.source import Source
@@ -46,7 +46,7 @@ WRITERS = {
 
 @pytest.mark.parametrize("suffix", WRITERS)
 def test_each_format_gives_the_same_rows_and_is_refused_when_cut(read, tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(statistical, "CHUNK_CELLS", 5)
+    monkeypatch.setattr(sas_stata_spss, "CHUNK_CELLS", 5)
     WRITERS[suffix](file := tmp_path / f"data.{suffix}")
     assert read(file.name, COLUMNS) == ROWS
     cut = 200 if suffix == "dta" else 30  # a Stata file ends with tags that hold no data

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources import table as stage
+from hdps_duck.sources import lost_digits
 from tests.models.cohorts.claims import claims_study, entries_of, outcomes_of, predefined_of
 from tests.models.cohorts.claims import read as read_study
 
@@ -80,7 +80,7 @@ def test_regular_ids_are_not_taken_for_rounded_ones(read, ids):
 
 
 def test_one_rounded_id_far_down_a_typed_column(read, monkeypatch):
-    monkeypatch.setattr(stage, "FIRST_ROWS", 10)
+    monkeypatch.setattr(lost_digits, "FIRST_ROWS", 10)
     with pytest.raises(InputError, match=r"'1.23457E\+16'"):
         read(pa.table({"x": [*map(str, LONG), "1.23457E+16"]}), {"x": "id"})
 
@@ -121,7 +121,7 @@ def drug_study(recorded, listed=DRUG, **rx):
 @pytest.mark.parametrize("rounded", ["3.91123E+16", "39112311000001100", "39112311000001112"])
 def test_one_rounded_code_in_the_records_or_the_map(rounded, monkeypatch):
     monkeypatch.setattr(
-        stage, "may_be_rounded", lambda columns: []
+        lost_digits, "may_be_rounded", lambda request: []
     )  # the models find it, as they must under dbt
     with pytest.raises(InputError, match=f"dimensions.rx: .*{LOST}"):
         read_study(drug_study(rounded), entries_of)

@@ -6,7 +6,7 @@ import pytest
 
 import hdps_duck
 from hdps_duck.simulation import simulate
-from hdps_duck.sources import table as stage
+from hdps_duck.sources import table
 from hdps_duck.warehouse.build import build
 
 
@@ -63,14 +63,14 @@ SAVERS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("form", SAVERS)
 def test_the_same_results(frames, expected, tmp_path, monkeypatch, form):
-    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 400)
+    monkeypatch.setattr(table, "MOST_ROWS_IN_MEMORY", 400)
     for name, frame in frames.items():
         SAVERS[form](frame, tmp_path / f"{name}.{form}")
     pd.testing.assert_frame_equal(results(*(tmp_path / f"{name}.{form}" for name in frames)), expected)
 
 
 def test_working_copies_stay_with_the_patient_files_and_go_with_the_run(frames, tmp_path, monkeypatch):
-    monkeypatch.setattr(stage, "MOST_ROWS_IN_MEMORY", 1)
+    monkeypatch.setattr(table, "MOST_ROWS_IN_MEMORY", 1)
     frames["cohort"].to_csv(tmp_path / "cohort.csv")
     cohort = {"from": tmp_path / "cohort.csv", "comparator": 0}
     study = hdps_duck.load_study({"cohort": cohort, "outcomes": {"y": {"event": "outcome"}}})

@@ -1,39 +1,51 @@
 """CSV and other delimited text.
 
-DuckDB streams a tidy file. Python's reader takes any that DuckDB refuses:
-it passes over empty rows and can name the line of a fault.
+The layout of each file is found from its first lines, and DuckDB then reads its rows. Python's `csv` module
+reads the ordinary files that DuckDB cannot:
+
+- With mixed line ends, DuckDB's strict mode fails, and its other mode drops surplus cells without a word.
+- It does not see a quote that follows several spaces, and takes a line of spaces for a row that is too short.
+- It does not say which lines a row came from, so only `csv` can tell a long cell from swallowed records.
+- It needs a plain copy on disk of most packed or Windows files, and some runs may write nothing.
+
+The `csv` module also finds the line for each message, since DuckDB's table of rejected rows counts records
+and not lines, and knows nothing of a row that it has accepted.
 """
 
 import csv
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from glob import escape
 from itertools import islice
 from pathlib import Path
 
+import duckdb
 import numpy as np
 
-from hdps_duck.sources.formats.headers import (
+from hdps_duck.sources.conversions import dates_with_times, first_values
+from hdps_duck.sources.formats.rows_of_cells import (
     HEAD_ROWS,
+    CellTable,
     Row,
-    Sheet,
+    as_raw_table,
+    batches,
     count_titles,
     find_header,
     header_score,
     is_blank,
     is_total,
-    open_sheets,
 )
-from hdps_duck.sources.formats.unpacking import NOT_TEXT, is_utf8, read_lines, write_as_utf8
-from hdps_duck.sources.paths import COMPRESSIONS
-from hdps_duck.sources.reader import RawTable, Request, Stream, match_columns
-from hdps_duck.sources.statements import render
-
-_BLOCK_BYTES = 1 << 18
+from hdps_duck.sources.formats.unpacking import NOT_TEXT, as_plain_utf8, read_lines
+from hdps_duck.sources.formats.working_copy import WorkingCopy
+from hdps_duck.sources.reader import RawTable, Request, match_columns, source_sql
 
 MAX_CELL_CHARACTERS = 10_000_000
 _SEPARATORS = (",", "\t", ";", "|")
+_BLOCK_BYTES = 1 << 18
+_DUCKDB_REFUSALS = (duckdb.InvalidInputException, duckdb.ConversionException, duckdb.IOException)
 _SWALLOWED = (
     "double quotes make one cell of what look like several records, so they may have swallowed rows. Remove "
     "them, or set `quoted: false` if quotes are ordinary characters, or `quoted: true` if this is one cell."
@@ -51,109 +63,80 @@ class Layout:
     header: list[str]
 
 
-@dataclass(frozen=True)
-class _Scan:
-    query: str
-    lines: int  # below the header
-    has_quotes: bool
-
-
-def stream_of(
-    request: Request, tables: list[tuple[Layout, dict[str, int]]], columns: list[str]
-) -> Callable[[Path | None], Stream | None]:
-    """`RawTable.stream` for files with their positions of the columns.
-
-    Stray quotes can make one cell of several lines, so a file with quotes must give a row for each line.
-    """
-
-    def stream(folder: Path | None) -> Stream | None:
-        scans = [
-            scan
-            for at, (layout, positions) in enumerate(tables)
-            if (scan := _scan(request, layout, positions, columns, folder and folder / f"{at}.csv"))
-        ]
-        if len(scans) < len(tables):
-            return None
-        doubts = request.source.quoted is None and any(scan.has_quotes for scan in scans)
-        query = render("union", queries=[scan.query for scan in scans])
-        return Stream(query, sum(scan.lines for scan in scans) if doubts else None)
-
-    return stream
-
-
-def _scan(
-    request: Request, layout: Layout, positions: dict[str, int], columns: list[str], spare: Path | None
-) -> _Scan | None:
-    """The query of one file, or None if it needs the reader of whole rows."""
-    file = layout.file
-    if '"' in "".join(islice(read_lines(request, file), layout.header_line - 1)):
-        return None  # DuckDB skips records, which may span lines
-    # DuckDB can unpack .gz and .zst itself, but may read a truncated file without complaint.
-    if not is_utf8(request) or file.suffix.lower() in COMPRESSIONS:
-        if spare is None:
-            return None
-        write_as_utf8(request, file, spare)
-        file = spare
-    lines, has_quotes, last_line = _look_through(file)
-    if is_total(request, last_line.replace('"', "").split(layout.separator), positions):
-        return None
-    has_quotes &= layout.quoted
-    asked = {column: positions.get(column) for column in columns}
-    query = render("read_csv", path=escape(str(file)), layout=layout, positions=asked, has_quotes=has_quotes)
-    return _Scan(query, lines - layout.header_line, has_quotes)
-
-
-def _look_through(file: Path) -> tuple[int, bool, str]:
-    """The number of the last line that holds anything, whether any has a quote, and that last line."""
-    with file.open("rb") as stream:
-        stream.seek(max(file.stat().st_size - _BLOCK_BYTES, 0))
-        tail = stream.read()
-        end, filled = b"\n" if b"\n" in tail else b"\r", tail.rstrip()
-        lines, has_quotes = 1 - tail[len(filled) :].count(end), False
-        stream.seek(0)
-        for block in iter(partial(stream.read, _BLOCK_BYTES), b""):
-            lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == end[0]))  # bytes.count is slow
-            has_quotes = has_quotes or b'"' in block
-    return lines, has_quotes, filled.rpartition(end)[2].decode(errors="replace")
-
-
-def open_delimited(request: Request, files: list[Path]) -> RawTable:
+def read_delimited(request: Request, files: list[Path]) -> RawTable:
     """The files as one table of text. Each may have its own layout and order of columns."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
-    layouts, sheets = zip(*(_open_file(request, file) for file in files), strict=True)
-    raw = open_sheets(request, sheets)
-    tables = [
-        (layout, sheet.positions) for layout, sheet in zip(layouts, sheets, strict=True) if layout.header
-    ]
-    return replace(
-        raw,
-        stream=stream_of(request, tables, list(raw.types)),
-        semicolons=any(layout.separator == ";" for layout in layouts),
-    )
+    opened = [_open_file(request, file) for file in files]
+    tables = [table for _, table in opened]
+    raw = as_raw_table(request, tables)
+    if not request.columns or not raw.types:
+        return raw
+    copy = WorkingCopy(request)
+    types = _copy_with_duckdb(request, raw, opened, copy)
+    if types is None:
+        copy.add_batches(raw.types, batches(request, tables))
+    has_semicolons = any(layout.separator == ";" for layout, _ in opened)
+    return copy.in_place_of(replace(raw, types=types or raw.types, has_semicolons=has_semicolons))
 
 
-def _open_file(request: Request, file: Path) -> tuple[Layout, Sheet]:
-    origin, source = request.shown(file), request.source
-    lines = list(islice(read_lines(request, file), HEAD_ROWS + (source.header_row or 0)))
-    if "\0" in "".join(lines[:1]):
-        raise request.problem(origin, NOT_TEXT.format(source.encoding or "utf-8"))
-    options = [_try_layout(request, file, lines, mark) for mark in source.separator or _SEPARATORS]
-    layout, head = max(options, key=lambda option: header_score(request, option[0].header))
-    if len(layout.header) == 1 and not source.separator:  # R's write.table parts cells by spaces
-        spaced = _try_layout(request, file, lines, " ")
-        is_even = all(len(cells) >= len(spaced[0].header) or is_blank(cells) for _, cells in spaced[1])
-        if is_even and header_score(request, spaced[0].header) > header_score(request, layout.header):
-            layout, head = spaced
-    if _has_row_names(request, layout, head, lines):
-        layout = replace(layout, header=["", *layout.header])
+# Finding the layout
+
+
+def _open_file(request: Request, file: Path) -> tuple[Layout, CellTable]:
+    origin, header_row = request.shown(file), request.source.header_row
+    layout, head = _find_layout(request, file)
     if is_blank(layout.header):
-        if source.header_row or set(request.columns) - set(request.optional):
-            where = f"line {source.header_row} holds no column names" if source.header_row else "it is empty"
+        if header_row or set(request.columns) - set(request.optional):
+            where = f"line {header_row} holds no column names" if header_row else "it is empty"
             raise request.problem(origin, f"{where}. A header and the rows below it are expected.")
-        return replace(layout, header=[]), Sheet(origin, {}, lambda: iter(()))
+        return replace(layout, header=[]), CellTable(origin, {}, lambda: iter(()))
     positions = match_columns(request, layout.header, origin)
     titles = count_titles(request, head, (layout.header_line, layout.header), origin)
-    return layout, Sheet(origin, positions, lambda: _rows(request, layout), titles)
+    return layout, CellTable(origin, positions, partial(_rows, request, layout), titles)
+
+
+def _find_layout(request: Request, file: Path) -> tuple[Layout, list[Row]]:
+    """The layout whose header names the most asked columns, and the file's first rows in that layout."""
+    source = request.source
+    lines = list(islice(read_lines(request, file), HEAD_ROWS + (source.header_row or 0)))
+    if "\0" in "".join(lines[:1]):
+        raise request.problem(request.shown(file), NOT_TEXT.format(source.encoding or "utf-8"))
+    options = [_try_separator(request, file, lines, mark) for mark in source.separator or _SEPARATORS]
+    layout, head = max(options, key=lambda option: header_score(request, option[0].header))
+    if len(layout.header) == 1 and not source.separator:  # R's write.table parts cells by spaces
+        spaced, spaced_head = _try_separator(request, file, lines, " ")
+        is_even = all(len(cells) >= len(spaced.header) or is_blank(cells) for _, cells in spaced_head)
+        if is_even and header_score(request, spaced.header) > header_score(request, layout.header):
+            layout, head = spaced, spaced_head
+    if _has_row_names(request, layout, head, lines):
+        layout = replace(layout, header=["", *layout.header])
+    return layout, head
+
+
+def _try_separator(
+    request: Request, file: Path, lines: list[str], separator: str
+) -> tuple[Layout, list[Row]]:
+    quoted = request.source.quoted
+    if quoted is None and separator == "\t":
+        # Athena's vocabulary files have bare quotes, which would swallow the lines up to the next one.
+        bare, head = _read_head(request, file, lines, separator, quoted=False)
+        if all(len(cells) == len(bare.header) for _, cells in _below_header(bare, head)):
+            return bare, head
+    return _read_head(request, file, lines, separator, quoted=quoted is not False)
+
+
+def _read_head(
+    request: Request, file: Path, lines: list[str], separator: str, quoted: bool
+) -> tuple[Layout, list[Row]]:
+    try:
+        head = list(_split(lines, separator, quoted, strict=False))
+    except csv.Error as error:
+        raise request.problem(request.shown(file), f"this is not a table of text ({error}).") from None
+    return Layout(file, separator, quoted, *find_header(request, head)), head
+
+
+def _below_header(layout: Layout, head: list[Row]) -> list[Row]:
+    return [(line, cells) for line, cells in head if line > layout.header_line and not is_blank(cells)]
 
 
 def _has_row_names(request: Request, layout: Layout, head: list[Row], lines: list[str]) -> bool:
@@ -164,7 +147,7 @@ def _has_row_names(request: Request, layout: Layout, head: list[Row], lines: lis
     """
     if request.source.row_names is not None:
         return request.source.row_names
-    rows = [(line, cells) for line, cells in head if line > layout.header_line and not is_blank(cells)]
+    rows = _below_header(layout, head)
     names = [cells[0] for _, cells in rows]
     if {len(cells) for _, cells in rows} != {len(layout.header) + 1} or len(set(names)) < len(names):
         return False
@@ -181,25 +164,142 @@ def _has_row_names(request: Request, layout: Layout, head: list[Row], lines: lis
     return False
 
 
-def _try_layout(request: Request, file: Path, lines: list[str], separator: str) -> tuple[Layout, list[Row]]:
-    quoted = request.source.quoted
-    if quoted is None and separator == "\t":
-        # Athena's vocabulary files have bare quotes, which would swallow the lines up to the next one.
-        bare, head = _read_head(request, file, lines, separator, quoted=False)
-        below = [cells for line, cells in head if line > bare.header_line and not is_blank(cells)]
-        if all(len(cells) == len(bare.header) for cells in below):
-            return bare, head
-    return _read_head(request, file, lines, separator, quoted=quoted is not False)
+# Reading with DuckDB
 
 
-def _read_head(
-    request: Request, file: Path, lines: list[str], separator: str, quoted: bool
-) -> tuple[Layout, list[Row]]:
+@dataclass(frozen=True)
+class Scan:
+    """What sql/sources/delimited.sql needs to read one file."""
+
+    path: str
+    layout: Layout
+    positions: Mapping[str, int]
+    examined: Sequence[int]  # the positions of the cells that are looked at to tell whether a row is empty
+    has_quotes: bool
+    lines: int  # below the header, as far as the last that holds anything
+
+
+def _copy_with_duckdb(
+    request: Request, raw: RawTable, opened: list[tuple[Layout, CellTable]], copy: WorkingCopy
+) -> dict[str, str] | None:
+    """Copy the rows and return the type of each column, or return None if DuckDB cannot read them."""
+    with copy.temporary_folder() as folder, suppress(*_DUCKDB_REFUSALS):
+        scans = []
+        for number, (layout, table) in enumerate(each for each in opened if each[0].header):
+            file = as_plain_utf8(request, layout.file, folder and folder / f"{number}.csv")
+            if not (scan := file and _plan_scan(request, file, layout, table.positions)):
+                return None
+            scans.append(scan)
+        relation = source_sql("delimited.all_files", scans=scans, columns=raw.types)
+        return _copy_rows(request, replace(raw, relation=relation), copy, _expected_rows(request, scans))
+    return None
+
+
+def _plan_scan(request: Request, file: Path, layout: Layout, positions: Mapping[str, int]) -> Scan | None:
+    """The scan of a file of plain UTF-8, or None if either end shows that it must be read line by line."""
+    if not (line_end := _line_end(file, layout.header_line)):
+        return None
+    tail = _tail(file)
+    filled = tail.rstrip(f'"{layout.separator} \t\r\n')
+    empty_end = tail[len(filled) :]
+    last_cells = filled.rpartition(line_end)[2].replace('"', "").split(layout.separator)
+    if not filled or is_total(request, last_cells, positions):
+        return None
+    line_ends, has_quotes = _count_line_ends(file, line_end)
+    # Spreadsheets leave rows of bare separators. Only then are the cells that nobody asked for read too.
+    has_empty_rows = layout.separator in empty_end.partition(line_end)[2]
+    return Scan(
+        escape(str(file)),
+        layout,
+        positions,
+        examined=range(len(layout.header)) if has_empty_rows else sorted(set(positions.values())),
+        has_quotes=has_quotes and layout.quoted,
+        lines=line_ends - empty_end.count(line_end) + 1 - layout.header_line,
+    )
+
+
+def _line_end(file: Path, header_line: int) -> str | None:
+    """The last character of each line, if the header and the lines above it all end in one way.
+
+    If they do not, DuckDB skips the wrong lines, or all of them, without an error.
+    """
+    with file.open(encoding="utf-8", errors="replace", newline="") as text:
+        ends = {line[len(line.rstrip("\r\n")) :] for line in islice(text, header_line)}
+    return ends.pop()[-1:] if len(ends) == 1 else None
+
+
+def _tail(file: Path) -> str:
+    with file.open("rb") as stream:
+        stream.seek(max(file.stat().st_size - _BLOCK_BYTES, 0))
+        return stream.read().decode(errors="replace")
+
+
+def _count_line_ends(file: Path, line_end: str) -> tuple[int, bool]:
+    """The number of line ends in a file, and whether it has any double quote."""
+    count, has_quotes = 0, False
+    with file.open("rb") as stream:
+        for block in iter(partial(stream.read, _BLOCK_BYTES), b""):
+            # This is several times faster than bytes.count.
+            count += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(line_end)))
+            has_quotes = has_quotes or b'"' in block
+    return count, has_quotes
+
+
+def _expected_rows(request: Request, scans: list[Scan]) -> int | None:
+    """The number of lines, wherever quotes could make DuckDB give fewer rows without anyone's knowing.
+
+    Stray quotes can join several lines into one cell. And DuckDB skips records, not lines, above the header.
+    """
+    may_lose_rows = any(
+        scan.has_quotes and (request.source.quoted is None or scan.layout.header_line > 1) for scan in scans
+    )
+    return sum(scan.lines for scan in scans) if may_lose_rows else None
+
+
+def _copy_rows(request: Request, raw: RawTable, copy: WorkingCopy, rows: int | None) -> dict[str, str] | None:
+    """Ids are copied as integers if the first rows suggest it, and again as text if a later row says no."""
+    first = first_values(request, raw, {"id", "integer", "date"})
+    ids = [column for column in first if request.columns[column] != "date"]
+    integers = [column for column in ids if all(map(_is_integer, first[column]))]
+    narrowed = partial(source_sql, "delimited.narrowed", relation=raw.relation, columns=raw.types)
+    with_times = dates_with_times(request, first)
     try:
-        head = list(_split(lines, separator, quoted, strict=False))
+        is_whole = copy.add_query(narrowed(integers=integers, with_times=with_times), rows)
+    except duckdb.InvalidInputException as error:
+        if "not an integer" not in str(error):
+            raise
+        integers = []
+        is_whole = copy.add_query(narrowed(integers=integers, with_times=with_times), rows)
+    return raw.types | dict.fromkeys(integers, "BIGINT") if is_whole else None
+
+
+def _is_integer(text: str) -> bool:
+    return re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) is not None
+
+
+# Reading line by line
+
+
+def _rows(request: Request, layout: Layout) -> Iterator[Row]:
+    """The rows below the header that hold anything. A faulty one is an error that names its line."""
+    origin, width, line = request.shown(layout.file), len(layout.header), 0
+    named = max(at for at, name in enumerate(layout.header, 1) if name.strip())
+    try:
+        for end, cells in _split(read_lines(request, layout.file), layout.separator, layout.quoted, True):
+            before, line = line, end
+            if line <= layout.header_line or is_blank(cells):
+                continue
+            if len(cells) < named or not is_blank(cells[width:]):
+                raise request.problem(f"{origin}, line {line}", _wrong_width(layout, len(cells)))
+            if line > before + 1 and request.source.quoted is None and _holds_rows(cells, layout, named):
+                raise request.problem(f"{origin}, lines {before + 1} to {line}", _SWALLOWED)
+            yield line, cells
     except csv.Error as error:
-        raise request.problem(request.shown(file), f"this is not a table of text ({error}).") from None
-    return Layout(file, separator, quoted, *find_header(request, head)), head
+        raise request.problem(
+            f"{origin}, line {line + 1}",
+            f"a double quote opens a cell and does not close it ({error}). Correct the line, "
+            "or set `quoted: false` if quotes are ordinary characters in this file.",
+        ) from None
 
 
 def _split(lines: Iterable[str], separator: str, quoted: bool, strict: bool) -> Iterator[Row]:
@@ -217,27 +317,6 @@ def _unquote(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell
 
 
-def _rows(request: Request, layout: Layout) -> Iterator[Row]:
-    origin, width, line = request.shown(layout.file), len(layout.header), 0
-    named = max(at for at, name in enumerate(layout.header, 1) if name.strip())
-    try:
-        for end, cells in _split(read_lines(request, layout.file), layout.separator, layout.quoted, True):
-            before, line = line, end
-            if line <= layout.header_line or is_blank(cells):
-                continue
-            if len(cells) < named or not is_blank(cells[width:]):
-                raise request.problem(f"{origin}, line {line}", _ragged(layout, len(cells)))
-            if line > before + 1 and request.source.quoted is None and _holds_rows(cells, layout, named):
-                raise request.problem(f"{origin}, lines {before + 1} to {line}", _SWALLOWED)
-            yield line, cells
-    except csv.Error as error:
-        raise request.problem(
-            f"{origin}, line {line + 1}",
-            f"a double quote opens a cell and does not close it ({error}). Correct the line, "
-            "or set `quoted: false` if quotes are ordinary characters in this file.",
-        ) from None
-
-
 def _holds_rows(cells: list[str], layout: Layout, named: int) -> bool:
     """Whether a cell of several lines has the separators that stray quotes in two records would give it."""
     counts = ([text.count(layout.separator) for text in cell.split("\n")] for cell in cells)
@@ -246,7 +325,7 @@ def _holds_rows(cells: list[str], layout: Layout, named: int) -> bool:
     )
 
 
-def _ragged(layout: Layout, cells: int) -> str:
+def _wrong_width(layout: Layout, cells: int) -> str:
     remedy = (
         "Quote any cell that holds the separator, or set `row_names: true` if R has named each row"
         if cells > len(layout.header)

@@ -12,8 +12,9 @@ from hdps_duck.study.source import DAY_COUNTS, PERIOD_COUNTS
 
 @dataclass(frozen=True)
 class Meaning:
-    """`count` is a key of DAY_COUNTS or PERIOD_COUNTS, or else year, time, business_day or stata_utc.
+    """What the numbers of a variable count.
 
+    `count` is a key of DAY_COUNTS or PERIOD_COUNTS, or else year, time, business_day or stata_utc.
     `period` is what the format shows, where that is longer than a day.
     """
 

@@ -1,7 +1,4 @@
-"""Excel workbooks, read row by row and as the cells are shown.
-
-openpyxl's streaming reader gives them as blank or 0 and tells of no merge, so the sheet's XML is read here.
-"""
+"""Excel workbooks, read row by row and as the cells are shown."""
 
 import fnmatch
 import re
@@ -19,16 +16,19 @@ from openpyxl import load_workbook
 from openpyxl.utils.cell import range_boundaries
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources.formats.headers import (
+from hdps_duck.sources.formats.rows_of_cells import (
     HEAD_ROWS,
+    CellTable,
     Row,
-    Sheet,
+    as_raw_table,
+    batches,
     count_titles,
     find_header,
     header_score,
     is_blank,
-    open_sheets,
 )
+from hdps_duck.sources.formats.unpacking import unpacked
+from hdps_duck.sources.formats.working_copy import WorkingCopy
 from hdps_duck.sources.lost_digits import FRACTION
 from hdps_duck.sources.reader import RawTable, Request, match_columns
 
@@ -42,12 +42,17 @@ class _BareFraction(str):
     """The text of a number with decimals, whose format says nothing of the zeros at its ends."""
 
 
-def open_workbooks(request: Request, files: dict[Path, Path | BytesIO]) -> RawTable:
-    """One sheet of each workbook, given with its unpacked content, as one table of text."""
-    return open_sheets(request, [_open_sheet(request, *each) for each in files.items()])
+def read_workbooks(request: Request, files: list[Path]) -> RawTable:
+    """One sheet of each workbook, as one table of text."""
+    copy = WorkingCopy(request)
+    tables = [_open_sheet(request, file, unpacked(request, file, copy)) for file in files]
+    raw = as_raw_table(request, tables)
+    if request.columns and raw.types:
+        copy.add_batches(raw.types, batches(request, tables))
+    return copy.in_place_of(raw)
 
 
-def _open_sheet(request: Request, file: Path, content: Path | BytesIO) -> Sheet:
+def _open_sheet(request: Request, file: Path, content: Path | BytesIO) -> CellTable:
     with _workbook(request, file, content) as book:
         rows = HEAD_ROWS + (request.source.header_row or 0)
         heads = {sheet.title: list(islice(_cells(request, sheet), rows)) for sheet in book.worksheets}
@@ -61,22 +66,26 @@ def _open_sheet(request: Request, file: Path, content: Path | BytesIO) -> Sheet:
 
     def body() -> Iterator[Row]:
         with _workbook(request, file, content) as book:
-            if fault := first_hidden_value(book[title], header_row, positions.values()):
+            if fault := _first_hidden_value(book[title], header_row, positions.values()):
                 raise request.problem(origin, fault)
             for row, cells in _cells(request, book[title]):
                 if row > header_row and not is_blank(cells):
                     filled = cells + [""] * (len(header) - len(cells))
-                    for column, at in codes.items():
-                        if isinstance(filled[at], _BareFraction):
-                            text = f"column {column!r} holds {filled[at]}, {FRACTION}"
-                            raise request.problem(f"{origin}, row {row}", text)
+                    _refuse_bare_fractions(request, filled, codes, f"{origin}, row {row}")
                     yield row, filled
 
     titles = count_titles(request, heads[title], (header_row, header), origin)
-    return Sheet(origin, positions, body, titles, unit="row")
+    return CellTable(origin, positions, body, titles, unit="row")
+
+
+def _refuse_bare_fractions(request: Request, cells: list[str], codes: dict[str, int], place: str) -> None:
+    for column, at in codes.items():
+        if isinstance(cells[at], _BareFraction):
+            raise request.problem(place, f"column {column!r} holds {cells[at]}, {FRACTION}")
 
 
 def _choose_sheet(request: Request, heads: dict[str, list[Row]], origin: str) -> str:
+    """The title of the sheet that the study names, or else of the only one with the most asked columns."""
     if (asked := request.source.sheet) is not None:
         fitting = [title for title in heads if title.strip().lower() == asked.strip().lower()]
         if not fitting:
@@ -137,8 +146,8 @@ def _shown(cell: Any, decimal: str) -> str:
     return _BareFraction(text) if value % 1 else text
 
 
-def first_hidden_value(sheet: Any, header_row: int, positions: Collection[int]) -> str | None:
-    """What is wrong with the first such cell below the header, among the columns at these positions."""
+def _first_hidden_value(sheet: Any, header_row: int, positions: Collection[int]) -> str | None:
+    """What is wrong with the first asked cell whose value a spreadsheet shows but the file does not hold."""
     for cells, fault in _hidden_values(sheet):
         left, top, right, _ = range_boundaries(cells)
         if top > header_row and any(left <= at + 1 <= right for at in positions):
@@ -147,7 +156,11 @@ def first_hidden_value(sheet: Any, header_row: int, positions: Collection[int]) 
 
 
 def _hidden_values(sheet: Any) -> Iterator[tuple[str, str]]:
-    # A library that cannot calculate asks for that on opening, and may store 0 until then.
+    """The range and the fault of merged cells, and of formulas that were never calculated.
+
+    openpyxl's streaming reader gives them as blank or 0 and hides merges, so the sheet's XML is read here.
+    """
+    # A library that cannot calculate formulas asks Excel to do it on opening, and may store 0 until then.
     archive = sheet.parent._archive
     settings = b"".join(map(archive.read, fnmatch.filter(archive.namelist(), "*workbook*.xml")))
     stores_zeros = re.search(rb"""fullCalcOnLoad=["'](1|true)""", settings) is not None

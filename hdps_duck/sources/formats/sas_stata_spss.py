@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from io import SEEK_END, BytesIO
 from pathlib import Path
 from typing import Any
@@ -14,20 +14,15 @@ import pyreadstat
 
 from hdps_duck.sources.formats.display_formats import Meaning, meaning_of, spelt_periods, to_days, to_periods
 from hdps_duck.sources.formats.frames import to_arrow
+from hdps_duck.sources.formats.unpacking import unpacked
+from hdps_duck.sources.formats.working_copy import WorkingCopy
 from hdps_duck.sources.lost_digits import FRACTION
 from hdps_duck.sources.reader import RawTable, Request, match_columns
 
 CHUNK_CELLS = 6_000_000
-_NAMED = {
-    "text",
-    "code",
-    "arm",
-    "group",
-    "label",
-    "auto",
-    "category",
-}  # the kinds of column that take value labels
+_LABELLED = {"text", "code", "arm", "group", "label", "auto", "category"}  # the kinds read by value labels
 _MEASURED = {"number", "auto"}  # the kinds that bear a little rounding
+_COUNTS_OF_TIME = {"sas", "sas_datetime", "spss", "stata", "stata_datetime", "stata_utc"}
 _PROGRAMS = {"sas7bdat": "sas", "xpt": "sas", "dta": "stata", "sav": "spss"}
 _READERS = {
     "sas7bdat": pyreadstat.read_sas7bdat,
@@ -37,32 +32,41 @@ _READERS = {
 }
 
 
-def open_statistical(request: Request, files: dict[Path, Path | BytesIO], file_format: str) -> RawTable:
-    """The files, each given with its unpacked content, as one table of text that keeps every digit."""
-    opened = [_File(request, request.shown(file), content, file_format) for file, content in files.items()]
-    return RawTable(
-        request.source.from_,
-        {column: "VARCHAR" for file in opened for column in file.names},
-        batches=lambda: (batch for file in opened for batch in file.batches()),
-        program=_PROGRAMS[file_format],
-    )
+def _read_files(file_format: str, request: Request, files: list[Path]) -> RawTable:
+    """The files as one table of text that keeps every digit."""
+    copy = WorkingCopy(request)
+    opened = [
+        _File(request, request.shown(file), unpacked(request, file, copy), file_format) for file in files
+    ]
+    types = {column: "VARCHAR" for file in opened for column in file.names}
+    if request.columns and types:
+        copy.add_batches(types, (batch for file in opened for batch in file.batches()))
+    return copy.in_place_of(RawTable(request.source.from_, types, program=_PROGRAMS[file_format]))
+
+
+read_sas = partial(_read_files, "sas7bdat")
+read_sas_transport = partial(_read_files, "xpt")
+read_stata = partial(_read_files, "dta")
+read_spss = partial(_read_files, "sav")
 
 
 @dataclass
 class _File:
+    """One file, whose `content` has been unpacked if need be."""
+
     request: Request
     origin: str
     content: Path | BytesIO
     format: str
 
     @cached_property
-    def facts(self) -> Any:
+    def metadata(self) -> Any:
         return self._read(metadataonly=True)[1]
 
     @cached_property
     def names(self) -> dict[str, str]:
         """The file's own name for each asked column."""
-        header = self.facts.column_names
+        header = self.metadata.column_names
         return {column: header[at] for column, at in match_columns(self.request, header, self.origin).items()}
 
     def batches(self) -> Iterator[pa.Table]:
@@ -78,21 +82,21 @@ class _File:
             )
 
     def _ends_inside_a_row(self) -> bool:
-        """A transport file counts no rows, but fills what its last row leaves of 80 bytes with spaces."""
+        """A transport file has no count of rows, but pads the last with spaces to a multiple of 80 bytes."""
         content = self.content
         with content.open("rb") if isinstance(content, Path) else nullcontext(content) as stream:
             stream.seek(0)
             while (line := stream.read(80)) and not line.startswith(b"HEADER RECORD*******OBS"):
                 pass
             start, size = stream.tell(), stream.seek(0, SEEK_END)
-            stream.seek(size - (size - start) % max(sum(self.facts.variable_storage_width.values()), 1))
+            stream.seek(size - (size - start) % max(sum(self.metadata.variable_storage_width.values()), 1))
             return bool(size % 80 or stream.read().strip(b" "))
 
     def _chunks(self, names: list[str]) -> Iterator[tuple[Any, dict[str, dict[Any, str]]]]:
         size, offset = CHUNK_CELLS // max(len(names), 1), 0
         while names:
-            frame, facts = self._read(usecols=list(set(names)), row_offset=offset, row_limit=size)
-            yield frame, facts.variable_value_labels
+            frame, metadata = self._read(usecols=list(set(names)), row_offset=offset, row_limit=size)
+            yield frame, metadata.variable_value_labels
             if len(frame) < size:
                 return
             offset += size
@@ -109,38 +113,32 @@ class _File:
 
     def _meaning(self, column: str) -> Meaning | None:
         own = self.names[column]
-        if self.facts.readstat_variable_types[own] == "string":
+        if self.metadata.readstat_variable_types[own] == "string":
             return None
-        return meaning_of(_PROGRAMS[self.format], self.facts.original_variable_types[own])
+        return meaning_of(_PROGRAMS[self.format], self.metadata.original_variable_types[own])
 
     def _bits(self, column: str) -> int:
-        """How many binary digits a number keeps. SAS drops the last bytes of a double to save space."""
+        """How many binary digits a column keeps. SAS drops the last bytes of a double to save space."""
         own = self.names[column]
-        if self.facts.readstat_variable_types[own] == "float":
+        if self.metadata.readstat_variable_types[own] == "float":
             return 24
         is_sas_number = (
-            _PROGRAMS[self.format] == "sas" and self.facts.readstat_variable_types[own] != "string"
+            _PROGRAMS[self.format] == "sas" and self.metadata.readstat_variable_types[own] != "string"
         )
-        return 8 * self.facts.variable_storage_width[own] - 11 if is_sas_number else 53
+        return 8 * self.metadata.variable_storage_width[own] - 11 if is_sas_number else 53
 
     def _values(self, column: str, values: Any, labels: dict[Any, str] | None, is_periodic: bool) -> pa.Array:
+        """A chunk of one column, as its display format, value labels and precision say it is meant."""
         kind, meaning = self.request.columns.get(column), self._meaning(column)
         if meaning and kind == "date":
             return self._dates(column, values.to_numpy(float), meaning, is_periodic)
         if meaning and meaning.period == "year":
             return to_arrow(to_periods(values.to_numpy(float), meaning)[0])
-        if meaning and meaning.count in {
-            "sas",
-            "sas_datetime",
-            "spss",
-            "stata",
-            "stata_datetime",
-            "stata_utc",
-        }:
+        if meaning and meaning.count in _COUNTS_OF_TIME:
             return self._dates(column, values.to_numpy(float), meaning, is_periodic)
         if meaning and meaning.count == "time":
             return to_arrow(values.map("{:g} seconds".format, na_action="ignore"))
-        if labels and self.request.source.value_labels and kind in _NAMED:
+        if labels and self.request.source.value_labels and kind in _LABELLED:
             shown = {
                 value: labels.get(value, str(value).removesuffix(".0")) for value in values.dropna().unique()
             }
@@ -158,7 +156,7 @@ class _File:
             meaning = Meaning("sas_datetime")  # TOD and TIMEAMPM also show the time of a datetime
         if meaning.count in {"time", "business_day"}:
             what = "times of day" if meaning.count == "time" else "the days of a business calendar"
-            shown = self.facts.original_variable_types[self.names[column]]
+            shown = self.metadata.original_variable_types[self.names[column]]
             raise self.request.problem(
                 self.origin,
                 f"column {column!r} has the format {shown}, so it holds {what}, not dates. "
@@ -175,7 +173,7 @@ class _File:
         return pa.array(to_days(numbers, meaning.count), from_pandas=True)
 
     def _short_numbers(self, column: str, numbers: Any, bits: int) -> pa.Array:
-        """Ids and codes in fewer than eight bytes. A code such as 250.01 gets its own digits back."""
+        """Ids and codes stored in under eight bytes. A code such as 250.01 gets its own digits back."""
         self._refuse_rounded(column, numbers, bits)
         if self.format == "dta":
             return to_arrow(numbers.astype(np.float32))
@@ -187,7 +185,9 @@ class _File:
     def _refuse_rounded(self, column: str, numbers: Any, bits: int) -> None:
         if len(beyond := numbers[np.abs(numbers) >= 2**bits]):
             own = self.names[column]
-            stored = "a float" if self.format == "dta" else f"{self.facts.variable_storage_width[own]} bytes"
+            stored = (
+                "a float" if self.format == "dta" else f"{self.metadata.variable_storage_width[own]} bytes"
+            )
             remedy = "a long, a double or text" if self.format == "dta" else "8 bytes or text"
             raise self.request.problem(
                 self.origin,

@@ -1,4 +1,4 @@
-"""The lines of a text file, and the bytes of any file, which may be compressed."""
+"""Opening a file that may be compressed, as bytes or as text."""
 
 import bz2
 import codecs
@@ -14,71 +14,73 @@ from typing import Any
 
 import pyarrow as pa
 
-from hdps_duck.sources.formats.working_copy import Spool
-from hdps_duck.sources.paths import packed_files
+from hdps_duck.sources.formats.working_copy import WorkingCopy
+from hdps_duck.sources.paths import COMPRESSIONS, packed_files
 from hdps_duck.sources.reader import Request
 
 NOT_TEXT = (
     "this is not {} text. Give its encoding: `encoding: cp1252` for most files from Windows or Excel, "
     "`encoding: utf-16` for their 'Unicode text'. If it is no text file, give its `format`."
 )
+_BLOCK = 1 << 20
 
 
 def read_lines(request: Request, file: Path) -> Iterator[str]:
     """Each line, ending in a line feed however the file ends it."""
-    with _opened(request, file) as text:
+    with _as_text(request, file) as text:
         yield from text
 
 
-def is_utf8(request: Request) -> bool:
-    """Whether the source is in the default encoding, however the study spells that."""
-    return codecs.lookup(request.source.encoding or "utf-8").name == "utf-8"
-
-
-def write_as_utf8(request: Request, file: Path, copy: Path) -> None:
-    """Write a plain copy, for a reader that knows fewer encodings and compressions."""
-    with copy.open("w", encoding="utf-8", newline="") as plain:
-        plain.writelines(_chunks(request, file))  # so that a full disk is not blamed on the file
-
-
-def _chunks(request: Request, file: Path) -> Iterator[str]:
-    with _opened(request, file) as text:
-        yield from iter(lambda: text.read(1 << 20), "")
-
-
-def unpacked(request: Request, file: Path, spool: Spool) -> Path | io.BytesIO:
-    """A file that its reader must be able to seek in: itself, or else its content, kept in the spool."""
-    if file.suffix.lower() not in _OPENERS:
+def as_plain_utf8(request: Request, file: Path, copy: Path | None) -> Path | None:
+    """The file if it is uncompressed UTF-8, or else a `copy` that is. Without a place for one, None."""
+    if _is_utf8(request) and file.suffix.lower() not in COMPRESSIONS:
         return file
-    return spool.keep(_blocks(request, file))
+    if copy:
+        with copy.open("w", encoding="utf-8", newline="") as plain:
+            plain.writelines(_text_blocks(request, file))
+    return copy
+
+
+def unpacked(request: Request, file: Path, copy: WorkingCopy) -> Path | io.BytesIO:
+    """A file in which a reader can seek: the file itself, or else its content, held in the working copy."""
+    return copy.store_file(_blocks(request, file)) if file.suffix.lower() in COMPRESSIONS else file
+
+
+# These two are generators so that a failure to write what they yield is not blamed on the file.
+def _text_blocks(request: Request, file: Path) -> Iterator[str]:
+    with _as_text(request, file) as text:
+        yield from iter(lambda: text.read(_BLOCK), "")
 
 
 def _blocks(request: Request, file: Path) -> Iterator[bytes]:
-    with _binary(request, file) as stream:
-        yield from iter(lambda: stream.read(1 << 20), b"")
+    with _as_bytes(request, file) as stream:
+        yield from iter(lambda: stream.read(_BLOCK), b"")
+
+
+def _is_utf8(request: Request) -> bool:
+    return codecs.lookup(request.source.encoding or "utf-8").name == "utf-8"
 
 
 @contextmanager
-def _opened(request: Request, file: Path) -> Iterator[io.TextIOWrapper]:
-    encoding = request.source.encoding or "utf-8"
+def _as_text(request: Request, file: Path) -> Iterator[io.TextIOWrapper]:
+    encoding = "utf-8-sig" if _is_utf8(request) else request.source.encoding
     try:
-        with (
-            _binary(request, file) as binary,
-            io.TextIOWrapper(binary, encoding="utf-8-sig" if is_utf8(request) else encoding) as text,
-        ):
+        with _as_bytes(request, file) as stream, io.TextIOWrapper(stream, encoding=encoding) as text:
             yield text
     except UnicodeError:
-        raise request.problem(request.shown(file), NOT_TEXT.format(encoding)) from None
+        raise request.problem(
+            request.shown(file), NOT_TEXT.format(request.source.encoding or "utf-8")
+        ) from None
 
 
 @contextmanager
-def _binary(request: Request, file: Path) -> Iterator[Any]:
+def _as_bytes(request: Request, file: Path) -> Iterator[Any]:
     try:
         with _OPENERS.get(file.suffix.lower(), lambda path: path.open("rb"))(file) as stream:
             yield stream
     except (OSError, EOFError, lzma.LZMAError, zlib.error, zipfile.BadZipFile, RuntimeError) as error:
-        text_of_error = f"it cannot be read ({error}). If it was cut short, copy or export it again."
-        raise request.problem(request.shown(file), text_of_error) from None
+        text = f"it cannot be read ({error}). If it was cut short, copy or export it again."
+        raise request.problem(request.shown(file), text) from None
 
 
 def _open_zip(file: Path) -> Any:

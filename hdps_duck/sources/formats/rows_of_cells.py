@@ -17,14 +17,14 @@ _TOTAL = re.compile(r"(?i)((grand|sub)\W?)?(total\w{0,2}|totaal|sum|summe|gesamt
 
 
 @dataclass(frozen=True)
-class Sheet:
+class CellTable:
     """One file's or worksheet's rows below the header, and where the asked columns are in them."""
 
     origin: str
     positions: dict[str, int]
     rows: Callable[[], Iterator[Row]]
-    titles: int = 0
-    unit: str = "line"
+    titles: int = 0  # how many rows of text stand above the header
+    unit: str = "line"  # what a message calls a row
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -33,7 +33,7 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 
 def is_total(request: Request, cells: Sequence[str], positions: Mapping[str, int]) -> bool:
-    """Whether a row begins with a word like Total, and has that or nothing where a record has a value."""
+    """Whether a row begins with a word like Total, and lacks an id, date or other value that a record has."""
     label = next((cell.strip() for cell in cells if cell.strip()), "")
     if not _TOTAL.fullmatch(label):
         return False
@@ -45,7 +45,7 @@ def is_total(request: Request, cells: Sequence[str], positions: Mapping[str, int
 
 
 def header_score(request: Request, cells: Sequence[str]) -> tuple[int, int]:
-    """How like the header a row is: the asked columns that it names, then its cells that are no numbers."""
+    """How like a header a row is: how many asked columns it names, then how many words it has."""
     names = {normalised_name(cell) for cell in cells} - {""}
     return len(names & set(map(normalised_name, request.columns))), sum(name[0].isalpha() for name in names)
 
@@ -63,7 +63,7 @@ def find_header(request: Request, head: Sequence[Row]) -> Row:
 
 
 def count_titles(request: Request, head: Sequence[Row], header: Row, origin: str) -> int:
-    """How many rows above the header hold text. One that looks like a record is not passed over."""
+    """How many rows above the header hold text. One that looks like a record is an error."""
     if request.source.header_row is not None:
         return 0
     titles = [(line, cells) for line, cells in head if line < header[0] and not is_blank(cells)]
@@ -78,52 +78,53 @@ def count_titles(request: Request, head: Sequence[Row], header: Row, origin: str
     return len(titles)
 
 
-def open_sheets(request: Request, sheets: Sequence[Sheet]) -> RawTable:
-    """The sheets as one table of text, read row by row."""
-    columns = list(dict.fromkeys(column for sheet in sheets for column in sheet.positions))
+def as_raw_table(request: Request, tables: Sequence[CellTable]) -> RawTable:
+    """The description of these tables as one table of text. Their rows have yet to be copied."""
+    columns = list(dict.fromkeys(column for table in tables for column in table.positions))
     return RawTable(
-        origin=sheets[0].origin if len(sheets) == 1 else request.source.from_,
+        origin=tables[0].origin if len(tables) == 1 else request.source.from_,
         types=dict.fromkeys(columns, "VARCHAR"),
-        batches=lambda: _batches(request, sheets),
-        printed=True,
-        find=lambda column, value: _find(sheets, column, value),
+        is_printed=True,
+        find=lambda column, value: _find(tables, column, value),
         notes=tuple(
-            f"{sheet.origin}: {sheet.titles} {sheet.unit}(s) of titles above the header are not read."
-            for sheet in sheets
-            if sheet.titles
+            f"{table.origin}: {table.titles} {table.unit}(s) of titles above the header are not read."
+            for table in tables
+            if table.titles
         ),
     )
 
 
-def _records(request: Request, sheet: Sheet) -> Iterator[list[str]]:
+def _records(request: Request, table: CellTable) -> Iterator[list[str]]:
     """The cells of each row. Totals are refused, not passed over, since subtotals may stand above them."""
     last = None
-    for last in sheet.rows():
+    for last in table.rows():
         yield last[1]
-    if last and is_total(request, last[1], sheet.positions):
+    if last and is_total(request, last[1], table.positions):
         raise request.problem(
-            f"{sheet.origin}, {sheet.unit} {last[0]}",
+            f"{table.origin}, {table.unit} {last[0]}",
             "this is a row of totals, not a record. Remove it, and any subtotals above it.",
         )
 
 
-def _batches(request: Request, sheets: Sequence[Sheet]) -> Iterator[pa.Table]:
-    for sheet in sheets:
-        rows = _records(request, sheet)
-        size = _BATCH_CELLS // (max(sheet.positions.values(), default=0) + 1) + 1
-        while sheet.positions and (batch := list(islice(rows, size))):
+def batches(request: Request, tables: Sequence[CellTable]) -> Iterator[pa.Table]:
+    """The asked columns of every row, some thousands of rows at a time."""
+    for table in tables:
+        rows = _records(request, table)
+        size = _BATCH_CELLS // (max(table.positions.values(), default=0) + 1) + 1
+        while table.positions and (batch := list(islice(rows, size))):
             yield pa.table(
                 {
                     name: pa.array([row[at] for row in batch], pa.string())
-                    for name, at in sheet.positions.items()
+                    for name, at in table.positions.items()
                 }
             )
 
 
-def _find(sheets: Sequence[Sheet], column: str, value: str) -> str | None:
-    for sheet in sheets:
-        for line, cells in sheet.rows() if column in sheet.positions else ():
-            cell = cells[sheet.positions[column]].strip()
+def _find(tables: Sequence[CellTable], column: str, value: str) -> str | None:
+    """The file and line at which a column first holds a value."""
+    for table in tables:
+        for line, cells in table.rows() if column in table.positions else ():
+            cell = cells[table.positions[column]].strip()
             if cell == value or (cell.startswith(value) and ":" in cell):  # with a time of day
-                return f"{sheet.origin}, {sheet.unit} {line}"
+                return f"{table.origin}, {table.unit} {line}"
     return None

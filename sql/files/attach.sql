@@ -1,1 +1,0 @@
-attach {{ path | literal }} as source_db (type duckdb, read_only)

@@ -1,1 +1,0 @@
-select count(*) - count({{ column | identifier }}), count(*) from {{ relation }}

@@ -1,1 +1,0 @@
-drop table if exists temp.{{ name | identifier }}

@@ -1,1 +1,0 @@
-select {{ names | map('identifier') | join(', ') }} from {{ relation }} limit 1000

@@ -1,5 +1,0 @@
-select
-{% for column, type in types.items() %}
-    cast(null as {{ type }}) as {{ column | identifier }},
-{% endfor %}
-where false

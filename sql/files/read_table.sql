@@ -1,1 +1,0 @@
-{{ parts | map('identifier') | join('.') }}

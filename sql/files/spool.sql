@@ -1,1 +1,0 @@
-copy ({{ query }}) to {{ path | literal }} (format parquet, compression uncompressed, use_tmp_file false)

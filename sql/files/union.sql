@@ -1,3 +1,0 @@
-(
-{{ queries | join('\nunion all\n') }}
-)
