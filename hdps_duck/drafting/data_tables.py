@@ -12,7 +12,7 @@ from hdps_duck.names import normalised_name
 from hdps_duck.sources.formats.duckdb_tables import attach, list_tables
 from hdps_duck.sources.formats.unpacking import NOT_TEXT
 from hdps_duck.sources.paths import file_format, table_name, tables_in
-from hdps_duck.sources.statements import render
+from hdps_duck.sources.reader import source_sql
 from hdps_duck.sources.table import column_names, stage_table
 from hdps_duck.study.source import Source
 
@@ -80,9 +80,8 @@ class DataTables:
         except InputError as error:
             self.unread.append(str(error).removeprefix(f"{table.name}: "))
             return {}
-        rows = self.connection.execute(
-            render("value_counts", name=name, column=column, rows=most + 1)
-        ).fetchall()
+        query = source_sql("tables.commonest_values", table=name, column=column, rows=most + 1)
+        rows = self.connection.execute(query).fetchall()
         return dict(rows) if len(rows) <= most else {}
 
 

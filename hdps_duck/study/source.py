@@ -10,8 +10,6 @@ from pydantic import Field, PositiveInt, field_validator, model_validator
 from hdps_duck.registry import FORMATS
 from hdps_duck.study.settings import NameIn, OneOrMore, OrNone, Settings
 
-FileFormat = Literal["csv", "parquet", "xlsx", "sas7bdat", "xpt", "dta", "sav"]
-
 # The names that `date_format` takes. These give the order of the parts of a written date.
 ORDERS = ("day_first", "month_first", "year_first")
 # These are programs' ways of counting time: the day that is 0, and how many units make a day.
