@@ -12,10 +12,10 @@ import pyarrow as pa
 from pydantic import ByteSize, TypeAdapter
 
 from hdps_duck.errors import InputError
-from hdps_duck.registry import on_first_use
 from hdps_duck.sources.formats.duckdb_tables import attach
 from hdps_duck.sources.inputs import duckdb_file
 from hdps_duck.sources.paths import resolve
+from hdps_duck.sources.staging import stage_in_duckdb
 from hdps_duck.stopping import cancellations
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.engine import EVENT_SCAN, Engine, ModelError
@@ -80,9 +80,7 @@ class DuckDB(Engine):
         self.connection.close()
 
     def stage(self) -> dict[str, Any]:
-        return on_first_use("hdps_duck.sources.staging:stage_in_duckdb")(
-            self.study, self.connection, study_variables
-        )
+        return stage_in_duckdb(self.study, self.connection, study_variables)
 
     def open_schema(self, schema: str) -> str:
         attach(self.connection, self.study.database or "", self.study.folder)

@@ -63,11 +63,6 @@ class Server(Engine):
     def drop(self, tables: dict[str, bool]) -> None:
         """Drop tables of the work schema. Each name is given with whether it is a view."""
 
-    def sql(self, statement: str, /, **arguments: Any) -> str:
-        if path := templates.files("engines/server").get(statement):
-            return templates.render(path, arguments, self.dialect).sql
-        return super().sql({"describe": "no_rows"}.get(statement, statement), **arguments)
-
     def file_relation(self, given: str, folder: Path) -> str | None:
         """What SQL calls a file that the engine reads where it lies, if it can."""
         return None
