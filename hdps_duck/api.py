@@ -17,7 +17,7 @@ from hdps_duck.progress import notes, stage, timings
 from hdps_duck.registry import on_first_use
 from hdps_duck.results.folder import OutputFolder, claim
 from hdps_duck.results.result import PatientKey, Result
-from hdps_duck.results.storage import MATRIX_FORMATS, ResultWriter, describe_run, read_result, write_manifest
+from hdps_duck.results.storage import MATRIX_FORMATS, ResultWriter, describe_run, write_manifest
 from hdps_duck.sources.inputs import inputs
 from hdps_duck.sources.paths import resolve
 from hdps_duck.stopping import unwinding_on_termination
@@ -28,6 +28,7 @@ from hdps_duck.warehouse.build import build
 
 PathArgument = str | PathLike[str]
 
+_read_result = on_first_use("hdps_duck.results.opening:read_result")
 _write_report = on_first_use("hdps_duck.report.page:write_report")
 _write_bundle = on_first_use("hdps_duck.report.export:write_bundle")
 _charts = on_first_use("hdps_duck.report.notebook:charts")
@@ -70,7 +71,7 @@ def select(study: StudyLike, out: PathArgument | None = None, *, format: str = "
 
 def open_result(folder: PathArgument) -> StudyResult:
     """Reopen the output folder of a run. None of the study's inputs is needed."""
-    return StudyResult(**vars(read_result(Path(folder))))
+    return StudyResult(**vars(_read_result(Path(folder))))
 
 
 def execute(

@@ -9,7 +9,7 @@ from hdps_duck.disclosure.names import name_masker
 from hdps_duck.disclosure.rounding import Masking, as_in_a_paper
 from hdps_duck.errors import InputError
 from hdps_duck.formats import MASKED
-from hdps_duck.results.migration import current_tables
+from hdps_duck.results.opening import current_tables
 from hdps_duck.results.result import Result
 from hdps_duck.tables import DisclosureClass, Table, declared_tables
 

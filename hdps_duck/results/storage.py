@@ -1,4 +1,4 @@
-"""Writing a result into a folder, and reopening it."""
+"""Writing a result into a folder, with CSV files that spreadsheets cannot run and that read back exactly."""
 
 import json
 import os
@@ -17,12 +17,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from hdps_duck.errors import InputError
 from hdps_duck.folders import list_files
 from hdps_duck.names import safe_names
-from hdps_duck.results.folder import MANIFEST, PATIENTS, SOFTWARE, OutputFolder, finish_interrupted
-from hdps_duck.results.migration import stored_study
-from hdps_duck.results.result import PatientKey, Result, StoredPatients
+from hdps_duck.results.folder import MANIFEST, PATIENTS, SOFTWARE
+from hdps_duck.results.result import PatientKey, Result
 from hdps_duck.study.study import Study
 
 FORMAT_VERSION = 2
@@ -111,26 +109,6 @@ def _write_for_other_software(matrix: pa.Table, path: Path) -> None:
 def write_manifest(run: dict[str, Any], folder: Path) -> None:
     manifest = run | {"files": list_files(folder)}
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2, ensure_ascii=False), encoding="utf-8")
-
-
-def read_result(path: Path) -> Result:
-    """The result that `run` or `select` stored in a folder. It needs none of the study's inputs."""
-    finish_interrupted(path)
-    run = OutputFolder(path).read_manifest()
-    if run is None:
-        raise InputError(
-            f"{path} holds no {MANIFEST} of hdps-duck. Give the output folder of a finished run."
-        )
-    if run["format_version"] > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {run['format_version']}. Upgrade hdps-duck to open it.")
-    try:
-        tables = {name: read_csv(path / f"{name}.csv", types) for name, types in run["tables"].items()}
-        documents = {name: (path / name).read_text(encoding="utf-8") for name in run["documents"]}
-    except (OSError, pa.ArrowInvalid) as error:
-        raise InputError(f"A table in {path} is missing or was changed ({error}). Rerun the study.") from None
-    patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
-    present = {key: StoredPatients(file) for key, file in patients.items() if file.exists()}
-    return Result(stored_study(run), tables, run, present, documents)
 
 
 def write_csv(table: pd.DataFrame | pa.Table, path: Path) -> dict[str, str]:

@@ -7,7 +7,7 @@ import pandas as pd
 import yaml
 
 import hdps_duck
-from hdps_duck.results.migration import current_tables, stored_study
+from hdps_duck.results.opening import current_tables, stored_study
 from hdps_duck.study.design import candidate_dimensions
 from hdps_duck.study.loading import load_study
 

@@ -1,16 +1,44 @@
-"""Opening a result of format version 1, which had other defaults and another meaning for some columns."""
+"""Opening a stored result, of this format version or an earlier one.
+
+Version 1 had other defaults, and another meaning for the events of a row with a horizon.
+"""
 
 import copy
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from hdps_duck.results.result import Result
+from hdps_duck.errors import InputError
+from hdps_duck.results.folder import MANIFEST, PATIENTS, OutputFolder, finish_interrupted
+from hdps_duck.results.result import Result, StoredPatients
+from hdps_duck.results.storage import FORMAT_VERSION, read_csv
 from hdps_duck.study.settings import STORED
 from hdps_duck.study.study import Study
 
 EVENTS = ["events_target", "events_comparator"]
 _RECALIBRATED_SINCE_VERSION_2 = ("lasso", "ridge", "elastic_net", "collaborative_lasso")
+
+
+def read_result(path: Path) -> Result:
+    """The result that `run` or `select` stored in a folder. It needs none of the study's inputs."""
+    finish_interrupted(path)
+    run = OutputFolder(path).read_manifest()
+    if run is None:
+        raise InputError(
+            f"{path} holds no {MANIFEST} of hdps-duck. Give the output folder of a finished run."
+        )
+    if run["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {run['format_version']}. Upgrade hdps-duck to open it.")
+    try:
+        tables = {name: read_csv(path / f"{name}.csv", types) for name, types in run["tables"].items()}
+        documents = {name: (path / name).read_text(encoding="utf-8") for name in run["documents"]}
+    except (OSError, pa.ArrowInvalid) as error:
+        raise InputError(f"A table in {path} is missing or was changed ({error}). Rerun the study.") from None
+    patients = {(p["kind"], p["target"], p["outcome"]): path / PATIENTS / p["file"] for p in run["patients"]}
+    present = {key: StoredPatients(file) for key, file in patients.items() if file.exists()}
+    return Result(stored_study(run), tables, run, present, documents)
 
 
 def stored_study(run: dict[str, Any]) -> Study:
