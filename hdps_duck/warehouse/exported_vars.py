@@ -15,8 +15,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from hdps_duck.errors import InputError
-from hdps_duck.sources.inputs import Input, inputs, omop_inputs
-from hdps_duck.sources.omop import absent_tables
+from hdps_duck.sources.inputs import Input, inputs
+from hdps_duck.sources.omop import absent_tables, omop_inputs
 from hdps_duck.sources.paths import file_format, find_files, resolve
 from hdps_duck.sources.table import column_names
 from hdps_duck.sources.unnamed_columns import with_units, with_wide_columns

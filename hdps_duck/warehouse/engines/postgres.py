@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from hdps_duck import templates
 from hdps_duck.errors import InputError, missing_extra
-from hdps_duck.sources.server_tables import StoredType
+from hdps_duck.sources.conversions import StoredType
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.engine import ModelError
 from hdps_duck.warehouse.engines.server import RERUN, Server

@@ -14,7 +14,8 @@ import pyarrow as pa
 from hdps_duck import templates
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
-from hdps_duck.sources.server_tables import StoredType, stage_in_server
+from hdps_duck.sources.conversions import StoredType
+from hdps_duck.sources.server_tables import stage_in_server
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.engines.engine import Engine

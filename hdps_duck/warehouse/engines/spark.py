@@ -15,8 +15,8 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 
 from hdps_duck.errors import InputError, missing_extra
+from hdps_duck.sources.conversions import StoredType
 from hdps_duck.sources.paths import resolve
-from hdps_duck.sources.server_tables import StoredType
 from hdps_duck.stopping import keeping_the_interrupt_handler
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.engine import EVENT_SCAN, ModelError
