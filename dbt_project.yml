@@ -17,8 +17,8 @@ models:
     +pre-hook: "{{ hdps_duck.hdps_before_model() }}"
     +post-hook: "{{ hdps_duck.hdps_after_table(this) if model.config.materialized == 'table' else '' }}"
 
-on-run-start: "{{ hdps_duck.hdps_unseal() }}"
-on-run-end: "{{ hdps_duck.hdps_seal(results) }}"
+on-run-start: "{{ hdps_duck.hdps_drop_seal() }}"
+on-run-end: "{{ hdps_duck.hdps_write_seal(results) }}"
 
 seeds:
   hdps_duck:

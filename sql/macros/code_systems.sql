@@ -54,7 +54,7 @@
     {% set lists = hdps_code_lists() | selectattr('every_system') | rejectattr('role', 'in', ['study_drugs', 'left_out']) | list %}
     {% set scans = {} %}
     {% for name, scan in hdps_scans(lists).items() if scan.dimension.every_system and not scan.dimension.result %}
-        {% if scan.dimension.get('domain') %}
+        {% if scan.dimension.domain %}
             {% do scans.update({name: scan}) if scan.match == 'source' %}
         {% elif scan.dimension.system or hdps_coding(scan.dimension).family in ('none', 'icd9', 'icd10') %}
             {% do scans.update({name: scan}) %}

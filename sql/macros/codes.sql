@@ -22,12 +22,6 @@
 {% endmacro %}
 
 
-{% macro hdps_is_spelt(dimension) %}
-    {#- Whether a dimension's codes can be spelt in several ways. Words and OMOP concepts cannot. #}
-    {{ return(not (dimension.text or dimension.get('is_concept'))) }}
-{% endmacro %}
-
-
 {% macro hdps_icd_revision(code_system) -%}
     {#- ICD9 or ICD10, from spellings such as ICD-9-CM, 09, ICD10 and the 0 of American claims. -#}
     case
@@ -37,11 +31,18 @@
 {%- endmacro %}
 
 
+{% macro hdps_prefix_under(coding, code_system) -%}
+    {#- What keeps the codes of different systems apart, such as `ICD9:`. Both arguments are SQL. -#}
+    coalesce(nullif(case
+        when {{ coding }} = 'icd' then {{ hdps_icd_revision(code_system) }}
+        else upper({{ hdps_trim(code_system) }})
+    end, '') || ':', '')
+{%- endmacro %}
+
+
 {% macro hdps_system_prefix(dimension, code_system) %}
-    {#- What keeps the codes of different systems apart, such as `ICD9:`. Empty without a system. #}
-    {% if dimension.system is none %}{{ return("''") }}{% endif %}
-    {% set name = hdps_icd_revision(code_system) if dimension.coding == 'icd' else 'upper(' ~ hdps_trim(code_system) ~ ')' %}
-    {{ return('coalesce(nullif(' ~ name ~ ", '') || ':', '')") }}
+    {#- That prefix in one dimension. It is empty if the dimension names no column of systems. #}
+    {{ return("''" if dimension.system is none else hdps_prefix_under(hdps_literal(dimension.coding), code_system)) }}
 {% endmacro %}
 
 
@@ -61,7 +62,7 @@
     {#- The rows of a dimension's `map` or `labels`: `comparable_code`, `written`, and these named expressions. -#}
     {%- set table = dimension[role] -%}
     select
-        {%- if hdps_is_spelt(dimension) %}
+        {%- if dimension.has_spellings %}
         {{ 'listed.system_prefix || ' if table.get('system') }}listed.comparable_code as comparable_code,
         {%- else %}
         table_rows.written_prefix || {{ hdps_comparable(dimension, 'table_rows.written') }} as comparable_code,
@@ -76,7 +77,7 @@
             {{ hdps_trim(hdps_column(table.get('code', 'code'), 'text')) }} as written
         from {{ hdps_rows_of(table) }}
     ) as table_rows
-    {%- if hdps_is_spelt(dimension) %}
+    {%- if dimension.has_spellings %}
     left join {{ ref('hdps_listed_codes') }} as listed
         on
             listed.dimension = {{ hdps_literal(name) }}
@@ -119,20 +120,29 @@
 {% endmacro %}
 
 
-{% macro hdps_shorten(dimension, code, code_system) -%}
-    {#- The leading characters or segments of a full code. An ICD-9 E code keeps one character more. -#}
-    {%- if dimension.segments is not none -%}
-        coalesce({{ hdps_extract(code, '^([^.]*([.][^.]*){0,' ~ (dimension.segments | int - 1) ~ '})') }}, {{ code }})
-    {%- elif dimension.truncate is none -%}
-        {{ code }}
-    {%- elif hdps_coding(dimension).family in ('icd9', 'icd') -%}
-        substr({{ code }}, 1, {{ dimension.truncate | int }} + case
-            when {{ code }} like 'E%'
-            {%- if dimension.coding == 'icd' %} and {{ hdps_icd_revision(code_system) }} = 'ICD9'{% endif %}
-                then 1
-            else 0
-        end)
-    {%- else -%}
-        substr({{ code }}, 1, {{ dimension.truncate | int }})
-    {%- endif -%}
+{% macro hdps_leading_segments(code, segments) -%}
+    {#- So many leading segments of a dotted code. -#}
+    coalesce({{ hdps_extract(code, '^([^.]*([.][^.]*){0,' ~ (segments | int - 1) ~ '})') }}, {{ code }})
 {%- endmacro %}
+
+
+{% macro hdps_excluding_dimensions() %}
+    {#- The dimensions that list codes to exclude. Notes always exclude the names of the study drugs. The groups
+        of a mapping table are not written codes, so hdps_codes excludes those. #}
+    {% set dimensions = {} %}
+    {% for name, dimension in hdps_dimensions().items() %}
+        {% set lists_groups = dimension.exclude_groups and dimension.has_spellings and not dimension.map %}
+        {% do dimensions.update({name: dimension}) if dimension.exclude or lists_groups or (dimension.text and hdps_drug_names()) %}
+    {% endfor %}
+    {{ return(dimensions) }}
+{% endmacro %}
+
+
+{% macro hdps_undecided_on_case() %}
+    {#- The dimensions of candidates that have not said whether letter case matters. #}
+    {% set dimensions = {} %}
+    {% for name, dimension in hdps_dimensions_with('has_spellings').items() if hdps_coding(dimension).case_sensitive is none %}
+        {% do dimensions.update({name: dimension}) %}
+    {% endfor %}
+    {{ return(dimensions) }}
+{% endmacro %}

@@ -10,7 +10,7 @@
         'truncate': none, 'segments': none, 'map': none, 'labels': none,
         'distinct_days': false, 'intensity': false, 'result': none, 'text': none, 'word_pairs': true,
         'min_matched': 0.01, 'every_arm': true, 'every_system': true, 'undated': none,
-        'quantity': none, 'reversals': none,
+        'quantity': none, 'reversals': none, 'days_supply': none, 'end_date': none, 'candidates': true, 'domain': none,
     }) %}
     {% do dimension.update(hdps_in_study(dimension, given, name, blocks)) if name is not none %}
     {% set stacked = [] %}
@@ -23,7 +23,7 @@
         {% do stacked.append((code, count if loop.first else 'case when ' ~ code ~ " != '' then " ~ count ~ ' else 0 end')) %}
     {% endfor %}
     {% if stacked %}
-        {% do dimension.update({'stacked': stacked, 'code': 'hdps_code', 'count': 'hdps_count'}) %}
+        {% do dimension.update({'stacked': stacked, 'code': 'hdps_code', 'count': 'hdps_count', 'count_column': dimension.count}) %}
     {% elif dimension.text %}
         {% do dimension.update({'code': none}) %}
     {% endif %}
@@ -46,6 +46,7 @@
     {% endfor %}
     {{ return(dict(
         hdps_signed_columns(given, blocks), name=name, include_index_day=hdps_includes_index_day(dimension),
+        is_plain=not (dimension.text or dimension.result), has_spellings=not (dimension.text or dimension.get('is_concept')),
         code_columns=[] if dimension.wide or dimension.text else [dimension.code] + hdps_list(dimension.other_codes)
     )) }}
 {% endmacro %}
@@ -62,15 +63,15 @@
 
 {% macro hdps_min_mapped(dimension) %}
     {#- The share of each arm's records that a user's map must have a group for. 0 where nothing is asked. #}
-    {% set is_asked = dimension.map and hdps_is_own_table(dimension.map) and (dimension.min_matched or dimension.get('domain')) %}
+    {% set is_asked = dimension.map and hdps_is_own_table(dimension.map) and (dimension.min_matched or dimension.domain) %}
     {{ return(dimension.map.get('min_mapped', 0.7) if is_asked else 0) }}
 {% endmacro %}
 
 
-{% macro hdps_windows(name, dimension) %}
-    {#- The dimensions that one table yields: each has a name, and its nearest and furthest day before entry. #}
-    {% set first = 0 if dimension.include_index_day else 1 %}
-    {% set windows = [] %}
+{% macro hdps_windows(dimension) %}
+    {#- A dimension's windows. Each has the name under which it is ranked, and its nearest and furthest day before
+        the index date. A window over all history has no furthest day. #}
+    {% set name, first, windows = dimension.name, 0 if dimension.include_index_day else 1, [] %}
     {% for suffix, days in (dimension.windows or {none: dimension.lookback_days}).items() %}
         {% set nearest, furthest = days if hdps_list(days) | length == 2 else (first, days) %}
         {% do windows.append({
@@ -96,20 +97,17 @@
 {% endmacro %}
 
 
-{% macro hdps_result_key(dimension) -%}
-    {#- The place in hdps_result_names of a record's result. Quantiles read the alias `limits`. -#}
-    case
-        when records.result_value is null then 0
-    {%- if dimension.result.quantiles %}
-        {%- for number in range(1, dimension.result.quantiles) %}
-        when records.result_value <= limits.limit_{{ number }} then {{ number }}
-        {%- endfor %}
-        else {{ dimension.result.quantiles | int }}
-    {%- else %}
-        when records.result_value < records.range_low then 1
-        when records.result_value > records.range_high then 3
-        when coalesce(records.range_low, records.range_high) is not null then 2
-        else 0
-    {%- endif %}
-    end
-{%- endmacro %}
+{% macro hdps_lookbacks() %}
+    {#- The windows of all the dimensions that yield candidates, each with the condition that a record so many
+        `days_before` the index date must meet. A dimension without dates has been windowed by its maker. #}
+    {% set lookbacks = [] %}
+    {% for name, dimension in hdps_dimensions().items() %}
+        {% for window in hdps_windows(dimension) %}
+            {% set days = '1 = 1' if dimension.date is none
+                else 'days_before >= ' ~ window.nearest if window.furthest is none
+                else 'days_before between ' ~ window.nearest ~ ' and ' ~ window.furthest %}
+            {% do lookbacks.append({'dimension': hdps_literal(name), 'days': days}) %}
+        {% endfor %}
+    {% endfor %}
+    {{ return(lookbacks) }}
+{% endmacro %}

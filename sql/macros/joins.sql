@@ -1,8 +1,9 @@
 {# Judging how well a table joins the cohort. #}
 
 {% macro hdps_id_joins(tables, entries) -%}
-    {#- For each table and each arm of `entries`: its patients, those with a row, those with a row that `counts`, and
-        those with a row only under another spelling of their id. A table is read only if its `gate` has a row. -#}
+    {#- For each table and each arm of `entries`: its patients, those with a row, those with a row that counts, and
+        those with a row only under another spelling of their id. A table has a `key`, and a query `rows` that gives
+        `patient_id` and `is_counted`. If it also has a query `gate`, it is read only if that query has a row. -#}
     {%- set is_text = var('id_type', 'text') == 'text' -%}
     with ids as (
         {%- for table in tables %}
@@ -12,12 +13,7 @@
                 patient_id,
                 count(*) as records,
                 max(is_counted) as is_counted
-            from (
-                select
-                    {{ hdps_id(table.block) }} as patient_id,
-                    case when {{ table.get('counts', '1 = 1') }} then 1 else 0 end as is_counted
-                from {{ hdps_rows_of(table.block) }}
-            ) as table_rows
+            from ({{ table.rows }}) as table_rows
             {{ 'cross join (' ~ table.gate ~ ') as gate' if table.get('gate') }}
             group by patient_id
         {%- endfor %}
@@ -81,12 +77,12 @@
     select
         study_key,
         case
-            when sum(respelt) >= 5 and 20 * sum(respelt) > sum(matched) then {{ hdps_words(
+            when sum(respelt) >= 5 and 20 * sum(respelt) > sum(matched) then {{ hdps_message(
                 '', hdps_sum('respelt'), ' patients are in it only under another spelling of their id, such as ', 'min(respelt_id)',
                 '. Spell the ids alike in every table, in letter case and punctuation'
             ) }}
             when max(without_id) >= 10 and 5 * max(without_id) > max(table_records) and 10 * sum(matched) < 9 * sum(patients)
-                then {{ hdps_words(
+                then {{ hdps_message(
                     '', 'max(without_id)', ' of its ', 'max(table_records)', " rows have no id, or one of another kind than the cohort's. "
                     ~ 'Check `id`, and that every table spells ids alike'
                 ) }}
@@ -96,7 +92,7 @@
 {%- endmacro %}
 
 
-{% macro hdps_lopsided(shares, what) -%}
+{% macro hdps_uneven_arms(shares, what) -%}
     {#- The study keys for which one arm has next to none of what another has. `shares` has `study_key`, `arm`,
         `patients` and `counted`. The share must be under two thirds of the other's, the odds under a twentieth, and
         the difference over 4.5 standard errors, which neither chance nor confounding is likely to give. -#}
@@ -104,7 +100,7 @@
     {%- set pooled = hdps_cast('low.counted + high.counted', 'double') ~ ' / (low.patients + high.patients)' -%}
     select
         low.study_key,
-        min({{ hdps_words(
+        min({{ hdps_message(
             'only ', hdps_percent(low), '% of the patients of the arm ', 'low.arm', ' have ' ~ what ~ ', against ', hdps_percent(high),
             '% of the arm ', 'high.arm', ''
         ) }}) as problem
@@ -128,9 +124,13 @@
     {% set tables = [] %}
     {% for key in ('patients', 'enrolment', 'deaths') if var(key, none) or var('omop', none) %}
         {% set settings = hdps_omop_settings() if var('omop', none) else var(key) %}
-        {% set block = dict(hdps_people(key), min_matched=settings.get('min_matched', 0.8)) %}
+        {% set block = dict(hdps_people_table(key), min_matched=settings.get('min_matched', 0.8)) %}
         {% set counts = hdps_column(block.date, 'date') ~ ' is not null' if key == 'deaths' else '1 = 1' %}
-        {% do tables.append({'key': key, 'block': block, 'counts': counts}) if block.min_matched %}
+        {% set rows %}
+            select {{ hdps_id(block) }} as patient_id, case when {{ counts }} then 1 else 0 end as is_counted
+            from {{ hdps_rows_of(block) }}
+        {% endset %}
+        {% do tables.append({'key': key, 'block': block, 'rows': rows}) if block.min_matched %}
     {% endfor %}
     {{ return(tables) }}
 {% endmacro %}
@@ -142,8 +142,8 @@
     {% for list in hdps_code_lists() if list.role != 'study_drugs' %}
         {% do (drugs if list.role == 'arms' else read).extend(list.parts | map(attribute='source')) %}
     {% endfor %}
-    {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.min_matched and not dimension.get('domain') %}
-        {% do dimensions.update({name: dimension}) if name not in drugs and (dimension.get('candidates', true) or name in read) %}
+    {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.min_matched and not dimension.domain %}
+        {% do dimensions.update({name: dimension}) if name not in drugs and (dimension.candidates or name in read) %}
     {% endfor %}
     {{ return(dimensions) }}
 {% endmacro %}

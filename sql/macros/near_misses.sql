@@ -1,7 +1,7 @@
 {# The looser ways of reading a code by which hdps_near_misses finds what a list misses through its spelling. #}
 
 {% macro hdps_loose_codes() %}
-    {#- By the name of each reading, what it makes of a row of hdps_spelt. Null where it does not apply. #}
+    {#- By the name of each reading, what it makes of a row of hdps_with_spellings. Null where it does not apply. #}
     {% set has_digit = 'is_number or ' ~ hdps_starts_with_digit('substr(written, 2, 1)') ~ ' or ' ~ hdps_starts_with_digit('substr(written, 3, 1)') %}
     {% set may_be_icd = "(coding like 'icd%' or (coding = 'none' and written not like '%._%._%' and length(written) <= 12 and (" ~ has_digit ~ ')))' %}
     {% set may_be_ndc = "(coding in ('none', 'ndc') and is_number and length(written) >= 6 and written not like '%.%')" %}
@@ -70,11 +70,11 @@
                 or (is_serial and not has_leading_zeros)
             )
             when length(loose_code) >= 6 then true
-            when length(recorded_icd) < length(listed_icd) then not has_leading_zeros and not has_dots
+            when length(recorded_icd) < length(icd_code) then not has_leading_zeros and not has_dots
             else written not like '%.%' and not is_found and not has_listed_longer and not list_has_leading_zeros
         end
         when reading = 'zeros after' then not is_serial and case
-            when length(recorded_icd) > length(listed_icd) then not is_found and not is_prefix
+            when length(recorded_icd) > length(icd_code) then not is_found and not is_prefix
                 and (list_role != 'labels' or (written like '%.%' and not list_has_trailing_zeros))
             else is_number and not has_trailing_zeros and (has_dots or written like '%.%') and (is_prefix or not is_found)
         end

@@ -53,7 +53,7 @@
 
 {% macro hdps_unless_real(value, block, kind='date') %}
     {#- A date, or null if the block's `real_dates` vouches for it. A CDM's tables take that setting from `omop`. #}
-    {% set is_cdm = block['from'] is mapping and block['from'].get('ref', '').startswith('hdps_omop_') %}
+    {% set is_cdm = block.get('domain') or not hdps_is_own_table(block) %}
     {% set listed = hdps_list((hdps_omop_settings() if is_cdm else block).get('real_dates')) %}
     {% if 'all' in listed %}{{ return(hdps_cast('null', 'integer' if kind == 'year' else 'date')) }}{% endif %}
     {{ return(hdps_without_dates(value, kind, listed)) }}
@@ -77,7 +77,7 @@
     {%- set limits = hdps_placeholder_limits() -%}
     select
         {{ hdps_literal(study_key) }} as study_key,
-        {{ hdps_placeholder_words(column, 'placeholder', 'placeholder', role not in ('required', 'start')) }} as problem
+        {{ hdps_placeholder_message(column, 'placeholder', 'placeholder', role not in ('required', 'start')) }} as problem
     from (
         select case
             when first_date <= {{ hdps_date(limits.early) }} then first_date
@@ -97,21 +97,21 @@
 {%- endmacro %}
 
 
-{% macro hdps_placeholder_words(column, value, day, may_be_blank) -%}
+{% macro hdps_placeholder_message(column, value, day, may_be_blank) -%}
     {#- The message for a `value` of a column, which the settings know as the date `day`, if that is not null.
         A date centuries ahead cannot be real, so the message does not offer to take it as it stands. -#}
     {%- set listed = 'coalesce(' ~ hdps_cast(day, 'text') ~ ", '%s')" -%}
-    {{ hdps_words('the column ' ~ column ~ ' holds ', value, ', which is a placeholder for a date that is not known. ') }}
+    {{ hdps_message('the column ' ~ column ~ ' holds ', value, ', which is a placeholder for a date that is not known. ') }}
     || {% if not may_be_blank -%}
-        {{ hdps_words('Correct or remove those rows.') }}
+        {{ hdps_message('Correct or remove those rows.') }}
     {%- elif hdps_is_unstaged() -%}
-        {{ hdps_words('Make it null in a view.') }}
+        {{ hdps_message('Make it null in a view.') }}
     {%- else -%}
-        {{ hdps_words('Set `missing: [', listed.replace('%s', 'placeholders'), ']` to read it as blank.') }}
-        || {{ hdps_words(' The item `placeholders` stands for every impossible date.') }}
+        {{ hdps_message('Set `missing: [', listed.replace('%s', 'placeholders'), ']` to read it as blank.') }}
+        || {{ hdps_message(' The item `placeholders` stands for every impossible date.') }}
     {%- endif %}
     || case
         when {{ hdps_cast(day, 'date') }} > {{ hdps_date('2250-12-31') }} then ''
-        else {{ hdps_words(' If it should count as it stands, set `real_dates: [', listed.replace('%s', 'all'), ']`.') }}
+        else {{ hdps_message(' If it should count as it stands, set `real_dates: [', listed.replace('%s', 'all'), ']`.') }}
     end
 {%- endmacro %}

@@ -1,58 +1,17 @@
-{# A dimension's records. `dimension` is one of the values of hdps_dimensions(). #}
+{# Pieces of the queries that read hdps_stg_records and the views after it, always under the alias `records`.
+   `dimension` is one of the values of hdps_dimensions(). #}
 
-{% macro hdps_records(dimension, with_reversed=false) -%}
-    {#- Every record that passes the filter and was not reversed, under standard names, with its code as it was written. -#}
-    {%- set dimension = dict(dimension, signed_columns=[]) if with_reversed else dimension -%}
-    select
-        {{ hdps_id(dimension) }} as patient_id,
-        coalesce({{ hdps_column(dimension.system, 'text') }}, '') as code_system,
-        {{ hdps_column(dimension.code, 'text') }} as raw_code,
-        {%- if dimension.code_type == 'integer' %}
-        {{ hdps_column(dimension.code, 'bigint') }} as raw_number,
-        {%- endif %}
-        {%- if dimension.text %}
-        {{ hdps_column(dimension.text, 'text') }} as note,
-        {%- endif %}
-        {%- if dimension.result %}
-        {{ hdps_column(dimension.result.value, 'double') }} as result_value,
-        coalesce(upper(trim({{ hdps_column(dimension.result.unit, 'text') }})), '') as result_unit,
-        {{ hdps_column(dimension.result.low, 'double') }} as range_low,
-        {{ hdps_column(dimension.result.high, 'double') }} as range_high,
-        {%- endif %}
-        {{ hdps_copies(dimension) }} as copies,
-        {{ hdps_column(dimension.date, 'date') }} as event_date
-    from {{ hdps_standing_rows(dimension) }}
-{%- endmacro %}
+{% macro hdps_joins_by_number(dimension) %}
+    {#- Whether a dimension's codes are joined as whole numbers, which is faster than as text. A user's own view
+        may have changed `raw_code`, so that is the only code that is read from one. #}
+    {{ return(dimension.code_type == 'integer' and not hdps_has_own_records()) }}
+{% endmacro %}
 
 
-{% macro hdps_in_windows(dimension, windows, days_before) -%}
-    {#- Whether a record so many days before the index date is inside any of these windows. -#}
-    {%- if dimension.date is none -%}
-        1 = 1
-    {%- else -%}
-        ({% for window in windows %}
-            {{- days_before }} >= {{ window.nearest }}
-            {%- if window.furthest is not none %} and {{ days_before }} <= {{ window.furthest }}{% endif %}
-            {{- ' or ' if not loop.last }}
-        {%- endfor %})
-    {%- endif -%}
-{%- endmacro %}
-
-
-{% macro hdps_window_records(dimension) -%}
-    {#- The records inside any window of each cohort entry. -#}
-    select entered.*
-    from (
-        select
-            records.*,
-            cohort.entry_key,
-            {{ hdps_days_between('records.event_date', 'cohort.index_date') }} as days_before
-        from ({{ hdps_records(dimension) }}) as records
-        inner join {{ ref('hdps_cohort') }} as cohort on records.patient_id = cohort.patient_id
-        {{ hdps_join_first() }}
-    ) as entered
-    where {{ hdps_in_windows(dimension, hdps_windows('', dimension), 'entered.days_before') }}
-{%- endmacro %}
+{% macro hdps_has_own_records() %}
+    {#- Whether the user has replaced one of the views of records. #}
+    {{ return(hdps_is_replaced('hdps_stg_records', 'hdps_standing_records', 'hdps_windowed_records')) }}
+{% endmacro %}
 
 
 {% macro hdps_same_raw_code(dimension, first, second) -%}
@@ -62,9 +21,9 @@
 
 
 {% macro hdps_has_code(dimension, codes) -%}
-    {#- The join of the alias `records` to a table of written codes: by number, where the codes are numbers. -#}
-    {%- if dimension.code_type == 'integer' -%}
-        records.raw_number = {{ hdps_whole_number(codes ~ '.raw_code') }}
+    {#- Whether a record has the written code of a row of the table `codes`. -#}
+    {%- if hdps_joins_by_number(dimension) -%}
+        records.code_number = {{ hdps_whole_number(codes ~ '.raw_code') }}
         {%- if dimension.system is not none %} and records.code_system = {{ codes }}.code_system{% endif -%}
     {%- else -%}
         {{ hdps_same_raw_code(dimension, 'records', codes) }}
@@ -72,15 +31,56 @@
 {%- endmacro %}
 
 
-{% macro hdps_tally(dimension) %}
-    {#- The aggregate that counts the alias `records`. #}
-    {% set records = 'sum(records.copies)' if dimension.count or dimension.text else 'count(*)' %}
+{% macro hdps_count_records(dimension) %}
+    {#- The aggregate that counts records: the days that have one, or else the copies that the rows stand for.
+        Where every row is known to be one copy, counting rows is faster. #}
+    {% set has_copies = dimension.count or dimension.text or hdps_has_own_records() %}
+    {% set records = 'sum(records.copies)' if has_copies else 'count(*)' %}
     {{ return(hdps_cast('count(distinct records.days_before)' if dimension.distinct_days else records, 'integer')) }}
+{% endmacro %}
+
+
+{% macro hdps_on_days_of_code(dimension) -%}
+    {#- A further condition where a dimension's codes do not all count on every day of its lookback: it has
+        several windows, or a study drug's code must skip the index day. `code_keys` is hdps_code_lookup. -#}
+    {%- if hdps_windows(dimension) | length > 1 or hdps_recodes_drugs(dimension) -%}
+        and records.days_before between code_keys.nearest_day and code_keys.furthest_day
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro hdps_is_main_code(dimension) -%}
+    {#- A further condition that reads a row with several columns of codes only once. -#}
+    {{ 'and records.is_main_code' if dimension.other_codes and not hdps_has_own_records() }}
+{%- endmacro %}
+
+
+{% macro hdps_result_unit() %}
+    {#- A record's unit in the spelling by which units are compared. #}
+    {{ return("coalesce(upper(trim(records.result_unit)), '')") }}
 {% endmacro %}
 
 
 {% macro hdps_is_miscounted(count) -%}
     not coalesce({{ count }} between 0 and 1000000 and {{ count }} = floor({{ count }}), false)
+{%- endmacro %}
+
+
+{% macro hdps_cohort_if(query) -%}
+    {#- hdps_cohort if the query, which has at most one row, has one, and otherwise nobody. An engine that joins
+        records to nobody stops without reading them. -#}
+    (select entries.* from {{ ref('hdps_cohort') }} as entries cross join ({{ query }}) as gate)
+{%- endmacro %}
+
+
+{% macro hdps_counts_by_kind() -%}
+    {#- The counts of every dimension, from the views that count plain codes, test results and words. -#}
+    {%- for model in ['hdps_plain_counts', 'hdps_result_counts', 'hdps_note_counts'] if hdps_is_used(model) %}
+        {{ 'union all' if not loop.first }}
+        select dimension, entry_key, code_key, times as records from {{ ref(model) }}
+    {%- else %}
+        {{ hdps_no_rows(dimension='text', entry_key='integer', code_key='integer', records='integer') }}
+    {%- endfor %}
 {%- endmacro %}
 
 

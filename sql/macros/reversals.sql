@@ -18,73 +18,26 @@
 
 {% macro hdps_reversible_dimensions() %}
     {#- The dimensions that the study reads and that can show a reversal. #}
-    {% set read, dimensions = [], {} %}
-    {% for list in hdps_code_lists() %}{% do read.extend(list.parts | map(attribute='source')) %}{% endfor %}
-    {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.signed_columns %}
-        {% do dimensions.update({name: dimension}) if dimension.get('candidates', true) or name in read %}
+    {% set dimensions = {} %}
+    {% for name, dimension in hdps_read_dimensions().items() if dimension.signed_columns %}
+        {% do dimensions.update({name: dimension}) %}
     {% endfor %}
     {{ return(dimensions) }}
 {% endmacro %}
 
 
-{% macro hdps_is_reversal(dimension) -%}
-    ({% for column in dimension.signed_columns %}{{ ' or ' if not loop.first }}coalesce({{ hdps_column(column, 'double') }}, 0) < 0{% endfor %})
-{%- endmacro %}
-
-
-{% macro hdps_claim(dimension) %}
-    {#- What a row of `given` must share with the reversal that cancels it, and its day. #}
-    {% set day = hdps_day(hdps_column(dimension.date, 'date'), hdps_date('1970-01-01')) %}
+{% macro hdps_claim(dimensions) %}
+    {#- The code, size and day by which hdps_reversals knows a row of hdps_stg_records, under the alias `records`.
+        In a CDM the code is the standard concept. #}
+    {% set of_cdm = dimensions.values() | selectattr('domain') | map(attribute='name') | list %}
+    {% set concept = hdps_cast('records.concept_id', 'text') %}
+    {% set code = 'records.raw_code' if not of_cdm else concept if of_cdm | length == dimensions | length
+        else 'case when records.dimension in (' ~ hdps_literals(of_cdm) ~ ') then ' ~ concept ~ ' else records.raw_code end' %}
     {{ return({
-        'patient_id': hdps_id(dimension),
-        'claim_code': 'coalesce(' ~ hdps_column('concept_id' if dimension.get('domain') else dimension.code, 'text') ~ ", '')",
-        'claim_size': 'coalesce(abs(' ~ hdps_column(dimension.size_column, 'double') ~ '), 0)',
-        'claim_day': 'coalesce(' ~ day ~ ', ' ~ hdps_never() ~ ')',
+        'code': 'coalesce(' ~ code ~ ", '')",
+        'size': 'coalesce(abs(records.claim_size), 0)',
+        'day': 'coalesce(' ~ hdps_day_number('records.event_date') ~ ', ' ~ hdps_no_limit() ~ ')',
     }) }}
-{% endmacro %}
-
-
-{% macro hdps_may_be_reversed(dimension) %}
-    {#- The built-in runner knows when there is no reversal, and then reads the tables as they are. #}
-    {{ return(dimension.signed_columns and 'hdps_reversals' not in var('empty_models', [])) }}
-{% endmacro %}
-
-
-{% macro hdps_standing_rows(dimension) -%}
-    {#- hdps_rows_of, without reversals and the claims that they cancel. Of equal claims, as many stay as stand. -#}
-    {%- if hdps_may_be_reversed(dimension) -%}
-        {%- set claim = hdps_claim(dimension) -%}
-        {%- set copies = hdps_column(dimension.count, 'double') if dimension.count else '1' -%}
-        {%- set claims = hdps_rows_of(dimension) ~ ' and not ' ~ hdps_is_reversal(dimension) -%}
-        {%- set is_cancelled -%}
-            cancelled.dimension = {{ hdps_literal(dimension.name) }} and not cancelled.is_reversal
-            {%- for column, value in claim.items() %} and cancelled.{{ column }} = {{ value }}{% endfor %}
-        {%- endset -%}
-        (
-            select given.*, {{ copies }} as hdps_standing
-            from {{ claims }} and not exists (select 1 from {{ ref('hdps_reversals') }} as cancelled where {{ is_cancelled }})
-            union all
-            select
-                given.*,
-                least({{ copies }}, cancelled.standing + {{ copies }} - sum({{ copies }}) over (
-                    partition by {% for column in claim %}cancelled.{{ column }}{{ ', ' if not loop.last }}{% endfor %}
-                    order by {{ hdps_column(dimension.signed_columns | last, 'double') }} desc
-                    rows between unbounded preceding and current row
-                )) as hdps_standing
-            from (select * from {{ claims }}) as given
-            inner join {{ ref('hdps_reversals') }} as cancelled on {{ is_cancelled }}
-        ) as given
-        where given.hdps_standing > 0
-    {%- else -%}
-        {{ hdps_rows_of(dimension) }}
-    {%- endif -%}
-{%- endmacro %}
-
-
-{% macro hdps_copies(dimension) %}
-    {#- How many records a row of hdps_standing_rows stands for. #}
-    {% if not dimension.count %}{{ return(1) }}{% endif %}
-    {{ return('given.hdps_standing' if hdps_may_be_reversed(dimension) else hdps_column(dimension.count, 'double')) }}
 {% endmacro %}
 
 

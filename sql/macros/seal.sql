@@ -1,5 +1,6 @@
-{# The table hdps_seal says that one whole build passed its checks, and under which settings. `hdps-duck finish`
-   reads nothing without it. It goes when a build begins, and is written last. #}
+{# The seal is the table hdps_seal. It records that one whole build by dbt or by the compiled scripts passed its
+   checks, and under which settings. `hdps-duck finish` reads nothing without it. The hooks of dbt_project.yml drop it
+   when a build begins, and write it last. #}
 
 {% macro hdps_seal_rows(replaced, build) -%}
     {#- The vars as JSON, in parts that every engine's text can hold. `replaced` has a digest of each own model. -#}
@@ -38,9 +39,56 @@
 
 
 {% macro hdps_unsealed_models() %}
-    {#- The models that read `analysis` or `risk_score`. Finishing a study works them out again. #}
+    {#- The models that read `analysis` or `risk_score`. Finishing a study works them out again, so the seal does
+        not depend on them. #}
     {{ return([
         'hdps_sample_histogram', 'hdps_candidates', 'hdps_recurrence', 'hdps_cells', 'hdps_scores', 'hdps_ranks',
         'hdps_ranking', 'hdps_selected', 'hdps_wide', 'hdps_risk_entries', 'hdps_risk_cells', 'hdps_risk_ranking',
     ]) }}
 {% endmacro %}
+
+
+{% macro hdps_dbt_nodes() %}
+    {#- What dbt's graph tells the two hooks: the models and checks that must pass before the seal is written, a digest
+        of each model that the user's project has replaced, and the relation that the seal is written to. #}
+    {% set found = {'models': [], 'checks': [], 'replaced': {}, 'seal': none, 'is_unlogged': false} %}
+    {% set nodes = {} %}
+    {% for id, node in graph.nodes.items() if node.package_name == 'hdps_duck' and node.config.enabled %}
+        {% do nodes.update({id: node}) %}
+        {% for parent in node.depends_on.get('nodes', []) if parent in graph.nodes %}
+            {% do nodes.update({parent: graph.nodes[parent]}) %}
+        {% endfor %}
+    {% endfor %}
+    {% for id, node in nodes.items() if node.name.startswith('hdps_' if node.resource_type == 'model' else 'hdps_check_') %}
+        {% if node.name not in hdps_unsealed_models() %}
+            {% do found['models' if node.resource_type == 'model' else 'checks'].append(id) %}
+        {% endif %}
+        {% if node.package_name != 'hdps_duck' %}
+            {% do found.replaced.update({node.name: local_md5(node.raw_code.split() | join(' '))}) %}
+        {% endif %}
+        {% if node.config.get('unlogged') %}{% do found.update({'is_unlogged': true}) %}{% endif %}
+        {% if node.name == 'hdps_histogram' %}
+            {% do found.update({'seal': api.Relation.create(node.database, node.schema, 'hdps_seal')}) %}
+        {% endif %}
+    {% endfor %}
+    {{ return(found) }}
+{% endmacro %}
+
+
+{% macro hdps_drop_seal() -%}
+    {%- do hdps_refuse_unknown_keys() -%}
+    {%- set found = hdps_dbt_nodes() if execute else {} -%}
+    {%- if found.get('seal') and found.models | select('in', selected_resources) | list -%}
+        drop table if exists {{ found.seal }}
+    {%- endif -%}
+{%- endmacro %}
+
+
+{% macro hdps_write_seal(results) -%}
+    {%- set found = hdps_dbt_nodes() if execute else {} -%}
+    {%- set passed = results | selectattr('status', 'in', ['success', 'pass', 'warn']) | map(attribute='node.unique_id') | list -%}
+    {%- if found.get('seal') and not (found.models + found.checks) | reject('in', passed) | list -%}
+        {#- A crash empties PostgreSQL's unlogged tables, so it must empty their seal too. -#}
+        create {{ 'unlogged ' if found.is_unlogged and adapter.type() == 'postgres' }}table {{ found.seal }} as {{ hdps_seal_rows(found.replaced, invocation_id) }}
+    {%- endif -%}
+{%- endmacro %}

@@ -37,6 +37,16 @@
 {% endmacro %}
 
 
+{% macro hdps_dimensions_with(setting) %}
+    {#- The dimensions that yield candidates and have a setting, such as `map` or `result`, by name. #}
+    {% set dimensions = {} %}
+    {% for name, dimension in hdps_dimensions().items() if dimension.get(setting) %}
+        {% do dimensions.update({name: dimension}) %}
+    {% endfor %}
+    {{ return(dimensions) }}
+{% endmacro %}
+
+
 {% macro hdps_choice(key, value, choices) %}
     {#- What `choices` holds for a setting's value. #}
     {% if value not in choices %}

@@ -1,8 +1,11 @@
 {# Reading the user's tables. A `source` is a block of the study with a `from`. #}
 
 {% macro hdps_relation(given) %}
-    {#- `{ref: model}`, `{source: [name, table]}`, or a table's name with its schema before a dot. #}
-    {% if given is mapping and 'ref' in given %}
+    {#- `{ref: model}`, `{source: [name, table]}`, a table's name with its schema before a dot, or the
+        `{domain: name}` that stands for a table of events in a CDM. #}
+    {% if given is mapping and 'domain' in given %}
+        {{ return('(' ~ hdps_omop_events(given['domain']) ~ ')') }}
+    {% elif given is mapping and 'ref' in given %}
         {{ return(ref(given['ref'])) }}
     {% elif given is mapping %}
         {{ return(source(given['source'][0], given['source'][1])) }}

@@ -1,6 +1,6 @@
 {# The ways in which national data spell one code. SQL Server has no regular expressions, so none is used. #}
 
-{% macro hdps_spelt(rows) -%}
+{% macro hdps_with_spellings(rows) -%}
     {#- These rows, with their trimmed code `written` as an ICD code, as an NDC, and as their `coding` reads it.
         They also have `case_rule`, `category_digits`, `system_prefix` and `is_prefix`, for the start of a code. -#}
     select
@@ -112,24 +112,24 @@
 {%- endmacro %}
 
 
-{% macro hdps_spelt_dimensions() %}
+{% macro hdps_cleaned_dimensions() %}
     {#- The dimensions whose codes are cleaned: those that yield candidates, or whose codes a list reads. #}
     {% set read, dimensions = hdps_list_dimensions(), {} %}
-    {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if hdps_is_spelt(dimension) %}
-        {% do dimensions.update({name: dimension}) if dimension.get('candidates', true) or name in read %}
+    {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.has_spellings %}
+        {% do dimensions.update({name: dimension}) if dimension.candidates or name in read %}
     {% endfor %}
     {{ return(dimensions) }}
 {% endmacro %}
 
 
-{% macro hdps_typed_lists() %}
+{% macro hdps_lists_of_codes() %}
     {#- The codes that the study file lists for those dimensions, by dimension, list, part and role. The study
         drugs are also listed for each dimension that they leave, where `is_own` is false. #}
-    {% set dimensions, parts, typed = hdps_spelt_dimensions(), {}, [] %}
-    {% for name, left_out in hdps_left_out_parts().items() if name in dimensions and not dimensions[name].get('domain') %}
+    {% set dimensions, parts, typed = hdps_cleaned_dimensions(), {}, [] %}
+    {% for name, left_out in hdps_left_out_parts().items() if name in dimensions and not dimensions[name].domain %}
         {% for part in left_out %}{% do parts.update({(name, part.key, part.number): part}) %}{% endfor %}
     {% endfor %}
-    {% for scan in hdps_scans(hdps_code_lists()).values() if not scan.dimension.get('domain') %}
+    {% for scan in hdps_scans(hdps_code_lists()).values() if not scan.dimension.domain %}
         {% for part in scan.parts %}{% do parts.update({(part.source, part.key, part.number): part}) %}{% endfor %}
     {% endfor %}
     {% for (name, key, number), part in parts.items() %}
@@ -139,7 +139,7 @@
             }) %}
         {% endfor %}
     {% endfor %}
-    {% for name, dimension in dimensions.items() if dimension.get('candidates', true) %}
+    {% for name, dimension in dimensions.items() if dimension.candidates %}
         {% for role in ('exclude', 'exclude_groups') if dimension[role] and not (role == 'exclude_groups' and dimension.map) %}
             {% do typed.append({'dimension': name, 'key': 0, 'number': 0, 'role': role, 'codes': hdps_list(dimension[role]), 'is_own': true}) %}
         {% endfor %}
@@ -175,7 +175,7 @@
 {% macro hdps_code_tables() %}
     {#- The mapping tables and label files of those dimensions, each as its dimension's name and its key. #}
     {% set tables = [] %}
-    {% for name, dimension in hdps_dimensions().items() if hdps_is_spelt(dimension) %}
+    {% for name, dimension in hdps_dimensions().items() if dimension.has_spellings %}
         {% for role in ('map', 'labels') if dimension[role] %}{% do tables.append((name, role)) %}{% endfor %}
     {% endfor %}
     {{ return(tables) }}
@@ -183,6 +183,6 @@
 
 
 {% macro hdps_is_own_table(table) %}
-    {#- Whether a map or label file is the user's, and not made from the vocabulary of a CDM. #}
+    {#- Whether a block reads a table of the user's, and not one that the models make from a CDM. #}
     {{ return(not (table['from'] is mapping and table['from'].get('ref', '').startswith('hdps_omop_'))) }}
 {% endmacro %}

@@ -1,4 +1,4 @@
-{# Arithmetic that every engine must do alike. #}
+{# The arithmetic of ranking and selection, written so that every engine does it alike. #}
 
 {% macro hdps_number(value) %}
     {{ return(hdps_cast(hdps_literal(value | float), 'double')) }}
@@ -36,4 +36,32 @@
 
 {% macro hdps_count_if(condition) %}
     {{ return('count(case when ' ~ condition ~ ' then 1 end)') }}
+{% endmacro %}
+
+
+{% macro hdps_log_likelihood(events, patients) -%}
+    {#- The binomial log-likelihood of a group at its own risk. An empty cell adds nothing. -#}
+    (
+    {%- for cell in [events, patients ~ ' - (' ~ events ~ ')'] -%}
+        {{ '' if loop.first else ' + ' }}({{ cell }}) * ln({{ hdps_cast('greatest(' ~ cell ~ ', 1)', 'double') }} / ({{ patients }}))
+    {%- endfor -%}
+    )
+{%- endmacro %}
+
+
+{% macro hdps_auto_k(samples) %}
+    {#- `k: auto` for a row of hdps_samples: one covariate for every 25 patients of the smaller arm,
+        rounded up, and at most 500. It reads no outcome. Python's queries take the number from here. #}
+    {% set smaller_arm = 'least(' ~ samples ~ '.all_exposed, ' ~ samples ~ '.all_patients - ' ~ samples ~ '.all_exposed)' %}
+    {{ return(hdps_cast('least(500, ceil(' ~ smaller_arm ~ ' / 25.0))', 'integer')) }}
+{% endmacro %}
+
+
+{% macro hdps_k() %}
+    {#- The setting `k`: a whole number, `auto` or `all`. #}
+    {% set k = hdps_analysis().k %}
+    {% if k not in ('auto', 'all') and not (k | string).isdigit() %}
+        {{ exceptions.raise_compiler_error("k: '" ~ k ~ "' is not a whole number, auto or all") }}
+    {% endif %}
+    {{ return(k if k in ('auto', 'all') else k | int) }}
 {% endmacro %}

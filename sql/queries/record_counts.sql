@@ -3,7 +3,7 @@ with totals as (
     select
         variants.source_dimension as dimension,
         coalesce({{ hdps_sum('counts.records') }}, 0) as records
-    from (select distinct source_dimension from {{ ref('hdps_variants') }}) as variants
+    from (select distinct source_dimension from {{ ref('hdps_code_variants') }}) as variants
     left join {{ ref('hdps_record_counts') }} as counts on variants.source_dimension = counts.dimension
     group by variants.source_dimension
 )

@@ -22,7 +22,7 @@ summary as (
 
 select
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'nobody is in the arm ', 'arms.arm', '. The column ' ~ column ~ ' holds ', 'summary.arms',
         '. Correct `', "case when arms.is_comparator then 'comparator' else 'targets' end", '`.'
     ) }} as problem
@@ -33,7 +33,7 @@ where found.arm is null
 union all
 select
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'there is no arm to compare with the comparator ', 'min(arm)', '. Check the column ' ~ column ~ ' and `targets`.'
     ) }} as problem
 from {{ ref('hdps_arms') }}
@@ -41,7 +41,7 @@ having count(*) = {{ 0 if hdps_cohort_settings().comparator_only else 1 }}
 union all
 select
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the study has ', 'count(*)', ' arms, and the limit is 200. Check that the column ' ~ column
         ~ ' names treatments, or list the `targets`.'
     ) }} as problem

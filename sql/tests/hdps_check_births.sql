@@ -4,7 +4,7 @@
 
 select
     '{{ 'omop: person' if var('omop', none) else 'patients' }}' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'patients are born after their index date (', 'count(*)', ' of them, such as the id ', 'min(facts.patient_id)',
         '). Write years of birth in full and correct them, or leave these patients out with `cohort.min_age: 0`.'
     ) }} as problem

@@ -12,14 +12,14 @@ with ids as (
 
 select
     'cohort' as study_key,
-    {{ hdps_words('the id in column ' ~ cohort.id ~ ' is missing in ', 'copies', ' rows. Fill it in, or remove those rows.') }}
+    {{ hdps_message('the id in column ' ~ cohort.id ~ ' is missing in ', 'copies', ' rows. Fill it in, or remove those rows.') }}
         as problem
 from ids
 where patient_id is null
 union all
 select
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the id ', 'min(patient_id)', ' is in more than one row (ids that repeat: ', 'count(*)',
         '). A cohort has one row for each patient: keep the first entry of each.'
     ) }} as problem
@@ -29,7 +29,7 @@ having count(*) > 0
 union all
 select
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the treatment in column ' ~ cohort.treatment ~ ' is missing in ', 'count(*)', ' rows, such as that of id ',
         'min(supplied.patient_id)', '. Fill it in, or remove those rows.'
     ) }} as problem

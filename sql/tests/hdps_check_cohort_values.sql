@@ -1,6 +1,5 @@
 -- Everyone in the compared arms has an index date where one is needed, and outcomes that make sense.
 {% set cohort, names = hdps_cohort_settings(), hdps_outcome_names() %}
-{{ config(enabled=not cohort.arms, meta={'after': 'hdps_arms'}) }}
 {% set rules = [] %}
 {% if hdps_design().is_dated %}
     {% do rules.append((cohort.index_date, 'supplied.index_date', '%s is not null', 'a date')) %}
@@ -28,13 +27,14 @@
         outcome.competing, names[outcome.competing], '%s * ' ~ names[outcome.event] ~ ' = 0', '0 where ' ~ outcome.event ~ ' is 1'
     )) %}
 {% endfor %}
+{{ config(enabled=not cohort.arms and rules | length > 0, meta={'after': 'hdps_arms'}) }}
 
 {{ hdps_no_rows(study_key='text', problem='text') }}
 {% for column, value, rule, expected in rules %}
     union all
     select
         'cohort' as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'the column ' ~ column ~ ' must hold ' ~ expected ~ ', but is ', "coalesce(" ~ hdps_cast('given_value', 'text') ~ ", 'missing')",
             ' for id ', 'patient_id', ' (rows like it: ', 'mistakes', '). Correct or remove those rows.'
         ) }} as problem

@@ -2,7 +2,7 @@
 {% set has_enrolment, is_omop = hdps_design().has_enrolment, var('omop', none) %}
 {{ config(enabled=has_enrolment, meta={'after': 'hdps_entries'}) }}
 {% if has_enrolment %}
-    {% set enrolment = hdps_with_defaults(hdps_people('enrolment'), {'by': none}) %}
+    {% set enrolment = hdps_with_defaults(hdps_people_table('enrolment'), {'by': none}) %}
     {% set study_key = 'omop: observation_period' if is_omop else 'enrolment' %}
     {% set starts_month = hdps_date_part('day', 'start_date') ~ ' = 1' %}
     {% set ends_on_first = hdps_date_part('day', 'end_date') ~ ' = 1' %}
@@ -23,7 +23,7 @@
         union all
         select
             'enrolment' as study_key,
-            {{ hdps_words(
+            {{ hdps_message(
                 'the dates look like months, not days: periods end on days such as ', 'min(end_date)', '. Set `by: month` '
                 ~ '(or `quarter` or `year`) if cover lasts to the end of that month, or `by: day` if it ends that day.'
             ) }} as problem

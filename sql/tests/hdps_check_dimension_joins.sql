@@ -3,9 +3,9 @@
 -- cohort's ids has others in their place.
 {% set joined, coded, listed = hdps_joined_dimensions(), [], [] %}
 {% for name, dimension in hdps_dimensions().items() if dimension.every_arm %}
-    {% do coded.append(name) if dimension.min_matched or dimension.get('domain') %}
+    {% do coded.append(name) if dimension.min_matched or dimension.domain %}
 {% endfor %}
-{% for name, dimension in joined.items() if dimension.every_arm and not dimension.get('candidates', true) %}
+{% for name, dimension in joined.items() if dimension.every_arm and not dimension.candidates %}
     {% do listed.append('dimensions.' ~ name) %}
 {% endfor %}
 {{ config(enabled=true if joined or coded else false, meta={'after': 'hdps_histogram'}) }}
@@ -31,7 +31,7 @@
     select
         study_key,
         problem || {{ hdps_literal(advice) }} as problem
-    from ({{ hdps_lopsided(rows, what) }}) as lopsided
+    from ({{ hdps_uneven_arms(rows, what) }}) as lopsided
 {% endfor %}
 {% if joined %}
     union all
@@ -43,7 +43,7 @@
         union all
         select
             study_key,
-            {{ hdps_words(
+            {{ hdps_message(
                 'only ', hdps_sum('matched'), ' of its ', 'max(table_ids)', " ids are among the cohort's ", hdps_sum('patients'),
                 '. Check `id`, and that every part of the table spells ids as the cohort does'
             ) }} as problem

@@ -7,12 +7,12 @@
     union all
     select
         '{{ 'omop: person' if is_omop else 'patients' }}' as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'ages at entry are above 120 (', 'count(*)', ' of them, such as that of the id ', 'min(patient_id)',
             '). Check the births, or set `max_age`.'
         ) }} as problem
     from {{ ref('hdps_entry_facts') }}
-    where age > 120 and age <= {{ cohort.max_age | int(hdps_never()) }}
+    where age > 120 and age <= {{ cohort.max_age | int(hdps_no_limit()) }}
     having count(*) > 0
 {% endif %}
 {% if hdps_joined_people() | selectattr('key', 'eq', 'deaths') | list %}

@@ -1,6 +1,6 @@
 -- ICD codes can be read in one way only: each has a revision, procedures are not among diagnoses, and undotted
 -- diagnoses have kept their leading zeros. Without a `coding`, V codes beside five digits show them to be ICD-9.
-{% set codings = hdps_spelt_dimensions().values() | map(attribute='coding')
+{% set codings = hdps_cleaned_dimensions().values() | map(attribute='coding')
     | select('in', ['icd', 'icd9', 'icd9_diagnoses']) | list %}
 {% set listed = hdps_list_dimensions() | list %}
 {{ config(enabled=true if codings or listed else false, meta={'after': 'hdps_full_codes'}) }}
@@ -10,7 +10,7 @@
 
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         "the coding system '", 'min(code_system)', "' of codes such as ", 'min(raw_code)', ' is neither ICD-9 nor '
         ~ 'ICD-10. Write it as 9 or 10, or make a dimension for each system with `filter` and its own `coding`.'
     ) }} as problem
@@ -20,7 +20,7 @@ group by dimension, code_system
 union all
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the procedures of ', 'min(case when ' ~ is_procedure ~ ' then code_system end)', ' and the diagnoses of ',
         'min(case when not ' ~ is_procedure ~ ' then code_system end)', ' would be read as one kind of code, in which '
         ~ '41.01 and 410.1 are both 4101. Make a dimension for each with `filter`.'
@@ -32,7 +32,7 @@ having {{ hdps_count_if(is_procedure) }} between 1 and count(*) - 1
 union all
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'its ICD-9 codes seem to have lost their leading zeros: none starts with 0, and some are as short as ',
         'min(' ~ short ~ ')',
         '. Without a dot, 389 could then be 038.9 or 389. Export the codes again as text, or set `coding: exact` to '

@@ -7,7 +7,7 @@
 
 select
     'dimensions.' || codes.dimension || '.labels' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         "it names none of the dimension's codes, such as ", 'min(codes.code)',
         '. Check its `code` column, and list the codes as they are after shortening or mapping.'
     ) }} as problem

@@ -1,20 +1,16 @@
 -- No two codes inside the windows differ in letter case alone, unless the dimension says what that means.
-{{ config(meta={'after': 'hdps_code_map', 'only_if': 'hdps_case_clashes'}) }}
+{% set undecided = hdps_undecided_on_case() %}
+{{ config(enabled=undecided | length > 0, meta={'after': 'hdps_code_map', 'only_if': 'hdps_letter_case_clashes'}) }}
 
 with seen as (
-    select
-        dimension,
-        spelling
-    from {{ ref('hdps_case_clashes') }}
-    where 1 = 0
-    {% for name, dimension in hdps_dimensions().items() if hdps_coding(dimension).case_sensitive is none %}
-        union distinct
-        select
+    {% for name, dimension in undecided.items() %}
+        {{ 'union all' if not loop.first }}
+        select distinct
             clashes.dimension,
             clashes.spelling
-        from ({{ hdps_window_records(dimension) }}) as records
-        inner join {{ ref('hdps_case_clashes') }} as clashes on {{ hdps_has_code(dimension, 'clashes') }}
-        where clashes.dimension = {{ hdps_literal(name) }}
+        from {{ ref('hdps_windowed_records') }} as records
+        inner join {{ ref('hdps_letter_case_clashes') }} as clashes on {{ hdps_has_code(dimension, 'clashes') }}
+        where records.dimension = {{ hdps_literal(name) }} and clashes.dimension = {{ hdps_literal(name) }}
     {% endfor %}
 ),
 
@@ -31,7 +27,7 @@ pairs as (
 
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the codes ', 'one_code', ' and ', 'other_code', ' differ only in letter case. Set `case_sensitive: false` '
         ~ 'if they are one code, as in ICD and ATC, or `case_sensitive: true` if they are two, as in Read codes.'
     ) }} as problem

@@ -1,6 +1,6 @@
 -- A list does not take in two codes that differ only in case, unless their dimension says what case means.
 {% set unsaid, lists = [], hdps_code_lists() %}
-{% for name, scan in hdps_scans(lists).items() if not scan.dimension.get('domain') %}
+{% for name, scan in hdps_scans(lists).items() if not scan.dimension.domain %}
     {% if hdps_coding(scan.dimension).case_sensitive is none %}{% do unsaid.append((name, scan.parts[0].source)) %}{% endif %}
 {% endfor %}
 {{ config(enabled=unsaid | length > 0, meta={'after': 'hdps_list_members'}) }}
@@ -10,7 +10,7 @@
     union all
     select
         {{ hdps_literal('dimensions.' ~ dimension) }} as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'a code list takes in ', 'min(pair)', ', which differ only in case. Set `case_sensitive`: true if they '
             ~ 'are different codes, as Read codes are, and false if they are one.'
         ) }} as problem

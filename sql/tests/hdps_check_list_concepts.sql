@@ -56,7 +56,7 @@
 
     select
         study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'the vocabulary lacks ', 'count(distinct concept_id)', ' of its ids, such as ', 'min(concept_id)',
             ', so only records with that very id count. Check that it is a concept_id and not a concept_code.'
         ) }} as problem
@@ -66,7 +66,7 @@
     union all
     select
         study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             '', 'count(distinct concept_id)', ' of its concepts, such as ', 'min(concept_id)', ', are of the domain ',
             'domain_id', ', whose table it does not read. Add that to `in`.'
         ) }} as problem
@@ -76,7 +76,7 @@
     union all
     select
         study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'the item ', 'concept_id', ' (', 'concept_name', ') is ', 'reason', ', so ', 'purpose',
             ' it changes nothing in a CDM of standard concepts, as in ATLAS. Name the concept that it maps to, or '
             ~ 'compare with the source concepts by `match: source`.'
@@ -86,7 +86,7 @@
     union all
     select
         study_key,
-        {{ hdps_words('', 'items - ' ~ most_items, ' more of its items are not standard concepts either.') }} as problem
+        {{ hdps_message('', 'items - ' ~ most_items, ' more of its items are not standard concepts either.') }} as problem
     from idle
     where place = {{ most_items + 1 }}
 {% endif %}

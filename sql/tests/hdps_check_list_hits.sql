@@ -14,7 +14,7 @@ select
     lists.study_key,
     case
         when found.list_key is null then 'no patient has a record of this list in its window. Check its codes and `in`.'
-        else {{ hdps_words('records of this list have no date, and do not count (patients: ', 'found.undated', ').') }}
+        else {{ hdps_message('records of this list have no date, and do not count (patients: ', 'found.undated', ').') }}
     end as problem
 from ({{ hdps_list_rows(lists) }}) as lists
 left join found on lists.list_key = found.list_key

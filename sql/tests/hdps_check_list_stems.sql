@@ -1,10 +1,10 @@
 -- A note for each list with a code that is in no record while longer ones start with it, where that may be as
 -- intended: the list names some of the longer codes, or the codes look like serial numbers.
-{{ config(enabled=true if hdps_typed_lists() else false, severity='warn', meta={'after': 'hdps_listed_codes'}) }}
+{{ config(enabled=true if hdps_lists_of_codes() else false, severity='warn', meta={'after': 'hdps_listed_codes'}) }}
 
 select
     study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'records have codes such as ', 'min(recorded)', ', which only start with a code of this list, and '
         ~ 'do not count. To take them in, end that code with `*`.'
     ) }} as problem

@@ -34,12 +34,13 @@ with days as (
                 {{ epoch_day }} as epoch_day,
                 {{ hdps_day('records.event_date') if scan.dimension.date else -1 }} as event_day,
                 case when {{ hdps_day('records.event_date') }} > entries.last_day then 0 else 1 end as is_followed
-            from ({{ hdps_source_records(scan.dimension, scan.match) }}) as records
+            from {{ ref('hdps_standing_records') }} as records
             inner join {{ ref('hdps_code_systems') }} as systems
-                on {{ hdps_same_listed_code(scan.dimension, 'records', 'systems') }}
+                on {{ hdps_has_listed_code(scan.dimension, scan.match, 'systems') }}
             inner join {{ ref('hdps_entry_facts') }} as entries on records.patient_id = entries.patient_id
             where
-                systems.scan = {{ hdps_literal(name) }}
+                records.dimension = {{ hdps_literal(scan.dimension.name) }}
+                and systems.scan = {{ hdps_literal(name) }}
                 and systems.system_name in (select doubted.system_name from {{ ref('hdps_list_systems') }} as doubted)
                 and entries.index_date >= {{ hdps_date(cohort.first_index_date) if cohort.first_index_date else any_day }}
                 and entries.index_date <= {{ hdps_date(latest) if latest else any_day }}
@@ -58,7 +59,7 @@ windows as (
                 {{ hdps_literal(list.study_key) }} as study_key,
                 {{ hdps_literal(name) }} as scan,
                 {{ list.first_day }} as first_day,
-                {{ hdps_never() if list.role in ('arms', 'outcomes') else list.last_day }} as last_day
+                {{ hdps_no_limit() if list.role in ('arms', 'outcomes') else list.last_day }} as last_day
         {% endfor %}
     {% endfor %}
 ),
@@ -127,11 +128,11 @@ totals as (
 select
     systems.study_key,
     case
-        when systems.is_covered then {{ hdps_words(
+        when systems.is_covered then {{ hdps_message(
             'it takes ', 'systems.either_code', ', which means one thing in ICD-9 and another in ICD-10, from records that seem '
             ~ "to be in both. Name the column of revisions as the dimension's `system`, with `coding: icd`"
         ) }}
-        else {{ hdps_words(
+        else {{ hdps_message(
             'it has no code of ', 'systems.system_name', ', the coding system of ', hdps_cast('systems.in_window', 'bigint'),
             ' of the ', hdps_cast('totals.in_window', 'bigint'),
             ' records in its window, so it would find nothing among them. Add its codes in that system'

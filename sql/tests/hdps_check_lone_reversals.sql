@@ -6,7 +6,7 @@
 
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         '', 'reversals - cancelled', ' of its ', 'reversals',
         ' reversals follow no claim of the same patient, code and size. They cancel nothing, and do not count.'
     ) }} as problem

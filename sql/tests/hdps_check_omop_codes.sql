@@ -1,8 +1,5 @@
 -- A note for each dimension of a CDM whose records all lack its code, or whose concepts all lack its group.
-{% set names = [] %}
-{% for name, dimension in (hdps_dimensions() if var('omop', none) else {}).items() if dimension.get('domain') %}
-    {% do names.append(name) %}
-{% endfor %}
+{% set names = hdps_dimensions_with('domain') | list %}
 {{ config(enabled=names | length > 0, severity='warn', meta={'after': 'hdps_code_map'}) }}
 
 select

@@ -8,7 +8,7 @@
     union all
     select
         '{{ 'omop: person' if is_omop else 'patients' }}' as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'the id ', 'min(patient_id)', ' is in rows that differ (ids like it: ', 'count(*)',
             '). Keep one row for each, or choose the rows to read with `filter`.'
         ) }} as problem
@@ -32,7 +32,7 @@
     union all
     select
         '{{ 'omop: observation_period' if is_omop else 'enrolment' }}' as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'periods ' ~ mistake ~ ' (', 'count(*)', ' of them, such as one of the id ', 'min(patient_id)', '). ' ~ remedy
         ) }} as problem
     from {{ ref('hdps_stg_enrolment') }}

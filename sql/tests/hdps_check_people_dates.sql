@@ -3,7 +3,7 @@
 {% set design, is_omop, limits = hdps_design(), var('omop', none), hdps_placeholder_limits() %}
 {{ config(enabled=design.has_patients or design.has_deaths, meta={'after': 'hdps_entries'}) }}
 {% set may_enter %}in (select entries.patient_id from {{ ref('hdps_entries') }} as entries){% endset %}
-{% set patients = hdps_people('patients') if design.has_patients else {} %}
+{% set patients = hdps_people_table('patients') if design.has_patients else {} %}
 {% set column = patients.get('birth_date') or patients.get('birth_year') %}
 
 {% if column %}
@@ -42,7 +42,7 @@
     union all
     select
         '{{ 'omop: person' if is_omop else 'patients' }}' as study_key,
-        {{ hdps_placeholder_words(
+        {{ hdps_placeholder_message(
             'year_of_birth' if is_omop else column, 'min(births.born)', year if kind == 'year' else 'min(births.born)', true
         ) }} as problem
     from births
@@ -60,7 +60,7 @@
     having count(*) > 0
 {% endif %}
 {% if design.has_deaths %}
-    {% set deaths = hdps_people('deaths') %}
+    {% set deaths = hdps_people_table('deaths') %}
     {% set ranges %}
         select {{ hdps_date_range(hdps_column(deaths.date, 'date'), deaths) }}
         from {{ hdps_rows_of(deaths) }} and {{ hdps_id(deaths) }} {{ may_enter }}

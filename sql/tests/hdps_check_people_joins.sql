@@ -10,7 +10,7 @@ with problems as (
         union all
         select
             study_key,
-            min({{ hdps_words(
+            min({{ hdps_message(
                 'only ', 'matched', ' of the ', 'patients', ' patients of the arm ', 'arm',
                 ' are in this table. Check its ids and any `filter`, and that no part of the table is missing'
             ) }}) as problem
@@ -32,11 +32,11 @@ with problems as (
         select
             study_key,
             problem || '. Check that no part of the table is missing' as problem
-        from ({{ hdps_lopsided('select * from ' ~ joins ~ " where study_key = 'deaths'", 'a date of death') }}) as lopsided
+        from ({{ hdps_uneven_arms('select * from ' ~ joins ~ " where study_key = 'deaths'", 'a date of death') }}) as lopsided
         union all
         select
             study_key,
-            {{ hdps_words(
+            {{ hdps_message(
                 'none of its ', 'max(table_ids)', " ids is a patient's. Check `id`, and that the tables spell ids alike"
             ) }} as problem
         from {{ joins }}

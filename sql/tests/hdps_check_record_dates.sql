@@ -1,31 +1,28 @@
 -- No record is dated by a placeholder. hdps_raw_codes and hdps_list_codes have the dates of the dimensions
 -- whose codes they list. The others are read here, as are the ends of supply where follow-up depends on them.
-{{ config(meta={'after': 'hdps_cohort'}) }}
-{% set counted, listed, supplying = hdps_dimensions(), [], [] %}
-{% for list in hdps_code_lists() %}
-    {% do listed.extend(list.parts | map(attribute='source')) %}
-    {% if list.role == 'arms' and hdps_follow_up_settings().design == 'as_treated' %}
-        {% do supplying.extend(list.parts | map(attribute='source')) %}
-    {% endif %}
-{% endfor %}
+{% set dimensions, listed = hdps_read_dimensions(), hdps_list_dimensions() %}
+{% set supplying = hdps_tables_of(hdps_code_lists(['arms'])) if hdps_follow_up_settings().design == 'as_treated' else [] %}
+{{ config(enabled=dimensions.values() | selectattr('date') | list | length > 0, meta={'after': 'hdps_cohort'}) }}
 
 {{ hdps_no_rows(study_key='text', problem='text') }}
-{% for name, dimension in hdps_dimensions(with_list_sources=true).items() if name in counted or name in listed %}
-    {% for column in [dimension.date, dimension.get('end_date') if name in supplying else none] if column and column != 'none' %}
+{% for name, dimension in dimensions.items() %}
+    {% set columns = {'event_date': dimension.date, 'end_date': dimension.end_date if name in supplying else none} %}
+    {% for column, own_name in columns.items() if own_name %}
         {% set ranges %}
-            {% if (name in counted or name in hdps_list_dimensions()) and column == dimension.date %}
+            {% if column == 'event_date' and (dimension.candidates or name in listed) %}
                 select
                     min(first_date) as first_date,
                     max(last_date) as last_date,
                     min(first_ordinary_date) as first_ordinary_date
-                from {{ ref('hdps_raw_codes' if name in counted else 'hdps_list_codes') }}
+                from {{ ref('hdps_raw_codes' if dimension.candidates else 'hdps_list_codes') }}
                 where dimension = {{ hdps_literal(name) }}
             {% else %}
-                select {{ hdps_date_range(hdps_column(column, 'date'), dimension) }}
-                from {{ hdps_rows_of(dict(dimension, stacked=none, count=none)) }}
+                select {{ hdps_date_range('records.' ~ column, dimension) }}
+                from {{ ref('hdps_stg_records') }} as records
+                where records.dimension = {{ hdps_literal(name) }} {{ hdps_is_main_code(dimension) }}
             {% endif %}
         {% endset %}
         union all
-        {{ hdps_placeholder_problems(('omop: ' if dimension.get('domain') else 'dimensions.') ~ name, column, ranges) }}
+        {{ hdps_placeholder_problems(('omop: ' if dimension.domain else 'dimensions.') ~ name, own_name, ranges) }}
     {% endfor %}
 {% endfor %}

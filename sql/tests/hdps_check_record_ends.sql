@@ -8,7 +8,7 @@
     union all
     select
         {{ hdps_literal('outcomes.' ~ source.outcomes[0]) }} as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             ('the records of ' ~ source.tables | join(' and ') if source.tables else 'the deaths') ~ ' end about ', 'last_date',
             ', but ', hdps_cast('round(100 * share_after)', 'integer'),
             '% of follow-up comes later, when no outcome can be seen. '

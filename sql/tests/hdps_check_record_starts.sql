@@ -16,7 +16,7 @@ with entries as (
     from {{ ref('hdps_cohort') }}
     where (
         select count(*)
-        from {{ ref('hdps_uses') }} as uses
+        from {{ ref('hdps_study_drug_days') }} as uses
         cross join (select min(cohort.index_date) as index_date from {{ ref('hdps_cohort') }} as cohort) as earliest
         where {{ hdps_days_between('uses.event_date', 'earliest.index_date') }} between {{ quarter_end }} and {{ washout }}
     ) < 30
@@ -56,7 +56,7 @@ entry_days as (
 
 select
     'cohort.washout_days' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the records of ' ~ tables | join(' and ') ~ ' begin about ', 'entry_days.first_date', ', so the washout of at least ',
         'ends_of_absence.patients_before', ' patients reaches well before them, and earlier users would pass for new ones. '
         ~ 'Give the first day that the data cover as `cohort.data_start`.'

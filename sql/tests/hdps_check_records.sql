@@ -1,5 +1,5 @@
 -- Each dimension has records, its ids are the cohort's, and some of its codes are inside the window.
-{{ config(meta={'after': 'hdps_histogram', 'only_if': 'hdps_doubts'}) }}
+{{ config(enabled=hdps_dimensions_with('min_matched') | length > 0, meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}) }}
 
 with cohort as (
     select
@@ -29,12 +29,12 @@ judged as (
         case
             when totals.records is null then 'it has no records. Check `from` and `filter`.'
             when totals.matched = 0 or totals.matched < doubts.min_matched * least(totals.ids, cohort.entries)
-                then {{ hdps_words(
+                then {{ hdps_message(
                     'only ', 'totals.matched', ' of its ', 'totals.ids', " ids are among the cohort's ", 'cohort.entries',
                     ', which look like ', 'cohort.example_id', '. Check `id`, and that both tables spell ids alike.'
                 ) }}
             when totals.in_window = 0
-                then {{ hdps_words(
+                then {{ hdps_message(
                     "no record is inside the window. The cohort's records run from ", 'totals.first_date', ' to ',
                     'totals.last_date', ', and its index dates from ', 'cohort.first_entry', ' to ', 'cohort.last_entry',
                     '. Check `date` and `lookback_days`.'
@@ -42,7 +42,7 @@ judged as (
             when doubts.is_empty
                 then 'every code inside the window is blank, excluded or unmapped. Check `code`, `exclude` and `map`.'
         end as problem
-    from {{ ref('hdps_doubts') }} as doubts
+    from {{ ref('hdps_suspect_dimensions') }} as doubts
     cross join cohort
     left join totals on doubts.dimension = totals.dimension
     where doubts.min_matched > 0

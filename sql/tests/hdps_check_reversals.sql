@@ -9,12 +9,12 @@
 select
     'dimensions.' || dimension as study_key,
     case
-        when dimension in ({{ hdps_literals(counted) }}) then {{ hdps_words(
+        when dimension in ({{ hdps_literals(counted) }}) then {{ hdps_message(
             'a count is not a whole number from 0 to 1,000,000 in ', 'negative_rows',
             ' rows, such as one with the code ', 'example',
             ', and most of those negative counts reverse no earlier row. Correct them, or set `reversals: cancel` to drop them.'
         ) }}
-        else {{ hdps_words(
+        else {{ hdps_message(
             '', 'reversals', ' rows have a negative supply or quantity, such as one with the code ', 'example',
             ', but only ', 'cancelled',
             ' reverse an earlier claim. If the value means unknown, list it under `missing` or set `reversals: keep`. '

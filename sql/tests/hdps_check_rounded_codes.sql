@@ -1,11 +1,11 @@
 -- No code of a dimension's records, map, labels or lists has been rounded. A rounded code is in scientific
 -- notation, or it is the only near twin of a long code: the same but for the digits that a spreadsheet or a
 -- double would lose. Twins that the study's lists both name are two codes.
-{{ config(meta={'after': 'hdps_cohort'}) }}
-{% set dimensions, counted = hdps_dimensions(with_list_sources=true), hdps_dimensions() %}
+{% set dimensions, counted, listed = hdps_dimensions(with_list_sources=true), hdps_dimensions(), hdps_list_dimensions() %}
+{{ config(enabled=true if counted or listed else false, meta={'after': 'hdps_cohort'}) }}
 {% set vouched = [''] %}
 {% for name, dimension in dimensions.items() %}
-    {% for block in [dimension, dimension.map, dimension.labels, var('omop', none) if dimension.get('domain') else none] %}
+    {% for block in [dimension, dimension.map, dimension.labels, var('omop', none) if dimension.domain else none] %}
         {% do vouched.append(name) if block is mapping and block.get('exact_numbers') %}
     {% endfor %}
 {% endfor %}
@@ -16,13 +16,15 @@ with written as (
         'its records' as place,
         raw_code as code
     from {{ ref('hdps_raw_codes') }}
-    union all
-    select
-        dimension,
-        'its records' as place,
-        raw_code as code
-    from {{ ref('hdps_list_codes') }}
-    {% for scan in hdps_scans(hdps_code_lists()).values() if not scan.dimension.get('domain') %}
+    {% if listed %}
+        union all
+        select
+            dimension,
+            'its records' as place,
+            raw_code as code
+        from {{ ref('hdps_list_codes') }}
+    {% endif %}
+    {% for scan in hdps_scans(hdps_code_lists()).values() if not scan.dimension.domain %}
         {% set long_codes = [] %}
         {% for part in scan.parts %}
             {% for code in (part.codes + part['except']) | map('string') if code.isascii() and code.isdigit() %}
@@ -38,7 +40,7 @@ with written as (
             from {{ hdps_numbers(long_codes | unique | list, 'number') }}
         {% endif %}
     {% endfor %}
-    {% for name, dimension in counted.items() if not dimension.get('domain') %}
+    {% for name, dimension in counted.items() if not dimension.domain %}
         {% for code in hdps_list(dimension.exclude) | map('string') if code.isdigit() and code | length >= 16 %}
             union all
             select
@@ -77,7 +79,7 @@ long_codes as (
 
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the code ', 'min(code)', ' in ', 'place', ' is a number that has lost its last digits to a spreadsheet or a '
         ~ 'floating-point type. Export the codes again from their source, as text.'
     ) }} as problem
@@ -90,7 +92,7 @@ group by dimension, place
 union all
 select
     'dimensions.' || dimension as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the codes ', 'min(first_code)', ' and ', 'min(second_code)', ' differ only in their last digits, so one has lost '
         ~ 'them to a spreadsheet or a floating-point type. Copy it again from its source, as text. If they are two '
         ~ 'codes, set `exact_numbers: true`.'

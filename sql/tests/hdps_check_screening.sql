@@ -5,11 +5,11 @@ select
     'cohort' as study_key,
     case
         when step_order > 1
-            then {{ hdps_words(
+            then {{ hdps_message(
                 'nobody is left in the arm ', 'arm', ': the last ', 'removed', ' fail the rule "', 'step',
                 '". Check that rule, and the ids and dates of the tables that it reads.'
             ) }}
-        else {{ hdps_words(
+        else {{ hdps_message(
             'nobody starts in the arm ', 'arm', '. Check its codes and their dimension, or leave it out of `targets`.'
         ) }}
     end as problem

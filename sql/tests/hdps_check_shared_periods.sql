@@ -1,5 +1,5 @@
 -- Both arms of a comparison have patients in the period to which it is restricted.
-{{ config(meta={'after': 'hdps_outsiders'}) }}
+{{ config(enabled=hdps_is_used('hdps_outsiders'), meta={'after': 'hdps_outsiders'}) }}
 
 with sizes as (
     select
@@ -20,7 +20,7 @@ outside as (
 
 select distinct
     'cohort' as study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         'the arm ', 'arms.arm', ' and the comparator were never in use at the same time, so a change over the years '
         ~ 'cannot be told from an effect of treatment. Check the index dates, leave that arm out of `targets`, or '
         ~ 'set `shared_period: false` to compare them all the same.'

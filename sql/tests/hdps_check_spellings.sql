@@ -1,7 +1,6 @@
 -- No list, exclusion, map or label file misses a recorded code through its spelling alone, or for want of a `*`.
 -- Nor does a listed code match in both ICD revisions, where it is bound to mean two things.
-{% set is_used = true if hdps_typed_lists() or hdps_code_tables() else false %}
-{{ config(enabled=is_used, meta={'after': 'hdps_listed_codes'}) }}
+{{ config(enabled=hdps_is_used('hdps_near_misses'), meta={'after': 'hdps_listed_codes'}) }}
 
 with misses as (
     select
@@ -22,13 +21,13 @@ select
     study_key,
     case
         when cause = 'start'
-            then {{ hdps_words(
+            then {{ hdps_message(
                 'no record of ', 'dimension', ' has the code ', 'listed', ', but some have ', 'recorded',
                 ', which starts with it and does not match. Write "', 'listed',
                 '*" to take in the longer codes, or remove the code.'
             ) }}
         else
-            {{ hdps_words('the code ', 'listed', ' does not match the records of ', 'dimension', ' that have ', 'recorded', '') }}
+            {{ hdps_message('the code ', 'listed', ' does not match the records of ', 'dimension', ' that have ', 'recorded', '') }}
             || ', which looks like the same code in another spelling. '
             || case
                 when cause = 'coding'
@@ -41,11 +40,11 @@ select
     end || ' `coding: exact` compares all the codes of a dimension as they are written.' as problem
 from misses
 where place = 1
-{% if hdps_spelt_dimensions().values() | selectattr('coding', 'eq', 'icd') | list %}
+{% if hdps_cleaned_dimensions().values() | selectattr('coding', 'eq', 'icd') | list %}
     union all
     select
         study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'the code ', 'min(listed)', ' matches records in both ICD-9 and ICD-10, where it means different things. Write ICD9:',
             'min(listed)', ' or ICD10:', 'min(listed)', ', or both.'
         ) }} as problem

@@ -7,7 +7,7 @@
 
 select
     lists.study_key,
-    {{ hdps_words(
+    {{ hdps_message(
         '', hdps_count_if('hits.has_undated'), ' of the ', 'count(*)',
         ' patients with a record of this list have one without a date, '
         ~ 'which would not count. Complete the dates, or set `undated: drop` on its dimension.'

@@ -5,11 +5,11 @@
 {% if lists %}
     select
         lists.study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             '', 'count(distinct typed.concept_id)', ' of its ids, such as ', 'min(typed.concept_id)',
             ', are not standard concepts, so no record has them. Give the concepts that they map to, or set `match: source`.'
         ) }} as problem
-    from ({{ hdps_typed_concepts('standard') }}) as typed
+    from ({{ hdps_listed_concepts('standard') }}) as typed
     inner join ({{ hdps_list_rows(lists) }}) as lists on typed.list_key = lists.list_key
     inner join {{ hdps_cdm('concept') }} as concept on typed.concept_id = concept.concept_id
     cross join ({{ hdps_standard_concepts() }}) as known
@@ -18,11 +18,11 @@
     union all
     select
         lists.study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             '', 'count(distinct typed.concept_id)', ' of its concepts, such as ', 'min(typed.concept_id)', ', are of the domain ',
             'concept.domain_id', ', whose table it does not read. Add that table to `in`, or remove them.'
         ) }} as problem
-    from ({{ hdps_typed_concepts('standard') }}) as typed
+    from ({{ hdps_listed_concepts('standard') }}) as typed
     inner join ({{ hdps_list_rows(lists) }}) as lists on typed.list_key = lists.list_key
     inner join {{ hdps_cdm('concept') }} as concept on typed.concept_id = concept.concept_id
     where

@@ -1,9 +1,6 @@
 -- A dimension without `date` is taken to be windowed already. Its own dates, if it has any, must agree.
 {% set cohort = hdps_cohort_settings() %}
-{% set doubted = {} %}
-{% for name, dimension in hdps_dimensions().items() if dimension.get('unread_date') %}
-    {% do doubted.update({name: dimension}) %}
-{% endfor %}
+{% set doubted = hdps_dimensions_with('unread_date') %}
 {{ config(enabled=doubted | length > 0, meta={'after': 'hdps_cohort'}) }}
 
 {% set entries %}
@@ -25,17 +22,12 @@
     union all
     select
         {{ hdps_literal('dimensions.' ~ name) }} as study_key,
-        {{ hdps_words(
+        {{ hdps_message(
             'without `date`, records from after the index date would count (', 'count(*)',
             ' of them). Write `date: ' ~ dimension.unread_date ~ '`, or `date: none` if every record should count.'
         ) }} as problem
-    from (
-        select
-            {{ hdps_id(dimension) }} as patient_id,
-            {{ hdps_column(dimension.unread_date, 'date') }} as event_date
-        from {{ hdps_rows_of(dimension) }}
-    ) as records
+    from {{ ref('hdps_stg_records') }} as records
     inner join ({{ entries }}) as entries on records.patient_id = entries.patient_id
-    where records.event_date > entries.index_date
+    where records.dimension = {{ hdps_literal(name) }} and records.unread_date > entries.index_date
     having count(*) > 0
 {% endfor %}

@@ -27,8 +27,6 @@ def built(duck, tmp_path_factory):
             warehouse.runner.build_all()
             for model in warehouse.runner.plan.built:
                 columns[model].update(warehouse.table(model).columns)
-    for name, domain in templates.call("hdps_omop_domains", "duckdb").items():
-        columns[f"hdps_omop_{name}"].update(domain["names"])  # a study builds only those that it reads
     return columns
 
 

@@ -29,7 +29,7 @@ def test_the_studies_fill_the_models_and_keep_hostile_text(expected):
     tables = {model for tables in expected.values() for model in tables}
     views = {name for name, path in templates.files("models").items() if "'view'" in path.read_text("utf-8")}
     assert templates.files("models").keys() - views <= tables
-    assert tables - filled <= {"hdps_case_clashes", "hdps_doubts"}
+    assert tables - filled <= {"hdps_letter_case_clashes", "hdps_suspect_dimensions"}
     codes = expected["supplied"]["hdps_codes"].query("dimension == @HOSTILE[0]")
     assert set(codes.code) == set(HOSTILE) - set(HOSTILE[4:7])
     assert set(codes.label) <= set(HOSTILE)
@@ -49,5 +49,5 @@ def test_every_route_gives_the_same_models(engine, route, name, expected, reques
         study = by_dbt(database, study, name, case(name).tables, tmp_path, *options)
     wanted = dict(expected[name])
     if route != "direct":
-        wanted["hdps_record_counts"] = wanted["hdps_record_counts"].merge(wanted["hdps_doubts"].dimension)
+        wanted["hdps_record_counts"] = wanted["hdps_record_counts"].merge(wanted["hdps_suspect_dimensions"].dimension)
     assert_same(results(study, tmp_path / "work"), wanted)

@@ -190,4 +190,5 @@ def test_the_defaults_of_the_vars_are_those_of_the_study_file(tmp_path):
 
     assert analysis == ranking.sql_settings(SelectionSettings()) | {"k": SelectionSettings().k}
     own = Dimension.model_fields.keys() - Dimension.__base__.model_fields.keys()
-    assert dimension == {name: Dimension.model_fields[name].default for name in own}
+    inherited = {"candidates", "days_supply", "end_date", "domain"}
+    assert dimension == {name: Dimension.model_fields[name].default for name in own | inherited}

@@ -32,11 +32,11 @@
 {%- endmacro %}
 
 
-{% macro hdps_typed_concepts(match) -%}
+{% macro hdps_listed_concepts(match) -%}
     {#- The concepts under `codes` and `except`, unlike those of a concept set, in the parts with this `match`. -#}
     {{ hdps_no_rows(list_key='integer', part_number='integer', concept_id='bigint', is_excluded='boolean') }}
     {%- for scan in hdps_scans(hdps_code_lists()).values() if scan.match == match %}
-        {%- for part in scan.parts if scan.dimension.get('domain') not in (none, 'cohort') %}
+        {%- for part in scan.parts if scan.dimension.domain not in (none, 'cohort') %}
             {%- for ids, is_excluded in [(part.codes, 'false'), (part['except'], 'true')] if ids %}
                 union all
                 select

@@ -40,7 +40,7 @@
     {% endif %}
     {% set asks_for_index_day = given.get('include_index_day') is true or days | string == '0' %}
     {{ return({
-        'first_day': -(hdps_never() if days == 'all' else days | int), 'last_day': last_day,
+        'first_day': -(hdps_no_limit() if days == 'all' else days | int), 'last_day': last_day,
         'skips_index_drug': role not in ('arms', 'outcomes', 'study_drugs', 'left_out') and last_day == 0 and not asks_for_index_day,
     }) }}
 {% endmacro %}
@@ -86,14 +86,14 @@
     {% for list in hdps_code_lists() %}
         {% for part in list.parts if part.has_codes or list['count'] == 'codes' %}
             {% set dimension = hdps_choice(list.study_key ~ '.in', part.source, dimensions) %}
-            {% do read.update({part.source: dimension}) if not dimension.get('domain') %}
+            {% do read.update({part.source: dimension}) if not dimension.domain %}
         {% endfor %}
     {% endfor %}
     {{ return(read) }}
 {% endmacro %}
 
 
-{% macro hdps_keys(lists) %}
+{% macro hdps_list_keys(lists) %}
     {{ return(lists | map(attribute='key') | unique | join(', ') or 'null') }}
 {% endmacro %}
 

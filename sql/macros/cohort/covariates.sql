@@ -2,7 +2,7 @@
 
 {% macro hdps_derived_covariates() %}
     {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
-    {% set patients = hdps_people('patients') if design.has_patients else {} %}
+    {% set patients = hdps_people_table('patients') if design.has_patients else {} %}
     {% set derived = {} %}
     {% if patients.get('birth_date') or patients.get('birth_year') %}
         {% do derived.update({'age': 'facts.age'}) %}

@@ -1,6 +1,6 @@
 {# Inside these models a date is a number of days after the index date, so no engine need add to a date. #}
 
-{% macro hdps_never() %}
+{% macro hdps_no_limit() %}
     {#- A day after every other, which stands for no limit because engines disagree on `least` of a null. #}
     {{ return(10000000) }}
 {% endmacro %}
@@ -30,9 +30,9 @@
 
 {% macro hdps_earliest(days) %}
     {#- The least of the days that are given and not null. #}
-    {% set limits = [hdps_never()] %}
+    {% set limits = [hdps_no_limit()] %}
     {% for day in days if day not in (none, '') %}
-        {% do limits.append('coalesce(' ~ day ~ ', ' ~ hdps_never() ~ ')') %}
+        {% do limits.append('coalesce(' ~ day ~ ', ' ~ hdps_no_limit() ~ ')') %}
     {% endfor %}
     {{ return('least(' ~ limits | join(', ') ~ ')' if limits | length > 1 else limits[0]) }}
 {% endmacro %}

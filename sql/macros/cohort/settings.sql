@@ -61,7 +61,7 @@
 {% endmacro %}
 
 
-{% macro hdps_people(table) %}
+{% macro hdps_people_table(table) %}
     {#- The block `patients`, `enrolment` or `deaths`, with its columns named. #}
     {% set of_omop = {'from': {'ref': 'hdps_omop_' ~ table}, 'id': 'person_id', 'birth_year': 'birth_year', 'sex': 'sex'} %}
     {{ return(hdps_with_defaults(of_omop if var('omop', none) else var(table), {

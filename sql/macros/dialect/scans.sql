@@ -1,4 +1,4 @@
-{# What an engine needs to scan the events well, and to split notes into words. #}
+{# What an engine needs to scan the events well, to split notes into words, and to make wide tables long. #}
 
 {% macro hdps_join_first() %}
     {#- Ends a subquery whose join is faster without the conditions of the query around it. #}
@@ -13,6 +13,22 @@
     {#- DuckDB looks dense ids up in an array, but only where a join has no other condition. #}
     {{ return('offset 0') }}
 {% endmacro %}
+
+
+{% macro hdps_false_after_join(column) %}
+    {#- A condition that never holds, for a column that is never null. Put after `or`, it does what hdps_join_first
+        does for that one condition alone, so that a reader's condition on `dimension` still reaches the tables. #}
+    {{ return(adapter.dispatch('hdps_false_after_join', 'hdps_duck')(column)) }}
+{% endmacro %}
+
+{% macro default__hdps_false_after_join(column) %}
+    {{ return('1 = 0') }}
+{% endmacro %}
+
+{% macro duckdb__hdps_false_after_join(column) -%}
+    {#- DuckDB moves no condition that could raise an error into a join. -#}
+    case when {{ column }} is null then error('{{ column }} is null') else false end
+{%- endmacro %}
 
 
 {% macro hdps_entry_ranges() %}
@@ -62,4 +78,34 @@
             ) as words
         from ({{ notes }}) as notes
     ) as split_notes
+{%- endmacro %}
+
+
+{% macro hdps_stack(relation, pairs, first_name, second_name) %}
+    {#- Each row of `relation`, under the alias `given`, once for each pair of expressions. #}
+    {{ return(adapter.dispatch('hdps_stack', 'hdps_duck')(relation, pairs, first_name, second_name)) }}
+{% endmacro %}
+
+{% macro default__hdps_stack(relation, pairs, first_name, second_name) -%}
+    {%- for first, second in pairs %}
+        {{ 'union all' if not loop.first }}
+        select given.*, {{ first }} as {{ first_name }}, {{ second }} as {{ second_name }}
+        from {{ relation }} as given
+    {%- endfor %}
+{%- endmacro %}
+
+{% macro duckdb__hdps_stack(relation, pairs, first_name, second_name) -%}
+    {#- One scan: a union of thousands of columns would take minutes to plan. Lists written inside `unnest`
+        would be built again for each batch that it returns. -#}
+    select
+        given.*,
+        unnest(given.hdps_firsts) as {{ first_name }},
+        unnest(given.hdps_seconds) as {{ second_name }}
+    from (
+        select
+            given.*,
+            [{{ pairs | map('first') | join(', ') }}] as hdps_firsts,
+            [{{ pairs | map('last') | join(', ') }}] as hdps_seconds
+        from {{ relation }} as given
+    ) as given
 {%- endmacro %}

@@ -45,11 +45,13 @@
     {% set is_concept = source.code.endswith('concept_id') %}
     {% set default = 'ingredient' if domain == 'drugs' and source.code == 'concept_id' and not block.get('map') else 'none' %}
     {% do source.update(dict(layout.supply, **{
-        'from': {'ref': 'hdps_omop_' ~ domain}, 'domain': domain, 'id': layout.id, 'is_concept': is_concept,
+        'from': {'domain': domain}, 'domain': domain, 'id': layout.id, 'is_concept': is_concept,
         'code_type': 'integer' if is_concept else 'text', 'roll_up': block.get('roll_up') or default,
         'filter': dict(block.get('filter') or {}, **({'visit': block.visit} if block.get('visit') else {})),
-        'labels': block.get('labels') or dict(own_rows, chapter='chapter', **{'from': {'ref': 'hdps_omop_labels'}}),
     })) %}
+    {% if not block.get('labels') and (is_concept or hdps_omop_source_vocabularies(domain, source.get('coding'))) %}
+        {% do source.update({'labels': dict(own_rows, chapter='chapter', **{'from': {'ref': 'hdps_omop_labels'}})}) %}
+    {% endif %}
     {% if domain == 'conditions' and 'lookback_days' not in block and not block.get('windows') %}
         {% do source.setdefault('ever', true) %}
     {% endif %}
@@ -64,6 +66,16 @@
         {% do source.update({'map': dict(own_rows, **groups), 'is_grouped': true}) %}
     {% endif %}
     {{ return(source) }}
+{% endmacro %}
+
+
+{% macro hdps_omop_source_vocabularies(domain, coding) %}
+    {#- The vocabularies that name the source codes of a domain, if the dimension's `coding` tells which they are. #}
+    {{ return({
+        'conditions': {'icd9': ['ICD9CM'], 'icd9_diagnoses': ['ICD9CM'], 'icd10': ['ICD10', 'ICD10CM']},
+        'procedures': {'icd9': ['ICD9Proc'], 'icd9_procedures': ['ICD9Proc'], 'icd10': ['ICD10PCS']},
+        'drugs': {'atc': ['ATC']},
+    }.get(domain, {}).get(coding, [])) }}
 {% endmacro %}
 
 

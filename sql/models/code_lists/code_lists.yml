@@ -92,17 +92,6 @@ models:
       - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
       - {name: concept_id, description: "{{ doc('hdps_concept_id') }}"}
 
-  - name: hdps_left_out
-    description: >-
-      Study drugs and excluded concepts, which never become candidates. Grain: one row for each dimension
-      and code as written.
-    data_tests:
-      - hdps_key: {arguments: {columns: [dimension, code_system, raw_code]}}
-    columns:
-      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
-      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
-      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
-
   - name: hdps_code_systems
     description: >-
       The coding system of each code that lists read. Grain: one row for each scan, and written code or source

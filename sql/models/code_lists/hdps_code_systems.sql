@@ -10,7 +10,7 @@
 {% for name, scan in scans.items() %}
     {% set dimension = scan.dimension %}
     union all
-    {% if dimension.get('domain') %}
+    {% if dimension.domain %}
         select distinct
             {{ hdps_literal(name) }} as scan,
             '' as code_system,
@@ -19,7 +19,11 @@
             {{ hdps_system_name('upper(concept.vocabulary_id)') }} as system_name,
             true as is_named,
             false as is_like_icd
-        from (select distinct concept_id from ({{ hdps_source_records(dimension, 'source') }}) as records) as recorded
+        from (
+            select distinct source_concept_id as concept_id
+            from {{ ref('hdps_standing_records') }}
+            where dimension = {{ hdps_literal(dimension.name) }}
+        ) as recorded
         inner join {{ hdps_cdm('concept') }} as concept on recorded.concept_id = concept.concept_id
     {% else %}
         select

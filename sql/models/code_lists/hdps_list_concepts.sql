@@ -1,7 +1,7 @@
 -- The concepts in each part of a list, as ATLAS resolves a concept set: each item, its descendants if asked,
 -- and what maps to any of those if asked; less the same of the excluded items. concept_ancestor holds no source
 -- concept, so an ICD concept under `codes` takes the longer codes that begin with its own.
-{{ config(enabled=true if var('omop', none) else false) }}
+{{ config(enabled=hdps_is_used('hdps_list_concepts')) }}
 {% if var('omop', none) %}
     with descended as (
         select
@@ -37,7 +37,7 @@
                 typed.part_number,
                 {{ hdps_cast('longer.concept_id', 'bigint') }} as concept_id,
                 typed.is_excluded
-            from ({{ hdps_typed_concepts('source') }}) as typed
+            from ({{ hdps_listed_concepts('source') }}) as typed
             inner join {{ hdps_cdm('concept') }} as stem on typed.concept_id = stem.concept_id
             inner join {{ hdps_cdm('concept') }} as longer
                 on

@@ -1,34 +1,30 @@
 -- One scan for every rule, history and outcome: what each possible entry has of a list inside its window, and
 -- for an outcome the first day after the window. A record of an undated dimension is inside every window.
 {% set lists = hdps_code_lists(['include', 'exclude', 'histories', 'scores', 'outcomes']) %}
-{% set outcomes = hdps_keys(lists | selectattr('role', 'eq', 'outcomes')) %}
+{% set outcomes = hdps_list_keys(lists | selectattr('role', 'eq', 'outcomes')) %}
 {% set counted = lists | selectattr('min_days', 'gt', 1) | list %}
-{% if lists %}
-    with hits as (
-        select
-            listed.list_key,
-            entries.start_key,
-            listed.first_day,
-            listed.last_day,
-            case when listed.is_dated then {{ hdps_day('listed.event_date') }} else listed.last_day end as event_day
-        from ({{ hdps_listed_records(lists) }}) as listed
-        inner join {{ ref('hdps_entries') }} as entries on listed.patient_id = entries.patient_id
-    )
+{{ config(enabled=lists | length > 0) }}
 
+with hits as (
     select
-        list_key,
-        start_key,
-        {% if counted %}
-            greatest(count(distinct case when list_key in ({{ hdps_keys(counted) }}) and event_day <= last_day then event_day end),
-        {% endif %}
-        max(case when event_day <= last_day then 1 else 0 end){{ ')' if counted }} as days_before,
-        min(case when event_day > last_day then event_day end) as first_day_after,
-        max(case when event_day is null then 1 else 0 end) = 1 as has_undated
-    from hits
-    where event_day is null or (event_day >= first_day and (event_day <= last_day or list_key in ({{ outcomes }})))
-    group by list_key, start_key
-{% else %}
-    {{ hdps_no_rows(
-        list_key='integer', start_key='integer', days_before='integer', first_day_after='integer', has_undated='boolean'
-    ) }}
-{% endif %}
+        listed.list_key,
+        entries.start_key,
+        listed.first_day,
+        listed.last_day,
+        case when listed.is_dated then {{ hdps_day('listed.event_date') }} else listed.last_day end as event_day
+    from ({{ hdps_listed_records(lists) }}) as listed
+    inner join {{ ref('hdps_entries') }} as entries on listed.patient_id = entries.patient_id
+)
+
+select
+    list_key,
+    start_key,
+    {% if counted %}
+        greatest(count(distinct case when list_key in ({{ hdps_list_keys(counted) }}) and event_day <= last_day then event_day end),
+    {% endif %}
+    max(case when event_day <= last_day then 1 else 0 end){{ ')' if counted }} as days_before,
+    min(case when event_day > last_day then event_day end) as first_day_after,
+    max(case when event_day is null then 1 else 0 end) = 1 as has_undated
+from hits
+where event_day is null or (event_day >= first_day and (event_day <= last_day or list_key in ({{ outcomes }})))
+group by list_key, start_key

@@ -1,10 +1,12 @@
 -- The codes and concepts that put a record into each list, beside the list's window.
 {% set lists = hdps_code_lists() %}
+{% set scans = hdps_scans(lists) %}
+{{ config(enabled=scans | length > 0) }}
 
 with members as (
     {{ hdps_no_rows(list_key='integer', scan='text', code_system='text', raw_code='text', concept_id='bigint', code='text') }}
-    {% for name, scan in hdps_scans(lists).items() %}
-        {% if scan.dimension.get('domain') %}
+    {% for name, scan in scans.items() %}
+        {% if scan.dimension.domain %}
             {% for part in scan.parts %}
                 union all
                 select
@@ -26,10 +28,10 @@ with members as (
                 taken.raw_code,
                 0 as concept_id,
                 codes.system_prefix || codes.comparable_code as code
-            from ({{ hdps_taken_codes() }}) as taken
+            from ({{ hdps_codes_in_lists() }}) as taken
             inner join {{ ref('hdps_full_codes') }} as codes
                 on taken.dimension = codes.dimension and taken.code_system = codes.code_system and taken.raw_code = codes.raw_code
-            where taken.dimension = {{ hdps_literal(scan.parts[0].source) }} and taken.list_key in ({{ hdps_keys(scan.parts) }})
+            where taken.dimension = {{ hdps_literal(scan.parts[0].source) }} and taken.list_key in ({{ hdps_list_keys(scan.parts) }})
         {% endif %}
     {% endfor %}
 ),

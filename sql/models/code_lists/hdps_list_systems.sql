@@ -48,16 +48,18 @@ covered as (
             and members.code_system = systems.code_system
             and members.raw_code = systems.raw_code
             and members.concept_id = systems.concept_id
-    union distinct
-    select
-        list_key,
-        case
-            when written_prefix != '' then {{ hdps_system_name('written_prefix') }}
-            else nullif({{ hdps_icd_shape('upper(written)') }}, 'either')
-        end as system_name
-    from {{ ref('hdps_listed_codes') }}
-    where list_role = 'codes'
-    {% if scans.values() | selectattr('match', 'eq', 'source') | list %}
+    {% if hdps_is_used('hdps_listed_codes') %}
+        union distinct
+        select
+            list_key,
+            case
+                when written_prefix != '' then {{ hdps_system_name('written_prefix') }}
+                else nullif({{ hdps_icd_shape('upper(written)') }}, 'either')
+            end as system_name
+        from {{ ref('hdps_listed_codes') }}
+        where list_role = 'codes'
+    {% endif %}
+    {% if scans.values() | selectattr('dimension.domain') | list %}
         union distinct
         select
             listed.list_key,

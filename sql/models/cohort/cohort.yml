@@ -160,7 +160,7 @@ models:
       - {name: start_date, description: "{{ doc('hdps_start_date') }}"}
       - {name: end_date, description: "{{ doc('hdps_end_date') }}"}
 
-  - name: hdps_uses
+  - name: hdps_study_drug_days
     description: >-
       The records of the arms' drugs. Grain: one row for each patient, day and arm.
     data_tests:

@@ -110,20 +110,22 @@ inner join sizes on unfiltered.arm = sizes.arm
         group by events.outcome, cohort.arm_key
     ) as earlier on sizes.arm_key = earlier.arm_key and outcomes.outcome = earlier.outcome
 {% endif %}
-union all
--- The period is given in months, because its first and last day are those of single patients.
-select
-    {{ last_step + outcomes | length }} + samples.sample_key as step_order,
-    'Entered while ' || samples.target || ' and ' || samples.comparator || ' were both in use,'
-    || case when periods.first_date is null then '' else ' from ' || {{ hdps_month('periods.first_date') }} end
-    || case when periods.last_date is null then '' else ' to ' || {{ hdps_month('periods.last_date') }} end as step,
-    sizes.arm,
-    samples.outcome,
-    samples.target,
-    case when sizes.arm_key > 0 then samples.all_exposed else samples.all_patients - samples.all_exposed end as patients,
-    case when sizes.arm_key > 0 then samples.outside_exposed else samples.outside_patients - samples.outside_exposed end
-        as removed
-from {{ ref('hdps_samples') }} as samples
-inner join {{ ref('hdps_shared_periods') }} as periods on samples.target_key = periods.target_key
-cross join sizes
-where sizes.arm_key in (0, samples.target_key)
+{% if hdps_is_used('hdps_shared_periods') %}
+    union all
+    -- The period is given in months, because its first and last day are those of single patients.
+    select
+        {{ last_step + outcomes | length }} + samples.sample_key as step_order,
+        'Entered while ' || samples.target || ' and ' || samples.comparator || ' were both in use,'
+        || case when periods.first_date is null then '' else ' from ' || {{ hdps_month('periods.first_date') }} end
+        || case when periods.last_date is null then '' else ' to ' || {{ hdps_month('periods.last_date') }} end as step,
+        sizes.arm,
+        samples.outcome,
+        samples.target,
+        case when sizes.arm_key > 0 then samples.all_exposed else samples.all_patients - samples.all_exposed end as patients,
+        case when sizes.arm_key > 0 then samples.outside_exposed else samples.outside_patients - samples.outside_exposed end
+            as removed
+    from {{ ref('hdps_samples') }} as samples
+    inner join {{ ref('hdps_shared_periods') }} as periods on samples.target_key = periods.target_key
+    cross join sizes
+    where sizes.arm_key in (0, samples.target_key)
+{% endif %}

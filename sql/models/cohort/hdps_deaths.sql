@@ -5,7 +5,7 @@
 {% set design = hdps_design() %}
 {{ config(enabled=design.has_deaths) }}
 {% if design.has_deaths %}
-    {% set given = hdps_people('deaths') %}
+    {% set given = hdps_people_table('deaths') %}
     with deaths as (
         select
             patient_id,

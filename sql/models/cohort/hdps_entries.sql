@@ -21,7 +21,7 @@
             select
                 patient_id,
                 min(event_date) as index_date
-            from {{ ref('hdps_uses') }}
+            from {{ ref('hdps_study_drug_days') }}
             group by patient_id
         {% else %}
             select
@@ -34,7 +34,7 @@
                     {{ epoch_day }} - max({{ epoch_day }} + coalesce(max(supply_days), 1) - 1) over (
                         partition by patient_id order by event_date rows between unbounded preceding and 1 preceding
                     ) as days_since_use
-                from {{ ref('hdps_uses') }}
+                from {{ ref('hdps_study_drug_days') }}
                 group by patient_id, event_date
             ) as used
             where days_since_use is null or days_since_use > {{ cohort.washout_days | int }}
@@ -50,7 +50,7 @@
                 when count(*) > 1 then {{ 'null' if cohort.combination_arm is none else hdps_literal(cohort.combination_arm) }}
             end as arm
         from new_days
-        inner join {{ ref('hdps_uses') }} as uses
+        inner join {{ ref('hdps_study_drug_days') }} as uses
             on new_days.patient_id = uses.patient_id and new_days.index_date = uses.event_date
         group by new_days.patient_id, new_days.index_date
     )

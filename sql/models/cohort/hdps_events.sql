@@ -15,10 +15,10 @@ with dated as (
                 {% for list in lists %}when {{ list.key }} then {{ hdps_literal(list.name) }} {% endfor %}
             end as outcome,
             start_key,
-            case when list_key in ({{ hdps_keys(keeping) }}) then 0 when days_before > 0 then 1 else 0 end as is_prior,
+            case when list_key in ({{ hdps_list_keys(keeping) }}) then 0 when days_before > 0 then 1 else 0 end as is_prior,
             first_day_after as event_day
         from {{ ref('hdps_list_hits') }}
-        where list_key in ({{ hdps_keys(lists) }})
+        where list_key in ({{ hdps_list_keys(lists) }})
     {% endif %}
     {% for name, outcome in hdps_outcome_settings().items() %}
         {% if outcome.event_date %}

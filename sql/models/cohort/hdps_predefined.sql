@@ -20,7 +20,7 @@ select
     cohort.entry_key
 from {{ ref('hdps_cohort') }} as cohort
 {% if own_columns %}
-    {% set own = hdps_people('patients') if cohort.arms else cohort %}
+    {% set own = hdps_people_table('patients') if cohort.arms else cohort %}
     inner join (
         {{ 'select distinct' if cohort.arms else 'select' }} {{ own_columns | join(', ') }}, {{ hdps_id(own) }} as hdps_patient_id
         from {{ hdps_rows_of(own) }}

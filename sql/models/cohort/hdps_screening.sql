@@ -9,7 +9,7 @@ with stopped as (
         entries.last_step
     from {{ ref('hdps_eligibility') }} as entries
     {% if cohort.arms %}
-        left join {{ ref('hdps_uses') }} as uses
+        left join {{ ref('hdps_study_drug_days') }} as uses
             on
                 case when entries.arm is null then entries.patient_id end = uses.patient_id
                 and entries.index_date = uses.event_date

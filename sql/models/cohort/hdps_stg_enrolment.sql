@@ -3,7 +3,7 @@
 {% set has_enrolment = hdps_design().has_enrolment %}
 {{ config(materialized='view', enabled=has_enrolment) }}
 {% if has_enrolment %}
-    {% set enrolment = hdps_with_defaults(hdps_people('enrolment'), {'by': none, 'end_by': none}) %}
+    {% set enrolment = hdps_with_defaults(hdps_people_table('enrolment'), {'by': none, 'end_by': none}) %}
     {% set end_by = 'day' if enrolment.by == 'day' else enrolment.end_by or enrolment.by or 'day' %}
     select
         {{ hdps_id(enrolment) }} as patient_id,

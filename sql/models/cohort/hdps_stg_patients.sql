@@ -3,7 +3,7 @@
 {% set cohort, has_patients = hdps_cohort_settings(), hdps_design().has_patients %}
 {{ config(materialized='view', enabled=has_patients) }}
 {% if has_patients %}
-    {% set patients, is_omop = hdps_people('patients'), var('omop', none) %}
+    {% set patients, is_omop = hdps_people_table('patients'), var('omop', none) %}
     {% set born = hdps_column(patients.birth_date, 'date') %}
     {% set named = hdps_list(cohort.covariates) + hdps_list(cohort.categorical) + hdps_list(cohort.subgroups) %}
     {% set worked_out = hdps_derived_covariates() | list + hdps_coded_covariates() | list %}

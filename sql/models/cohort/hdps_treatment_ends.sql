@@ -13,7 +13,7 @@ with fills as (
         {{ hdps_day('uses.event_date') }} as fill_day,
         coalesce(uses.supply_days, {{ follow_up.default_supply_days | int(1) }}) as supply_days
     from {{ ref('hdps_entries') }} as entries
-    inner join {{ ref('hdps_uses') }} as uses on entries.patient_id = uses.patient_id
+    inner join {{ ref('hdps_study_drug_days') }} as uses on entries.patient_id = uses.patient_id
     where uses.event_date >= entries.index_date
 ),
 

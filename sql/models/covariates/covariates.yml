@@ -15,6 +15,17 @@ models:
       - name: copies
         description: How many notes of that day hold the term.
 
+  - name: hdps_excluded_codes
+    description: >-
+      The codes that the study excludes and those of the study drugs, which never become candidates. Grain: one row
+      for each dimension and written code.
+    data_tests:
+      - hdps_key: {arguments: {columns: [dimension, code_system, "coalesce(raw_code, '(missing)')"]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+
   - name: hdps_code_map
     description: >-
       What each written code counts as, after trimming, exclusion, and shortening or mapping. Grain: one row
@@ -37,7 +48,7 @@ models:
       - name: is_unmapped
         description: The code is blank, or the mapping table has no group for it.
 
-  - name: hdps_case_clashes
+  - name: hdps_letter_case_clashes
     description: >-
       Written codes that differ from another in letter case alone. Grain: one row for each written code and
       spelling.
@@ -50,7 +61,7 @@ models:
       - name: spelling
         description: The full or shortened code that differs from another in letter case alone.
 
-  - name: hdps_variants
+  - name: hdps_code_variants
     description: >-
       The windows and kinds of result under which each table of records is counted. Grain: one row for each
       window and kind of result.
@@ -108,13 +119,44 @@ models:
       - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
       - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
       - {name: result_key, description: "{{ doc('hdps_result_key') }}"}
-      - {name: nearest_day, description: "{{ doc('hdps_nearest_day') }}"}
-      - {name: furthest_day, description: "{{ doc('hdps_furthest_day') }}"}
+      - name: nearest_day
+        description: The nearest day before the index date on which the code counts. -2147483647 where only the lookback limits it.
+      - name: furthest_day
+        description: The furthest such day. 2147483647 where only the lookback limits it.
       - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+
+  - name: hdps_plain_counts
+    description: >-
+      The counts of the dimensions that have neither results nor notes. hdps_code_counts stores them, and has the
+      test of their key. Grain: one row for each entry and code that it has.
+    columns: &count_columns
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: times, description: "{{ doc('hdps_records') }}"}
+
+  - name: hdps_result_counts
+    description: >-
+      The counts of the dimensions with test results. Grain: one row for each entry, test and kind of result.
+    columns: *count_columns
+
+  - name: hdps_note_counts
+    description: >-
+      The counts of the dimensions of notes. Grain: one row for each entry and word or pair of words.
+    columns: *count_columns
+
+  - name: hdps_intensity_counts
+    description: >-
+      The counts of the dimensions with `intensity`, and the two measures of intensity that are sums over them.
+      Grain: one row for each entry and code or measure.
+    columns:
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: code_key, description: "{{ doc('hdps_code_key') }}"}
+      - {name: records, description: "{{ doc('hdps_records') }}"}
 
   - name: hdps_code_counts
     description: >-
-      The one scan of the events: counts inside the windows. Grain: one row for each entry and code that it
+      The counts of every dimension inside its windows. Grain: one row for each entry and code that it
       has.
     data_tests:
       - hdps_key: {arguments: {columns: [entry_key, code_key]}}
@@ -135,7 +177,7 @@ models:
       - name: patients
         description: The arm's entries with exactly this count of the code.
 
-  - name: hdps_doubts
+  - name: hdps_suspect_dimensions
     description: >-
       The dimensions whose ids, windows or dates need a second look. Grain: at most one row for each
       dimension.

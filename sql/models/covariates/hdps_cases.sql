@@ -26,13 +26,15 @@ ordered as (
     from outcomes
     where
         outcome in ({{ hdps_literals(continuous) }}) and is_at_risk and arm_key = 0
-        and entry_key not in (
-            select outsiders.entry_key
-            from {{ ref('hdps_outsiders') }} as outsiders
-            cross join (select max(arm_key) as targets from {{ ref('hdps_arms') }}) as arms
-            group by outsiders.entry_key, arms.targets
-            having count(*) = arms.targets
-        )
+        {% if hdps_is_used('hdps_outsiders') %}
+            and entry_key not in (
+                select outsiders.entry_key
+                from {{ ref('hdps_outsiders') }} as outsiders
+                cross join (select max(arm_key) as targets from {{ ref('hdps_arms') }}) as arms
+                group by outsiders.entry_key, arms.targets
+                having count(*) = arms.targets
+            )
+        {% endif %}
 ),
 
 medians as (

@@ -1,77 +1,71 @@
--- What each written code counts as: exclusions see the full code, and then it is shortened or mapped. A code
--- without a group stays itself. A blank or excluded code counts as nothing.
-{{ hdps_no_rows(
-    dimension='text', code_system='text', raw_code='text', full_code='text', short_code='text', code='text',
-    label_code='text', is_excluded='boolean', is_unmapped='boolean'
-) }}
-{% set left_out = hdps_left_out_parts() %}
-{% for name, dimension in hdps_dimensions().items() %}
-    {% set is_spelt = hdps_is_spelt(dimension) %}
-    {% set has_exclusions = is_spelt and (dimension.exclude or dimension.exclude_groups) %}
-    {% set drops = dimension.map and dimension.map.get('unmapped', 'keep') == 'drop' %}
-    {% set excluded = 'exclusions.raw_code is not null' if has_exclusions
-        else '1 = 0' if is_spelt else hdps_excludes(dimension, 'cleaned.full_code') %}
-    {% set excluded = excluded ~ ' or left_out.raw_code is not null' if name in left_out else excluded %}
-    union all
+-- What each written code counts as. An excluded or blank code counts as nothing. Any other counts as each of its
+-- groups in the dimension's mapping table, or else as its shortened self, unless the study drops codes without a group.
+with written as (
     select
-        cleaned.dimension,
-        cleaned.code_system,
-        cleaned.raw_code,
-        cleaned.system_prefix || cleaned.full_code as full_code,
-        cleaned.system_prefix || cleaned.short_code as short_code,
-        case
-            when {{ excluded }} then null
-            else coalesce(mapped.code_group, {{ 'null' if drops else 'cleaned.system_prefix || cleaned.short_code' }})
-        end as code,
-        coalesce(
-            {{ hdps_comparable(dimension, 'mapped.code_group') }},
-            {{ 'cleaned.system_prefix || ' if dimension.labels and dimension.labels.get('system') }}cleaned.short_key
-        ) as label_code,
-        coalesce({{ excluded }}, false) as is_excluded,
-        {{ 'mapped.code_group' if dimension.map else 'cleaned.full_code' }} is null as is_unmapped
-    from (
-        {% if is_spelt %}
-            select
-                written.dimension,
-                written.code_system,
-                written.raw_code,
-                codes.system_prefix,
-                codes.full_code,
-                codes.comparable_code,
-                codes.short_code,
-                {{ hdps_short_key('codes') }} as short_key
-            from {{ ref('hdps_raw_codes') }} as written
-            left join {{ ref('hdps_full_codes') }} as codes
-                on written.dimension = codes.dimension and {{ hdps_same_raw_code(dimension, 'written', 'codes') }}
-            where written.dimension = {{ hdps_literal(name) }}
-        {% else %}
-            {% set short = hdps_shorten(dimension, 'raw_code', 'code_system') %}
-            select distinct
-                dimension,
-                {{ "''" if dimension.text else 'code_system' }} as code_system,
-                raw_code,
-                {{ hdps_system_prefix(dimension, 'code_system') }} as system_prefix,
-                raw_code as full_code,
-                upper(raw_code) as comparable_code,
-                {{ short }} as short_code,
-                upper({{ short }}) as short_key
-            from {{ ref('hdps_note_terms' if dimension.text else 'hdps_raw_codes') }}
-            where dimension = {{ hdps_literal(name) }}
-        {% endif %}
-    ) as cleaned
-    left join {{ ref('hdps_code_groups') }} as mapped
-        on cleaned.dimension = mapped.dimension and cleaned.system_prefix || cleaned.comparable_code = mapped.comparable_code
-    {% if has_exclusions %}
-        left join (
-            select distinct
-                code_system,
-                raw_code
-            from {{ ref('hdps_code_matches') }}
-            where dimension = {{ hdps_literal(name) }} and list_role in ('exclude', 'exclude_groups')
-        ) as exclusions on {{ hdps_same_raw_code(dimension, 'cleaned', 'exclusions') }}
-    {% endif %}
-    {% if name in left_out %}
-        left join {{ ref('hdps_left_out') }} as left_out
-            on cleaned.dimension = left_out.dimension and {{ hdps_same_raw_code(dimension, 'cleaned', 'left_out') }}
-    {% endif %}
-{% endfor %}
+        codes.dimension,
+        codes.code_system,
+        codes.raw_code
+    from {{ ref('hdps_raw_codes') }} as codes
+    inner join {{ ref('hdps_dimension_settings') }} as settings on codes.dimension = settings.dimension
+    where not settings.has_notes
+    union all
+    select distinct
+        terms.dimension,
+        '' as code_system,
+        terms.raw_code
+    from {{ hdps_ref_if_used('hdps_note_terms') }} as terms
+),
+
+cleaned as (
+    select
+        written.*,
+        codes.system_prefix,
+        codes.full_code,
+        codes.comparable_code,
+        codes.short_code,
+        {{ hdps_short_key('codes') }} as short_key
+    from written
+    inner join {{ ref('hdps_dimension_settings') }} as settings on written.dimension = settings.dimension
+    left join {{ hdps_ref_if_used('hdps_full_codes') }} as codes
+        on written.dimension = codes.dimension and written.code_system = codes.code_system and written.raw_code = codes.raw_code
+    where settings.has_spellings
+    union all
+    -- The words of notes and the concepts of a CDM have only one spelling, so they stand as they are.
+    select
+        written.*,
+        {{ hdps_prefix_under('settings.coding', 'written.code_system') }} as system_prefix,
+        written.raw_code as full_code,
+        upper(written.raw_code) as comparable_code,
+        coalesce(substr(written.raw_code, 1, settings.kept_characters), written.raw_code) as short_code,
+        upper(coalesce(substr(written.raw_code, 1, settings.kept_characters), written.raw_code)) as short_key
+    from written
+    inner join {{ ref('hdps_dimension_settings') }} as settings on written.dimension = settings.dimension
+    where not settings.has_spellings
+)
+
+select
+    cleaned.dimension,
+    cleaned.code_system,
+    cleaned.raw_code,
+    cleaned.system_prefix || cleaned.full_code as full_code,
+    cleaned.system_prefix || cleaned.short_code as short_code,
+    case
+        when exclusions.raw_code is not null then null
+        when mapped.code_group is not null then mapped.code_group
+        when not settings.drops_unmapped then cleaned.system_prefix || cleaned.short_code
+    end as code,
+    coalesce(
+        case when settings.case_rule = 'matters' then mapped.code_group else upper(mapped.code_group) end,
+        case when settings.labels_have_system then cleaned.system_prefix else '' end || cleaned.short_key
+    ) as label_code,
+    exclusions.raw_code is not null as is_excluded,
+    case when settings.has_map then mapped.code_group else cleaned.full_code end is null as is_unmapped
+from cleaned
+inner join {{ ref('hdps_dimension_settings') }} as settings on cleaned.dimension = settings.dimension
+left join {{ hdps_ref_if_used('hdps_code_groups') }} as mapped
+    on cleaned.dimension = mapped.dimension and cleaned.system_prefix || cleaned.comparable_code = mapped.comparable_code
+left join {{ hdps_ref_if_used('hdps_excluded_codes') }} as exclusions
+    on
+        cleaned.dimension = exclusions.dimension
+        and cleaned.code_system = exclusions.code_system
+        and cleaned.raw_code = exclusions.raw_code

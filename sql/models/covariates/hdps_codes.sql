@@ -1,5 +1,5 @@
--- The codes that can become covariates, numbered in byte order of dimension and code. Service intensity
--- appears as two codes of its dimension.
+-- The codes that can become covariates, numbered in byte order of dimension and code. A code appears once for each
+-- window and kind of result, unless `exclude_groups` names it. Service intensity appears as two codes of its dimension.
 with mapped as (
     select
         dimension,
@@ -19,22 +19,21 @@ codes as (
         min(labels.label || case when variants.suffix = '' then '' else ',' end || variants.suffix) as label,
         min(labels.chapter) as chapter
     from mapped
-    inner join {{ ref('hdps_variants') }} as variants on mapped.dimension = variants.source_dimension
-    left join {{ ref('hdps_code_labels') }} as labels
+    inner join {{ ref('hdps_code_variants') }} as variants on mapped.dimension = variants.source_dimension
+    left join {{ hdps_ref_if_used('hdps_code_labels') }} as labels
         on mapped.dimension = labels.dimension and mapped.label_code = labels.comparable_code
     group by variants.source_dimension, variants.dimension, mapped.code || variants.suffix, variants.kind
-    {% for counted in ['records', 'distinct codes'] %}
-        union all
-        select distinct
-            source_dimension,
-            dimension,
-            '({{ counted }})' as code,
-            'intensity' as kind,
-            'Number of {{ counted }}' as label,
-            'Service intensity' as chapter
-        from {{ ref('hdps_variants') }}
-        where has_intensity
-    {% endfor %}
+    union all
+    select distinct
+        variants.source_dimension,
+        variants.dimension,
+        '(' || measures.counted || ')' as code,
+        'intensity' as kind,
+        'Number of ' || measures.counted as label,
+        'Service intensity' as chapter
+    from {{ ref('hdps_code_variants') }} as variants
+    cross join (select 'records' as counted union all select 'distinct codes' as counted) as measures
+    where variants.has_intensity
 )
 
 select
@@ -49,7 +48,7 @@ select
 from codes
 where
     1 = 1
-    {% for name, dimension in hdps_dimensions().items() if dimension.exclude_groups %}
+    {% for name, dimension in hdps_dimensions_with('exclude_groups').items() %}
         {% set casing = 'string' if hdps_coding(dimension).case_sensitive else 'upper' %}
         {% set groups = hdps_literals(hdps_list(dimension.exclude_groups) | map(casing)) %}
         and not (source_dimension = {{ hdps_literal(name) }} and {{ hdps_comparable(dimension, 'code') }} in ({{ groups }}))

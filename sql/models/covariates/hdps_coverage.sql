@@ -1,4 +1,6 @@
 -- How many patients of each arm have any code of each dimension. Of a large arm, an even sample of 5,000 is counted.
+{{ config(enabled=hdps_dimensions() | length > 0) }}
+
 with numbered as (
     select
         entry_key,
@@ -20,7 +22,7 @@ sources as (
     select distinct
         source_dimension,
         dimension
-    from {{ ref('hdps_variants') }}
+    from {{ ref('hdps_code_variants') }}
 ),
 
 counted as (

@@ -6,9 +6,11 @@
         select distinct dimension from {{ ref('hdps_coverage') }}
         where dimension = {{ hdps_literal(name) }} and 5 * counted < 4 * patients
     {% endset %}
-    {% do tables.append({
-        'key': 'dimensions.' ~ name, 'block': dimension, 'gate': gate if dimension.get('candidates', true) else none,
-    }) %}
+    {% set rows %}
+        select patient_id, 1 as is_counted from {{ ref('hdps_stg_records') }}
+        where dimension = {{ hdps_literal(name) }}
+    {% endset %}
+    {% do tables.append({'key': 'dimensions.' ~ name, 'rows': rows, 'gate': gate if dimension.candidates else none}) %}
 {% endfor %}
 {{ config(enabled=tables | length > 0) }}
 

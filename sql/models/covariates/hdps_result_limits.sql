@@ -1,7 +1,7 @@
 -- Where each test's results are cut into quantiles: the smallest value at or below which that share of its
 -- results lie, among the results inside the windows of all compared arms. Each unit of a test is cut apart.
 {% set dimensions = {} %}
-{% for name, dimension in hdps_dimensions().items() if dimension.result and dimension.result.quantiles %}
+{% for name, dimension in hdps_dimensions_with('result').items() if dimension.result.quantiles %}
     {% do dimensions.update({name: dimension}) %}
 {% endfor %}
 {{ config(enabled=dimensions | length > 0) }}
@@ -21,14 +21,16 @@ histogram as (
         select
             tests.dimension,
             tests.full_code,
-            records.result_unit,
+            {{ hdps_result_unit() }} as result_unit,
             records.result_value,
             {{ dimension.result.quantiles | int }} as quantiles,
             sum(records.copies) as results
-        from ({{ hdps_window_records(dimension) }}) as records
+        from {{ ref('hdps_windowed_records') }} as records
         inner join tests on {{ hdps_has_code(dimension, 'tests') }}
-        where tests.dimension = {{ hdps_literal(name) }} and records.result_value is not null
-        group by tests.dimension, tests.full_code, records.result_unit, records.result_value
+        where
+            records.dimension = {{ hdps_literal(name) }} and tests.dimension = {{ hdps_literal(name) }}
+            and records.result_value is not null
+        group by tests.dimension, tests.full_code, {{ hdps_result_unit() }}, records.result_value
     {% endfor %}
 ),
 

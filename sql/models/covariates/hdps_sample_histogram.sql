@@ -33,17 +33,19 @@ arms as (
     from {{ ref('hdps_case_histogram') }} as cases
     inner join samples on cases.outcome = samples.outcome
     where cases.arm_key in (0, samples.target_key)
-    union all
-    select
-        samples.sample_key,
-        outside.code_key,
-        outside.records,
-        outside.arm_key,
-        -outside.patients as patients,
-        -outside.events as events
-    from {{ ref('hdps_outside_histogram') }} as outside
-    inner join samples on outside.target_key = samples.target_key
-    where outside.outcome in ('', samples.outcome)
+    {% if hdps_is_used('hdps_outside_histogram') %}
+        union all
+        select
+            samples.sample_key,
+            outside.code_key,
+            outside.records,
+            outside.arm_key,
+            -outside.patients as patients,
+            -outside.events as events
+        from {{ ref('hdps_outside_histogram') }} as outside
+        inner join samples on outside.target_key = samples.target_key
+        where outside.outcome in ('', samples.outcome)
+    {% endif %}
 )
 
 select

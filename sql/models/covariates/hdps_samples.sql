@@ -16,12 +16,14 @@ members as (
         entry_key,
         arm_key
     from {{ ref('hdps_cohort') }}
-    union all
-    select
-        target_key,
-        entry_key,
-        arm_key
-    from {{ ref('hdps_outsiders') }}
+    {% if hdps_is_used('hdps_outsiders') %}
+        union all
+        select
+            target_key,
+            entry_key,
+            arm_key
+        from {{ ref('hdps_outsiders') }}
+    {% endif %}
 ),
 
 sizes as (

@@ -1,15 +1,16 @@
 -- What each recorded concept counts as. It rolls up to its ingredients, its ATC classes of one level, or chosen
 -- ancestors, and a concept that is such a group counts as it, whether or not concept_ancestor says so. A record
 -- with a value concept counts as CONCEPT=VALUE, so that histories of two diseases are two codes.
-{{ config(enabled=true if var('omop', none) else false) }}
-{{ hdps_no_rows(dimension='text', code_system='text', code='text', code_group='text', group_id='bigint') }}
-{% for name, dimension in hdps_dimensions().items() if dimension.get('is_grouped') %}
+{% set dimensions = hdps_dimensions_with('is_grouped') %}
+{{ config(enabled=dimensions | length > 0) }}
+
+{% for name, dimension in dimensions.items() %}
     {% set has_values = dimension.system == 'value_concept_id' %}
     {% set group_id = 'coalesce(rolled.ancestor_id, ' ~ hdps_whole_number('codes.raw_code') ~ ')' %}
     {% set prefix = "''" if has_values else hdps_system_prefix(dimension, 'codes.code_system') %}
     {% set suffix = "coalesce('=' || nullif(codes.code_system, ''), '')" if has_values else "''" %}
     {% set code_group = prefix ~ ' || ' ~ hdps_cast(group_id, 'text') ~ ' || ' ~ suffix %}
-    union all
+    {{ 'union all' if not loop.first }}
     select distinct
         codes.dimension,
         codes.code_system,

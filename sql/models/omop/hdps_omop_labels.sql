@@ -1,12 +1,11 @@
 -- Concept names for each dimension's codes. A drug's chapter is the first of its ATC main groups.
 -- Source codes are named where the dimension's `coding` says which vocabulary they are from.
-{{ config(enabled=true if var('omop', none) else false) }}
-{% set vocabularies = {
-    'conditions': {'icd9': ['ICD9CM'], 'icd9_diagnoses': ['ICD9CM'], 'icd10': ['ICD10', 'ICD10CM']},
-    'procedures': {'icd9': ['ICD9Proc'], 'icd9_procedures': ['ICD9Proc'], 'icd10': ['ICD10PCS']},
-    'drugs': {'atc': ['ATC']},
-} %}
-{% if var('omop', none) %}
+{% set dimensions = hdps_dimensions_with('labels').values() | selectattr('domain') | list %}
+{% set labelled = [] %}
+{% for dimension in dimensions if not hdps_is_own_table(dimension.labels) %}{% do labelled.append(dimension) %}{% endfor %}
+{{ config(enabled=labelled | length > 0) }}
+
+{% if labelled | selectattr('is_concept') | list %}
     with named as (
         select
             lineage.ancestor_id as concept_id,
@@ -26,10 +25,11 @@
         where concept.concept_class_id = 'ATC 1st'
         group by ancestry.descendant_concept_id
     )
-
-    {{ hdps_no_rows(dimension='text', code='text', label='text', chapter='text') }}
 {% endif %}
-{% for name, dimension in hdps_dimensions().items() if dimension.get('domain') %}
+
+{{ hdps_no_rows(dimension='text', code='text', label='text', chapter='text') }}
+{% for dimension in labelled %}
+    {% set name = dimension.name %}
     {% if dimension.is_concept %}
         union all
         select
@@ -52,7 +52,7 @@
             where valued.dimension = {{ hdps_literal(name) }} and valued.code_system != ''
             group by valued.dimension, valued.code_group
         {% endif %}
-    {% elif dimension.coding in vocabularies.get(dimension.domain, {}) %}
+    {% else %}
         union all
         select
             {{ hdps_literal(name) }} as dimension,
@@ -60,7 +60,7 @@
             min({{ hdps_bytewise('concept_name') }}) as label,
             {{ hdps_cast('null', 'text') }} as chapter
         from {{ hdps_cdm('concept') }} as concept
-        where vocabulary_id in ({{ hdps_literals(vocabularies[dimension.domain][dimension.coding]) }})
+        where vocabulary_id in ({{ hdps_literals(hdps_omop_source_vocabularies(dimension.domain, dimension.coding)) }})
         group by concept_code
     {% endif %}
 {% endfor %}

@@ -1,13 +1,12 @@
 -- Each concept that a dimension records, with itself and with each of its ancestors.
-{{ config(enabled=true if var('omop', none) else false) }}
-{% if var('omop', none) %}
-    {% set names = [] %}
-    {% for name, dimension in hdps_dimensions().items() if dimension.get('is_concept') %}{% do names.append(name) %}{% endfor %}
+{% set dimensions = hdps_dimensions_with('is_concept') %}
+{{ config(enabled=dimensions | length > 0) }}
 
+{% if dimensions %}
     with recorded as (
         select distinct {{ hdps_whole_number(hdps_cast('raw_code', 'text')) }} as concept_id
         from {{ ref('hdps_raw_codes') }}
-        where dimension in ({{ hdps_literals(names) }}) and raw_code is not null
+        where dimension in ({{ hdps_literals(dimensions) }}) and raw_code is not null
     )
 
     select

@@ -27,9 +27,13 @@ members as (
     from {{ ref('hdps_samples') }} as samples
     cross join {{ ref('hdps_cohort') }} as cohort
     left join {{ ref('hdps_cases') }} as cases on cohort.entry_key = cases.entry_key and samples.outcome = cases.outcome
-    left join {{ ref('hdps_outsiders') }} as outsiders
-        on cohort.entry_key = outsiders.entry_key and samples.target_key = outsiders.target_key
-    where cohort.arm_key in (0, samples.target_key) and coalesce(cases.is_at_risk, true) and outsiders.entry_key is null
+    {% if hdps_is_used('hdps_outsiders') %}
+        left join {{ ref('hdps_outsiders') }} as outsiders
+            on cohort.entry_key = outsiders.entry_key and samples.target_key = outsiders.target_key
+    {% endif %}
+    where
+        cohort.arm_key in (0, samples.target_key) and coalesce(cases.is_at_risk, true)
+        {{ 'and outsiders.entry_key is null' if hdps_is_used('hdps_outsiders') }}
 ),
 
 packed as (

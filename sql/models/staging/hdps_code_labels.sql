@@ -1,12 +1,13 @@
 -- The label files. Where several rows spell one code, the first label and chapter in byte order stand. The groups
 -- of a mapping table are names, and not codes, so their labels are also listed as they were written.
+{{ config(enabled=hdps_is_used('hdps_code_labels')) }}
 {{ hdps_no_rows(dimension='text', comparable_code='text', label='text', chapter='text') }}
-{% for name, dimension in hdps_dimensions().items() if dimension.labels %}
+{% for name, dimension in hdps_dimensions_with('labels').items() %}
     {% set labels = hdps_with_defaults(dimension.labels, {'label': 'label', 'chapter': none}) %}
     {% set rows = hdps_table_rows(name, dimension, 'labels', {
         'label': hdps_column(labels.label, 'text'), 'chapter': hdps_column(labels.chapter, 'text'),
     }) %}
-    {% set names = [hdps_comparable(dimension, 'written')] if dimension.map and hdps_is_spelt(dimension) else [] %}
+    {% set names = [hdps_comparable(dimension, 'written')] if dimension.map and dimension.has_spellings else [] %}
     union all
     select
         {{ hdps_literal(name) }} as dimension,

@@ -1,6 +1,8 @@
 -- The written codes that each listed code matches. Lists and maps see full codes, and labels and `exclude_groups`
 -- shortened ones. `exclude` sees both, so that excluding 250 leaves nothing that would count as 250, unless the
 -- `coding` is `exact`.
+{{ config(enabled=hdps_is_used('hdps_code_matches')) }}
+
 with listed as (
     select
         listed.*,

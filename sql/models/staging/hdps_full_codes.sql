@@ -1,94 +1,77 @@
--- Each written code in the one spelling that its dimension's `coding` gives it, in full and shortened. Beside it
--- is what the other codes of its system show about how the table is written.
-{% set dimensions = hdps_spelt_dimensions() %}
-{% set shortened = [] %}
-{% for name, dimension in dimensions.items() if dimension.truncate or dimension.segments %}
-    {% do shortened.append((name, dimension)) %}
-{% endfor %}
-{% set in_system = 'over (partition by dimension, system_prefix)' %}
+-- Each written code in the one spelling that its dimension's `coding` gives it, in full and shortened. How a code is
+-- read can depend on the style of its table, such as whether any code there has a dot, so that is worked out first.
+{{ config(enabled=hdps_is_used('hdps_full_codes')) }}
 
-with trimmed as (
-    {{ hdps_no_rows(
-        dimension='text', code_system='text', raw_code='text', records='bigint', system_prefix='text', written='text',
-        coding='text', case_rule='text', stated_digits='integer'
-    ) }}
-    {% for name, dimension in dimensions.items() %}
-        {% set coding = hdps_coding(dimension) %}
-        {% set models = ['hdps_raw_codes'] if dimension.get('candidates', true) else [] %}
-        {% do models.append('hdps_list_codes') if not models or dimension.code_type == 'integer' %}
+with recorded as (
+    select dimension, code_system, raw_code, records from {{ ref('hdps_raw_codes') }}  -- noqa: LT09
+    {% if hdps_list_dimensions() %}
         union all
+        select dimension, code_system, raw_code, records from {{ ref('hdps_list_codes') }}  -- noqa: LT09
+    {% endif %}
+),
+
+trimmed as (
+    select
+        codes.*,
+        {{ hdps_prefix_under('settings.coding', 'codes.code_system') }} as system_prefix,
+        {{ hdps_starts_with_digit('codes.written') }} as is_numeric,
+        settings.coding,
+        settings.case_rule,
+        settings.category_digits as stated_digits,
+        settings.kept_characters
+    from (
         select
             dimension,
             code_system,
             raw_code,
-            max(records) as records,
-            {{ hdps_system_prefix(dimension, 'code_system') }} as system_prefix,
             {{ hdps_trim('raw_code') }} as written,
-            '{{ dimension.coding or ('segments' if dimension.segments else 'none') }}' as coding,
-            '{{ {true: 'matters', false: 'ignored', none: 'unsaid'}[coding.case_sensitive] }}' as case_rule,
-            {{ hdps_cast(coding.digits or 'null', 'integer') }} as stated_digits
-        from (
-            {% for model in models %}
-                {{ 'union all' if not loop.first }}
-                select
-                    dimension,
-                    code_system,
-                    raw_code,
-                    records
-                from {{ ref(model) }}
-            {% endfor %}
-        ) as codes
-        where dimension = {{ hdps_literal(name) }} and {{ hdps_trim('raw_code') }} != ''
+            max(records) as records
+        from recorded
         group by dimension, code_system, raw_code
-    {% endfor %}
+    ) as codes
+    inner join {{ ref('hdps_dimension_settings') }} as settings on codes.dimension = settings.dimension
+    where settings.has_spellings and codes.written != ''
 ),
 
-counted as (
+-- How many codes of each coding system have each shape.
+shapes as (
     select
-        *,
-        {% for name, condition in {
-            'dotted': "written like '%.%'",
-            'dotted_early': "is_numeric and (written like '_._%' or written like '__._%')",
-            'three_digits': "written like '___._%' or written like 'E___._%' "
-                ~ "or (is_numeric and length(written) = 3 and written not like '%.%')",
-            'five_digits': "(is_numeric and length(written) = 5) or upper(written) like 'V__%' or upper(written) like 'E___%'",
-            'zero_first': "written like '0%'",
-            'zero_last': "is_numeric and written like '%0' and (length(written) > 3 or written like '%.%')",
-            'short': "length(written) < 3",
-            'long_numbers': "is_numeric and length(written) > 5",
-        }.items() %}
-            {{ hdps_count_if(condition) }} {{ in_system }} as {{ name }}_codes,
-        {% endfor %}
-        min(length(written)) {{ in_system }} < max(length(written)) {{ in_system }} as has_uneven_codes
-    from (
-        select
-            *,
-            {{ hdps_starts_with_digit('written') }} as is_numeric
-        from trimmed
-    ) as shapes
+        dimension,
+        system_prefix,
+        count(case when written like '%.%' then 1 end) as dotted,
+        count(case when is_numeric and (written like '_._%' or written like '__._%') then 1 end) as dotted_early,
+        count(case
+            when written like '___._%' or written like 'E___._%' then 1
+            when is_numeric and length(written) = 3 and written not like '%.%' then 1
+        end) as three_digits,
+        count(case
+            when (is_numeric and length(written) = 5) or upper(written) like 'V__%' or upper(written) like 'E___%' then 1
+        end) as five_digits,
+        count(case when written like '0%' then 1 end) as zero_first,
+        count(case when is_numeric and written like '%0' and (length(written) > 3 or written like '%.%') then 1 end) as zero_last,
+        count(case when is_numeric and length(written) > 5 then 1 end) as long_numbers,
+        min(length(written)) as shortest,
+        max(length(written)) as longest
+    from trimmed
+    group by dimension, system_prefix
 ),
 
 styled as (
     select
-        dimension,
-        code_system,
-        raw_code,
-        records,
-        system_prefix,
-        written,
-        coding,
-        case_rule,
+        trimmed.*,
         false as is_prefix,
         case
-            when stated_digits is not null then stated_digits
-            when dotted_early_codes > 10 * three_digits_codes then 2
-            when dotted_early_codes + least(dotted_codes, three_digits_codes) + five_digits_codes > 0 then 3
+            when trimmed.stated_digits is not null then trimmed.stated_digits
+            when shapes.dotted_early > 10 * shapes.three_digits then 2
+            when shapes.dotted_early + least(shapes.dotted, shapes.three_digits) + shapes.five_digits > 0 then 3
         end as category_digits,
-        dotted_codes > 0 as has_dots,
-        zero_first_codes > 0 as has_leading_zeros,
-        zero_last_codes > 0 as has_trailing_zeros,
-        coding = 'none' and dotted_codes = 0 and (short_codes > 0 or (long_numbers_codes > 0 and has_uneven_codes)) as is_serial
-    from counted
+        shapes.dotted > 0 as has_dots,
+        shapes.zero_first > 0 as has_leading_zeros,
+        shapes.zero_last > 0 as has_trailing_zeros,
+        trimmed.coding = 'none' and shapes.dotted = 0
+        and (shapes.shortest < 3 or (shapes.long_numbers > 0 and shapes.shortest < shapes.longest)) as is_serial
+    from trimmed
+    inner join shapes on trimmed.dimension = shapes.dimension and trimmed.system_prefix = shapes.system_prefix
 )
 
 select
@@ -100,16 +83,16 @@ select
     written,
     full_code,
     comparable_code,
-    {% if shortened %}
-        case dimension
-            {% for name, dimension in shortened %}
-                when {{ hdps_literal(name) }} then {{ hdps_shorten(dimension, 'full_code', 'code_system') }}
-            {% endfor %}
-            else full_code
-        end as short_code,
-    {% else %}
-        full_code as short_code,
-    {% endif %}
+    case
+        {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.segments %}
+            when dimension = {{ hdps_literal(name) }} then {{ hdps_leading_segments('full_code', dimension.segments) }}
+        {% endfor %}
+        when kept_characters is null then full_code
+        -- The category of an ICD-9 E code is one character longer than any other.
+        when full_code like 'E%' and (coding like 'icd9%' or (coding = 'icd' and system_prefix = 'ICD9:'))
+            then substr(full_code, 1, kept_characters + 1)
+        else substr(full_code, 1, kept_characters)
+    end as short_code,
     coding,
     case_rule,
     category_digits,
@@ -117,5 +100,5 @@ select
     has_leading_zeros,
     has_trailing_zeros,
     is_serial
-from ({{ hdps_spelt('select * from styled') }}) as spellings
+from ({{ hdps_with_spellings('select * from styled') }}) as spellings
 where full_code != ''

@@ -1,13 +1,14 @@
 -- Every code that a list, an exclusion, a mapping table or a label file names, spelt as the records of each coding
 -- system that it may belong to. A final `*` makes it a prefix, as does the dash of ICD-10's `I21.-`.
-{% set dimensions = hdps_spelt_dimensions() %}
+{% set dimensions = hdps_cleaned_dimensions() %}
+{{ config(enabled=hdps_is_used('hdps_listed_codes')) }}
 
 with typed as (
     {{ hdps_no_rows(
         dimension='text', list_key='integer', part_number='integer', list_role='text', is_checked='boolean',
         written_prefix='text', written='text', is_prefix='boolean', is_shortened='boolean'
     ) }}
-    {% for list in hdps_typed_lists() %}
+    {% for list in hdps_lists_of_codes() %}
         {% for (prefix, is_prefix), codes in hdps_code_literals(dimensions[list.dimension], list).items() %}
             union all
             select
@@ -15,10 +16,10 @@ with typed as (
                 {{ list.key }} as list_key,
                 {{ list.number }} as part_number,
                 '{{ list.role }}' as list_role,
-                {{ 'true' if list.is_own else 'false' }} as is_checked,
+                {{ hdps_boolean(list.is_own) }} as is_checked,
                 {{ prefix }} as written_prefix,
                 {{ hdps_cast('written', 'text') }} as written,
-                {{ 'true' if is_prefix else 'false' }} as is_prefix,
+                {{ hdps_boolean(is_prefix) }} as is_prefix,
                 false as is_shortened
             from {{ hdps_numbers(codes | unique(true) | list, 'written') }}
         {% endfor %}
@@ -32,24 +33,20 @@ with typed as (
             0 as list_key,
             0 as part_number,
             '{{ role }}' as list_role,
-            {{ 'true' if hdps_is_own_table(table) and not (role == 'labels' and dimension.map) else 'false' }} as is_checked,
+            {{ hdps_boolean(hdps_is_own_table(table) and not (role == 'labels' and dimension.map)) }} as is_checked,
             {{ hdps_table_prefix(dimension, table) }} as written_prefix,
             {{ code }} as written,
             false as is_prefix,
-            {{ 'true' if hdps_has_partial_codes(dimension) else 'false' }} as is_shortened
+            {{ hdps_boolean(hdps_has_partial_codes(dimension)) }} as is_shortened
         from {{ hdps_rows_of(table) }} and {{ code }} != ''
     {% endfor %}
 ),
 
 systems as (
-    select distinct
-        dimension,
-        system_prefix,
-        {{ hdps_system_name('system_prefix') }} as system_name,
-        coding,
-        case_rule,
-        category_digits
-    from {{ ref('hdps_full_codes') }}
+    select
+        styles.*,
+        {{ hdps_system_name('styles.system_prefix') }} as system_name
+    from {{ ref('hdps_code_styles') }} as styles
 )
 
 {% set rows %}
@@ -88,4 +85,4 @@ select
     is_starred as is_prefix,
     system_prefix,
     comparable_code
-from ({{ hdps_spelt(rows) }}) as spellings
+from ({{ hdps_with_spellings(rows) }}) as spellings

@@ -1,31 +1,16 @@
--- The recorded codes that a list, exclusion, map or label file misses, although one of its codes is theirs in
--- another spelling, or is their start and in no record itself. A code that the list names, even under `except`,
--- is not missed.
-{% set typed, tables = hdps_typed_lists(), hdps_code_tables() %}
-{{ config(enabled=true if typed or tables else false) }}
+-- The recorded codes that a list, exclusion, map or label file misses by a hair: one of its codes is the same in
+-- another spelling, or is the start of the recorded code and is in no record itself. A code that the list names, even
+-- under `except`, is not missed. Both sides are read in several loose ways, and then compared in each.
+{{ config(enabled=hdps_is_used('hdps_near_misses')) }}
 {% set readings = hdps_loose_codes() %}
-{% set has_short = tables | selectattr('1', 'eq', 'labels') | list or typed | selectattr('role', 'eq', 'exclude_groups') | list %}
+{% set compares_short_codes = hdps_dimensions_with('labels') or hdps_dimensions_with('exclude_groups') %}
 {% set one_list = 'listed.dimension, listed.list_key, listed.list_role' %}
 
-with codes as (
-    select * from {{ ref('hdps_full_codes') }}
+with styles as (
+    select * from {{ ref('hdps_code_styles') }}
     where
         coding not in ('exact', 'segments')
         and dimension in (select listed.dimension from {{ ref('hdps_listed_codes') }} as listed)
-),
-
-styles as (
-    select distinct
-        dimension,
-        system_prefix,
-        coding,
-        case_rule,
-        category_digits,
-        has_dots,
-        has_leading_zeros,
-        has_trailing_zeros,
-        is_serial
-    from codes
 ),
 
 found as (
@@ -38,96 +23,66 @@ found as (
     from {{ ref('hdps_code_matches') }}
 ),
 
-entries as (
+checked as (
     select
         listed.*,
         found.dimension is not null as is_found,
-        {{ hdps_count_if("listed.written like '0%'") }} over (partition by {{ one_list }}) > 0 as list_has_leading_zeros,
-        {{ hdps_count_if("listed.written like '%.%0'") }} over (partition by {{ one_list }}) > 0 as list_has_trailing_zeros
+        count(case when listed.written like '0%' then 1 end) over (partition by {{ one_list }}) > 0 as list_has_leading_zeros,
+        count(case when listed.written like '%.%0' then 1 end) over (partition by {{ one_list }}) > 0 as list_has_trailing_zeros
     from {{ ref('hdps_listed_codes') }} as listed
     left join found
         on
-            {% for column in ['dimension', 'list_key', 'list_role', 'written', 'is_prefix'] %}
-                {{ 'and' if not loop.first }} listed.{{ column }} = found.{{ column }}
-            {% endfor %}
+            listed.dimension = found.dimension and listed.list_key = found.list_key and listed.list_role = found.list_role
+            and listed.written = found.written and listed.is_prefix = found.is_prefix
     where listed.is_checked
 ),
 
+-- A listed code that is in no record is tried a second time, as the start of a code.
 both_sides as (
-    {% for as_start in ['false', 'true'] %}
-        {{ 'union all' if not loop.first }}
-        select
-            'listed' as side,
-            dimension,
-            system_prefix,
-            list_key,
-            list_role,
-            list_role in ('labels', 'exclude_groups') as is_short,
-            '' as code_system,
-            '' as raw_code,
-            written,
-            {{ 'is_prefix' if loop.first else 'true' }} as is_prefix,
-            {{ as_start }} as as_start,
-            is_found,
-            list_has_leading_zeros,
-            list_has_trailing_zeros
-        from entries
-        {% if not loop.first %}
-            where not is_prefix and not is_found and list_role in ('codes', 'except', 'exclude')
-        {% endif %}
-    {% endfor %}
-    {% for column in ['written'] + (['short_code'] if has_short else []) %}
+    select
+        styles.*,
+        'listed' as side,
+        checked.list_key,
+        checked.list_role,
+        checked.list_role in ('labels', 'exclude_groups') as is_short,
+        '' as code_system,
+        '' as raw_code,
+        checked.written,
+        checked.is_prefix or tries.attempt = 2 as is_prefix,
+        tries.attempt = 2 as as_start,
+        checked.is_found,
+        checked.list_has_leading_zeros,
+        checked.list_has_trailing_zeros
+    from checked
+    inner join styles on checked.dimension = styles.dimension and checked.system_prefix = styles.system_prefix
+    cross join (select attempt from {{ hdps_numbers([1, 2], 'attempt') }}) as tries
+    where tries.attempt = 1 or (not checked.is_prefix and not checked.is_found and checked.list_role in ('codes', 'except', 'exclude'))
+    {% for column in ['written', 'short_code'] if column == 'written' or compares_short_codes %}
         union all
         select
+            styles.*,
             'recorded' as side,
-            dimension,
-            system_prefix,
             0 as list_key,
             '' as list_role,
-            {{ 'false' if loop.first else 'true' }} as is_short,
-            code_system,
-            raw_code,
-            {{ column }} as written,
+            {{ hdps_boolean(column == 'short_code') }} as is_short,
+            codes.code_system,
+            codes.raw_code,
+            codes.{{ column }} as written,
             false as is_prefix,
             false as as_start,
             false as is_found,
             false as list_has_leading_zeros,
             false as list_has_trailing_zeros
-        from codes
+        from {{ ref('hdps_full_codes') }} as codes
+        inner join styles on codes.dimension = styles.dimension and codes.system_prefix = styles.system_prefix
     {% endfor %}
-),
-
-styled as (
-    select
-        both_sides.*,
-        styles.coding,
-        styles.case_rule,
-        styles.category_digits
-    from both_sides
-    inner join styles on both_sides.dimension = styles.dimension and both_sides.system_prefix = styles.system_prefix
 ),
 
 loose as (
     select
-        side,
-        dimension,
-        system_prefix,
-        list_key,
-        list_role,
-        is_short,
-        code_system,
-        raw_code,
-        written,
-        is_prefix,
-        as_start,
-        is_found,
-        list_has_leading_zeros,
-        list_has_trailing_zeros,
-        is_number,
-        icd_code,
-        reading,
-        case when case_rule = 'matters' then loose_code else upper(loose_code) end as loose_code,
-        case when is_prefix and reading != 'zeros after' then length(loose_code) else 1000 end as compared_length
+        all_readings.*,
+        case when case_rule = 'matters' then as_read else upper(as_read) end as loose_code,
+        case when is_prefix and reading != 'zeros after' then length(as_read) else 1000 end as compared_length
     from (
         select
             spellings.*,
@@ -136,11 +91,11 @@ loose as (
                 {% for name, code in readings.items() %}
                     when '{{ name }}' then {{ code }}
                 {% endfor %}
-            end as loose_code
-        from ({{ hdps_spelt('select * from styled') }}) as spellings
+            end as as_read
+        from ({{ hdps_with_spellings('select * from both_sides') }}) as spellings
         cross join (select reading from {{ hdps_numbers(hdps_literals(readings).split(', '), 'reading') }}) as ways
     ) as all_readings
-    where loose_code != '' and (not as_start or reading in ('icd', 'ndc', 'bare', 'national'))
+    where as_read != '' and (not as_start or reading in ('icd', 'ndc', 'bare', 'national'))
 ),
 
 lengths as (
@@ -162,41 +117,27 @@ starts as (
     where loose.side = 'recorded'
 ),
 
+-- The recorded codes that each list has dealt with, under the role in question or under its counterpart.
 named as (
-    select distinct
-        dimension,
-        list_key,
-        list_role,
-        code_system,
-        raw_code
-    from {{ ref('hdps_code_matches') }}
-    {% for role, other, condition in [
-        ('codes', 'except', 'true'), ('except', 'codes', 'not is_prefix'), ('exclude', 'exclude_groups', 'true'),
+    {% for role, condition in [
+        ('list_role', '1 = 1'), ("'codes'", "list_role = 'except'"), ("'except'", "list_role = 'codes' and not is_prefix"),
+        ("'exclude'", "list_role = 'exclude_groups'"),
     ] %}
-        union distinct
+        {{ 'union distinct' if not loop.first }}
         select
             dimension,
             list_key,
-            '{{ role }}' as list_role,
+            {{ role }} as named_role,
             code_system,
             raw_code
         from {{ ref('hdps_code_matches') }}
-        where list_role = '{{ other }}' and {{ condition }}
+        where {{ condition }}
     {% endfor %}
 ),
 
 pairs as (
     select
-        {% for column in [
-            'dimension', 'list_key', 'list_role', 'written', 'is_prefix', 'as_start', 'is_found', 'list_has_leading_zeros',
-            'list_has_trailing_zeros', 'is_number', 'reading', 'loose_code',
-        ] %}
-            listed.{{ column }},
-        {% endfor %}
-        {% for column in ['coding', 'has_dots', 'has_leading_zeros', 'has_trailing_zeros', 'is_serial'] %}
-            styles.{{ column }},
-        {% endfor %}
-        listed.icd_code as listed_icd,
+        listed.*,
         starts.icd_code as recorded_icd,
         starts.written as recorded,
         named.dimension is not null as is_named,
@@ -212,12 +153,11 @@ pairs as (
             and listed.reading = starts.reading
             and listed.compared_length = starts.start_length
             and listed.loose_code = starts.code_start
-    inner join styles on listed.dimension = styles.dimension and listed.system_prefix = styles.system_prefix
     left join named
         on
             listed.dimension = named.dimension
             and listed.list_key = named.list_key
-            and listed.list_role = named.list_role
+            and listed.list_role = named.named_role
             and starts.code_system = named.code_system
             and starts.raw_code = named.raw_code
     where listed.side = 'listed'

@@ -3,37 +3,34 @@
 -- reversals never falls below it again, and a claim that is billed again after its reversal stands.
 {% set dimensions = hdps_reversible_dimensions() %}
 {{ config(enabled=dimensions | length > 0, meta={'is_often_empty': true}) }}
+{% set claim = hdps_claim(dimensions) %}
 {% set same_claim = 'dimension, patient_id, claim_code, claim_size' %}
 
 with reversed as (
-    {% for name, dimension in dimensions.items() %}
-        {{ 'union all' if not loop.first }}
-        select distinct
-            {{ hdps_literal(name) }} as dimension,
-            {{ hdps_id(dimension) }} as patient_id,
-            {{ hdps_claim(dimension).claim_code }} as claim_code
-        from {{ hdps_rows_of(dimension) }} and {{ hdps_is_reversal(dimension) }}
-    {% endfor %}
+    select distinct
+        records.dimension,
+        records.patient_id,
+        {{ claim.code }} as claim_code
+    from {{ ref('hdps_stg_records') }} as records
+    where records.dimension in ({{ hdps_literals(dimensions) }}) and records.is_reversal
 ),
 
 claims as (
-    {% for name, dimension in dimensions.items() %}
-        {% set claim = hdps_claim(dimension) %}
-        {{ 'union all' if not loop.first }}
-        select
-            {{ hdps_literal(name) }} as dimension,
-            {% for column, value in claim.items() %}
-                {{ value }} as {{ column }},
-            {% endfor %}
-            case when {{ hdps_is_reversal(dimension) }} then 1 else 0 end as reverses,
-            {{ 'abs(' ~ hdps_column(dimension.count, 'double') ~ ')' if dimension.count else hdps_cast(1, 'double') }} as copies
-        from (select * from {{ hdps_rows_of(dimension) }}) as given
-        inner join reversed
-            on
-                reversed.dimension = {{ hdps_literal(name) }}
-                and {{ claim.patient_id }} = reversed.patient_id
-                and {{ claim.claim_code }} = reversed.claim_code
-    {% endfor %}
+    select
+        records.dimension,
+        records.patient_id,
+        reversed.claim_code,
+        {{ claim.size }} as claim_size,
+        {{ claim.day }} as claim_day,
+        case when records.is_reversal then 1 else 0 end as reverses,
+        abs(records.copies) as copies
+    from {{ ref('hdps_stg_records') }} as records
+    inner join reversed
+        on
+            records.dimension = reversed.dimension
+            and records.patient_id = reversed.patient_id
+            and {{ claim.code }} = reversed.claim_code
+    where records.dimension in ({{ hdps_literals(dimensions) }})
 ),
 
 totals as (

@@ -1,4 +1,110 @@
 models:
+  - name: hdps_stg_records
+    description: >-
+      The records of every dimension that the study reads, in standard columns. The first six are in every study.
+      With `match: source` there is also source_concept_id. Where a dimension reads other codes than the arms from the
+      drugs' own table, drug_code_1 and so on hold the codes by which the arms are listed. unread_date is a date that
+      a dimension without `date` seems to have, and serves only the check for a forgotten `date`.
+      Grain: one row for each row of a dimension's table and code in it. Rows may repeat, so there is no key.
+    config: &with_rare_columns {meta: {other_columns: "source_concept_id|drug_code_[0-9]+|unread_date"}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - {name: copies, description: "{{ doc('hdps_copies') }}"}
+      - {name: code_number, description: "{{ doc('hdps_code_number') }}"}
+      - {name: concept_id, description: "{{ doc('hdps_record_concept_id') }}"}
+      - {name: days_supply, description: "{{ doc('hdps_days_supply') }}"}
+      - {name: end_date, description: "{{ doc('hdps_supply_end_date') }}"}
+      - {name: result_value, description: "{{ doc('hdps_result_value') }}"}
+      - {name: result_unit, description: "{{ doc('hdps_result_unit') }}"}
+      - {name: range_low, description: "{{ doc('hdps_range_low') }}"}
+      - {name: range_high, description: "{{ doc('hdps_range_high') }}"}
+      - {name: note, description: "{{ doc('hdps_note') }}"}
+      - name: claim_size
+        description: The quantity, or else the days of supply, that a reversal shares with its claim. Only where there can be reversals.
+      - name: is_reversal
+        description: The row has a negative quantity, supply or count. Only where there can be reversals.
+      - name: is_main_code
+        description: The code is from `code`, and not from `other_codes`. Only with those, and not once a view of records is replaced.
+
+  - name: hdps_standing_records
+    description: >-
+      The records without reversals and the claims that they cancel. Code lists and the lookback rule read these.
+      Grain: one row for each row of hdps_stg_records that stands.
+    config: *with_rare_columns
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - name: copies
+        description: How many of the row's records stand.
+      - {name: code_number, description: "{{ doc('hdps_code_number') }}"}
+      - {name: concept_id, description: "{{ doc('hdps_record_concept_id') }}"}
+      - {name: days_supply, description: "{{ doc('hdps_days_supply') }}"}
+      - {name: end_date, description: "{{ doc('hdps_supply_end_date') }}"}
+      - {name: result_value, description: "{{ doc('hdps_result_value') }}"}
+      - {name: result_unit, description: "{{ doc('hdps_result_unit') }}"}
+      - {name: range_low, description: "{{ doc('hdps_range_low') }}"}
+      - {name: range_high, description: "{{ doc('hdps_range_high') }}"}
+      - {name: note, description: "{{ doc('hdps_note') }}"}
+
+  - name: hdps_windowed_records
+    description: >-
+      The records of the cohort's patients that are inside a lookback window, before any code is cleaned or excluded.
+      Grain: one row for each standing record inside any window of its dimension.
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: patient_id, description: "{{ doc('hdps_patient_id') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - {name: event_date, description: "{{ doc('hdps_event_date') }}"}
+      - name: days_before
+        description: Days from the record to the index date, which is day 0. Null in a dimension without dates.
+      - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
+      - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
+      - {name: copies, description: "{{ doc('hdps_copies') }}"}
+      - {name: code_number, description: "{{ doc('hdps_code_number') }}"}
+      - {name: result_value, description: "{{ doc('hdps_result_value') }}"}
+      - {name: result_unit, description: "{{ doc('hdps_result_unit') }}"}
+      - {name: range_low, description: "{{ doc('hdps_range_low') }}"}
+      - {name: range_high, description: "{{ doc('hdps_range_high') }}"}
+      - {name: note, description: "{{ doc('hdps_note') }}"}
+
+  - name: hdps_dimension_settings
+    description: >-
+      The study's settings for the codes of each dimension. Grain: one row for each dimension that the study reads.
+    data_tests:
+      - hdps_key: {arguments: {columns: [dimension]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: has_candidates
+        description: The dimension yields candidates, and does not only serve code lists.
+      - name: has_spellings
+        description: Its codes can be spelt in several ways, which words and concepts cannot.
+      - name: has_notes
+        description: Its codes are the words of notes.
+      - {name: coding, description: "{{ doc('hdps_coding') }}"}
+      - {name: case_rule, description: "{{ doc('hdps_case_rule') }}"}
+      - name: category_digits
+        description: The digits before the dot of an ICD-9 code, if `coding` tells diagnoses from procedures.
+      - name: kept_characters
+        description: The setting `truncate`.
+      - name: has_map
+        description: The dimension has a mapping table.
+      - name: drops_unmapped
+        description: A code without a group is left out.
+      - name: labels_have_system
+        description: The label file names each code's coding system.
+      - name: min_mapped
+        description: The share of each arm's records that the user's map must have a group for, or 0.
+      - name: min_matched
+        description: The least share of ids that must match the cohort's.
+
   - name: hdps_raw_codes
     description: >-
       The codes of each dimension as they were written, with the records that lack a date or a usable count.
@@ -55,28 +161,36 @@ models:
       - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
       - name: records
         description: The records that have the code, in the whole table.
-      - name: system_prefix
-        description: The coding system of the records with a colon, as in `ICD9:`. Empty where the dimension names none.
+      - {name: system_prefix, description: "{{ doc('hdps_system_prefix') }}"}
       - name: written
         description: The code as it was written, trimmed.
       - {name: full_code, description: "{{ doc('hdps_full_code') }}"}
       - {name: comparable_code, description: "{{ doc('hdps_comparable_code') }}"}
       - name: short_code
         description: The full code after shortening.
-      - name: coding
-        description: The dimension's `coding`, or else `segments` or `none`.
-      - name: case_rule
-        description: Whether letter case `matters`, is `ignored` or is `unsaid`.
-      - name: category_digits
-        description: The digits before the dot of an ICD-9 code here, 3 for diagnoses and 2 for procedures. Null if nothing tells.
-      - name: has_dots
-        description: Some code of this system has a dot.
-      - name: has_leading_zeros
-        description: Some code of this system starts with a zero.
-      - name: has_trailing_zeros
-        description: Some code of this system ends in a zero that a number would lose.
-      - name: is_serial
-        description: The codes look like serial numbers, of which one may start with another by chance.
+      - {name: coding, description: "{{ doc('hdps_coding') }}"}
+      - {name: case_rule, description: "{{ doc('hdps_case_rule') }}"}
+      - {name: category_digits, description: "{{ doc('hdps_category_digits') }}"}
+      - {name: has_dots, description: "{{ doc('hdps_has_dots') }}"}
+      - {name: has_leading_zeros, description: "{{ doc('hdps_has_leading_zeros') }}"}
+      - {name: has_trailing_zeros, description: "{{ doc('hdps_has_trailing_zeros') }}"}
+      - {name: is_serial, description: "{{ doc('hdps_is_serial') }}"}
+
+  - name: hdps_code_styles
+    description: >-
+      How the recorded codes are written. Grain: one row for each dimension and coding system.
+    data_tests:
+      - hdps_key: {arguments: {columns: [dimension, system_prefix]}}
+    columns:
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - {name: system_prefix, description: "{{ doc('hdps_system_prefix') }}"}
+      - {name: coding, description: "{{ doc('hdps_coding') }}"}
+      - {name: case_rule, description: "{{ doc('hdps_case_rule') }}"}
+      - {name: category_digits, description: "{{ doc('hdps_category_digits') }}"}
+      - {name: has_dots, description: "{{ doc('hdps_has_dots') }}"}
+      - {name: has_leading_zeros, description: "{{ doc('hdps_has_leading_zeros') }}"}
+      - {name: has_trailing_zeros, description: "{{ doc('hdps_has_trailing_zeros') }}"}
+      - {name: is_serial, description: "{{ doc('hdps_is_serial') }}"}
 
   - name: hdps_listed_codes
     description: >-
@@ -100,8 +214,7 @@ models:
         description: The code as it is listed, without its system and its final `*`.
       - name: is_prefix
         description: The listed code matches every code that starts with it.
-      - name: system_prefix
-        description: The coding system of the records with a colon, as in `ICD9:`. Empty where the dimension names none.
+      - {name: system_prefix, description: "{{ doc('hdps_system_prefix') }}"}
       - {name: comparable_code, description: "{{ doc('hdps_comparable_code') }}"}
 
   - name: hdps_code_matches
@@ -123,8 +236,7 @@ models:
         description: The code as it is listed, without its system and its final `*`.
       - name: is_prefix
         description: The listed code matches every code that starts with it.
-      - name: system_prefix
-        description: The coding system of the records with a colon, as in `ICD9:`. Empty where the dimension names none.
+      - {name: system_prefix, description: "{{ doc('hdps_system_prefix') }}"}
       - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
       - {name: raw_code, description: "{{ doc('hdps_raw_code') }}"}
 

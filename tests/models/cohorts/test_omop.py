@@ -77,7 +77,7 @@ def test_concept_0_is_left_out_and_its_share_is_reported_by_arm():
     drugs = [(1, 0, -1), (1, 31, -1), (2, 31, -1), (2, cdm.ORPHAN, -1), (2, 0, -366), (4, 31, -1)]
     with building(omop_study(cdm_of(drugs, [(1, cdm.TYPE_2, -1)]))) as warehouse:
         assert 0 not in codes_by_dimension(warehouse)["drugs"]
-        shares = warehouse.study_tables()["unmapped"].to_numpy().tolist()
+        shares = warehouse.unmapped().to_numpy().tolist()
     assert shares == [["drugs", "C", 1 + 1, 0, 0], ["drugs", "T", 3 + 4, 1, 1 / 7]]  # with the index day's
 
 

@@ -1,4 +1,4 @@
-{# Lists of values and of rows. #}
+{# Values of the study as SQL: lists, booleans, an empty table, and the message of a check. #}
 
 {% macro hdps_list(given) %}
     {#- A setting that takes one value or several, as a list. #}
@@ -10,6 +10,11 @@
 {% macro hdps_literals(values) -%}
     {%- for value in values %}{{ hdps_literal(value) }}{{ '' if loop.last else ', ' }}{% else %}null{% endfor -%}
 {%- endmacro %}
+
+
+{% macro hdps_boolean(value) %}
+    {{ return('true' if value else 'false') }}
+{% endmacro %}
 
 
 {% macro hdps_spellings(values) %}
@@ -26,11 +31,21 @@
 
 
 {% macro hdps_no_rows() -%}
-    {#- No rows under the given names and types: the head of a union that may have no other part. -#}
+    {#- No rows under the given names and types, for a union that may have no other part. -#}
     select
     {%- for name, type_name in kwargs.items() %}
         {{ hdps_cast('null', type_name) }} as {{ name }}{{ '' if loop.last else ',' }}
     {%- endfor %}
     from (select 1 as one) as one_row
     where 1 = 0
+{%- endmacro %}
+
+
+{% macro hdps_message() -%}
+    {#- A check returns one row for each problem, with the `study_key` that it concerns and the `problem` to show.
+        This writes the problem. Its arguments alternate between plain words and SQL expressions. -#}
+    {%- for part in varargs -%}
+        {{ hdps_literal(part) if loop.index is odd else "coalesce(" ~ hdps_cast(part, 'text') ~ ", 'none')" }}
+        {{- '' if loop.last else '\n    || ' }}
+    {%- endfor -%}
 {%- endmacro %}

@@ -1,7 +1,15 @@
-{# dbt takes any vars, so a misspelt setting would silently keep its default. The hook that opens a build calls
-   this. A study file is checked before it becomes vars, so the other routes have no need of it. #}
+{# What only dbt needs: the package's macros inside a user's model, and a check of the vars' keys. #}
+
+{% macro hdps_use_macros() %}
+    {#- dbt hides a package's macros from each other when another project's model calls one. #}
+    {% do context.update(hdps_duck) if context is defined %}
+    {{ return('') }}
+{% endmacro %}
+
 
 {% macro hdps_refuse_unknown_keys() %}
+    {#- dbt takes any vars, so a misspelt setting would silently keep its default. The hook that opens a build calls
+        this. A study file is checked before it becomes vars, so the other routes have no need of it. #}
     {% set known = hdps_known_keys() %}
     {% for name, kind in known['Study'].items() %}
         {% do hdps_refuse_unknown_keys_in(var(name, none), kind, name, known) %}

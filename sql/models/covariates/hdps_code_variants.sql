@@ -5,7 +5,7 @@
     result_key='integer', suffix='text', has_intensity='boolean'
 ) }}
 {% for name, dimension in hdps_dimensions().items() %}
-    {% for window in hdps_windows(name, dimension) %}
+    {% for window in hdps_windows(dimension) %}
         {% if window.name in names %}
             {{ exceptions.raise_compiler_error("dimensions: two would be named '" ~ window.name ~ "'. Rename one.") }}
         {% endif %}
@@ -20,7 +20,7 @@
                 {{ 2147483647 if window.furthest is none else window.furthest }} as furthest_day,
                 {{ loop.index0 }} as result_key,
                 {{ hdps_literal(suffix) }} as suffix,
-                {{ 'true' if dimension.intensity and window.kind == 'code' else 'false' }} as has_intensity
+                {{ hdps_boolean(dimension.intensity and window.kind == 'code') }} as has_intensity
         {% endfor %}
     {% endfor %}
 {% endfor %}

@@ -1,3 +1,0 @@
--- The table visit_occurrence, with its concept and its first day under the names that all domains share.
-{{ config(materialized='view', enabled=hdps_omop_reads('visits')) }}
-{{ hdps_omop_events('visits') }}
