@@ -20,7 +20,6 @@ Listing = Sequence[tuple[str, str]]  # the schema and name of each table of a da
 _END_BYTES = 65_536
 
 _frame_digest = on_first_use("hdps_duck.sources.formats.frames:frame_digest")
-omop_inputs = on_first_use("hdps_duck.sources.omop:omop_inputs")
 _omop_files = on_first_use("hdps_duck.sources.omop:file_sources")
 
 

@@ -48,7 +48,7 @@ def find_rounded(request: Request, ask: Callable[..., pa.Table], *, on_server: b
         "ids_and_codes.first_long_numbers", columns=columns, scientific=SCIENTIFIC_PATTERN, rows=FIRST_ROWS
     )
     for column, first in zip(columns, first_rows.columns, strict=True):
-        values = set(first.unique().to_pylist()) - {None}
+        values = set(first.drop_null().unique().to_pylist())
         if any(len(value) >= 12 and value.isdecimal() for value in values):
             whole = ask(
                 "ids_and_codes.long_numbers",
@@ -56,7 +56,7 @@ def find_rounded(request: Request, ask: Callable[..., pa.Table], *, on_server: b
                 scientific=SCIENTIFIC_PATTERN,
                 on_server=on_server,
             )
-            values.update(whole["long_value"].to_pylist())
+            values.update(whole["long_value"].drop_null().to_pylist())
         is_code = request.columns[column] != "id"
         if found := _sign_of_rounding(values, is_code=is_code, exact=request.source.exact_numbers):
             return Rounded(column, *found)

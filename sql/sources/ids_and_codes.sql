@@ -44,7 +44,8 @@
 
 {#
     A fair sample of a whole column's distinct numbers that are too long for a spreadsheet, after any that are in
-    scientific notation. Every engine has md5, but DuckDB's own hash is faster.
+    scientific notation. Other values come last, as nulls: DuckDB would apply a filter to every row, and not just to
+    the distinct values. Every engine has md5, but DuckDB's own hash is faster.
 #}
 {% macro long_numbers(relation, column, scientific, on_server) %}
     select long_value
@@ -52,8 +53,7 @@
         select {{ long_number('stored_value', 16, scientific) }} as long_value
         from (select distinct {{ hdps_quote(column) }} as stored_value from {{ relation }}) as stored
     ) as written
-    where long_value is not null
-    order by lower(long_value) like '%e%' desc, {{ 'md5' if on_server else 'hash' }}(long_value)
+    order by lower(long_value) like '%e%' desc nulls last, {{ 'md5' if on_server else 'hash' }}(long_value)
     limit 50000
 {% endmacro %}
 
