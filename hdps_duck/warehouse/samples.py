@@ -76,10 +76,6 @@ class Warehouse:
         """For a study on OMOP, the records of each dimension and arm and the share that has concept 0."""
         return self.runner.query("unmapped").to_pandas()
 
-    def study_tables(self) -> dict[str, pd.DataFrame]:
-        """The result tables that are of the whole study: attrition, and on OMOP the share of concept 0."""
-        return {"attrition": self.attrition()} | ({"unmapped": self.unmapped()} if self.study.omop else {})
-
     def table(self, model: str) -> pd.DataFrame:
         """The rows of any model that the study uses, in no order, under the primary analysis's settings."""
         plan = self.runner.plan

@@ -102,8 +102,14 @@ def test_every_model_can_be_kept_and_queried(run, tmp_path):
     ranking, _ = run(resources={"keep": "models"})
     with duckdb.connect(tmp_path / "work/models.duckdb", read_only=True) as kept:
         assert list(kept.table("hdps_ranking").order("rank").df().bias) == list(ranking.bias)
+        assert sorted(kept.table("hdps_windowed_records").df().days_before) == [5, 5, 50, 50]
         names = {name for (name,) in kept.sql("show tables").fetchall()}
-    assert {"hdps_stg_cohort", "hdps_cells", "hdps_selected"} <= names <= set(templates.files("models"))
+    assert (
+        {"hdps_stg_cohort", "hdps_stg_records", "hdps_cells", "hdps_selected"}
+        <= names
+        <= set(templates.files("models"))
+    )
+    assert "hdps_standing_records" not in names
 
 
 def test_a_scratch_folder_that_cannot_be_made_is_named(run):
@@ -125,8 +131,8 @@ def test_a_rerun_stages_the_inputs_only_once_it_is_asked_for_a_view_of_them(run,
     with build(study_of("dx.parquet", "cohort.parquet", folder=tmp_path), tmp_path / "work") as warehouse:
         assert len(warehouse.table("hdps_code_counts")) == 3
         assert stagings == []
-        for _ in range(2):
-            assert sorted(warehouse.table("hdps_stg_cohort").patient_id) == [1, 2, 3, 4]
+        assert sorted(warehouse.table("hdps_stg_records").raw_code) == ["a", "a", "a", "b"]
+        assert sorted(warehouse.table("hdps_windowed_records").days_before) == [5, 5, 50, 50]
         assert stagings == [1]
 
 
