@@ -26,13 +26,30 @@
 {% endmacro %}
 
 
+{% macro hdps_once(name, work_out) %}
+    {#- What the macro `work_out` returns. Nearly every model asks for the study's dimensions and code lists, so
+        the built-in runner lends a dictionary in which they are kept from one model to the next. Nothing may
+        change what this returns. #}
+    {% set kept = var('worked_out_settings', {}) %}
+    {% if name not in kept %}{% do kept.update({name: work_out()}) %}{% endif %}
+    {{ return(kept[name]) }}
+{% endmacro %}
+
+
 {% macro hdps_dimensions(with_list_sources=false) %}
-    {#- The dimensions that yield candidates, and on request those that only serve code lists. #}
+    {#- The dimensions that yield candidates, and on request also those that only serve code lists, by name. #}
+    {% set dimensions = {} %}
+    {% for name, dimension in hdps_once('dimensions', hdps_all_dimensions).items() if with_list_sources or dimension.candidates %}
+        {% do dimensions.update({name: dimension}) %}
+    {% endfor %}
+    {{ return(dimensions) }}
+{% endmacro %}
+
+
+{% macro hdps_all_dimensions() %}
     {% set dimensions = {} %}
     {% set blocks = hdps_omop_sources() if var('omop', none) else hdps_dimension_blocks() %}
-    {% for name, given in blocks.items() if with_list_sources or given.get('candidates', true) %}
-        {% do dimensions.update({name: hdps_dimension(given, name, blocks)}) %}
-    {% endfor %}
+    {% for name, given in blocks.items() %}{% do dimensions.update({name: hdps_dimension(given, name, blocks)}) %}{% endfor %}
     {{ return(dimensions) }}
 {% endmacro %}
 

@@ -1,6 +1,13 @@
 {# The study's code lists. Each has a key, a role, a window in days after the index date, and its parts. #}
 
 {% macro hdps_code_lists(roles=none) %}
+    {#- The lists that have one of these roles, or all of them. #}
+    {% set lists = hdps_once('code_lists', hdps_all_code_lists) %}
+    {{ return(lists if roles is none else lists | selectattr('role', 'in', roles) | list) }}
+{% endmacro %}
+
+
+{% macro hdps_all_code_lists() %}
     {% set cohort = hdps_cohort_settings() %}
     {% set found = [] %}
     {% for role in ('arms', 'include', 'exclude', 'histories', 'utilisation') %}
@@ -17,14 +24,12 @@
 
     {% set lists = [] %}
     {% for role, block, name, given, score in found if given.get('in') %}
-        {% if roles is none or role in roles %}
-            {% do lists.append(dict(
-                hdps_list_window(role, given), key=loop.index, role=role, name=name, score=score,
-                study_key=block ~ '.' ~ name, parts=hdps_list_parts(given),
-                min_days=given.get('min_days', 1) | int, count=given.get('count', 'records'),
-                every_system=given.get('every_system', true)
-            )) %}
-        {% endif %}
+        {% do lists.append(dict(
+            hdps_list_window(role, given), key=loop.index, role=role, name=name, score=score,
+            study_key=block ~ '.' ~ name, parts=hdps_list_parts(given),
+            min_days=given.get('min_days', 1) | int, count=given.get('count', 'records'),
+            every_system=given.get('every_system', true)
+        )) %}
     {% endfor %}
     {{ return(lists) }}
 {% endmacro %}

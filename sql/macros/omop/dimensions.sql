@@ -11,6 +11,11 @@
 
 {% macro hdps_omop_sources() %}
     {#- The study's own dimensions, and each domain that yields candidates or that a code list names. #}
+    {{ return(hdps_once('omop_sources', hdps_all_omop_sources)) }}
+{% endmacro %}
+
+
+{% macro hdps_all_omop_sources() %}
     {% set domains, ready = hdps_omop_domains(), hdps_list(hdps_omop_settings().dimensions) %}
     {% set given = {} %}
     {% for name in domains %}{% do given.update({name: {'candidates': name in ready}}) %}{% endfor %}
