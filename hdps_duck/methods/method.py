@@ -48,7 +48,8 @@ class Method(ABC):
     def fit(self, sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Fit:
         """Adjust for the predefined covariates and these rows of the ranking. May raise NotEstimable.
 
-        The pipeline gives the fit its name. The predefined analysis comes with no rows, and with `k: 0`.
+        The pipeline gives the fit its name. The predefined analysis comes with no rows and with `k: 0`, which
+        tells a method that repeats the selection in folds that there is none to repeat.
         """
 
     def adjust(self, score: Floats, treated: Bools, settings: Analysis) -> Adjustment:

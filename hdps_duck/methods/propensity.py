@@ -21,6 +21,7 @@ from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import LOGISTIC, Analysis, PropensitySettings
 
 SMALLER_MODEL = "Use `k: auto` or a smaller `k`, at most a third of the smaller arm, or add a `risk_score`"
+BYTES_PER_COLUMN = 300  # about what a remembered model holds for a column: its name and its coefficient
 
 _fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
 
@@ -39,7 +40,7 @@ def checked_design(sample: Sample, covariates: pd.DataFrame, settings: Analysis)
     knots = fit_once(
         partial(_knots_key, sample, settings),
         partial(choose_knots, sample.predefined, sample.treated, settings.numeric_terms),
-        len(sample),
+        size=BYTES_PER_COLUMN * len(sample.predefined.columns),
     )
     design = design_with_splines(sample, covariates, knots)
     refuse_leaks(design, sample.treated, settings.max_correlation)
@@ -60,7 +61,8 @@ def fit_propensity(
         # A learner that is not declared to read the outcome never gets it, so it can be left out of the key.
         outcome = outcome if is_outcome_aware(settings.propensity) else None
         fit = partial(_fit_learner, design, treated, settings, outcome)
-    return fit_once(partial(_score_key, design, treated, settings, outcome), fit, len(treated))
+    size = 8 * len(treated) + BYTES_PER_COLUMN * len(design.names)
+    return fit_once(partial(_score_key, design, treated, settings, outcome), fit, size)
 
 
 def _fit_logistic(design: Design, treated: Bools, settings: Analysis) -> Propensity:

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 
 Model = TypeVar("Model")
 
-MOST_BYTES = 2**26  # of remembered scores, beyond which the one that was used longest ago is forgotten
-FEWEST_MODELS = 4  # are remembered however many patients there are
+# Beyond this size, the models that were used longest ago are forgotten, though never the last few.
+MOST_BYTES = 2**26
+FEWEST_MODELS = 4
 
-_remembered: ContextVar[OrderedDict[Hashable, Any] | None] = ContextVar("remembered", default=None)
+_remembered: ContextVar[OrderedDict[Hashable, tuple[Any, int]] | None] = ContextVar("remembered", default=None)
 
 
 @contextmanager
@@ -29,13 +30,16 @@ def shared_scores(enabled: bool = True) -> Iterator[None]:
         _remembered.reset(token)
 
 
-def fit_once(key: Callable[[], Hashable], fit: Callable[[], Model], patients: int) -> Model:
-    """The model that is remembered under the key, or else a new one. Outside a block, it is always new."""
+def fit_once(key: Callable[[], Hashable], fit: Callable[[], Model], size: int) -> Model:
+    """The model that is remembered under the key, or else a new one, which takes about `size` bytes.
+
+    Outside `shared_scores` the model is always new, and no key is worked out.
+    """
     if (remembered := _remembered.get()) is None:
         return fit()
     if (found := key()) not in remembered:
-        remembered[found] = fit()
+        remembered[found] = fit(), size
     remembered.move_to_end(found)
-    while len(remembered) > max(FEWEST_MODELS, MOST_BYTES // (8 * max(patients, 1))):
+    while len(remembered) > FEWEST_MODELS and sum(size for _, size in remembered.values()) > MOST_BYTES:
         remembered.popitem(last=False)
-    return remembered[found]
+    return remembered[found][0]
