@@ -19,12 +19,7 @@ from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, with_bootstrap
 from hdps_duck.pipeline.study import Run
 from hdps_duck.registry import METHODS
 from hdps_duck.sample import Sample
-from hdps_duck.study.analysis import (
-    AdjustmentSettings,
-    Analysis,
-    PropensitySettings,
-    SelectionSettings,
-)
+from hdps_duck.study.analysis import AdjustmentSettings, Analysis, PropensitySettings, SelectionSettings
 from hdps_duck.study.loading import StudyLike, load_study
 from hdps_duck.study.study import PRIMARY
 from hdps_duck.topics.covariates.tables import wide_matrix
@@ -110,6 +105,7 @@ class Steps(AbstractContextManager["Steps"]):
         return Run(self._warehouse).sample(self.sample.target, self.sample.outcome.name)
 
     def _settings(self, changes: dict[str, Any], read: Collection[str]) -> Analysis:
+        """The study's analysis with some changes, validated as those of a sensitivity analysis are."""
         self._refuse_if_closed()
         for key in changes:
             if key in Analysis.model_fields and key not in read:
@@ -136,6 +132,7 @@ def steps(study: StudyLike, target: str | None = None, outcome: str | None = Non
 
 
 def _one(what: str, name: str | None, known: list[str]) -> str:
+    """The target or outcome that was named, or else the only one that there is."""
     if name is None and len(known) == 1:
         return known[0]
     if name is None or str(name) not in known:

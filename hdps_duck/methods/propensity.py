@@ -1,5 +1,6 @@
 """Step 6: the propensity score of a sample, from its predefined covariates and some empirical ones."""
 
+import weakref
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdps_duck.covariates.selection import build_design, refuse_leaks
+from hdps_duck.covariates.selection import build_design, covariate_names, refuse_leaks
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
 from hdps_duck.methods.sharing import fit_once
@@ -28,11 +29,16 @@ _fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
 
 def score_sample(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
     """The propensity model on the predefined covariates and the given rows of a ranking."""
-    design, knots = checked_design(sample, covariates, settings)
-    propensity = replace(fit_propensity(design, sample.treated, settings, sample.outcome), knots=knots)
+
+    def fit() -> Propensity:
+        design, knots = checked_design(sample, covariates, settings)
+        return replace(fit_propensity(design, sample.treated, settings, sample.outcome), knots=knots)
+
+    # `fit_propensity` shares among samples. This also spares the analyses of one sample building its design.
+    propensity = fit_once(partial(_selection_key, sample, covariates, settings), fit, size=0)
     if settings.propensity != LOGISTIC:
         return propensity
-    return replace(propensity, design=partial(design_with_splines, sample, covariates, knots))
+    return replace(propensity, design=partial(design_with_splines, sample, covariates, propensity.knots))
 
 
 def checked_design(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> tuple[Design, Knots]:
@@ -100,12 +106,23 @@ def _knots_key(sample: Sample, settings: Analysis) -> Hashable:
     return "knots", settings.numeric_terms, digest(sample.treated), *columns
 
 
+def _selection_key(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Hashable:
+    """All that `score_sample` depends on. The same candidates always give a covariate the same flags."""
+    rows = tuple(zip(covariate_names(covariates), covariates["min_count"], strict=True))
+    flags = (weakref.ref(sample.candidates), rows) if rows else None
+    settings_read = _hashable([settings.max_correlation, *score_settings(settings).items()])
+    return "selection", _knots_key(sample, settings), flags, _outcome_key(sample.outcome), settings_read
+
+
+def _outcome_key(outcome: Outcome | None) -> Hashable:
+    return outcome and (outcome.kind, digest(outcome.values, outcome.time, outcome.competing))
+
+
 def _score_key(design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None) -> Hashable:
     """All that a fitted score depends on: every cell and name of the design, treatment, and the settings."""
     flags = design.flags
     data = digest(treated, design.predefined, flags.indptr, flags.indices, flags.data)
-    read = () if outcome is None else (outcome.kind, digest(outcome.values, outcome.time, outcome.competing))
-    return "score", design.names, data, read, *map(_hashable, score_settings(settings).items())
+    return "score", design.names, data, _outcome_key(outcome), _hashable([*score_settings(settings).items()])
 
 
 def score_settings(settings: Analysis) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Fitting each propensity model once, however many analyses and outcomes use it.
 
-A model is remembered under a digest of the very numbers that it was fitted to, and not under the names of its
-sample or its covariates. So nothing that changes a row or a column can be served another's score.
+A model is remembered under a digest of the very numbers that it was fitted to, and not under the name of its
+sample or outcome. So a change to any row or column leads to a new fit. propensity.py makes the keys.
 """
 
 from collections import OrderedDict
@@ -14,9 +14,11 @@ Model = TypeVar("Model")
 
 # Beyond this size, the models that were used longest ago are forgotten, though never the last few.
 MOST_BYTES = 2**26
-FEWEST_MODELS = 4
+FEWEST_MODELS = 8
 
-_remembered: ContextVar[OrderedDict[Hashable, tuple[Any, int]] | None] = ContextVar("remembered", default=None)
+_remembered: ContextVar[OrderedDict[Hashable, tuple[Any, int]] | None] = ContextVar(
+    "remembered", default=None
+)
 
 
 @contextmanager

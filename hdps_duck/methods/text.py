@@ -67,18 +67,3 @@ def _outcome_models(settings: Analysis, kinds: Collection[str]) -> Iterator[str]
         yield f"95% intervals came from {settings.bootstrap:,} bootstrap resamples."
     else:
         yield method.interval_text(settings, censored)
-
-
-SELECTORS = {
-    "outcome_lasso": "by a cross-validated lasso of the outcome on treatment and all covariates",
-    "bross_lasso": "by a cross-validated lasso of the outcome, among the highest by Bross's formula",
-    "random_forest": "by their importance in a random forest of the outcome",
-}
-
-
-def adjustment_sentences(settings: Analysis) -> str:
-    return " ".join(_adjustment(settings))
-
-
-def outcome_sentences(kinds: Collection[str], settings: Analysis) -> str:
-    return methods_text(settings, kinds, adjusted=False)

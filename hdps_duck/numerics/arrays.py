@@ -46,5 +46,5 @@ def digest(*arrays: np.ndarray | None) -> bytes:
             total.update(b"none")
             continue
         total.update(f"{array.dtype}{array.shape}".encode())
-        total.update(np.ascontiguousarray(array.T))  # designs are stored by column, so this copies nothing
+        total.update(array.T.ravel().data)  # designs are stored by column, so this copies nothing
     return total.digest()

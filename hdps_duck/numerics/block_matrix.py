@@ -18,10 +18,12 @@ BLOCK_ROWS = 4096  # a dense block of this many rows and 512 columns stays in th
 
 @dataclass(frozen=True)
 class _Block:
+    """Some consecutive rows of a design."""
+
     rows: slice
     dense: Floats
     flags: csr_array
-    transposed: csc_array  # a view, but slow to make
+    transposed: csc_array  # a view of the flags, which is kept because it is slow to make
 
     def filled(self, row_values: np.ndarray) -> np.ndarray:
         """The flags made dense, each holding its row's value."""
@@ -90,6 +92,7 @@ class BlockMatrix:
         return sum(parts, next(parts))
 
     def _leading(self, block: _Block) -> Floats:
+        """The columns that come before the flags: ones, and the centred predefined columns."""
         leading = np.ones((len(block.dense), self.first_flag))
         np.subtract(block.dense, self.means, out=leading[:, 1:])
         return leading
@@ -113,7 +116,7 @@ def _blas() -> ThreadpoolController:
 
 
 def _row_blocks(design: Design, size: int) -> Iterator[_Block]:
-    """The blocks share one array of ones, so a flag costs four bytes."""
+    """Cut a design into blocks. They share one array of ones, so that a flag costs only four bytes."""
     flags = design.flags.tocsr()
     flags.eliminate_zeros()
     starts = range(0, flags.shape[0], size)

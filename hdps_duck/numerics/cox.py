@@ -15,7 +15,7 @@ from hdps_duck.numerics.survival import Timeline
 
 MAX_ITERATIONS = 60
 TOLERANCE = 1e-9
-MAX_STEP = 2.0
+MAX_STEP = 2.0  # the most that a coefficient changes in one iteration
 
 
 @dataclass(frozen=True)
@@ -30,11 +30,16 @@ class Cells:
 
     @cached_property
     def failed(self) -> Ints:
+        """The cells whose patients had the event."""
         return np.flatnonzero(self.events)
 
     @cached_property
     def steps(self) -> tuple[Ints, Floats, Floats]:
-        """Efron takes d tied events in d steps: each one's slot, share of the d already gone, and weight."""
+        """Efron's method takes d tied events in d steps.
+
+        For each step, this gives its slot, the share of the d that have already left the risk set, and the
+        mean weight of the d.
+        """
         tied = np.bincount(self.slot, self.events, len(self.timeline)).astype(np.int64)
         slot = np.repeat(np.arange(len(tied)), tied)
         gone = (np.arange(len(slot)) - (np.cumsum(tied) - tied)[slot]) / tied[slot]
@@ -58,7 +63,7 @@ class Cells:
 
 
 class PartialLikelihood:
-    """The likelihood and its derivatives at one value of the coefficients."""
+    """Efron's partial likelihood with case weights, and its derivatives, at some coefficients."""
 
     def __init__(self, cells: Cells, coefficients: Floats) -> None:
         self.cells, self.coefficients = cells, coefficients
@@ -73,7 +78,7 @@ class PartialLikelihood:
         self.gradient = observed - step_weight @ self.mean
 
     def information(self, of_time: Floats | None = None) -> Floats:
-        """The (p, p) information, each step's share of it multiplied by a (slots,) function of time."""
+        """The (p, p) information matrix. Each step's part is multiplied by any (slots,) function of time."""
         cells = self.cells
         slot, _, step_weight = cells.steps
         factor = 1.0 if of_time is None else of_time[slot, None]
@@ -138,7 +143,7 @@ def fit_cox(
 def _merge_alike(
     timeline: Timeline, slot: Ints, event: Bools, treated: Bools, weights: Floats
 ) -> tuple[Cells, Ints]:
-    """One cell for each slot, arm and event flag, so that iterating costs nothing per patient."""
+    """Merge patients of the same slot, arm and event, so that an iteration costs nothing per patient."""
     key = 4 * slot + 2 * treated + event
     patients = np.bincount(key)
     used = np.flatnonzero(patients)

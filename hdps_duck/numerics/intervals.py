@@ -30,7 +30,7 @@ class Effect:
         return Effect(self.measure, status=status, horizon_days=self.horizon_days)
 
     def counterparts(self, reruns: Iterable[Sequence["Effect"]]) -> list["Effect"]:
-        """The same measure in each rerun of an analysis. One that failed before it lends its status."""
+        """The same measure in each rerun of an analysis. If a rerun lacks it, that rerun's status stands."""
         key = self.measure, self.horizon_days
         return [
             next(
@@ -63,7 +63,7 @@ def wald(measure: str, value: float, variance: float, quantile: float = Z95) -> 
 
 def percentile_interval(effect: Effect, draws: Floats) -> Effect:
     """The effect with the interval and standard error of some draws, which are logs for a ratio."""
-    bounds = np.quantile(draws, [0.025, 0.975], method="weibull")  # the (draws + 1) * share smallest
+    bounds = np.quantile(draws, [0.025, 0.975], method="weibull")  # of 199 draws, the 5th and the 195th
     lower, upper = (np.exp(bounds) if is_ratio(effect.measure) else bounds).tolist()
     return replace(effect, ci_lower=lower, ci_upper=upper, std_error=float(draws.std(ddof=1)))
 
@@ -75,7 +75,7 @@ def sandwich(influence: Floats, clusters: Ints | None = None) -> float:
 
 
 def stratified_sandwich(influence: Floats, cells: Ints) -> float:
-    """The same when the size of each cell is fixed, as in a stratified survey. A lone patient stays as is."""
+    """The variance if each cell's size is fixed, as in a stratified survey. A cell of one is not centred."""
     size = np.bincount(cells)[cells]
     centred = influence - (size > 1) * np.bincount(cells, influence)[cells] / size
     return float((np.square(centred) * size / np.maximum(size - 1, 1)).sum())
@@ -86,7 +86,7 @@ class Mean:
     """The risk or mean of one arm."""
 
     value: float
-    influence: Floats  # (n,) over the patients of both arms
+    influence: Floats  # (n,) each patient's influence on the value, over both arms
 
 
 def weighted_mean(values: Floats, weights: Floats, arm: Bools) -> Mean:
@@ -106,6 +106,7 @@ def contrast(
 
 
 def _on_scale(measure: str, mean: Mean) -> Mean:
+    """A risk or mean on the scale where the measure is a difference, by the delta method."""
     risk = mean.value
     if measure == "risk_ratio":
         return Mean(np.log(risk), mean.influence / risk)

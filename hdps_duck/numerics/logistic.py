@@ -19,11 +19,11 @@ CERTAIN = 36  # beyond these log odds, a probability would round to 1
 COLLINEAR = 1e-11  # the share of a column's sum of squares that earlier columns must leave unexplained
 TOLERANCE = 1e-9  # the largest change of any fitted probability in the last step
 MAX_STEPS = 300
-REFRESH_AT = range(20, MAX_STEPS, 12)
+REFRESH_AT = range(20, MAX_STEPS, 12)  # the steps at which the Hessian is worked out afresh
 
 
 def logit(probability: Floats, edge: float = 1e-15) -> Floats:
-    """The log odds of probabilities that are first kept `edge` away from 0 and 1."""
+    """The log odds. Unlike SciPy's they are finite, since probabilities are kept `edge` from 0 and 1."""
     bounded = np.clip(probability, edge, 1 - edge)
     return np.log(bounded / (1 - bounded))
 
@@ -128,6 +128,7 @@ class _Problem:
         self.whitening[block] = np.linalg.inv(np.linalg.cholesky(self.gram[block] / len(response))).T
 
     def start(self, guess: Floats | None) -> Floats:
+        """The guessed slopes, with an intercept that puts the mean log odds at those of the response."""
         coefficients = np.zeros(self.matrix.width)
         if guess is not None:
             coefficients[1:] = np.where(self.kept[1:], guess, 0)
@@ -143,7 +144,7 @@ class _Problem:
         return self.matrix.transposed_times(self.weights * (fitted - self.response))
 
     def inverse_hessian(self, fitted: Floats | None) -> Floats:
-        """At the given probabilities; without them, as if all were equal, which needs no pass over rows."""
+        """The inverse at these probabilities. Without them all count as equal, which reads no rows."""
         if fitted is None:
             hessian = self.share * (1 - self.share) * self.whitening.T @ self.gram @ self.whitening
         else:
@@ -161,10 +162,11 @@ class _Problem:
 
 
 def _maximise(problem: _Problem, coefficients: Floats, offset: Floats | float) -> tuple[Floats, Floats]:
+    """Take quasi-Newton steps from these coefficients. Returns the last ones, and their probabilities."""
     linear = problem.matrix.times(coefficients) + offset
     fitted, loss = expit(linear), problem.loss(linear)
     gradient, inverse = problem.gradient(fitted), problem.inverse_hessian(None)
-    # A Hessian costs as much as so many steps. Many fits converge on the Gram matrix before it would pay.
+    # The first Hessian waits until the steps have cost as much as it would. Many fits converge before that.
     first_refresh = np.clip(problem.matrix.width**2 // (100 * problem.matrix.cells_per_row), 3, REFRESH_AT[0])
     for count in range(MAX_STEPS):
         if count == first_refresh or count in REFRESH_AT:
@@ -200,6 +202,7 @@ def _step_length(problem: _Problem, linear: Floats, change: Floats, loss: float)
 
 
 def _bfgs(inverse: Floats, step: Floats, gradient_change: Floats) -> Floats:
+    """The BFGS update of an inverse Hessian, after one step."""
     curvature = step @ gradient_change
     if curvature <= 0:
         return inverse

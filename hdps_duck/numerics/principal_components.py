@@ -16,6 +16,8 @@ WIDE = 1000  # with more flags, Lanczos iteration is quicker than forming and fa
 
 @dataclass(frozen=True)
 class Components:
+    """The leading m principal components of p flags."""
+
     centre: Floats  # (p,)
     rotation: Floats  # (p, m), any scaling included
     variances: Floats  # (m,)
@@ -26,7 +28,7 @@ class Components:
 
 
 def principal_components(flags: csc_array, count: int, *, scale: bool = True) -> Components:
-    """R's `prcomp`, up to `count` components that vary. Each one's largest loading is positive."""
+    """Up to `count` components that vary, as R's `prcomp` finds them. Each largest loading is positive."""
     patients, width = flags.shape
     if not width:
         return Components(np.zeros(0), np.zeros((0, 0)), np.zeros(0))
@@ -40,6 +42,7 @@ def principal_components(flags: csc_array, count: int, *, scale: bool = True) ->
 
 
 def _by_lanczos(flags: csc_array, count: int, scale: bool) -> tuple[Floats, ...]:
+    """The flags' centres and spreads, and the leading eigenvalues and eigenvectors, by Lanczos iteration."""
     patients, width = flags.shape
     numbers = flags.astype(np.float64)
     centre = numbers.sum(axis=0) / patients
@@ -55,6 +58,7 @@ def _by_lanczos(flags: csc_array, count: int, scale: bool) -> tuple[Floats, ...]
 
 
 def _by_gram(flags: csc_array, count: int, scale: bool) -> tuple[Floats, ...]:
+    """The same four arrays, from the whole covariance matrix."""
     patients, width = flags.shape
     gram = BlockMatrix(Design(np.empty((patients, 0)), flags, ())).gram()
     centre = gram[0, 1:] / patients

@@ -74,7 +74,7 @@ def choose_knots(predefined: pd.DataFrame, treated: Bools, numeric_terms: str) -
 
 
 def _refinements(values: Floats) -> Iterator[Floats]:
-    """Ever more knots, until every value is one. The first five are at Harrell's usual quantiles."""
+    """Ever finer sets of knots, until every value is a knot. The first is at Harrell's five quantiles."""
     known = values[~np.isnan(values)]
     for count in KNOT_COUNTS:
         yield (knots := landmarks(known, np.linspace(0.25 / count, 1 - 0.25 / count, count)))

@@ -37,7 +37,6 @@ MODEL_SETTINGS = (
     *("outcome_screen", "outcome_model", "cross_fit", "score_bound"),
 )
 PENALTY_SETTINGS = ("penalty", "recalibrate")  # only the propensity model follows these
-SHRUNKEN = ("lasso", "ridge", "elastic_net", "collaborative_lasso")
 
 
 def learner_name(learner: Any) -> str:

@@ -223,7 +223,7 @@ def test_splines_are_chosen_again_when_what_they_read_changes(spline_choices):
 def test_scores_are_forgotten_with_their_block_and_hold_no_sample(fits):
     with shared_scores():
         sample = planted(3, count=300)
-        remembered, rows = weakref.ref(score(sample).score), weakref.ref(sample)
+        remembered, rows = weakref.ref(score(sample).score), weakref.ref(sample.candidates)
         fits.clear()
         del sample
         gc.collect()
@@ -233,13 +233,23 @@ def test_scores_are_forgotten_with_their_block_and_hold_no_sample(fits):
 
 
 def test_the_score_that_was_used_longest_ago_makes_room(fits, monkeypatch):
-    monkeypatch.setattr(sharing, "MOST_BYTES", 0)  # which leaves room for the knots and three scores
+    monkeypatch.setattr(sharing, "FEWEST_MODELS", 1)
+    monkeypatch.setattr(sharing, "MOST_BYTES", 3 * (8 * 600 + 3 * propensity.BYTES_PER_COLUMN))
+    designs = [build_design(SAMPLE, COVARIATES[place : place + 1]) for place in range(4)]
     with shared_scores():
-        for k in (1, 2, 3, 1, 4, 1):
-            score(covariates=COVARIATES[:k])
+        for place in (0, 1, 2, 0, 3, 0):
+            fit_propensity(designs[place], TREATED, Analysis())
         assert len(fits) == 4
-        score(covariates=COVARIATES[:2])
+        fit_propensity(designs[1], TREATED, Analysis())
     assert len(fits) == 5
+
+
+def test_analyses_of_one_sample_that_share_a_score_build_its_design_once(monkeypatch):
+    designs = counted(monkeypatch, "build_design")
+    with shared_scores():
+        score()
+        score(adjustment="matching")
+    assert len(designs) == 1
 
 
 def test_resamples_push_out_no_score(fits, monkeypatch):

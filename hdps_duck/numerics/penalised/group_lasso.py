@@ -33,7 +33,7 @@ def walk_pairs(
 
 
 class _Pair:
-    """Coefficient vectors hold the first model's, then the second's."""
+    """The two regressions as one problem. A vector holds the first one's coefficients, then the second's."""
 
     def __init__(self, first: PenalisedModel, second: PenalisedModel) -> None:
         self.problems = first, second

@@ -12,18 +12,20 @@ from hdps_duck.numerics.penalised.columns import Columns, inverse_power
 
 MAX_COLUMNS = 8_000  # in the model at once: their Hessian is dense
 MAX_ITERATIONS = 500
-SHARED_STEPS = 5  # a fit that needs more may have a predefined category without events, unlike the others
+# After this many iterations, each fit's free columns get a Hessian of their own. A fit that needs more may
+# have a predefined category without events, unlike the others.
+SHARED_STEPS = 5
 NEVER = 1e100  # the lasso penalty of a column that must stay out
 
 MAX_INNER_ITERATIONS = 400
 
-# From coefficients and a step length for each, to the coefficients that the penalty leaves.
+# A proximal operator: it takes coefficients and a step length for each, and shrinks them by the penalty.
 Shrink = Callable[[Floats, Floats], Floats]
 
 
 @dataclass(frozen=True)
 class Penalty:
-    """lasso |b| + ridge b^2 / 2, with arrays of shape (columns, fits)."""
+    """The penalty lasso |b| + ridge b^2 / 2, with arrays of shape (columns, fits)."""
 
     lasso: Floats
     ridge: Floats
@@ -41,7 +43,7 @@ class Penalty:
 
 
 class Newton:
-    """Keeps one Hessian, on a working set of columns, for as long as it serves."""
+    """The solver. It keeps one Hessian, of a working set of columns, for as long as that still serves."""
 
     def __init__(self, columns: Columns, y: Floats, family: families.Family, free: Bools) -> None:
         self.columns, self.y, self.family, self.free = columns, y[:, None], family, free
@@ -100,11 +102,11 @@ class Newton:
         return int(np.clip(len(self._working) ** 2 / 20_000, 4, 30))
 
     def _widen(self, coefficients: Floats, gradient: Floats, penalty: Penalty) -> bool:
-        """If a column outside the working set wants in, take it and plenty of the next in line."""
-        urge = (np.abs(gradient) / np.maximum(penalty.lasso, 1e-100)).max(axis=1)
-        urge[self.free | coefficients.any(axis=1)] = np.inf
-        needed = int(np.count_nonzero(urge > 1))
-        if needed == np.count_nonzero(urge[self._working] > 1):
+        """Widen the working set if a gradient outside it exceeds its penalty, and say whether it was."""
+        pressure = (np.abs(gradient) / np.maximum(penalty.lasso, 1e-100)).max(axis=1)
+        pressure[self.free | coefficients.any(axis=1)] = np.inf
+        needed = int(np.count_nonzero(pressure > 1))
+        if needed == np.count_nonzero(pressure[self._working] > 1):
             return False
         if needed > MAX_COLUMNS:
             raise NotEstimable(
@@ -112,8 +114,8 @@ class Newton:
                 f"{MAX_COLUMNS:,}: lower k, or use the lasso"
             )
         size = max(3 * needed + 200, len(self._working) * 3 // 2)
-        size = min(size if 1.5 * size < len(urge) else len(urge), MAX_COLUMNS)
-        self._working = np.sort(np.argsort(-urge, kind="stable")[:size])
+        size = min(size if 1.5 * size < len(pressure) else len(pressure), MAX_COLUMNS)
+        self._working = np.sort(np.argsort(-pressure, kind="stable")[:size])
         return True
 
     def _step(
@@ -125,7 +127,7 @@ class Newton:
         penalty: Penalty,
         tolerance: float,
     ) -> tuple[Floats, Floats]:
-        """Given each fit's `curvature`, its free columns get a Hessian of their own."""
+        """Each fit's next step and its length. With a `curvature`, its free columns get their own Hessian."""
         working, quadratic, step = self._working, self._quadratic, np.zeros_like(coefficients)
         free, penalised = working[quadratic.free], working[~quadratic.free]
         if curvature is None:
@@ -219,7 +221,7 @@ class Quadratic:
 
 
 def floored_inverse(matrix: Floats, floor: float) -> Floats:
-    """The inverse, as if no eigenvalue of the correlations were under the floor. Separation makes them so."""
+    """The inverse with a floor under the eigenvalues of the correlations, which separation takes to 0."""
     root = np.sqrt(np.maximum(np.diag(matrix), 1e-12 * matrix[0, 0]))
     values, vectors = np.linalg.eigh(matrix / root / root[:, None])
     vectors /= root[:, None]
@@ -249,7 +251,7 @@ def _accelerate(
 
 
 def _largest_eigenvalue(matrix: np.ndarray) -> float:
-    """Somewhat above the estimate from power iteration, which approaches from below."""
+    """A little more than power iteration finds, since that approaches the eigenvalue from below."""
     vector, value = 1 + np.sin(np.arange(len(matrix), dtype=np.float32) ** 2), 1.0
     for _ in range(12 if len(matrix) else 0):
         vector = matrix @ (vector / np.sqrt(vector @ vector))

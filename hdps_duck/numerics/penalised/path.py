@@ -1,4 +1,4 @@
-"""A penalised regression, and the walk along its penalties from the largest down."""
+"""A penalised regression, its path from the largest penalty down, and its cross-validation."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from hdps_duck.numerics.penalised.newton import NEVER, Newton, Penalty
 
 # Shares of the null deviance that a fit may leave ungained: along a path, and in the fit that is kept.
 ROUGH, EXACT = 2e-8, 1e-14
-STEPS = 100
+STEPS = 100  # the penalties in a whole path
 
 PATIENCE = 12  # penalties tried past the best one, unless they are clearly worse sooner
 
@@ -29,7 +29,9 @@ class Step:
 
 
 class PenalisedModel:
-    """mean loss + penalty * sum of factor * (alpha |b| + (1 - alpha) b^2 / 2), over standardised columns.
+    """A regression with glmnet's objective, on standardised columns.
+
+    It minimises mean loss + penalty * sum of factor * (alpha |b| + (1 - alpha) b^2 / 2).
 
     `factors` has one entry for each column of the design: 0 leaves it unpenalised and infinity leaves it
     out. By default the predefined columns have 0 and the flags 1. As in glmnet, they are rescaled to a mean
@@ -75,8 +77,8 @@ class PenalisedModel:
     def walk(self, penalties: Sequence[float] | Floats | None = None, rough: bool = True) -> Iterator[Step]:
         """Fit each penalty in turn. By default they are glmnet's, and end once the model is saturated."""
         tolerance = self.null_deviance * (ROUGH if rough else EXACT)
-        shut = Penalty(NEVER * (self._unit + self._barred > 0), np.zeros_like(self._unit))
-        last, linear = self._newton.solve(self._start, self.weights, shut, tolerance / 100)
+        all_barred = Penalty(NEVER * (self._unit + self._barred > 0), np.zeros_like(self._unit))
+        last, linear = self._newton.solve(self._start, self.weights, all_barred, tolerance / 100)
         before = last
         sequence = self._sequence(linear[:, 0]) if penalties is None else np.asarray(penalties, dtype=float)
         for index, penalty in enumerate(sequence):
@@ -99,13 +101,13 @@ class PenalisedModel:
         return Penalty(penalty * self.alpha * self._unit + self._barred, ridge)
 
     def _sequence(self, linear: Floats) -> Floats:
-        """From just above the penalty at which the first column enters."""
+        """glmnet's penalties, which start just above the one at which the first column enters."""
         residuals = (self.y - families.mean(self.family, linear)) * self.weights[:, 0]
         open_ = (self._unit[:, 0] > 0) & (self._barred[:, 0] == 0)
-        urge = np.abs(self.columns.totals(residuals[:, None])[open_, 0]) / self._unit[open_, 0]
-        if not urge.any():
+        pressure = np.abs(self.columns.totals(residuals[:, None])[open_, 0]) / self._unit[open_, 0]
+        if not pressure.any():
             return np.zeros(1)
-        largest = urge.max() / max(self.alpha, 1e-3) * (1 + 1e-6)
+        largest = pressure.max() / max(self.alpha, 1e-3) * (1 + 1e-6)
         return np.geomspace(largest, largest * (1e-4 if len(linear) >= len(open_) - 1 else 1e-2), STEPS)
 
     def _extrapolate(self, before: Floats, last: Floats, penalties: Floats) -> Floats:
@@ -117,6 +119,7 @@ class PenalisedModel:
 
 
 def _training_weights(y: Floats, folds: Ints | None, weights: Floats | None) -> Floats:
+    """(n, fits) weights that add up to 1: of everybody, and then of everybody outside each fold."""
     training = np.ones((len(y), 1)) if folds is None else folds[:, None] != np.arange(-1, folds.max() + 1)
     weighted = training * (1.0 if weights is None else weights[:, None])
     if any(len(seen) == 0 or np.ptp(seen) == 0 for seen in (y[column > 0] for column in weighted.T)):
@@ -179,7 +182,7 @@ def cross_validate(problem: PenalisedModel, penalties: Sequence[float] | Floats 
 
 
 def past_the_minimum(by_fold: Floats) -> bool:
-    """From the held-out deviance (penalties so far, folds), whether smaller penalties can be skipped."""
+    """Whether smaller penalties can be skipped, given the (penalties so far, folds) held-out deviances."""
     best = int(np.argmin(by_fold.sum(axis=1)))
     since, rise = len(by_fold) - 1 - best, by_fold[-1] - by_fold[best]
     clearly_worse = rise.mean() > 3 * rise.std(ddof=1) / np.sqrt(len(rise))
