@@ -1,9 +1,9 @@
 """Step 6: the propensity score of a sample, from its predefined covariates and some empirical ones."""
 
 import weakref
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -29,22 +29,28 @@ _fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
 
 def score_sample(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
     """The propensity model on the predefined covariates and the given rows of a ranking."""
+    knots_key = cache(partial(_knots_key, sample, settings))  # two keys need it, and it reads every number
 
     def fit() -> Propensity:
-        design, knots = checked_design(sample, covariates, settings)
+        design, knots = checked_design(sample, covariates, settings, knots_key)
         return replace(fit_propensity(design, sample.treated, settings, sample.outcome), knots=knots)
 
     # `fit_propensity` shares among samples. This also spares the analyses of one sample building its design.
-    propensity = fit_once(partial(_selection_key, sample, covariates, settings), fit, size=0)
+    propensity = fit_once(lambda: (knots_key(), _selection_key(sample, covariates, settings)), fit, size=0)
     if settings.propensity != LOGISTIC:
         return propensity
     return replace(propensity, design=partial(design_with_splines, sample, covariates, propensity.knots))
 
 
-def checked_design(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> tuple[Design, Knots]:
+def checked_design(
+    sample: Sample,
+    covariates: pd.DataFrame,
+    settings: Analysis,
+    knots_key: Callable[[], Hashable] | None = None,
+) -> tuple[Design, Knots]:
     """The columns of a model and the knots of its splines. Raises NotEstimable if treatment leaks in."""
     knots = fit_once(
-        partial(_knots_key, sample, settings),
+        knots_key or partial(_knots_key, sample, settings),
         partial(choose_knots, sample.predefined, sample.treated, settings.numeric_terms),
         size=BYTES_PER_COLUMN * len(sample.predefined.columns),
     )
@@ -107,11 +113,11 @@ def _knots_key(sample: Sample, settings: Analysis) -> Hashable:
 
 
 def _selection_key(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Hashable:
-    """All that `score_sample` depends on. The same candidates always give a covariate the same flags."""
+    """What `score_sample` depends on beyond `_knots_key`. The same candidates always give the same flags."""
     rows = tuple(zip(covariate_names(covariates), covariates["min_count"], strict=True))
     flags = (weakref.ref(sample.candidates), rows) if rows else None
     settings_read = _hashable([settings.max_correlation, *score_settings(settings).items()])
-    return "selection", _knots_key(sample, settings), flags, _outcome_key(sample.outcome), settings_read
+    return "selection", flags, _outcome_key(sample.outcome), settings_read
 
 
 def _outcome_key(outcome: Outcome | None) -> Hashable:
@@ -130,10 +136,8 @@ def score_settings(settings: Analysis) -> dict[str, Any]:
     if settings.propensity == LOGISTIC:
         return {"propensity": LOGISTIC}
     names = [name for name in PropensitySettings.model_fields if name not in ("outcome_model", "cross_fit")]
-    if settings.penalty == "balance" or is_outcome_aware(
-        settings.propensity
-    ):  # these tune on the estimand's weights
-        names.append("estimand")
+    if settings.penalty == "balance" or is_outcome_aware(settings.propensity):
+        names.append("estimand")  # these models are tuned on the estimand's weights
     return {name: getattr(settings, name) for name in names}
 
 

@@ -1,8 +1,8 @@
 """What every learner shares.
 
-To add a learner, subclass `Learner` or `LinearLearner`, give it a `title` and a `_fit`, and register the
-class in LEARNERS. A propensity model may depend only on its data and on `propensity.score_settings`, since it
-is shared among the analyses that agree in those.
+To add a learner, subclass `Learner`, give it a `title`, a `_fit` and a `_predict` (which a `LinearLearner`
+has), and register the class in LEARNERS. A propensity model may depend only on its data and on
+`propensity.score_settings`, since it is shared among the analyses that agree in those.
 """
 
 from dataclasses import dataclass, replace
@@ -25,13 +25,6 @@ from hdps_duck.sample import Outcome
 from hdps_duck.study.analysis import Analysis
 
 _from_python = on_first_use("hdps_duck.methods.learners.scikit_learn:Estimator")
-
-
-def imbalance(design: Design, treated: Bools, score: Floats, estimand: str) -> Floats:
-    """Each column's absolute weighted difference between the arms, in its standard deviations."""
-    weights = own_arm(arm_weights(score, estimand), treated)
-    signed = weights / np.where(treated, weights[treated].sum(), -weights[~treated].sum())
-    return np.abs(np.r_[signed @ design.predefined, design.flags.T @ signed]) / column_spreads(design)
 
 
 @dataclass(frozen=True)
@@ -68,11 +61,8 @@ class Learner:
 
     title: ClassVar[str]  # its name in a methods section, in which {setting} stands for a setting's value
     reads: ClassVar[tuple[str, ...]] = ()  # which of MODEL_SETTINGS and PENALTY_SETTINGS it reads
-    serves_as: ClassVar[tuple[str, ...]] = (
-        "propensity",
-        "outcome_model",
-        "learners",
-    )  # settings that take it
+    # The settings whose value it may be.
+    serves_as: ClassVar[tuple[str, ...]] = ("propensity", "outcome_model", "learners")
     is_flexible: ClassVar[bool] = False  # whether it must not predict the patients that it was fitted to
     is_outcome_aware: ClassVar[bool] = False  # whether its model of treatment reads the outcome
     pools: ClassVar[ThreadpoolController] = ThreadpoolController()  # the threads of NumPy and SciPy
@@ -257,3 +247,10 @@ def pooled(parts: list[Propensity], folds: Ints) -> Propensity:
     tuning = {name: float(np.mean([part.tuning.get(name, 0) for part in parts])) for name in names}
     used = [part.used for part in parts if part.used is not None]
     return Propensity(score, tuning=tuning, used=np.any(used, axis=0) if len(used) == len(parts) else None)
+
+
+def imbalance(design: Design, treated: Bools, score: Floats, estimand: str) -> Floats:
+    """Each column's absolute weighted difference between the arms, in its standard deviations."""
+    weights = own_arm(arm_weights(score, estimand), treated)
+    signed = weights / np.where(treated, weights[treated].sum(), -weights[~treated].sum())
+    return np.abs(np.r_[signed @ design.predefined, design.flags.T @ signed]) / column_spreads(design)

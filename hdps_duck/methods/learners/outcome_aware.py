@@ -37,9 +37,8 @@ class OutcomeAdaptiveLasso(OutcomeAware):
     def _fit(self, data: Training) -> None:
         lasso, count = self._outcome_lasso(data), len(data.y)
         design, first = data.design.with_flags(lasso.predictive), data.design.predefined.shape[1]
-        strength = lasso.z[lasso.predictive] / np.sqrt(
-            count
-        )  # a standardised coefficient, in units of the noise
+        # Each flag's standardised outcome coefficient, in units of the noise.
+        strength = lasso.z[lasso.predictive] / np.sqrt(count)
         fits, imbalances = [], []
         for power in POWERS:
             log_penalties = (power - 1) * np.log(count) - 2 * (3 - power) * np.log(strength)
