@@ -86,8 +86,10 @@
     {% if stored == 'text' %}
         {{ value }}
     {% elif stored in ['decimal', 'float', 'short_float'] %}
+        {# On a server, ids and codes that are too large for their floats have been refused already. #}
+        {% set limit = exact_below('decimal' if on_server else stored) %}
         case
-            when abs({{ value }}) < {{ exact_below(stored) }} and {{ value }} = floor({{ value }})
+            when abs({{ value }}) < {{ limit }} and {{ value }} = floor({{ value }})
                 then {{ hdps_cast(hdps_cast(value, 'bigint'), 'text') }}
             {% if stored != 'decimal' and not on_server %}
                 when isnan({{ value }}) then null

@@ -33,7 +33,8 @@
 {% macro in_its_century(text, pattern, conversion) %}
     {% set parsed = 'cast(try_strptime(%s, %s) as date)' % (text, hdps_literal(pattern)) %}
     {% if conversion.first_year %}
-        cast({{ parsed }} - to_years(100 * cast(floor((year({{ parsed }}) - {{ conversion.first_year }}) / 100) as integer)) as date)
+        {% set centuries = 'cast(floor((year(%s) - %d) / 100) as integer)' % (parsed, conversion.first_year) %}
+        cast({{ parsed }} - to_years(100 * {{ centuries }}) as date)
     {% elif conversion.date_kind == 'birth' %}
         case
             when year({{ parsed }}) < 2000 then {{ parsed }}

@@ -153,6 +153,11 @@ def test_duckdb_alone_reads_titles_and_empty_rows(read, monkeypatch, text):
     assert read(text, COLUMNS) == ROWS
 
 
+def test_duckdb_alone_reads_cells_of_several_lines_that_are_vouched_for(read, monkeypatch):
+    monkeypatch.delattr(WorkingCopy, "add_batches")
+    assert read("Diagnoses\n" + SAVED["notes"], COLUMNS, quoted=True) == ROWS
+
+
 def test_a_title_of_two_lines_costs_no_row_even_if_quotes_are_vouched_for(read):
     assert read(SAVED["title of two lines"], COLUMNS, quoted=True) == ROWS
 

@@ -176,6 +176,7 @@ class Scan:
     positions: Mapping[str, int]
     examined: Sequence[int]  # the positions of the cells that are looked at to tell whether a row is empty
     has_quotes: bool
+    has_quoted_titles: bool
     lines: int  # below the header, as far as the last that holds anything
 
 
@@ -197,9 +198,9 @@ def _copy_with_duckdb(
 
 def _plan_scan(request: Request, file: Path, layout: Layout, positions: Mapping[str, int]) -> Scan | None:
     """The scan of a file of plain UTF-8, or None if either end shows that it must be read line by line."""
-    if not (line_end := _line_end(file, layout.header_line)):
-        return None
-    tail = _tail(file)
+    top, tail = _top(file, layout.header_line), _tail(file)
+    if not (line_end := _common_line_end(top)):
+        return None  # DuckDB would skip the wrong lines, or all of them, without an error
     filled = tail.rstrip(f'"{layout.separator} \t\r\n')
     empty_end = tail[len(filled) :]
     last_cells = filled.rpartition(line_end)[2].replace('"', "").split(layout.separator)
@@ -214,17 +215,20 @@ def _plan_scan(request: Request, file: Path, layout: Layout, positions: Mapping[
         positions,
         examined=range(len(layout.header)) if has_empty_rows else sorted(set(positions.values())),
         has_quotes=has_quotes and layout.quoted,
+        has_quoted_titles='"' in "".join(top[:-1]),
         lines=line_ends - empty_end.count(line_end) + 1 - layout.header_line,
     )
 
 
-def _line_end(file: Path, header_line: int) -> str | None:
-    """The last character of each line, if the header and the lines above it all end in one way.
-
-    If they do not, DuckDB skips the wrong lines, or all of them, without an error.
-    """
+def _top(file: Path, lines: int) -> list[str]:
+    """The first lines of a file, each with the end that it has there."""
     with file.open(encoding="utf-8", errors="replace", newline="") as text:
-        ends = {line[len(line.rstrip("\r\n")) :] for line in islice(text, header_line)}
+        return list(islice(text, lines))
+
+
+def _common_line_end(lines: list[str]) -> str | None:
+    """The last character of these lines, if they all end in one way."""
+    ends = {line[len(line.rstrip("\r\n")) :] for line in lines}
     return ends.pop()[-1:] if len(ends) == 1 else None
 
 
@@ -251,7 +255,7 @@ def _expected_rows(request: Request, scans: list[Scan]) -> int | None:
     Stray quotes can join several lines into one cell. And DuckDB skips records, not lines, above the header.
     """
     may_lose_rows = any(
-        scan.has_quotes and (request.source.quoted is None or scan.layout.header_line > 1) for scan in scans
+        scan.has_quotes and (request.source.quoted is None or scan.has_quoted_titles) for scan in scans
     )
     return sum(scan.lines for scan in scans) if may_lose_rows else None
 
