@@ -1,6 +1,6 @@
 {# DuckDB's reading of delimited text. A `scan` is the record of that name in hdps_duck/sources/formats/delimited.py. #}
 {% from 'sources/dates.sql' import without_time %}
-{% from 'sources/notations.sql' import integer %}
+{% from 'sources/notations.sql' import is_integer %}
 
 {#
     The columns on their way into the working copy. Two things are done here because later they would take
@@ -11,13 +11,21 @@
         {% for column in columns %}
             {% set value = 'given.' ~ hdps_quote(column) %}
             {% if column in integers %}
-                coalesce({{ integer(value) }}, case when {{ value }} is not null then error('not an integer') end)
+                {% set number = 'given.hdps_integer_' ~ integers.index(column) %}
+                case when {{ is_integer(value, number) }} then {{ number }} else error('not an integer') end
             {% else %}
                 {{ without_time(value) if column in with_times else value }}
             {% endif %}
             as {{ hdps_quote(column) }},
         {% endfor %}
-    from {{ relation }} as given
+    from (
+        select
+            *,
+            {% for column in integers %}
+                try_cast({{ hdps_quote(column) }} as bigint) as hdps_integer_{{ loop.index0 }},
+            {% endfor %}
+        from {{ relation }}
+    ) as given
 {% endmacro %}
 
 

@@ -38,7 +38,8 @@
     {% elif notation == 'with_unit' %}
         case when regexp_full_match({{ text }}, '\p{Sc}?\s*-?[0-9][0-9.,]*\s*([\pL\p{Sc}%][\pL\pN/]*)?') then {{ text }} end
     {% elif notation == 'integer' %}
-        {{ integer(text) }}
+        {% set as_integer = 'try_cast(%s as bigint)' % text %}
+        case when {{ is_integer(text, as_integer) }} then {{ as_integer }} end
     {% elif notation == 'formatted_integer' %}
         {{ formatted_integer(text) }}
     {% elif notation == 'whole_number' %}
@@ -59,9 +60,9 @@
 {% endmacro %}
 
 
-{# An integer that is written just as DuckDB would write it, so 007 does not fit. #}
-{% macro integer(text) %}
-    case when cast(try_cast({{ text }} as bigint) as varchar) = {{ text }} then try_cast({{ text }} as bigint) end
+{# An integer must be written just as DuckDB would write it, so 007 does not fit. #}
+{% macro is_integer(text, number) %}
+    cast({{ number }} as varchar) is not distinct from {{ text }}
 {% endmacro %}
 
 
