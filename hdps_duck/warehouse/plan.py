@@ -66,7 +66,7 @@ class Plan:
         own: Mapping[str, Path],
         has_rows: Callable[[str], bool] | None = None,
     ) -> None:
-        self.variables = variables
+        self.use(variables)
         self.own = own
         self.files = templates.files("models") | dict(own)
         self.built: set[str] = set()  # No step makes these again, or any model that only they read.
@@ -74,6 +74,11 @@ class Plan:
         self._relation = relation
         self._has_rows = has_rows
         self._empty: set[str] = set()
+
+    def use(self, variables: Mapping[str, Any]) -> None:
+        """Render under these vars from now on. The macro `hdps_once` keeps what it works out from them."""
+        self.variables = variables
+        self._worked_out: dict[str, Any] = {}
 
     def steps(self, models: Iterable[str]) -> Iterator[Step]:
         """The steps that are still needed for those of the models that the study uses.
@@ -99,7 +104,7 @@ class Plan:
         """Render a file under the study's vars and these. It computes the `inline` models itself."""
         state = {"empty_models": self._empty, "replaced_models": list(self.own)}
         files = {model: self.files[model] for model in inline}
-        given = {**self.variables, **state, **variables}
+        given = {**self.variables, **state, "worked_out_settings": self._worked_out, **variables}
         return templates.render_query(path, files, given, self._dialect, self._relation)
 
     def _steps_to_read(self, models: Iterable[str]) -> Iterator[Step]:

@@ -47,7 +47,8 @@ class Runner:
     def build(self, *models: str) -> None:
         """Build those of the models that the study uses, with all that they read, and check the data."""
         if not self._is_staged and not self.plan.built.issuperset(models):
-            self.plan.variables, self._is_staged = self.engine.stage(), True
+            self.plan.use(self.engine.stage())
+            self._is_staged = True
         self._carry_out(self.plan.steps(models))
 
     def build_all(self) -> None:
