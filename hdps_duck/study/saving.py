@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
@@ -67,8 +68,8 @@ def study_text(settings: Mapping[str, Any], before: str = "") -> str:
 
 
 def needs_quotes(text: str) -> bool:
-    """Whether YAML might take unquoted text for something else."""
-    return text == "null" or not re.fullmatch(r"(\w|\.+/)([\w ./*+-]*[\w/*])?", text)
+    """Whether YAML might take unquoted text for something else, or lose a space where a line is wrapped."""
+    return text == "null" or "  " in text or not re.fullmatch(r"(\w|\.+/)([\w ./*+-]*[\w/*])?", text)
 
 
 def as_text(value: Any) -> Any:
@@ -149,7 +150,8 @@ def _edited_list(node: Any, old: Any, new: list[Any]) -> CommentedSeq:
 def yaml_for_dbt(values: Mapping[str, Any]) -> str:
     """Numbers, flags and text as YAML 1.1, which dbt reads, and in which text such as `no` needs quotes."""
     writer, text = YAML(typ="safe", pure=True), io.StringIO()
-    writer.version, writer.width, writer.allow_unicode = (1, 1), 110, False
+    writer.version, writer.allow_unicode = (1, 1), False
+    writer.width = sys.maxsize  # wrapping a line can turn two spaces inside a value into one
     writer.representer.sort_base_mapping_type_on_output = False
     writer.representer.ignore_aliases = lambda _: True
     writer.dump(values, text)

@@ -91,3 +91,11 @@ def test_dbt_reads_back_what_is_written_for_it(values):
     """dbt reads with PyYAML."""
     read = pytest.importorskip("yaml").safe_load(yaml_for_dbt(values))
     assert read == values and list(read) == list(values)
+
+
+@pytest.mark.parametrize("start", range(1, 6))
+def test_long_text_keeps_its_double_spaces(start):
+    values = {"codes": [f"{code:05}" for code in range(200)], "label": "x" * start + "  abc" * 60}
+    assert " \n" not in (text := yaml_for_dbt(values))
+    assert pytest.importorskip("yaml").safe_load(text) == values
+    assert parse(study_text(values), "").data == values
