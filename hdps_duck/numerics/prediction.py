@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
@@ -70,7 +69,7 @@ def calibration_line(score: Floats, response: Bools) -> tuple[float, float]:
     odds, residuals = logit(score), response - score
     if np.ptp(odds) > 0 and max(abs(residuals.mean()), abs(np.mean(residuals * odds))) < 1e-8:
         return 0.0, 1.0  # the score equations hold already, as they do for any logistic model
-    design = Design(odds[:, None], csc_array((len(score), 0), dtype=bool), ("",))
+    design = Design.without_flags(odds[:, None], ("",))
     try:
         fit = fit_logistic(design, response, start=np.ones(1))
     except NotEstimable:

@@ -21,6 +21,7 @@ from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.block_matrix import BlockMatrix
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.distributions import landmarks, measurements
+from hdps_duck.numerics.survival import at_risk
 from hdps_duck.sample import Outcome, Sample, cases
 
 # A candidate whose z statistics are below both of these would add only noise.
@@ -135,8 +136,7 @@ def _observed_and_expected(outcome: Outcome, treated: Bools) -> tuple[Floats, Fl
     if outcome.time is None:
         return values, np.full(len(values), values.mean())
     slot = pd.factorize(outcome.time, sort=True)[0]
-    at_risk = np.bincount(slot)[::-1].cumsum()[::-1]
-    return values, (np.bincount(slot, values) / at_risk).cumsum()[slot]
+    return values, (np.bincount(slot, values) / at_risk(slot)).cumsum()[slot]
 
 
 def _fitted_rows(outcome: Outcome) -> tuple[Ints, Floats]:
