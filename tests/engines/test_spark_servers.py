@@ -10,10 +10,11 @@ import yaml
 
 import hdps_duck
 from hdps_duck.errors import InputError
+from hdps_duck.registry import ENGINES
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.build import build
 from tests.engines import small
-from tests.engines.databases import SPARK_SETTINGS
+from tests.engines.databases import SPARK_SETTINGS, local_spark
 from tests.engines.servers import free_port, spark_cluster, spark_connect
 
 pytestmark = pytest.mark.engines
@@ -45,6 +46,20 @@ def test_a_cluster_with_two_executor_processes(records, tmp_path):
     logs = [path.read_text(encoding="utf-8") for path in tmp_path.glob("worker/*/*/stderr")]
     assert sum("Finished task" in log for log in logs) == 2
     assert not list(tmp_path.glob("shared/hdps_work.db/*"))
+
+
+def test_a_rerun_drops_the_marked_tables_of_its_own_folder_and_no_others(tmp_path):
+    study = hdps_duck.load_study(small.study(database="spark", resources={"keep": "models"}))
+    with local_spark(tmp_path) as database:
+        left = {}
+        for folder in ("ours", "theirs"):
+            with ENGINES["spark"].open(study, tmp_path / folder, None) as engine:
+                engine.create("hdps_left", "select 1 as one", view=False)
+                left[folder] = engine.table_name("hdps_left")
+        unmarked = f"{left['ours']}_unmarked"
+        database.run_script(f"create table hdps_work.{unmarked} as select 1 as one")
+        with ENGINES["spark"].open(study, tmp_path / "ours", None) as engine:
+            assert {name for _, name in engine.tables_in("hdps_work")} == {left["theirs"], unmarked}
 
 
 def test_spark_connect_and_the_loss_of_its_server(records, tmp_path):
