@@ -108,9 +108,9 @@ LEARNERS: Registry[Any] = Registry(
 RANKINGS: Registry[Any] = Registry(
     "ranking",
     {
-        "bross": "hdps_duck.covariates.rankings:BROSS",
-        "exposure": "hdps_duck.covariates.rankings:EXPOSURE",
-        "outcome": "hdps_duck.covariates.rankings:OUTCOME",
+        "bross": "hdps_duck.covariates.selection:BROSS",
+        "exposure": "hdps_duck.covariates.selection:EXPOSURE",
+        "outcome": "hdps_duck.covariates.selection:OUTCOME",
         "outcome_lasso": "hdps_duck.methods.learners.outcome_lasso:OUTCOME_LASSO",
         "bross_lasso": "hdps_duck.methods.learners.outcome_lasso:BROSS_LASSO",
         "random_forest": "hdps_duck.methods.learners.trees:FOREST_RANKING",

@@ -32,8 +32,8 @@ CORE = """
     sources.staging sources.table sources.unnamed_columns sources.formats.duckdb_tables
     warehouse.build warehouse.cache warehouse.plan warehouse.runner warehouse.samples warehouse.variables
     warehouse.engines.engine warehouse.engines.duckdb
-    covariates.in_warehouse covariates.ranking_table covariates.rankings covariates.selection
-    numerics.arrays numerics.balance numerics.block_matrix numerics.cox numerics.design numerics.distributions
+    covariates.in_warehouse covariates.ranking_table covariates.selection
+    numerics.arrays numerics.balance numerics.block_matrix numerics.cox numerics.design
     numerics.intervals numerics.logistic numerics.splines numerics.survival
     methods.effects methods.method methods.propensity methods.sharing methods.trimming
     pipeline.analysis pipeline.study disclosure.blinding results.folder results.result results.storage

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from hdps_duck.simulation.plasmode.performance import performance
+from hdps_duck.simulation.plasmode.replicates import performance
 from validation import results
 from validation.plan import (
     COMPARISON_CASES,

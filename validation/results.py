@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from hdps_duck.simulation.plasmode.performance import performance
+from hdps_duck.simulation.plasmode.replicates import performance
 from validation.plan import STUDIES
 
 FOLDER = Path(__file__).with_name("results")

@@ -112,7 +112,7 @@ def _outcome_varying(rows: pd.DataFrame, masking: Masking) -> list[Floats]:
 
 
 def _unweighted_arms(exact: pd.DataFrame, masking: Masking) -> Bools:
-    """For each arm and row, shape (2, rows), whether the adjustment gives all whom it keeps one weight."""
+    """For each arm and row, shape (2, rows), whether all the patients who are kept have the same weight."""
     settings = [masking.study.sensitivity.get(name, masking.study.analysis) for name in exact["analysis"]]
     methods = [
         METHODS["strata" if name == RISK else each.adjustment]
@@ -240,7 +240,7 @@ def curves(exact: pd.DataFrame, shown: pd.DataFrame, masking: Masking) -> pd.Dat
     new_risk = np.minimum(risk * (new_events / new_size) / (events / size), 1)
 
     def width(share: Floats, patients: Floats) -> Floats:
-        """That of the interval of the log cumulative hazard, if nobody were censored."""
+        """The width that the interval of the log cumulative hazard would have without censoring."""
         return np.sqrt(share / (1 - share) / patients) / -np.log1p(-share)
 
     power = (np.log1p(-upper) / np.log1p(-risk)) ** (

@@ -33,7 +33,7 @@ def floats(values: Any) -> Floats:
 
 
 def as_in_a_paper(values: Any) -> Floats:
-    """As a paper prints a figure: two decimals, or two significant digits below 0.1."""
+    """Round as a paper prints a figure: to two decimals, or to two significant digits below 0.1."""
     values = floats(values)
     rounded = np.where(np.abs(values) < 0.1, significant(values, 2), values.round(2))
     return np.where(rounded == 0.05, significant(values, 4), rounded)  # a p-value keeps its side of 0.05

@@ -1,4 +1,4 @@
-"""How well a score predicts a yes-or-no response: discrimination and calibration."""
+"""Judging scores and weights as a whole: discrimination, calibration, and one measure of all balance."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ def general_weighted_difference(values: Floats, treated: Bools, weights: Floats)
 
 
 def _product_moments(values: Floats, weights: Floats) -> Moments:
-    """Of the product of each pair of the columns [1, values], shape (p + 1, p + 1)."""
+    """The moments of the product of each pair of the columns [1, values], of shape (p + 1, p + 1)."""
     used, total = np.flatnonzero(weights), weights.sum()
     first, second = np.zeros((2, values.shape[1] + 1, values.shape[1] + 1))
     for rows in np.array_split(used, len(used) // BLOCK_ROWS + 1):

@@ -14,8 +14,8 @@ import pandas as pd
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.balance import CUTS, distribution_gaps, landmarks, measurements
 from hdps_duck.numerics.design import Design, encode
-from hdps_duck.numerics.distributions import CUTS, distribution_gaps, landmarks, measurements
 from hdps_duck.numerics.logistic import Information, fit_logistic
 
 Knots = Mapping[str, Floats]  # for each number that has a spline

@@ -15,12 +15,12 @@ MANIFEST, PATIENTS = "run.json", "patients"
 SOFTWARE = "hdps-duck"
 USUAL_FILES = ("estimates.csv", "covariates.csv", "balance.csv", "attrition.csv", "report.html", MANIFEST)
 _MARK = ".hdps-duck"  # an empty file, which shows that patients/ is ours until one of our own files does
-# Each command writes all that those before it write, and these are the tables that show it.
+# Each command writes all that those before it write, and more. Its table shows that it ran in a folder.
 _COMMANDS = {"select": "covariates.csv", "run": "estimates.csv", "plasmode": "plasmode.csv"}
 
 
 class OutputFolder(SharedFolder):
-    """Ours are the files that the last run.json lists. Whoever fills a draft writes the next one."""
+    """A run's output folder. Our files are those that its run.json lists, which each draft must hold."""
 
     manifest, state = MANIFEST, ".hdps-duck"
     not_ours = "is not from an earlier run"
@@ -82,7 +82,7 @@ class OutputFolder(SharedFolder):
                 self.patients.rmdir()
 
     def _filled_patients(self) -> bool:
-        """Whether patients/ holds a table that run.json lists, or the seal of our kept models."""
+        """Whether patients/ holds a table that run.json lists, or the manifest of our cached models."""
         is_listed = any(name.startswith(f"{PATIENTS}/") for name in self.own_files())
         return is_listed or (self.patients / CACHE_MANIFEST).is_file()
 

@@ -11,11 +11,11 @@ from hdps_duck.covariates.in_memory import resample
 from hdps_duck.errors import NotEstimable
 from hdps_duck.methods.effects import estimate
 from hdps_duck.methods.method import adjust
-from hdps_duck.methods.risk_curves import risk_curves
 from hdps_duck.numerics.intervals import linear_scale
 from hdps_duck.pipeline.analysis import analyse, with_bootstrap
 from hdps_duck.registry import METHODS
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.topics.curves.tables import risk_curves
 from tests.methods.cases import OUTCOMES, SCORE, TREATED
 from tests.methods.planted import fit, planted
 

@@ -6,10 +6,9 @@ import pytest
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment
 from hdps_duck.methods.effects import estimate
-from hdps_duck.methods.risk_curves import risk_curves
 from hdps_duck.sample import Outcome
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.topics.curves.tables import check_proportional_hazards
+from hdps_duck.topics.curves.tables import check_proportional_hazards, risk_curves
 from tests.methods.cases import OUTCOMES, PATIENTS, SCORE, TREATED, answers
 
 R = answers("curves")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
-from hdps_duck.covariates.rankings import Ranking
+from hdps_duck.covariates.selection import Ranking
 from hdps_duck.errors import InputError
 from hdps_duck.fit import Adjustment, Fit, role_of
 from hdps_duck.methods.learners.learner import Learner

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from hdps_duck.numerics.distributions import distribution_gaps, landmarks
+from hdps_duck.numerics.balance import distribution_gaps, landmarks
 
 
 def test_gaps_are_standardised_differences_of_the_shares_below_each_cut():

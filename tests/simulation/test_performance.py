@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hdps_duck.simulation.plasmode.performance import METRICS, performance
+from hdps_duck.simulation.plasmode.replicates import METRICS, performance
 
 
 def replicates(estimates, measure="mean_difference", truth=1.0, half_width=1.5):

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hdps_duck.covariates.rankings import Ranking
+from hdps_duck.covariates.selection import Ranking
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.design import Design, column_spreads
 from hdps_duck.numerics.penalised import families

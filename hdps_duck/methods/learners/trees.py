@@ -10,7 +10,7 @@ from sklearn.ensemble import (
     RandomForestRegressor,
 )
 
-from hdps_duck.covariates.rankings import Ranking
+from hdps_duck.covariates.selection import Ranking
 from hdps_duck.errors import NotEstimable
 from hdps_duck.methods.learners.learner import Training
 from hdps_duck.methods.learners.outcome_lasso import Response, with_treatment

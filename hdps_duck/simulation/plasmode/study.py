@@ -15,8 +15,7 @@ from hdps_duck.progress import log, stage
 from hdps_duck.results.storage import describe_run
 from hdps_duck.sample import Sample
 from hdps_duck.simulation.plasmode.generator import fit_generator
-from hdps_duck.simulation.plasmode.performance import performance
-from hdps_duck.simulation.plasmode.replicates import Checkpoint, Job, run_replicates
+from hdps_duck.simulation.plasmode.replicates import Checkpoint, Job, performance, run_replicates
 from hdps_duck.simulation.plasmode.settings import PlasmodeSettings
 from hdps_duck.simulation.scenario import validated
 from hdps_duck.study.design import outcome_kind

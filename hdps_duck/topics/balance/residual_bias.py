@@ -18,9 +18,9 @@ from scipy.sparse import csc_array, hstack
 
 from hdps_duck.covariates.selection import build_design
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.balance import landmarks, measurements
 from hdps_duck.numerics.block_matrix import BlockMatrix
 from hdps_duck.numerics.design import Design
-from hdps_duck.numerics.distributions import landmarks, measurements
 from hdps_duck.numerics.survival import at_risk
 from hdps_duck.sample import Outcome, Sample, cases
 
@@ -34,7 +34,7 @@ BANDS = 10
 
 @dataclass(frozen=True)
 class Bias:
-    """In the log ratio or, for a continuous outcome, in its standard deviations. NaN without any event."""
+    """A bias in the log ratio, or in standard deviations of a continuous outcome. NaN without any event."""
 
     value: float
     std_error: float
@@ -90,7 +90,10 @@ class PrognosticScore:
         self._score = self._everyone.times(coefficients * self._is_covariate)
 
     def bias(self, weights: Floats) -> Bias:
-        """Under (n,) weights. Chance enters twice: in who is in which arm, and in the coefficients."""
+        """The bias that is left under (n,) weights.
+
+        Its standard error allows for chance both in who is in which arm and in the model's coefficients.
+        """
         arms = (weights * self._treated, weights * ~self._treated)
         if not (self._has_information and all(arm.any() for arm in arms)):
             return Bias(np.nan, np.nan)

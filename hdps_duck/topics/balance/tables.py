@@ -12,8 +12,7 @@ from hdps_duck import formats
 from hdps_duck.disclosure.blinding import without_predicted_bias
 from hdps_duck.formats import MASKED
 from hdps_duck.numerics.arrays import Bools, Floats
-from hdps_duck.numerics.balance import effective_sample_size, varying
-from hdps_duck.numerics.distributions import CUTS, distribution_gaps, measurements
+from hdps_duck.numerics.balance import CUTS, distribution_gaps, effective_sample_size, measurements, varying
 from hdps_duck.registry import on_first_use
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.study.study import CRUDE, PRIMARY
@@ -87,7 +86,7 @@ def _means(
 def _distributions(
     measured: Mapping[str, Floats], treated: Bools, weights: Floats, limits: Limits
 ) -> Iterator[_Test]:
-    """The same test of each number's shares at or below some cuts, which equal means do not settle."""
+    """The test of `_means`, on each number's shares at or below some cuts. Equal means do not settle it."""
     for name, values in measured.items():
         gaps = distribution_gaps(values, treated, weights)
         yield _Test("distribution", *_worst(gaps.smd, gaps.std_error, CUTS * len(measured), limits), name)
@@ -101,7 +100,7 @@ def _bias(score: PrognosticScore, weights: Floats, limits: Limits) -> _Test:
 
 
 def _std_error(treated: Bools, weights: Floats) -> float:
-    """Of a standardised difference between two arms that are alike."""
+    """The standard error of a standardised difference between two arms that are alike."""
     sizes = [effective_sample_size(weights[arm]) for arm in (treated, ~treated)]
     return float(np.sqrt(1 / sizes[0] + 1 / sizes[1])) if all(sizes) else np.nan
 
@@ -120,7 +119,7 @@ def _worst(smd: Floats, std_error: Floats, tests: int, limits: Limits) -> tuple[
 
 
 def value_and_limit(test: Any) -> tuple[str, str]:
-    """Of a row of `balance_tests`, with the digits that show on which side of its limit the value lies."""
+    """The two figures of a row of `balance_tests` as text, with enough digits to tell them apart."""
     is_close = formats.number(test.value, 2) == formats.number(test.limit, 2) and test.value != test.limit
     decimals = 3 if is_close else 2
     value = formats.beside(test.value, test.limit, decimals)

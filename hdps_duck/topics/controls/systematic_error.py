@@ -15,7 +15,7 @@ WIDEST = 20.0  # a bound beyond this log ratio is infinite
 
 @dataclass(frozen=True)
 class ErrorModel:
-    """Without sampling error, an estimate is normal with a mean and an SD that are lines in the truth."""
+    """Systematic error: an estimate is normal, with a mean and an SD that are linear in the true effect."""
 
     mean: float
     sd: float
@@ -24,7 +24,7 @@ class ErrorModel:
 
     @property
     def expected_absolute_error(self) -> float:
-        """That of an estimate whose truth is no effect: the mean of a folded normal distribution."""
+        """The expected size of the error when the truth is no effect: the mean of a folded normal."""
         if self.sd == 0:
             return abs(self.mean)
         ratio = self.mean / self.sd / math.sqrt(2)
@@ -85,7 +85,7 @@ def fit_null(estimates: Floats, std_errors: Floats) -> ErrorModel:
 
 
 def fit_error_model(estimates: Floats, std_errors: Floats, truths: Floats) -> ErrorModel:
-    """The same for negative and positive controls together."""
+    """The maximum-likelihood model of systematic error, from negative and positive controls together."""
     top = float(truths.max())
     means, sds = _fit(estimates, std_errors, np.column_stack([1 - truths / top, truths / top]))
     return ErrorModel(means[0], sds[0], (means[1] - means[0]) / top, (sds[1] - sds[0]) / top)

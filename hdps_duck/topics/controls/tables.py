@@ -88,7 +88,7 @@ def _control(
 
 
 def _rows(control: FittedSample, true_ratio: float) -> pd.DataFrame:
-    """Only ratios are kept, since differences in the risks of unlike outcomes share no scale."""
+    """The estimates of one control. Only ratios are kept, since risk differences share no scale."""
     sample, table = control.sample, rerun_table(control)
     known = table["measure"].map(is_ratio)
     if true_ratio > 1:
@@ -111,7 +111,7 @@ def null_table(run: Run, _: None) -> pd.DataFrame:
 
 
 def _null(controls: pd.DataFrame, minimum: int) -> Row:
-    """Intervals use the positive controls if there are enough, and otherwise assume the error is constant."""
+    """Fit the error to one group of controls. Without enough positive ones, it is taken to be constant."""
     usable = controls[controls["status"] == "ok"]
     negatives, positives = usable[usable["true_ratio"] == 1], usable[usable["true_ratio"] > 1]
     if positives["control"].nunique() < minimum:

@@ -101,7 +101,7 @@ def e_value(risk_ratio: float) -> float:
 
 
 def e_value_of_interval(lower: float, upper: float) -> float:
-    """That of the limit nearer to no effect, or 1 if the interval holds no effect."""
+    """The E-value of the limit that is nearer to no effect, or 1 if the interval includes no effect."""
     return e_value(min(max(1.0, lower), upper))
 
 
@@ -120,8 +120,8 @@ def as_risk_ratio(measure: str, value: float, *, rare: bool = True, sd: float = 
 def strength_table(fitted: FittedSample) -> pd.DataFrame:
     """For each predefined covariate, the crude ratios that `covariates` holds for the empirical ones.
 
-    A covariate whose 2x2 tables have an empty cell is left out.
-    `smallest_cell` is the least count above 0 in the 2x2 tables of any level of the same column.
+    A covariate whose 2x2 tables have an empty cell is left out. For masking, `smallest_cell` is the least
+    count above 0 in the 2x2 tables of any level of the same column.
     """
     sample = fitted.sample
     groups = 2 * sample.treated + cases(sample.outcome, sample.treated)

@@ -47,7 +47,7 @@ def missing_table(fitted: FittedSample) -> pd.DataFrame:
 
 
 def incidence_table(fitted: FittedSample) -> pd.DataFrame:
-    """Unadjusted. Follow-up is in years at risk, and a continuous outcome has a mean in place of events."""
+    """A row for each arm. Follow-up is in years at risk; a continuous outcome has a mean and no events."""
     rows = [
         {"arm": arm, "patients": rows.sum()} | _incidence(fitted.sample.outcome.take(rows))
         for arm, rows in fitted.arms

@@ -104,7 +104,7 @@ def _optimism(models: dict[str, FittedModel]) -> pd.DataFrame:
 def period_table(
     earlier: Study, settings: Historical, past: Sample, then: pd.DataFrame, now: pd.DataFrame
 ) -> pd.DataFrame:
-    """One row. It stops the run if historical follow-up reaches the concurrent period, unless allowed."""
+    """The row of `risk_periods`. Follow-up into the concurrent period stops the run, unless allowed."""
     entry = pd.to_datetime(then.loc[past.entries, "index_date"])
     ends, start = _ends(earlier, settings, past, entry), pd.to_datetime(now["index_date"]).min()
     reaching = None if pd.isna(start) or ends.isna().any() else int((ends >= start).sum())

@@ -8,11 +8,11 @@ import pytest
 
 from hdps_duck.methods.doubly_robust.estimators import aipw, target
 from hdps_duck.methods.doubly_robust.outcome_model import Hazard, Predictions, at_horizon, exits
-from hdps_duck.methods.risk_curves import risk_curves
 from hdps_duck.numerics.survival import BaselineHazard
 from hdps_duck.pipeline.analysis import analyse
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.topics.curves.tables import risk_curves
 
 REFERENCE = Path(__file__).parents[2] / "reference" / "tmle"
 PATIENTS = pd.read_csv(REFERENCE / "patients.csv")

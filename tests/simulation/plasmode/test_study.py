@@ -9,7 +9,7 @@ import pytest
 import hdps_duck
 from hdps_duck import cli
 from hdps_duck.errors import InputError
-from hdps_duck.pipeline import study as replicates
+from hdps_duck.pipeline import analysis as replicates
 from hdps_duck.report.contents import contents, view_of
 from hdps_duck.simulation import Scenario, simulate, write_simulation
 from hdps_duck.simulation.plasmode import replicates as plasmode_replicates
