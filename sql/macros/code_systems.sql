@@ -50,7 +50,8 @@
 
 
 {% macro hdps_system_scans() %}
-    {#- The scans that may hold several coding systems, each with the parts of the lists that must cover them all. #}
+    {#- The scans whose records may be in several coding systems. Each has the parts of those lists that must
+        have codes of every such system. #}
     {% set lists = hdps_code_lists() | selectattr('every_system') | rejectattr('role', 'in', ['study_drugs', 'left_out']) | list %}
     {% set scans = {} %}
     {% for name, scan in hdps_scans(lists).items() if scan.dimension.every_system and not scan.dimension.result %}

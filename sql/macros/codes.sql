@@ -1,7 +1,8 @@
 {# How a dimension compares and shortens its codes. spelling.sql has the spellings of each kind of code. #}
 
 {% macro hdps_coding(dimension) %}
-    {#- `case_sensitive` stays none where the dimension has not said which kind of code it holds. `digits` is the
+    {#- What a dimension's `coding` implies. `case_sensitive` stays none if nothing says whether case matters.
+        `digits` is the
         length of an ICD-9 category, where the dimension says whether it holds diagnoses or procedures. #}
     {% set family, case_sensitive, digits = hdps_choice('coding', dimension.coding or 'none', {
         'none': ('none', none, none),
@@ -89,7 +90,7 @@
 
 
 {% macro hdps_excludes(dimension, code) -%}
-    {#- Whether `exclude` leaves out a word or a concept. An excluded word takes the pairs that hold it. -#}
+    {#- Whether `exclude` leaves out a word or a concept. A pair of words is left out if either word is. -#}
     {%- set words = [hdps_extract(code, '^([^ ]+) '), hdps_extract(code, ' ([^ ]+)$')] if dimension.text else [] -%}
     {%- set by_length = {} -%}
     {%- for text in (hdps_list(dimension.exclude) + (hdps_drug_names() if dimension.text else [])) | map('string') | map('trim') -%}
@@ -120,10 +121,15 @@
 {% endmacro %}
 
 
-{% macro hdps_leading_segments(code, segments) -%}
-    {#- So many leading segments of a dotted code. -#}
-    coalesce({{ hdps_extract(code, '^([^.]*([.][^.]*){0,' ~ (segments | int - 1) ~ '})') }}, {{ code }})
-{%- endmacro %}
+{% macro hdps_leading_segments(code) %}
+    {#- The leading segments of a dotted code where the column `dimension` names one with `segments`, or else the code. #}
+    {% set branches = [] %}
+    {% for name, dimension in hdps_read_dimensions().items() if dimension.segments %}
+        {% set leading = hdps_extract(code, '^([^.]*([.][^.]*){0,' ~ (dimension.segments | int - 1) ~ '})') %}
+        {% do branches.append('when ' ~ hdps_literal(name) ~ ' then ' ~ leading) %}
+    {% endfor %}
+    {{ return('coalesce(case dimension ' ~ branches | join(' ') ~ ' end, ' ~ code ~ ')' if branches else code) }}
+{% endmacro %}
 
 
 {% macro hdps_excluding_dimensions() %}

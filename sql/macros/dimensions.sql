@@ -1,8 +1,9 @@
 {# What follows from a dimension's settings. `dimension` is one of the values of hdps_dimensions(). #}
 
 {% macro hdps_dimension(given, name=none, blocks={}) %}
-    {#- The settings with their defaults. Several code columns are read as one, under names of our own. Given its
-        name and all the study's `blocks`, it also has what follows from those. #}
+    {#- One dimension's settings with their defaults. Given its name and the `blocks` of all dimensions, it also
+        has what hdps_in_study adds. With `wide` or `other_codes`, `stacked` lists a code and a count for each column,
+        which hdps_stack turns into the two columns hdps_code and hdps_count. #}
     {% set dimension = hdps_with_defaults(given, {
         'id': none, 'code': 'code', 'other_codes': [], 'code_type': 'text', 'count': none, 'wide': [],
         'date': none, 'lookback_days': 365, 'include_index_day': none, 'windows': {}, 'ever': false,
@@ -35,7 +36,8 @@
 
 
 {% macro hdps_in_study(dimension, given, name, blocks) %}
-    {#- What a dimension's settings come to in this study. It refuses those that need a look at the table. #}
+    {#- The settings of a dimension that depend on the rest of the study, or follow from its others. It refuses
+        a missing `date` and a pattern of columns, because SQL cannot look at a table to settle those. #}
     {% if 'date' not in given and not given.get('wide') %}
         {{ exceptions.raise_compiler_error(
             'dimensions.' ~ name ~ ': write `date: COLUMN`, or `date: none` if every record should count.'
@@ -53,8 +55,8 @@
 
 
 {% macro hdps_includes_index_day(block) %}
-    {#- Whether a dimension or a code list counts the index day: as it says, or else as the cohort says, or else
-        where the cohort is built from `arms`. #}
+    {#- Whether a dimension or a code list counts the index day. Its own setting decides, or else the cohort's.
+        If neither says, the day counts in a cohort that is built from `arms`. #}
     {% set cohort = var('cohort', {}) %}
     {% set answers = [block.get('include_index_day'), cohort.get('include_index_day')] | select('boolean') | list %}
     {{ return(answers[0] if answers else true if cohort.get('arms') else false) }}
@@ -70,17 +72,18 @@
 
 {% macro hdps_windows(dimension) %}
     {#- A dimension's windows. Each has the name under which it is ranked, and its nearest and furthest day before
-        the index date. A window over all history has no furthest day. #}
+        the index date. A window over all history reaches back as far as an integer can. #}
     {% set name, first, windows = dimension.name, 0 if dimension.include_index_day else 1, [] %}
+    {% set no_limit = 2147483647 %}
     {% for suffix, days in (dimension.windows or {none: dimension.lookback_days}).items() %}
         {% set nearest, furthest = days if hdps_list(days) | length == 2 else (first, days) %}
         {% do windows.append({
             'name': name if suffix is none else name ~ '_' ~ suffix, 'kind': 'code',
-            'nearest': nearest | int, 'furthest': none if furthest == 'all' else furthest | int,
+            'nearest': nearest | int, 'furthest': no_limit if furthest == 'all' else furthest | int,
         }) %}
     {% endfor %}
     {% if dimension.ever %}
-        {% do windows.append({'name': name ~ '_ever', 'kind': 'ever', 'nearest': first, 'furthest': none}) %}
+        {% do windows.append({'name': name ~ '_ever', 'kind': 'ever', 'nearest': first, 'furthest': no_limit}) %}
     {% endif %}
     {{ return(windows) }}
 {% endmacro %}
@@ -94,20 +97,4 @@
         {% do names.append(' quantile ' ~ (number + 1) ~ ' of ' ~ dimension.result.quantiles) %}
     {% endfor %}
     {{ return(names) }}
-{% endmacro %}
-
-
-{% macro hdps_lookbacks() %}
-    {#- The windows of all the dimensions that yield candidates, each with the condition that a record so many
-        `days_before` the index date must meet. A dimension without dates has been windowed by its maker. #}
-    {% set lookbacks = [] %}
-    {% for name, dimension in hdps_dimensions().items() %}
-        {% for window in hdps_windows(dimension) %}
-            {% set days = '1 = 1' if dimension.date is none
-                else 'days_before >= ' ~ window.nearest if window.furthest is none
-                else 'days_before between ' ~ window.nearest ~ ' and ' ~ window.furthest %}
-            {% do lookbacks.append({'dimension': hdps_literal(name), 'days': days}) %}
-        {% endfor %}
-    {% endfor %}
-    {{ return(lookbacks) }}
 {% endmacro %}

@@ -35,35 +35,64 @@
             arm
         from {{ entries }}
         where arm is not null
+    ),
+
+    arms as (
+        select
+            arm,
+            count(*) as patients
+        from entries
+        group by arm
+    ),
+
+    matches as (
+        select
+            ids.study_key,
+            entries.arm,
+            count(*) as matched,
+            {{ hdps_count_if('ids.is_counted = 1') }} as counted
+        from entries
+        inner join ids on entries.patient_id = ids.patient_id
+        group by ids.study_key, entries.arm
     )
 
     select
         sizes.study_key,
-        entries.arm,
-        count(*) as patients,
-        count(ids.patient_id) as matched,
-        {{ hdps_count_if('ids.is_counted = 1') }} as counted,
-        {{ hdps_count_if('ids.patient_id is null and others.patient_id is not null') if is_text else 0 }} as respelt,
-        {{ 'min(case when ids.patient_id is null then others.patient_id end)' if is_text else hdps_cast('null', 'text') }} as respelt_id,
+        arms.arm,
+        arms.patients,
+        coalesce(matches.matched, 0) as matched,
+        coalesce(matches.counted, 0) as counted,
+        {{ 'coalesce(respellings.respelt, 0)' if is_text else 0 }} as respelt,
+        {{ 'respellings.respelt_id' if is_text else hdps_cast('null', 'text') }} as respelt_id,
         sizes.table_ids,
         sizes.table_records,
         sizes.without_id
     from sizes
-    cross join entries
-    left join ids on sizes.study_key = ids.study_key and entries.patient_id = ids.patient_id
+    cross join arms
+    left join matches on sizes.study_key = matches.study_key and arms.arm = matches.arm
     {%- if is_text %}
     left join (
         select
-            ids.study_key,
-            {{ hdps_loose_id('ids.patient_id') }} as loose_id,
-            min({{ hdps_bytewise('ids.patient_id') }}) as patient_id
-        from ids
-        left join entries on ids.patient_id = entries.patient_id
-        where entries.patient_id is null
-        group by ids.study_key, {{ hdps_loose_id('ids.patient_id') }}
-    ) as others on sizes.study_key = others.study_key and {{ hdps_loose_id('entries.patient_id') }} = others.loose_id
+            others.study_key,
+            entries.arm,
+            count(*) as respelt,
+            min(others.patient_id) as respelt_id
+        from entries
+        inner join (
+            select
+                ids.study_key,
+                {{ hdps_loose_id('ids.patient_id') }} as loose_id,
+                min({{ hdps_bytewise('ids.patient_id') }}) as patient_id
+            from ids
+            left join entries on ids.patient_id = entries.patient_id
+            where entries.patient_id is null
+            group by ids.study_key, {{ hdps_loose_id('ids.patient_id') }}
+        ) as others on {{ hdps_loose_id('entries.patient_id') }} = others.loose_id
+        left join ids on others.study_key = ids.study_key and entries.patient_id = ids.patient_id
+        where ids.patient_id is null
+        group by others.study_key, entries.arm
+    ) as respellings on sizes.study_key = respellings.study_key and arms.arm = respellings.arm
     {%- endif %}
-    group by sizes.study_key, entries.arm, sizes.table_ids, sizes.table_records, sizes.without_id
 {%- endmacro %}
 
 
@@ -73,7 +102,8 @@
 
 
 {% macro hdps_misread_ids(joins) -%}
-    {#- The tables of a query over hdps_id_joins that miss many patients through their ids, with the reason. -#}
+    {#- For each table in a query over hdps_id_joins, a `problem` if it misses many patients because its ids are
+        spelt otherwise or are missing. The problem is null if it does not. -#}
     select
         study_key,
         case
@@ -137,7 +167,8 @@
 
 
 {% macro hdps_joined_dimensions() %}
-    {#- The plain dimensions whose join is checked: those of candidates, and those of any list but the arms'. #}
+    {#- The dimensions outside a CDM whose join with the cohort is checked: those that yield candidates or that a
+        list reads. One from which the arms are found is left out, since the cohort comes from it. #}
     {% set read, drugs, dimensions = [], [], {} %}
     {% for list in hdps_code_lists() if list.role != 'study_drugs' %}
         {% do (drugs if list.role == 'arms' else read).extend(list.parts | map(attribute='source')) %}

@@ -1,7 +1,8 @@
 {# The looser ways of reading a code by which hdps_near_misses finds what a list misses through its spelling. #}
 
 {% macro hdps_loose_codes() %}
-    {#- By the name of each reading, what it makes of a row of hdps_with_spellings. Null where it does not apply. #}
+    {#- Each loose reading by name, with the SQL that reads a row of hdps_with_spellings in that way. The SQL gives
+        null where the reading does not apply. A reading is a list of conditions, each with the code that it leads to. #}
     {% set has_digit = 'is_number or ' ~ hdps_starts_with_digit('substr(written, 2, 1)') ~ ' or ' ~ hdps_starts_with_digit('substr(written, 3, 1)') %}
     {% set may_be_icd = "(coding like 'icd%' or (coding = 'none' and written not like '%._%._%' and length(written) <= 12 and (" ~ has_digit ~ ')))' %}
     {% set may_be_ndc = "(coding in ('none', 'ndc') and is_number and length(written) >= 6 and written not like '%.%')" %}
@@ -84,6 +85,7 @@
 
 
 {% macro hdps_list_place(alias) -%}
-    {#- The key of the study file under which a listed code stands. It reads a left join to hdps_list_rows as `lists`. -#}
+    {#- Where in the study file a listed code is written, such as `outcomes.bleed`.
+        It reads a left join to hdps_list_rows as `lists`. -#}
     coalesce(lists.study_key, 'dimensions.' || {{ alias }}.dimension || '.' || {{ alias }}.list_role)
 {%- endmacro %}

@@ -32,7 +32,8 @@
 
 {% macro hdps_ref_if_used(model) %}
     {#- `ref(model)` where the study uses the model, and otherwise no rows under the columns that are read of it.
-        A query can then join it without a branch of Jinja. #}
+        A query can then join it without a branch of Jinja. Without `distinct`, PostgreSQL would have to plan that
+        join as a nested loop, which our settings penalise so heavily that it would plan the other joins blindly. #}
     {% if hdps_is_used(model) %}{{ return(ref(model)) }}{% endif %}
     {% set types = {} %}
     {% for column in {
@@ -47,7 +48,7 @@
     }[model] %}
         {% do types.update({column: 'text'}) %}
     {% endfor %}
-    {{ return('(' ~ hdps_no_rows(**types) ~ ')') }}
+    {{ return('(select distinct * from (' ~ hdps_no_rows(**types) ~ ') as unused)') }}
 {% endmacro %}
 
 

@@ -52,7 +52,8 @@
 
 
 {% macro hdps_unless_real(value, block, kind='date') %}
-    {#- A date, or null if the block's `real_dates` vouches for it. A CDM's tables take that setting from `omop`. #}
+    {#- A date that may be a placeholder, or null if the block's `real_dates` says that it is real.
+        A CDM's tables take that setting from `omop`. #}
     {% set is_cdm = block.get('domain') or not hdps_is_own_table(block) %}
     {% set listed = hdps_list((hdps_omop_settings() if is_cdm else block).get('real_dates')) %}
     {% if 'all' in listed %}{{ return(hdps_cast('null', 'integer' if kind == 'year' else 'date')) }}{% endif %}
@@ -70,10 +71,11 @@
 
 
 {% macro hdps_placeholder_problems(study_key, column, ranges, role='optional') -%}
-    {#- A check's row, if the one row of the query `ranges` shows a placeholder. A `required` column cannot be blank,
-        a `start` of cover cannot either and may well be long ago, and an `end` of cover may be open.
-        A day zero is a placeholder where five years pass before any other date. Dates that all lie
-        between 2100 and 2250 have been shifted to hide them, as those of MIMIC are. -#}
+    {#- A check's row if the query `ranges`, which gives the aggregates of hdps_date_range, shows a placeholder.
+        `role` says what the column is. One that is `required` may not be blank. Nor may a `start` of cover, which
+        may well be long ago. An `end` of cover may be far in the future, to mean that it is open.
+        One of the `zero_days` is a placeholder if five years pass before any other date. Dates that all lie between
+        2100 and 2250 are no placeholders: they have been shifted for privacy, as those of MIMIC are. -#}
     {%- set limits = hdps_placeholder_limits() -%}
     select
         {{ hdps_literal(study_key) }} as study_key,
@@ -98,7 +100,8 @@
 
 
 {% macro hdps_placeholder_message(column, value, day, may_be_blank) -%}
-    {#- The message for a `value` of a column, which the settings know as the date `day`, if that is not null.
+    {#- The message for a placeholder `value` of a column. `day` is the date that the user would list in a setting
+        to deal with it, or null if no date stands for it.
         A date centuries ahead cannot be real, so the message does not offer to take it as it stands. -#}
     {%- set listed = 'coalesce(' ~ hdps_cast(day, 'text') ~ ", '%s')" -%}
     {{ hdps_message('the column ' ~ column ~ ' holds ', value, ', which is a placeholder for a date that is not known. ') }}

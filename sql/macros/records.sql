@@ -40,13 +40,12 @@
 {% endmacro %}
 
 
-{% macro hdps_on_days_of_code(dimension) -%}
-    {#- A further condition where a dimension's codes do not all count on every day of its lookback: it has
-        several windows, or a study drug's code must skip the index day. `code_keys` is hdps_code_lookup. -#}
-    {%- if hdps_windows(dimension) | length > 1 or hdps_recodes_drugs(dimension) -%}
-        and records.days_before between code_keys.nearest_day and code_keys.furthest_day
-    {%- endif -%}
-{%- endmacro %}
+{% macro hdps_on_days_of_code(dimension) %}
+    {#- Whether a record is from a day on which its row of hdps_code_lookup, under the alias `code_keys`, counts.
+        That is every day of the lookback, unless there are several windows or a study drug must skip the index day. #}
+    {% set differs = hdps_windows(dimension) | length > 1 or hdps_recodes_drugs(dimension) %}
+    {{ return('records.days_before between code_keys.nearest_day and code_keys.furthest_day' if differs else '1 = 1') }}
+{% endmacro %}
 
 
 {% macro hdps_is_main_code(dimension) -%}
@@ -66,21 +65,16 @@
 {%- endmacro %}
 
 
-{% macro hdps_cohort_if(query) -%}
-    {#- hdps_cohort if the query, which has at most one row, has one, and otherwise nobody. An engine that joins
-        records to nobody stops without reading them. -#}
-    (select entries.* from {{ ref('hdps_cohort') }} as entries cross join ({{ query }}) as gate)
+{% macro hdps_has_rows(query) -%}
+    {#- A condition that the engine tests once, before it reads any record. -#}
+    (select count(*) from ({{ query }}) as found) > 0
 {%- endmacro %}
 
 
-{% macro hdps_counts_by_kind() -%}
-    {#- The counts of every dimension, from the views that count plain codes, test results and words. -#}
-    {%- for model in ['hdps_plain_counts', 'hdps_result_counts', 'hdps_note_counts'] if hdps_is_used(model) %}
-        {{ 'union all' if not loop.first }}
-        select dimension, entry_key, code_key, times as records from {{ ref(model) }}
-    {%- else %}
-        {{ hdps_no_rows(dimension='text', entry_key='integer', code_key='integer', records='integer') }}
-    {%- endfor %}
+{% macro hdps_cohort_if(query) -%}
+    {#- hdps_cohort if the query has a row, and otherwise nobody. An engine that joins records to nobody stops
+        without reading them. -#}
+    (select * from {{ ref('hdps_cohort') }} where {{ hdps_has_rows(query) }})
 {%- endmacro %}
 
 

@@ -1,8 +1,8 @@
 {# Claims that were reversed. A row with a negative supply, quantity or count cancels its original. #}
 
 {% macro hdps_signed_columns(given, blocks) %}
-    {#- The columns whose negative values mark a reversal, the one that gives a claim's size first. Another dimension
-        of the same table may be the one that names them. #}
+    {#- Finds the `signed_columns`, whose negative values mark a reversal, and the `size_column`, whose value a
+        reversal shares with its claim. A column that another dimension of the same table names counts too. #}
     {% set columns = [] %}
     {% set siblings = blocks.values() | select | selectattr('from', 'defined') | selectattr('from', 'eq', given['from']) | list %}
     {% for key in ('quantity', 'days_supply') %}
@@ -42,6 +42,7 @@
 
 
 {% macro hdps_reversal_totals() -%}
+    {#- For each dimension, how many reversals it has, and how many claims they cancel. -#}
     select
         dimension,
         {{ hdps_sum('case when is_reversal then copies else 0 end') }} as reversals,

@@ -16,17 +16,20 @@
 {% endmacro %}
 
 
-{% macro hdps_rows_of(block) -%}
-    {#- What follows `from`: the table under the alias `given`, and a `where` with its filter. -#}
+{% macro hdps_rows_of(block, condition=none) -%}
+    {#- What follows `from`: the table under the alias `given`, and a `where` with its filter and any further
+        condition. A row whose count is 0 is no record. PostgreSQL plans a union better if a part has no needless `where`. -#}
+    {%- set conditions = ['coalesce(' ~ hdps_column(block.count, 'double') ~ ', 1) != 0'] if block.get('count') else [] -%}
+    {%- for column, values in block.get('filter', {}).items() -%}
+        {%- do conditions.append(hdps_column(column, 'text') ~ ' in (' ~ hdps_literals(hdps_spellings(values)) ~ ')') -%}
+    {%- endfor -%}
+    {%- do conditions.append(condition) if condition -%}
     {%- if block.get('stacked') -%}
         ({{ hdps_stack(hdps_relation(block['from']), block.stacked, hdps_quote(block.code), hdps_quote(block.count)) }}) as given
     {%- else -%}
         {{ hdps_relation(block['from']) }} as given
     {%- endif %}
-    where {{ 'coalesce(' ~ hdps_column(block.count, 'double') ~ ', 1) != 0' if block.get('count') else '1 = 1' }}
-    {%- for column, values in block.get('filter', {}).items() %}
-        and {{ hdps_column(column, 'text') }} in ({{ hdps_literals(hdps_spellings(values)) }})
-    {%- endfor %}
+    {{- '\n    where ' ~ conditions | join(' and ') if conditions }}
 {%- endmacro %}
 
 

@@ -1,8 +1,9 @@
 {# The ways in which national data spell one code. SQL Server has no regular expressions, so none is used. #}
 
 {% macro hdps_with_spellings(rows) -%}
-    {#- These rows, with their trimmed code `written` as an ICD code, as an NDC, and as their `coding` reads it.
-        They also have `case_rule`, `category_digits`, `system_prefix` and `is_prefix`, for the start of a code. -#}
+    {#- Adds to a query the spellings of its trimmed code `written`: `icd_code`, `ndc_code`, `full_code` as the row's
+        `coding` reads it, and `comparable_code`, which is in capitals unless case matters. The query must also have
+        `case_rule`, `category_digits`, `system_prefix`, and `is_prefix`, which says that a code is only a start. -#}
     select
         cased.*,
         case when cased.case_rule = 'matters' then cased.full_code else upper(cased.full_code) end as comparable_code
@@ -63,8 +64,8 @@
 
 
 {% macro hdps_ndc_code() -%}
-    {#- The 11 digits of a National Drug Code. Its hyphens show which of three parts lacks a zero. Digits alone
-        have lost theirs at the start. -#}
+    {#- The 11 digits of a National Drug Code. Its hyphens show which of its three parts lacks a zero. A short code
+        without hyphens is taken to have lost its zeros at the start. -#}
     {%- set code = "replace(unmarked.typed, '*', '0')" -%}
     replace(case
         when not unmarked.is_number then unmarked.typed
@@ -107,7 +108,7 @@
 
 
 {% macro hdps_stripped(trim, text, character) -%}
-    {#- A text that has no blanks, less a character at the end that `trim` names: `ltrim` or `rtrim`. -#}
+    {#- Removes every copy of a character from one end of a text that has no blanks. `trim` is `ltrim` or `rtrim`. -#}
     replace({{ trim }}(replace({{ text }}, '{{ character }}', ' ')), ' ', '{{ character }}')
 {%- endmacro %}
 
@@ -124,7 +125,7 @@
 
 {% macro hdps_lists_of_codes() %}
     {#- The codes that the study file lists for those dimensions, by dimension, list, part and role. The study
-        drugs are also listed for each dimension that they leave, where `is_own` is false. #}
+        drugs are also listed for each other dimension whose candidates they are taken out of. `is_own` is then false. #}
     {% set dimensions, parts, typed = hdps_cleaned_dimensions(), {}, [] %}
     {% for name, left_out in hdps_left_out_parts().items() if name in dimensions and not dimensions[name].domain %}
         {% for part in left_out %}{% do parts.update({(name, part.key, part.number): part}) %}{% endfor %}
@@ -167,7 +168,8 @@
 
 
 {% macro hdps_has_partial_codes(dimension) %}
-    {#- Whether a dimension's labels name codes that are cut so short that no lost zeros may be added to them. #}
+    {#- Whether a dimension cuts its codes so short that its label file lists only the starts of codes. Such a
+        start must not be padded with zeros, as a whole code that had lost them would be. #}
     {{ return(dimension.truncate and (dimension.coding == 'ndc' or (dimension.truncate | int < 3 and dimension.coding != 'read'))) }}
 {% endmacro %}
 

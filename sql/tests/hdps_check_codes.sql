@@ -1,7 +1,8 @@
 -- Counts are whole numbers, a mapping table fits its dimension, and `exclude` names no group.
 {% set dimensions, mapped = hdps_dimensions().values(), [] %}
 {% for dimension in dimensions if hdps_min_mapped(dimension) %}{% do mapped.append(dimension.name) %}{% endfor %}
-{% set may_name_groups = dimensions | selectattr('map') | selectattr('exclude') | selectattr('has_spellings') | rejectattr('domain') | list %}
+{% set may_name_groups = dimensions | selectattr('map') | selectattr('exclude') | selectattr('has_spellings')
+    | rejectattr('domain') | list %}
 {% set has_counts = dimensions | selectattr('count') | list or (dimensions and hdps_may_be_replaced('hdps_stg_records')) %}
 {{ config(enabled=true if has_counts or mapped or may_name_groups else false, meta={'after': 'hdps_code_map'}) }}
 

@@ -19,7 +19,7 @@
         {{ hdps_placeholder_problems(study_key, name, 'select ' ~ hdps_date_range(column, enrolment) ~ ' from spans', role) }}
     {% endfor %}
     {% if not is_omop and enrolment.by is none %}
-        {# Chance seldom puts three ends on a first. The latest may be another day, where the data stop. #}
+        {# Three periods seldom end on the first of a month by chance. The latest end may be any day, where the data stop. #}
         union all
         select
             'enrolment' as study_key,

@@ -1,6 +1,6 @@
--- No dimension fails for one arm, or for many patients through their ids. A sparse table passes, and so does one of
--- a whole database. One that has about as many ids as the cohort, several records for each, and yet lacks many of the
--- cohort's ids has others in their place.
+-- Every dimension joins the cohort: no arm lacks the records that another has, and few patients are missed through
+-- their ids. A sparse table passes, and so does the table of a whole database. But if a table has about as many ids
+-- as the cohort, with several records for each, and yet lacks many of the cohort's, then it spells those otherwise.
 {% set joined, coded, listed = hdps_joined_dimensions(), [], [] %}
 {% for name, dimension in hdps_dimensions().items() if dimension.every_arm %}
     {% do coded.append(name) if dimension.min_matched or dimension.domain %}
@@ -19,7 +19,7 @@
         arm,
         patients,
         counted
-    from {{ ref('hdps_coverage') }}
+    from {{ ref('hdps_coverage') if coded }}
     where dimension in ({{ hdps_literals(coded) }})
 {% endset %}
 {% for rows, what in [

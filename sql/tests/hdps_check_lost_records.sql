@@ -4,7 +4,9 @@
     {% do dated.append(name) if dimension.date and dimension.undated is none %}
     {% do mapped.update({name: dimension}) if hdps_min_mapped(dimension) %}
 {% endfor %}
-{{ config(enabled=true if dated or mapped else false, meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}) }}
+{{ config(
+    enabled=true if dated or mapped else false, meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}
+) }}
 
 select
     'dimensions.' || dimension as study_key,

@@ -17,7 +17,7 @@
             select distinct
                 {{ hdps_id(patients) }} as patient_id,
                 {{ born }} as born
-            from {{ hdps_rows_of(patients) }} and {{ hdps_id(patients) }} {{ may_enter }}
+            from {{ hdps_rows_of(patients, hdps_id(patients) ~ ' ' ~ may_enter) }}
         ) as known
         where born is not null
         group by born
@@ -63,7 +63,7 @@
     {% set deaths = hdps_people_table('deaths') %}
     {% set ranges %}
         select {{ hdps_date_range(hdps_column(deaths.date, 'date'), deaths) }}
-        from {{ hdps_rows_of(deaths) }} and {{ hdps_id(deaths) }} {{ may_enter }}
+        from {{ hdps_rows_of(deaths, hdps_id(deaths) ~ ' ' ~ may_enter) }}
     {% endset %}
     union all
     {{ hdps_placeholder_problems('omop: death' if is_omop else 'deaths', deaths.date, ranges) }}

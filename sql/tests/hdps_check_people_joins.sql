@@ -1,5 +1,5 @@
--- Nearly everyone of each arm who may enter is in the tables of patients and enrolment. Deaths are few, so they fail
--- only by their ids, by missing one arm, or where a table of many deaths shares no id with the study's other tables.
+-- Nearly everyone of each arm who may enter is in the tables of patients and enrolment. Few patients die, so the
+-- table of deaths fails only if its ids are misspelt, if it lacks one arm, or if it is large and shares no id with the others.
 {% set tables = hdps_joined_people() %}
 {{ config(enabled=tables | length > 0, meta={'after': 'hdps_entries'}) }}
 {% set joins = ref('hdps_people_joins') %}

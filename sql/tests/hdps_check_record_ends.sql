@@ -1,5 +1,5 @@
--- Follow-up does not run well past the end of the records, where no outcome could be seen. A `study_end` is the
--- user's own word on when the data end, so with one this is a note.
+-- Follow-up does not run well past the end of the records, where no outcome could be seen. If the user has said with
+-- `study_end` when the data end, this only warns.
 {% set sources, study_end = hdps_outcome_sources(), hdps_cohort_settings().study_end %}
 {{ config(enabled=sources | length > 0, severity='warn' if study_end else 'error', meta={'after': 'hdps_outcomes'}) }}
 

@@ -1,6 +1,6 @@
 -- The washout does not reach well before the start of the records, where earlier use of a study drug could not be
 -- seen. The sign is that the first entrants have no record of any code in the first quarter of their washout,
--- while later ones do, by the rule of the macro hdps_ends_of_absence. `data_start` is the user's own word on this.
+-- while later ones do, by the rule of the macro hdps_ends_of_absence. A study that gives `data_start` is not checked.
 {% set cohort = hdps_cohort_settings() %}
 {% set washout, tables = cohort.washout_days | int, hdps_tables_of(hdps_code_lists(['arms'])) %}
 {% set is_needed = true if tables and washout and not cohort.data_start else false %}

@@ -1,5 +1,8 @@
 -- Each dimension has records, its ids are the cohort's, and some of its codes are inside the window.
-{{ config(enabled=hdps_dimensions_with('min_matched') | length > 0, meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}) }}
+{{ config(
+    enabled=hdps_dimensions_with('min_matched') | length > 0,
+    meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}
+) }}
 
 with cohort as (
     select

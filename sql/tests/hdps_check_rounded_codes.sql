@@ -1,6 +1,6 @@
--- No code of a dimension's records, map, labels or lists has been rounded. A rounded code is in scientific
--- notation, or it is the only near twin of a long code: the same but for the digits that a spreadsheet or a
--- double would lose. Twins that the study's lists both name are two codes.
+-- No code of a dimension's records, map, labels or lists has been rounded. A code is taken to be rounded if it is in
+-- scientific notation, or if exactly two long codes are the same but for the digits that a spreadsheet or a double
+-- would lose. If the study's lists name both of those, they are two codes.
 {% set dimensions, counted, listed = hdps_dimensions(with_list_sources=true), hdps_dimensions(), hdps_list_dimensions() %}
 {{ config(enabled=true if counted or listed else false, meta={'after': 'hdps_cohort'}) }}
 {% set vouched = [''] %}

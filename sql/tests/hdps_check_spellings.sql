@@ -27,7 +27,7 @@ select
                 '*" to take in the longer codes, or remove the code.'
             ) }}
         else
-            {{ hdps_message('the code ', 'listed', ' does not match the records of ', 'dimension', ' that have ', 'recorded', '') }}
+            {{ hdps_message('the code ', 'listed', ' does not match the records of ', 'dimension', ' that have ', 'recorded') }}
             || ', which looks like the same code in another spelling. '
             || case
                 when cause = 'coding'

@@ -1,6 +1,7 @@
 -- A record without a date is inside no window, and the user is told how many there were.
 {{ config(
-    enabled=hdps_dimensions_with('date') | length > 0, severity='warn', meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}
+    enabled=hdps_dimensions_with('date') | length > 0, severity='warn',
+    meta={'after': 'hdps_histogram', 'only_if': 'hdps_suspect_dimensions'}
 ) }}
 
 select

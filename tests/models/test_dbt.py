@@ -8,12 +8,18 @@ from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
 import pytest
 import yaml
 
 from hdps_duck import templates as project
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.build import build
+from hdps_duck.warehouse.exported_vars import dbt_variables
+from tests.engines import small
+from tests.engines.databases import DuckDBFile
+from tests.engines.routes import consumer, dbt
+from tests.engines.servers import DBT_ENVIRONMENT
 
 ROOT = Path(__file__).parents[2]
 VARS = yaml.safe_load((ROOT / "dbt_project.yml").read_bytes())["vars"]
@@ -81,3 +87,47 @@ def test_dbt_stops_on_a_misspelt_key(tmp_path):
     changes = {"dimensions": {"dx": VARS["dimensions"]["dx"] | {"lookback_day": 90}}}
     with pytest.raises(AssertionError, match=r"dimensions\.dx: unknown key 'lookback_day'"):
         dbt_build(tmp_path, "--vars", json.dumps(changes))
+
+
+OWN_VIEWS = {
+    "hdps_stg_records": """
+        select 'dx' as dimension, cast(patient_id as varchar) as patient_id, event_date, '' as code_system,
+            case when code = 3 then '1' else cast(code as varchar) end as raw_code, 1 as copies
+        from {{ source('small', 'dx') }}
+        where patient_id % 7 != 0""",
+    "hdps_windowed_records": """
+        select records.*, entry_key, index_date, index_date - event_date as days_before
+        from {{ ref('hdps_standing_records') }} as records
+        inner join {{ ref('hdps_cohort') }} as cohort on records.patient_id = cohort.patient_id
+        where index_date - event_date > 30""",
+}
+
+
+def test_a_dbt_project_replaces_both_views_of_records(tmp_path, monkeypatch):
+    """The codes are whole numbers, which the package's own views would join through a column of their own."""
+    for name, value in DBT_ENVIRONMENT.items():
+        monkeypatch.setenv(name, value)
+    cohort, records = (table.to_pandas() for table in small.tables().values())
+    records["code"] = records.code.factorize()[0]
+    database = DuckDBFile(tmp_path / "warehouse.duckdb")
+    database.load("small", {"cohort": pa.table(cohort), "dx": pa.table(records)})
+    study = load_study(small.study(dimension={"code_type": "integer"}, database=database.url))
+    switched_off = {"hdps_duck": {"staging": {name: {"+enabled": False} for name in OWN_VIEWS}}}
+    folder = consumer(
+        tmp_path / "project", dbt_variables(study), {"small": ["cohort", "dx"]}, models=switched_off
+    )
+    for name, sql in OWN_VIEWS.items():
+        (folder / "models" / f"{name}.sql").write_text(sql, encoding="utf-8")
+
+    statuses = dbt(folder, database, "analytics", "build", "--exclude", "test_type:unit")
+    assert set(statuses.values()) == {"success", "pass"}
+    assert statuses["hdps_check_replaced_records"] == "pass"
+
+    kept = records[records.patient_id % 7 != 0].replace({"code": {3: 1}})
+    by_settings = small.study(cohort, kept)
+    by_settings["dimensions"]["dx"] = {"from": kept, "date": "event_date", "windows": {"old": [31, "all"]}}
+    with build(load_study(by_settings), None) as warehouse, duckdb.connect(database.url) as built:
+        expected, found = warehouse.table("hdps_ranking"), built.sql("from analytics.hdps_ranking").df()
+    columns = ["rank", "code", "level", "patients", "bias"]
+    assert len(expected) > 0
+    pd.testing.assert_frame_equal(in_order(found[columns]), in_order(expected[columns]), check_dtype=False)

@@ -1,7 +1,8 @@
 {# The code lists that name OMOP concepts. #}
 
 {% macro hdps_concept_lists() %}
-    {#- Each with the domains that it reads. The ids of the table cohort are no concepts. #}
+    {#- The lists of concepts, each with the domains that it reads. A list that reads the table cohort is not one,
+        because the ids there are not concepts. #}
     {% set lists = [] %}
     {% set sources = hdps_omop_sources() if var('omop', none) else {} %}
     {% for list in hdps_code_lists() if sources %}
@@ -33,7 +34,8 @@
 
 
 {% macro hdps_listed_concepts(match) -%}
-    {#- The concepts under `codes` and `except`, unlike those of a concept set, in the parts with this `match`. -#}
+    {#- A query of the concepts that are written under `codes` or `except`, in the parts with this `match`. It leaves
+        out the items of concept sets. -#}
     {{ hdps_no_rows(list_key='integer', part_number='integer', concept_id='bigint', is_excluded='boolean') }}
     {%- for scan in hdps_scans(hdps_code_lists()).values() if scan.match == match %}
         {%- for part in scan.parts if scan.dimension.domain not in (none, 'cohort') %}

@@ -1,4 +1,6 @@
-{# The study's code lists. Each has a key, a role, a window in days after the index date, and its parts. #}
+{# The study's code lists. Each has a key, a role, a window in days after the index date, and its parts. A part is
+   the codes of one dimension. A scan is one pass over a dimension's records, which serves every part that reads it.
+   Its name is the `match` and the dimension, such as `standard dx`. #}
 
 {% macro hdps_code_lists(roles=none) %}
     {#- The lists that have one of these roles, or all of them. #}

@@ -1,7 +1,8 @@
 {# Which code lists take codes away from which dimension's candidates, and where study drugs are recorded. #}
 
 {% macro hdps_left_out_parts() %}
-    {#- By dimension: the study drugs that are recorded in its table, and on OMOP its own excluded concepts. #}
+    {#- For each dimension, the parts of lists whose codes it must not make candidates of: the study drugs that are
+        recorded in its table and, in a CDM, its own excluded concepts. #}
     {% set lists = hdps_code_lists(['arms', 'study_drugs', 'left_out']) %}
     {% set by_dimension = {} %}
     {% set sources = hdps_dimensions(with_list_sources=true) if lists else {} %}
@@ -18,7 +19,8 @@
 
 
 {% macro hdps_shares_rows(first, second) %}
-    {#- Whether two dimensions can read the same row. Filters that share no row mark different kinds of code. #}
+    {#- Whether two dimensions can read the same row. They cannot if their tables differ, or if their filters
+        on one column have no value in common. #}
     {% if first['from'] != second['from'] %}{{ return(false) }}{% endif %}
     {% for column, values in first.get('filter', {}).items() if column in second.get('filter', {}) and not first.domain %}
         {% if not hdps_spellings(values) | select('in', hdps_spellings(second['filter'][column])) | list %}

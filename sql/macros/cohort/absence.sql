@@ -10,8 +10,8 @@
         - the earlier stretch has 30 patients or more and lasts over a week, so that it is no holiday;
         - it holds only strays: at most 3 patients and 1 in 100, at under a twentieth of the later share; and
         - the likelihood ratio of two shares against one is over a million.
-        A share that is low but steady, or that grows gradually, is therefore no absence. Of several such days
-        the one stands that sets aside the most patients, less a heavy charge for each of the kind itself. -#}
+        A share that is low but steady, or that grows gradually, is therefore no absence. Of several such days,
+        the one is chosen with the most patients before it, after a heavy penalty for each of those who is of the kind. -#}
     {%- set so_far = 'over (partition by series order by day_number rows between unbounded preceding and current row)' -%}
     running as (
         select

@@ -1,7 +1,8 @@
 {# Inside these models a date is a number of days after the index date, so no engine need add to a date. #}
 
 {% macro hdps_no_limit() %}
-    {#- A day after every other, which stands for no limit because engines disagree on `least` of a null. #}
+    {#- A number of days that is larger than any real one. Null cannot stand for no limit, because engines disagree
+        on what `least` makes of it. #}
     {{ return(10000000) }}
 {% endmacro %}
 

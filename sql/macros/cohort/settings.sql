@@ -26,7 +26,8 @@
 
 
 {% macro hdps_outcome_settings() %}
-    {#- A followed outcome is a date, which counts if it is inside the follow-up that the models work out. #}
+    {#- The outcomes with their defaults. One `is_followed` if it is given as a date or a code list, so that the
+        models must work out the follow-up and see whether the outcome falls inside it. #}
     {% set outcomes = {} %}
     {% for name, given in var('outcomes').items() %}
         {% set outcome = hdps_with_defaults(given, {
@@ -41,7 +42,9 @@
 
 
 {% macro hdps_design() %}
-    {#- What the study knows and does. A cohort that is not screened is a supplied table, taken as it stands. #}
+    {#- Which tables of people the study has, and three facts about it. It `is_followed` if any outcome is. It
+        `is_screened` if the models apply rules of entry, and do not take a supplied cohort as it stands. It `is_dated`
+        if anything needs an index date. #}
     {% set cohort = hdps_cohort_settings() %}
     {% set outcomes = hdps_outcome_settings().values() %}
     {% set design = {'is_followed': outcomes | selectattr('is_followed') | list | length > 0} %}

@@ -1,7 +1,8 @@
 {# The rules of entry, in the order of the attrition table. #}
 
 {% macro hdps_steps() %}
-    {#- Each rule's name, and its condition on a row of hdps_entry_facts and its flags. Null fails. #}
+    {#- Each rule's name, and its condition on a row of hdps_entry_facts and its flags. A patient for whom the
+        condition is null fails the rule. #}
     {% set cohort, follow_up, design = hdps_cohort_settings(), hdps_follow_up_settings(), hdps_design() %}
     {% set washout = cohort.washout_days | int %}
     {% set latest = cohort.last_index_date or cohort.study_end %}
@@ -38,7 +39,7 @@
 
 
 {% macro hdps_first_step() %}
-    {#- The name of those who are put to the rules. hdps_attrition adds a step for those whom a filter removed. #}
+    {#- The name of the first step, before any rule is applied. hdps_attrition adds a step for those whom a filter removed. #}
     {% set cohort = hdps_cohort_settings() %}
     {% if cohort.arms %}{{ return('Had a study drug') }}{% endif %}
     {{ return('Kept by the filter on ' ~ cohort.filter | sort | join(', ') if cohort.get('filter') else 'In the supplied cohort') }}

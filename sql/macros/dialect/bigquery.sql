@@ -25,7 +25,7 @@
 
 
 {% macro bigquery__hdps_extract(text, pattern) -%}
-    {#- It allows one capturing group. -#}
+    {#- BigQuery allows only one capturing group, so the later groups are made non-capturing. -#}
     {%- set head, opening, tail = pattern.partition('(') -%}
     nullif(regexp_extract({{ text }}, {{ head ~ opening ~ tail.replace('(', '(?:') }}), '')
 {%- endmacro %}

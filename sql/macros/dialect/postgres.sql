@@ -98,7 +98,8 @@
 
 
 {% macro postgres__hdps_before_model() -%}
-    {#- Numbers pass through text, so they need every digit. psql would read a script in the database's encoding. -#}
+    {#- Numbers are read by way of text, so floats must be printed with every digit. A script names its encoding,
+        because psql would otherwise read it in that of the database. -#}
     {%- set settings = dict(hdps_postgres_settings(), extra_float_digits='3') -%}
     {%- do settings.update({'client_encoding': 'UTF8'} if var('is_compiled', false) else {}) -%}
     {%- for name, value in settings.items() -%}

@@ -16,13 +16,13 @@
 
 
 {% macro hdps_false_after_join(column) %}
-    {#- A condition that never holds, for a column that is never null. Put after `or`, it does what hdps_join_first
-        does for that one condition alone, so that a reader's condition on `dimension` still reaches the tables. #}
+    {#- False, given a column that is never null. A condition that holds it is tested after the join, as with
+        hdps_join_first, while a reader's condition on `dimension` still reaches the tables before the join. #}
     {{ return(adapter.dispatch('hdps_false_after_join', 'hdps_duck')(column)) }}
 {% endmacro %}
 
 {% macro default__hdps_false_after_join(column) %}
-    {{ return('1 = 0') }}
+    {{ return('false') }}
 {% endmacro %}
 
 {% macro duckdb__hdps_false_after_join(column) -%}
@@ -41,7 +41,7 @@
 {% endmacro %}
 
 {% macro duckdb__hdps_entry_ranges() %}
-    {#- The array holds a million keys, and is twice as fast as a hash table of several million.
+    {#- DuckDB joins up to a million keys through an array, which is twice as fast as a hash table of several million.
         The planner drops the parts that lie past the last entry. #}
     {% set ranges = [] %}
     {% for part in range(6) %}

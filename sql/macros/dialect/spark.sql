@@ -64,7 +64,7 @@
 
 
 {% macro spark__hdps_before_model() %}
-    {#- Without it, as by default before Spark 4, a value that does not fit its type would become null. #}
+    {#- Without ANSI mode, which is off by default before Spark 4, a value that does not fit its type would become null. #}
     {{ return('set spark.sql.ansi.enabled = true') }}
 {% endmacro %}
 

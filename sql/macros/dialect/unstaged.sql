@@ -1,5 +1,5 @@
-{# The runner looks at each source and stages it in clean types. dbt and compiled scripts cannot look, so there
-   these macros do that work. #}
+{# The built-in runner inspects each of the user's tables and stages it in clean types. dbt and the compiled scripts
+   read the tables unstaged, as they are stored, so on those routes these macros do the cleaning. #}
 
 {% macro hdps_is_unstaged() %}
     {{ return(project_name != '' or var('is_compiled', false)) }}

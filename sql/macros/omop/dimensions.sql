@@ -85,7 +85,8 @@
 
 
 {% macro hdps_omop_counts_values(source) %}
-    {#- Whether a record's value concept is part of its code. It is carried as the code's `system`. #}
+    {#- Whether a record's value concept is part of its code. It is carried as the code's `system`.
+        dbt runs no Python, so the models decide this. `Dimension.counts_values` says the same for the report. #}
     {% set has_own_codes = source.code != 'concept_id' or source.get('map') or source.get('system') or source.get('result') %}
     {{ return(source.candidates and source.get('value_concepts', true) and not has_own_codes) }}
 {% endmacro %}

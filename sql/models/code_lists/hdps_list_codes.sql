@@ -8,20 +8,26 @@
     select
         {{ hdps_literal('standard ' ~ name) }} as scan,
         {{ hdps_literal(name) }} as dimension,
-        {{ 'code_system' if dimension.system else "'' as code_system" }},
-        raw_code,
+        written.code_system,
+        written.raw_code,
+        written.first_date,
+        written.last_date,
+        written.first_ordinary_date,
+        written.records
+    from (
         {% if dimension.candidates and dimension.code_type == 'text' %}
-            first_date,
-            last_date,
-            first_ordinary_date,
-            records
-        from {{ ref('hdps_raw_codes') }}
-        where dimension = {{ hdps_literal(name) }} and raw_code is not null
+            select * from {{ ref('hdps_raw_codes') }}
+            where dimension = {{ hdps_literal(name) }}
         {% else %}
-            {{ hdps_date_range('event_date', dimension) }},
-            count(*) as records
-        from {{ ref('hdps_standing_records') }}
-        where dimension = {{ hdps_literal(name) }} and raw_code is not null
-        group by {{ 'code_system, ' if dimension.system }}raw_code
-    {% endif %}
+            select
+                {{ 'code_system' if dimension.system else "'' as code_system" }},
+                raw_code,
+                {{ hdps_date_range('event_date', dimension) }},
+                count(*) as records
+            from {{ ref('hdps_standing_records') }}
+            where dimension = {{ hdps_literal(name) }}
+            group by {{ 'code_system, ' if dimension.system }}raw_code
+        {% endif %}
+    ) as written
+    where written.raw_code is not null
 {% endfor %}

@@ -1,5 +1,6 @@
--- One scan for every rule, history and outcome: what each possible entry has of a list inside its window, and
--- for an outcome the first day after the window. A record of an undated dimension is inside every window.
+-- Whether each possible entry has a record of each list inside the list's window, for all rules, histories and
+-- outcomes in one scan. For an outcome it also has the first day with a record after the window.
+-- A record of an undated dimension is inside every window.
 {% set lists = hdps_code_lists(['include', 'exclude', 'histories', 'scores', 'outcomes']) %}
 {% set outcomes = hdps_list_keys(lists | selectattr('role', 'eq', 'outcomes')) %}
 {% set counted = lists | selectattr('min_days', 'gt', 1) | list %}

@@ -31,7 +31,9 @@ with members as (
             from ({{ hdps_codes_in_lists() }}) as taken
             inner join {{ ref('hdps_full_codes') }} as codes
                 on taken.dimension = codes.dimension and taken.code_system = codes.code_system and taken.raw_code = codes.raw_code
-            where taken.dimension = {{ hdps_literal(scan.parts[0].source) }} and taken.list_key in ({{ hdps_list_keys(scan.parts) }})
+            where
+                taken.dimension = {{ hdps_literal(scan.dimension.name) }}
+                and taken.list_key in ({{ hdps_list_keys(scan.parts) }})
         {% endif %}
     {% endfor %}
 ),

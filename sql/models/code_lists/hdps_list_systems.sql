@@ -1,4 +1,5 @@
--- The coding systems in the tables of each list that may leave one of them out. A list covers a system if it takes a
+-- The lists that may have left out a coding system, with every system of the tables that they read.
+-- A list covers a system if it takes a
 -- recorded code of it, or names one that nobody happens to have. A list is also here if it takes a code that could be
 -- of either ICD revision, from tables that seem to hold both and do not say which is which.
 {% set scans = hdps_system_scans() %}

@@ -1,6 +1,6 @@
 -- The earliest date of death of those who may enter, and the period of cover that the death ended. Cover is often
--- closed at the last claim or the last whole month, so a death soon after the last period is why that period ended.
--- A death after the data have ended is not, because those who lived on are not followed there either. The data end
+-- closed at the last claim or the last whole month, so a death soon after the last period is taken to have ended it.
+-- A death after the data have ended is not, because survivors are not followed then either. The data end
 -- on a day when at least 20 periods end, and over ten times as many as on all later days together.
 {% set design = hdps_design() %}
 {{ config(enabled=design.has_deaths) }}

@@ -1,4 +1,5 @@
--- How far each patient gets through the rules. Of several possible entries, the first that gets furthest stands.
+-- How far each patient gets through the rules. Of a patient's possible entries, the earliest of those
+-- that get furthest is kept.
 {% set cohort, steps = hdps_cohort_settings(), hdps_steps() %}
 {{ config(enabled=hdps_design().is_screened) }}
 

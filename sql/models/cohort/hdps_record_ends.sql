@@ -71,7 +71,7 @@ totals as (
     group by source_key
 ),
 
--- Of several possible days, the one stands that leaves the most person-time behind it, less a charge for each stray.
+-- Of several possible days, the one is chosen with the most person-time after it, less a penalty for each stray record.
 silences as (
     select
         running.source_key,

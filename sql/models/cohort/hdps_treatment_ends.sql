@@ -1,5 +1,5 @@
--- The last day on treatment: the grace period after the first supply of a drug that was started is followed by
--- no refill in time, or the day of the first record of another arm's drug.
+-- The last day on treatment. It is the end of the grace period after the first supply that is not refilled in time.
+-- If switching censors, and a record of another arm's drug comes earlier, it is the day of that record.
 {% set follow_up = hdps_follow_up_settings() %}
 {{ config(enabled=follow_up.design == 'as_treated') }}
 {% set grace = follow_up.grace_days | int %}

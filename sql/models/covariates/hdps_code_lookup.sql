@@ -25,7 +25,10 @@ counted as (
         variants.result_key,
         {% if skips_index_drug %}
             -- A study drug under a code from another column counts only from the day before the index date.
-            case when drugs.scan is null then variants.nearest_day else greatest(variants.nearest_day, 1) end as nearest_day,
+            case
+                when drugs.scan is null then variants.nearest_day  -- noqa: RF01
+                else greatest(variants.nearest_day, 1)
+            end as nearest_day,
         {% else %}
             variants.nearest_day,
         {% endif %}

@@ -17,7 +17,7 @@
                 {{ hdps_literal(window.name) }} as dimension,
                 {{ hdps_literal(window.kind) }} as kind,
                 {{ window.nearest }} as nearest_day,
-                {{ 2147483647 if window.furthest is none else window.furthest }} as furthest_day,
+                {{ window.furthest }} as furthest_day,
                 {{ loop.index0 }} as result_key,
                 {{ hdps_literal(suffix) }} as suffix,
                 {{ hdps_boolean(dimension.intensity and window.kind == 'code') }} as has_intensity

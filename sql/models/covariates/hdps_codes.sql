@@ -25,15 +25,24 @@ codes as (
     group by variants.source_dimension, variants.dimension, mapped.code || variants.suffix, variants.kind
     union all
     select distinct
-        variants.source_dimension,
-        variants.dimension,
-        '(' || measures.counted || ')' as code,
+        source_dimension,
+        dimension,
+        '(records)' as code,
         'intensity' as kind,
-        'Number of ' || measures.counted as label,
+        'Number of records' as label,
         'Service intensity' as chapter
-    from {{ ref('hdps_code_variants') }} as variants
-    cross join (select 'records' as counted union all select 'distinct codes' as counted) as measures
-    where variants.has_intensity
+    from {{ ref('hdps_code_variants') }}
+    where has_intensity
+    union all
+    select distinct
+        source_dimension,
+        dimension,
+        '(distinct codes)' as code,
+        'intensity' as kind,
+        'Number of distinct codes' as label,
+        'Service intensity' as chapter
+    from {{ ref('hdps_code_variants') }}
+    where has_intensity
 )
 
 select

@@ -12,6 +12,6 @@
     inner join {{ ref('hdps_code_lookup') }} as code_keys on records.raw_code = code_keys.raw_code
     where
         records.dimension = {{ hdps_literal(name) }} and code_keys.source_dimension = {{ hdps_literal(name) }}
-        {{ hdps_on_days_of_code(dimension) }}
+        and {{ hdps_on_days_of_code(dimension) }}
     group by records.entry_key, code_keys.code_key
 {% endfor %}

@@ -40,7 +40,7 @@
             from {{ ref('hdps_standing_records') }}
             where
                 dimension = {{ hdps_literal(name) }}
-                {{ 'and (select count(*) from (' ~ is_suspect ~ ') as suspects) > 0' if only_doubts }}
+                {{ 'and ' ~ hdps_has_rows(is_suspect) if only_doubts }}
             group by patient_id
         ) as by_patient
         left join {{ ref('hdps_cohort') }} as cohort on by_patient.patient_id = cohort.patient_id

@@ -1,11 +1,12 @@
 -- Concept names for each dimension's codes. A drug's chapter is the first of its ATC main groups.
 -- Source codes are named where the dimension's `coding` says which vocabulary they are from.
-{% set dimensions = hdps_dimensions_with('labels').values() | selectattr('domain') | list %}
-{% set labelled = [] %}
-{% for dimension in dimensions if not hdps_is_own_table(dimension.labels) %}{% do labelled.append(dimension) %}{% endfor %}
+{% set labelled = {} %}
+{% for name, dimension in hdps_dimensions_with('labels').items() if not hdps_is_own_table(dimension.labels) %}
+    {% do labelled.update({name: dimension}) %}
+{% endfor %}
 {{ config(enabled=labelled | length > 0) }}
 
-{% if labelled | selectattr('is_concept') | list %}
+{% if labelled.values() | selectattr('is_concept') | list %}
     with named as (
         select
             lineage.ancestor_id as concept_id,
@@ -28,10 +29,9 @@
 {% endif %}
 
 {{ hdps_no_rows(dimension='text', code='text', label='text', chapter='text') }}
-{% for dimension in labelled %}
-    {% set name = dimension.name %}
+{% for name, dimension in labelled.items() %}
+    union all
     {% if dimension.is_concept %}
-        union all
         select
             {{ hdps_literal(name) }} as dimension,
             {{ hdps_cast('named.concept_id', 'text') }} as code,
@@ -53,7 +53,6 @@
             group by valued.dimension, valued.code_group
         {% endif %}
     {% else %}
-        union all
         select
             {{ hdps_literal(name) }} as dimension,
             concept_code as code,

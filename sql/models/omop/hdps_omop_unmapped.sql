@@ -4,7 +4,7 @@
 
 {% for name, dimension in hdps_dimensions_with('is_concept').items() %}
     {% set has_any %}
-        select distinct dimension from {{ ref('hdps_raw_codes') }}
+        select dimension from {{ ref('hdps_raw_codes') }}
         where dimension = {{ hdps_literal(name) }} and raw_code is null
     {% endset %}
     {{ 'union all' if not loop.first }}

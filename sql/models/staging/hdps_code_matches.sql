@@ -1,6 +1,6 @@
--- The written codes that each listed code matches. Lists and maps see full codes, and labels and `exclude_groups`
--- shortened ones. `exclude` sees both, so that excluding 250 leaves nothing that would count as 250, unless the
--- `coding` is `exact`.
+-- The written codes that each listed code matches. Code lists and maps are compared with full codes. Labels and
+-- `exclude_groups` are compared with shortened codes. `exclude` is compared with both, so that excluding 250 leaves
+-- nothing that would count as 250. Under `coding: exact` it is compared with full codes alone.
 {{ config(enabled=hdps_is_used('hdps_code_matches')) }}
 
 with listed as (

@@ -84,10 +84,8 @@ select
     full_code,
     comparable_code,
     case
-        {% for name, dimension in hdps_dimensions(with_list_sources=true).items() if dimension.segments %}
-            when dimension = {{ hdps_literal(name) }} then {{ hdps_leading_segments('full_code', dimension.segments) }}
-        {% endfor %}
-        when kept_characters is null then full_code
+        -- Without `truncate` a code stays whole, unless its dimension keeps only its leading `segments`.
+        when kept_characters is null then {{ hdps_leading_segments('full_code') }}
         -- The category of an ICD-9 E code is one character longer than any other.
         when full_code like 'E%' and (coding like 'icd9%' or (coding = 'icd' and system_prefix = 'ICD9:'))
             then substr(full_code, 1, kept_characters + 1)

@@ -38,7 +38,7 @@ with typed as (
             {{ code }} as written,
             false as is_prefix,
             {{ hdps_boolean(hdps_has_partial_codes(dimension)) }} as is_shortened
-        from {{ hdps_rows_of(table) }} and {{ code }} != ''
+        from {{ hdps_rows_of(table, code ~ " != ''") }}
     {% endfor %}
 ),
 

@@ -56,7 +56,9 @@ both_sides as (
     from checked
     inner join styles on checked.dimension = styles.dimension and checked.system_prefix = styles.system_prefix
     cross join (select attempt from {{ hdps_numbers([1, 2], 'attempt') }}) as tries
-    where tries.attempt = 1 or (not checked.is_prefix and not checked.is_found and checked.list_role in ('codes', 'except', 'exclude'))
+    where
+        tries.attempt = 1
+        or (not checked.is_prefix and not checked.is_found and checked.list_role in ('codes', 'except', 'exclude'))
     {% for column in ['written', 'short_code'] if column == 'written' or compares_short_codes %}
         union all
         select
@@ -67,7 +69,7 @@ both_sides as (
             {{ hdps_boolean(column == 'short_code') }} as is_short,
             codes.code_system,
             codes.raw_code,
-            codes.{{ column }} as written,
+            codes.{{ 'written' if column == 'written' else 'short_code as written' }},
             false as is_prefix,
             false as as_start,
             false as is_found,
@@ -80,7 +82,7 @@ both_sides as (
 
 loose as (
     select
-        all_readings.*,
+        *,
         case when case_rule = 'matters' then as_read else upper(as_read) end as loose_code,
         case when is_prefix and reading != 'zeros after' then length(as_read) else 1000 end as compared_length
     from (

@@ -1,6 +1,7 @@
 -- The reversals, and the claims that they cancel. A reversal cancels the latest claim that still stands, on or before
--- its own day, with the same patient, code and size. So a claim stands as far as the running total of claims less
--- reversals never falls below it again, and a claim that is billed again after its reversal stands.
+-- its own day, with the same patient, code and size. This is worked out from the running total of claims less
+-- reversals: a claim stands if that total never again falls below the level to which the claim raised it.
+-- So a claim that is billed again after its reversal stands.
 {% set dimensions = hdps_reversible_dimensions() %}
 {{ config(enabled=dimensions | length > 0, meta={'is_often_empty': true}) }}
 {% set claim = hdps_claim(dimensions) %}

@@ -3,7 +3,8 @@
 {% set dimensions = hdps_read_dimensions() %}
 {% set reversible = hdps_reversible_dimensions() %}
 {% set further_columns = hdps_further_columns(dimensions) | reject('in', ['claim_size', 'unread_date']) | list %}
-{% set columns = 'records.' ~ (['dimension', 'patient_id', 'event_date', 'code_system', 'raw_code'] + further_columns) | join(', records.') %}
+{% set names = ['dimension', 'patient_id', 'event_date', 'code_system', 'raw_code'] + further_columns %}
+{% set columns = 'records.' ~ names | join(', records.') %}
 {{ config(materialized='view', enabled=dimensions | length > 0, meta={'is_kept': false}) }}
 
 select {{ columns }}, records.copies  -- noqa: LT09
@@ -22,9 +23,10 @@ from {{ ref('hdps_stg_records') }} as records
     -- The claims that no reversal touches.
     select {{ columns }}, records.copies  -- noqa: LT09
     from {{ ref('hdps_stg_records') }} as records
+    left join {{ ref('hdps_reversals') }} as cancelled on {{ is_cancelled }}
     where
         records.dimension in ({{ hdps_literals(reversible) }}) and not records.is_reversal and records.copies > 0
-        and not exists (select 1 from {{ ref('hdps_reversals') }} as cancelled where {{ is_cancelled }})
+        and cancelled.patient_id is null
 
     union all
 

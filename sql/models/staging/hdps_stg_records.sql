@@ -7,7 +7,7 @@
 {% for table in hdps_record_tables(dimensions) %}
     {{ 'union all' if not loop.first }}
     select
-        {{ hdps_cast(hdps_literal(table.name), 'text') }} as dimension,
+        {{ hdps_cast(hdps_literal(table.name), 'text') }} as dimension,  -- noqa: LT02
         {{ hdps_id(table) }} as patient_id,
         {{ hdps_column(table.date, 'date') }} as event_date,
         coalesce({{ hdps_column(table.system, 'text') }}, '') as code_system,

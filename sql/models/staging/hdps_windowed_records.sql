@@ -27,8 +27,16 @@ select
     {% endfor %}
     copies
 from entered
-where
-    {% for lookback in hdps_lookbacks() %}
-        (dimension = {{ lookback.dimension }} and {{ lookback.days }}) or
+-- The loop writes a line for each dimension, such as: when 'rx' then days_before between 1 and 365
+where case dimension
+    {% for name, dimension in hdps_dimensions().items() %}
+        when {{ hdps_literal(name) }} then (
+            {% for window in hdps_windows(dimension) %}
+                {{ 'or' if not loop.first }} days_before between {{ window.nearest }} and {{ window.furthest }}
+            {% endfor %}
+            {{ 'or true' if dimension.date is none }}
+        )
     {% endfor %}
-    {{ hdps_false_after_join('entry_key') }}
+    -- This is `false`, for a dimension that only serves code lists. DuckDB gets a spelling that makes the join faster.
+    else {{ hdps_false_after_join('entry_key') }}
+end

@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hdps_duck import templates
 from hdps_duck.errors import InputError
+from hdps_duck.study.dimension import Dimension
 from tests.models.cohorts import cdm
 from tests.models.cohorts.cdm import cdm_of, omop_study
 from tests.models.cohorts.claims import building, counts_of, entries_of, outcomes_of, read, table
@@ -168,3 +170,22 @@ def test_observation_periods_that_lack_half_an_arm_stop_the_run():
     with pytest.raises(InputError, match=message):
         read(omop_study(tables), entries_of)
     assert len(read(omop_study({"tables": tables, "min_matched": 0}), entries_of)) == 24
+
+
+@pytest.mark.parametrize("domain", ["conditions", "measurements", "observations"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"value_concepts": False},
+        {"code": "source_value"},
+        {"system": "source_vocabulary"},
+        {"map": {"from": "groups"}},
+        {"result": {"value": "value_as_number", "quantiles": 2}},
+    ],
+)
+def test_the_report_and_the_models_agree_on_whether_a_value_concept_is_part_of_a_code(domain, settings):
+    sources = templates.call("hdps_omop_sources", "duckdb", omop="cdm", dimensions={domain: settings})
+    in_the_models = sources[domain].get("system") == "value_concept_id"
+    dimension = Dimension.model_validate({"domain": domain, "code": "concept_id"} | settings)
+    assert bool(dimension.counts_values) == in_the_models == (domain != "conditions" and not settings)
