@@ -67,13 +67,18 @@
 {% endmacro %}
 
 
-{% macro hdps_further_values(table, columns) %}
-    {#- What one of hdps_record_tables() gives for each of those columns. #}
+{% macro hdps_further_values(table, columns, dimensions) %}
+    {#- What one of hdps_record_tables() gives for each of those columns, and for two flags that only the models
+        of reversals and of dates read. #}
     {% set values = {} %}
     {% for name, column in columns.items() %}
         {% set source = column.sources.get(table.name) %}
         {% do values.update({name: hdps_column(table.code if name == 'code_number' and source else source, column.type)}) %}
     {% endfor %}
+    {% if 'claim_size' in columns %}{% do values.update({'is_reversal': '(' ~ hdps_is_reversal(table) ~ ')'}) %}{% endif %}
+    {% if dimensions.values() | selectattr('other_codes') | list and not hdps_has_own_records() %}
+        {% do values.update({'is_main_code': hdps_boolean(not table.get('stacked'))}) %}
+    {% endif %}
     {{ return(values) }}
 {% endmacro %}
 

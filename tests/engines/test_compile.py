@@ -186,7 +186,9 @@ def test_the_dialects_that_are_not_run_are_parsed(dialect, name, tmp_path):
         made.append(script.stem[4:])
         tables = {table.name for statement in statements for table in statement.find_all(exp.Table)}
         assert {table for table in tables if table.startswith("hdps_")} <= set(made)
-    assert {"hdps_ranking", "hdps_wide", "hdps_check_records"} <= set(made)
+    assert {"hdps_ranking", "hdps_wide", "hdps_check_record_dates"} <= set(made)
+    # That check concerns only dimensions with a `min_matched`, which is 0 in a CDM.
+    assert ("hdps_check_records" in made) == (name != "cdm")
 
 
 @pytest.mark.slow

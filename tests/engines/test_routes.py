@@ -49,5 +49,7 @@ def test_every_route_gives_the_same_models(engine, route, name, expected, reques
         study = by_dbt(database, study, name, case(name).tables, tmp_path, *options)
     wanted = dict(expected[name])
     if route != "direct":
-        wanted["hdps_record_counts"] = wanted["hdps_record_counts"].merge(wanted["hdps_suspect_dimensions"].dimension)
+        wanted["hdps_record_counts"] = wanted["hdps_record_counts"].merge(
+            wanted["hdps_suspect_dimensions"].dimension
+        )
     assert_same(results(study, tmp_path / "work"), wanted)

@@ -5,10 +5,12 @@ import re
 from datetime import date, timedelta
 from pathlib import Path
 
+import duckdb
 import pytest
 
 from hdps_duck import templates
 from hdps_duck.errors import InputError
+from hdps_duck.warehouse.build import build
 from tests.models.inline import INDEX, built, cohort_of, records_of, study_of
 
 STANDARD_COLUMNS = ["dimension", "patient_id", "event_date", "code_system", "raw_code", "copies"]
@@ -215,3 +217,16 @@ def test_the_manuals_example_counts_the_calendar_year_before_entry(tmp_path):
     records = records_of(*((1, code, before) for code, before in days.items()))
     with built(study_of(records, **replacing(tmp_path, "hdps_windowed_records", sql))) as warehouse:
         assert counts_in(warehouse) == {("dx", 1, "b"): 1}
+
+
+def test_the_views_can_be_queried_after_a_rerun_and_in_the_kept_file(tmp_path):
+    records_of((1, "a", 5), (2, "a", 500)).to_parquet(tmp_path / "dx.parquet")
+    cohort_of().to_parquet(tmp_path / "cohort.parquet")
+    for keep in ("counts", "counts", "models"):
+        study = study_of("dx.parquet", "cohort.parquet", folder=tmp_path, resources={"keep": keep})
+        with build(study, tmp_path / "work") as warehouse:
+            assert rows_of(warehouse, "hdps_windowed_records", "patient_id", "days_before") == [(1, 5)]
+    (tmp_path / "dx.parquet").unlink()
+    with duckdb.connect(tmp_path / "work/models.duckdb", read_only=True) as kept:
+        assert kept.sql("select count(*) from hdps_stg_records").fetchall() == [(2,)]
+        assert kept.sql("select patient_id, days_before from hdps_windowed_records").fetchall() == [(1, 5)]

@@ -28,9 +28,8 @@
     )
 {% endif %}
 
-{{ hdps_no_rows(dimension='text', code='text', label='text', chapter='text') }}
 {% for name, dimension in labelled.items() %}
-    union all
+    {{ 'union all' if not loop.first }}  -- noqa: LT02
     {% if dimension.is_concept %}
         select
             {{ hdps_literal(name) }} as dimension,

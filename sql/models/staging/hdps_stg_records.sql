@@ -7,20 +7,14 @@
 {% for table in hdps_record_tables(dimensions) %}
     {{ 'union all' if not loop.first }}
     select
-        {{ hdps_cast(hdps_literal(table.name), 'text') }} as dimension,  -- noqa: LT02
+        {{ hdps_cast(hdps_literal(table.name), 'text') }} as dimension,
         {{ hdps_id(table) }} as patient_id,
         {{ hdps_column(table.date, 'date') }} as event_date,
         coalesce({{ hdps_column(table.system, 'text') }}, '') as code_system,
         {{ hdps_column(table.code, 'text') }} as raw_code,
-        {% for name, value in hdps_further_values(table, further_columns).items() %}
+        {% for name, value in hdps_further_values(table, further_columns, dimensions).items() %}
             {{ value }} as {{ name }},
         {% endfor %}
-        {% if 'claim_size' in further_columns %}
-            ({{ hdps_is_reversal(table) }}) as is_reversal,
-        {% endif %}
-        {% if dimensions.values() | selectattr('other_codes') | list and not hdps_has_own_records() %}
-            {{ 'false' if table.get('stacked') else 'true' }} as is_main_code,
-        {% endif %}
         {{ hdps_column(table.count, 'double') if table.count else hdps_cast(1, 'double') }} as copies
     from {{ hdps_rows_of(table) }}
 {% endfor %}
