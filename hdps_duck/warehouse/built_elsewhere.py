@@ -141,7 +141,7 @@ def _models_sql(variables: Mapping[str, Any], own: Mapping[str, Path]) -> list[s
     """The SQL of every model that finishing reads as it was built, or None if the vars are not valid."""
     given = {name: block for name, block in variables.items() if name != "id_type"}
     given["replaced_models"] = list(own)
-    redone = templates.call("hdps_unsealed_models", "duckdb")
+    redone = templates.call("hdps_analysis_models", "duckdb")
     try:
         models = [
             templates.render(path, given)

@@ -18,7 +18,7 @@
 
 
 {% macro hdps_version() %}
-    {{ return('0.2.0') }}
+    {{ return('0.3.0') }}
 {% endmacro %}
 
 
@@ -38,7 +38,7 @@
 {% endmacro %}
 
 
-{% macro hdps_unsealed_models() %}
+{% macro hdps_analysis_models() %}
     {#- The models that read `analysis` or `risk_score`. Finishing a study works them out again, so the seal does
         not depend on them. #}
     {{ return([
@@ -60,7 +60,7 @@
         {% endfor %}
     {% endfor %}
     {% for id, node in nodes.items() if node.name.startswith('hdps_' if node.resource_type == 'model' else 'hdps_check_') %}
-        {% if node.name not in hdps_unsealed_models() %}
+        {% if node.name not in hdps_analysis_models() %}
             {% do found['models' if node.resource_type == 'model' else 'checks'].append(id) %}
         {% endif %}
         {% if node.package_name != 'hdps_duck' %}
