@@ -89,6 +89,7 @@ _ON_THIS_MACHINE = {
     "spark.sql.artifact.isolation.enabled": "false",  # or tasks compile again what the driver has compiled
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.sql.codegen.aggregate.map.twolevel.enabled": "false",  # its first level holds too few groups
+    "spark.sql.legacy.storeAnalyzedPlanForView": "true",  # or each view is parsed again wherever it is read
     "spark.sql.icu.caseMappings.enabled": "false",  # its tables take seconds to load
     "spark.sql.constraintPropagation.enabled": "false",
     "spark.sql.ui.explainMode": "simple",
