@@ -14,6 +14,8 @@ flags:
 models:
   hdps_duck:
     +materialized: table
+    # `dbt-vars --sensitivity` sets this var, so that a changed design is built beside the study's own.
+    +schema: "{{ var('hdps_design', none) | as_native }}"
     +pre-hook: "{{ hdps_duck.hdps_before_model() }}"
     +post-hook: "{{ hdps_duck.hdps_after_table(this) if model.config.materialized == 'table' else '' }}"
 

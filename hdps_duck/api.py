@@ -104,7 +104,7 @@ def execute(
                 patients[key] = table
 
         work = folder.patients.absolute() if folder else None
-        with build(study, work) as warehouse:
+        with build(study, work, with_designs=command != "select") as warehouse:
             current = Run(warehouse, command, report, blind, work, save_patients)
             for step in steps:
                 step(current)
@@ -143,7 +143,8 @@ def workspace(study: Study, out: PathArgument | None, command: str = "run") -> I
 
 
 def _named_files(study: Study) -> list[Path]:
-    given = [item.source.from_ for item in inputs(study)] + [study.risk_score and study.risk_score.saved]
+    given = [item.source.from_ for each in (study, *study.designs().values()) for item in inputs(each)]
+    given += [*study.list_files, study.risk_score and study.risk_score.saved]
     return [resolve(str(name), study.folder) for name in given if isinstance(name, str | Path)]
 
 
@@ -164,7 +165,7 @@ def check(study: StudyLike) -> Check:
     with workspace(study, None), notes() as noted:
         while True:
             try:
-                with build(study, None) as warehouse:
+                with build(study, None, with_designs=not problems) as warehouse:
                     for target in warehouse.targets:  # reading a sample checks its covariates
                         warehouse.sample(target, next(iter(study.outcomes)))
                     return Check(problems, noted, warehouse.attrition(), warehouse.record_counts())

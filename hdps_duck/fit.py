@@ -52,6 +52,11 @@ class Adjustment:
     matched_sets: Ints | None = None  # the clusters of the robust variance; -1 for those left out
     strata: Ints | None = None  # the outcome model conditions on these; -1 for those left out
     regressors: Floats | None = None  # (n, q) terms that the outcome model adjusts for
+    baselines: Ints | None = None  # groups, such as sites, that each have their own baseline hazard
+    is_conditional: bool = False  # the Cox model compares within `baselines`, and takes no weights
+    # Censoring weights, (n, periods): what each weight is multiplied by in each period of follow-up.
+    by_period: Floats | None = None
+    period_ends: tuple[float, ...] = ()  # the last day of every period but the final one
     removed: tuple[tuple[str, Ints], ...] = ()  # each step that removed patients, with their rows
     # Under `variance: estimated_score`, this adds each patient's influence through the fitted score to the
     # influence that they have when the weights are taken as known.

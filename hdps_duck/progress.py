@@ -37,9 +37,12 @@ def stage(name: str, detail: str = "") -> Iterator[None]:
 
 
 @contextmanager
-def notes(label: str = "") -> Iterator[list[str]]:
-    """Collect the warnings inside the block. Each is logged only once, with `label` before it."""
-    collected: list[str] = []
+def notes(label: str = "", *, only_new: bool = False) -> Iterator[list[str]]:
+    """Collect the warnings inside the block. Each is logged only once, with `label` before it.
+
+    With `only_new`, one that the outermost block has collected already is not logged again under the label.
+    """
+    collected = [text for _, earlier in _notes.get()[-1:] for text in earlier] if only_new else []
     token = _notes.set(((label, collected), *_notes.get()))
     try:
         yield collected

@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 import numpy as np
 
+from hdps_duck.errors import InputError
+from hdps_duck.numerics.arrays import crossed
+
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     import pandas as pd
     from scipy.sparse import csc_array
 
@@ -16,6 +21,14 @@ if TYPE_CHECKING:
 
 
 RISK_SCORE = "(risk score)"  # the column of `Sample.patients` that holds the disease risk score, if any
+
+# Why follow-up can end. The last four are losses: they may depend on a patient's health, as an end that was
+# set beforehand cannot. `censored` is all that a supplied time says.
+ENDINGS = (
+    *("outcome", "death", "competing event", "end of window", "end of study"),
+    *("end of observation", "switch", "discontinuation", "censored"),
+)
+_FIRST_LOSS = ENDINGS.index("end of observation")
 
 
 @dataclass(frozen=True)
@@ -28,6 +41,7 @@ class Outcome:
     time: Floats | None = None  # days from the index date to the event or to censoring, for survival outcomes
     competing: Bools | None = None  # follow-up ended in a competing event, such as death
     lag: float = 0  # the days of `time` that pass before anyone is at risk, and so are no person-time
+    ending: Ints | None = None  # why follow-up ended, as a place in ENDINGS
 
     def take(self, rows: Ints | Bools) -> Outcome:
         return replace(
@@ -35,7 +49,16 @@ class Outcome:
             values=self.values[rows],
             time=None if self.time is None else self.time[rows],
             competing=None if self.competing is None else self.competing[rows],
+            ending=None if self.ending is None else self.ending[rows],
         )
+
+    @property
+    def lost(self) -> Bools:
+        """Who was lost to follow-up. Without reasons, that is all who had no event of either kind."""
+        lost = self.values == 0
+        if self.ending is not None:
+            lost &= self.ending >= _FIRST_LOSS
+        return lost if self.competing is None else lost & ~self.competing
 
 
 class Candidates(Protocol):
@@ -61,7 +84,7 @@ class Sample:
 
     target: str
     comparator: str
-    patients: pd.DataFrame  # patient_id, then any columns that define subgroups
+    patients: pd.DataFrame  # patient_id, then the columns that put patients into subgroups or strata
     predefined: pd.DataFrame  # numbers as float64 and categories as `category`; either may be missing
     treated: Bools
     outcome: Outcome
@@ -78,6 +101,16 @@ class Sample:
 
     def __len__(self) -> int:
         return len(self.treated)
+
+    def groups(self, columns: Sequence[str]) -> Ints | None:
+        """(n,) a number for each combination of these columns' values, among which missing is one."""
+        if not columns:
+            return None
+        if unknown := [name for name in columns if name not in self.patients and name not in self.predefined]:
+            raise InputError(f"There is no column {unknown[0]!r} to group by. List it under `cohort.groups`.")
+        frames = (self.patients if name in self.patients else self.predefined for name in columns)
+        values = (frame[name] for frame, name in zip(frames, columns, strict=True))
+        return crossed(*(each.factorize(sort=True, use_na_sentinel=False)[0] for each in values))
 
 
 def cases(outcome: Outcome, treated: Bools) -> Bools:

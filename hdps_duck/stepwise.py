@@ -14,6 +14,7 @@ from hdps_duck.covariates.selection import rank, select
 from hdps_duck.errors import InputError
 from hdps_duck.fit import Adjustment, Propensity
 from hdps_duck.methods.effects import estimate
+from hdps_duck.methods.method import for_follow_up
 from hdps_duck.methods.propensity import score_sample
 from hdps_duck.pipeline.analysis import NO_COVARIATES, analyse, with_bootstrap
 from hdps_duck.pipeline.study import Run
@@ -78,7 +79,8 @@ class Steps(AbstractContextManager["Steps"]):
         settings = self._settings(changes, _ADJUSTMENT)
         if settings.balance_on != "propensity":
             raise InputError(f"balance_on: {settings.balance_on} needs the risk score. Call `analyse`.")
-        return METHODS[settings.adjustment].adjust_by_model(propensity, self.sample.treated, settings)
+        adjustment = METHODS[settings.adjustment].adjust_by_model(propensity, self.sample, settings)
+        return for_follow_up(adjustment, self.sample, settings)
 
     def estimate(self, adjustment: Adjustment | None = None, **changes: Any) -> pd.DataFrame:
         """Step 7: a row for each measure of effect. Without an adjustment, the crude one."""

@@ -75,8 +75,11 @@ class FittedSample:
 
     @property
     def answer(self) -> Fit:
-        """The primary analysis or, in a study without dimensions, the most adjusted built-in one."""
-        return [fit for fit in self.fits if fit.role != "sensitivity"][-1]
+        """The primary analysis or, in a study without dimensions, the most adjusted built-in one.
+
+        The sample of a changed design has its one fit.
+        """
+        return ([fit for fit in self.fits if fit.role != "sensitivity"] or self.fits)[-1]
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,8 @@ class Table:
     columns: Sequence[Columns]
     # The rows of one sample, or None. They gain the columns of `SAMPLE`, and are stacked.
     per_sample: Callable[[FittedSample], pd.DataFrame | None] | None = None
+    # The same for a sensitivity analysis that changes the design, whose sample has that one fit.
+    per_design: Callable[[FittedSample], pd.DataFrame | None] | None = None
     # The rows of one comparison, from the `Run` and the target, for a table that reads other samples.
     per_comparison: Callable[[Any, str], pd.DataFrame] | None = None
     # The whole table, or None, from the `Run` and from any stacked rows. It may read `run.table(other)`.
@@ -184,6 +189,7 @@ class PatientTable:
     name: str
     per_sample: Callable[[FittedSample], pa.Table | None]
     blind: bool = False  # a blind run makes it too
+    for_designs: bool = False  # each changed design has one too, named `NAME ANALYSIS`
     in_selection: bool = False
 
 

@@ -18,6 +18,7 @@ from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import candidate_dimensions, with_ready_parts
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.saving import as_text
+from hdps_duck.study.sensitivity import DESIGN_BLOCKS, Sensitivity
 from hdps_duck.study.settings import Location, accepted_values
 from hdps_duck.study.study import Study
 
@@ -109,7 +110,8 @@ def groups_of(study: Study, settings: Mapping[str, Any]) -> list[Group]:
         )
     for name, analysis in study.sensitivity.items():
         remake = partial(_sensitivity_from, study)
-        own = _fields(analysis, ("sensitivity", name), settings, remake, settings["sensitivity"][name] or ())
+        keys = [key for key in settings["sensitivity"][name] or () if key not in DESIGN_BLOCKS]
+        own = _fields(analysis, ("sensitivity", name), settings, remake, keys)
         groups.append(Group(f"Sensitivity: {name}", own))
     return groups
 
@@ -126,7 +128,7 @@ def _dimension_from(settings: Mapping[str, Any], name: str, own: dict[str, Any])
 
 
 def _sensitivity_from(study: Study, own: dict[str, Any]) -> Analysis:
-    return Analysis.model_validate(study.analysis.with_changes(own))
+    return Sensitivity.model_validate(study.analysis.with_changes(own))
 
 
 def owner_of(reported: str, dimensions: Mapping[str, Dimension]) -> str | None:

@@ -31,7 +31,8 @@ LEGEND = """Each diagnostic passes, fails, or is not run (-); diagnostics.csv ha
   equipoise  the share of patients who might have had either treatment
   mdrr       the minimum detectable relative risk
   ease       the expected systematic error, from negative controls
-  weights    the share of the variance that one patient causes"""
+  weights    the share of the variance that one patient causes
+  censoring  whether those lost to follow-up differ in their risk; if so, see `censoring_weights`"""
 
 _balance_finding = on_first_use("hdps_duck.topics.balance.tables:finding")
 

@@ -38,12 +38,20 @@ def dbt_vars(
     project: Annotated[
         bool, typer.Option("--project", help="Put them under `vars:`, for dbt_project.yml.")
     ] = False,
+    sensitivity: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Those of a sensitivity analysis that changes the design."),
+    ] = None,
 ) -> None:
     """Print the study as vars for the dbt package."""
     from hdps_duck.study.saving import yaml_for_dbt
-    from hdps_duck.warehouse.exported_vars import dbt_variables
+    from hdps_duck.warehouse.exported_vars import dbt_variables, design_variables
 
-    given = dbt_variables(hdps_duck.load_study(study), by_name=by_name)
+    loaded = hdps_duck.load_study(study)
+    if sensitivity is None:
+        given = dbt_variables(loaded, by_name=by_name)
+    else:
+        given = design_variables(loaded, sensitivity, by_name=by_name)
     print(yaml_for_dbt({"vars": given} if project else given), end="")
 
 

@@ -46,8 +46,10 @@ class BuiltModels(Protocol):
 class WarehouseCandidates:
     """The `Candidates` of one sample. `rows` are those of its comparison that are at risk of the outcome."""
 
-    def __init__(self, comparison: "ComparisonCodes", sample_key: int, rows: Ints) -> None:
-        self._models = comparison.models
+    def __init__(
+        self, models: BuiltModels, comparison: "ComparisonCodes", sample_key: int, rows: Ints
+    ) -> None:
+        self._models = models
         self._comparison = comparison
         self._sample_key = sample_key
         self._rows = rows

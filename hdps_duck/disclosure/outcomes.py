@@ -67,7 +67,7 @@ def estimates(
         masking.has_masked_count(counts)
         | masking.is_few(varying) & (exact["measure"] == "mean_difference").to_numpy()
     )
-    unweighted = _unweighted_arms(exact, masking)
+    unweighted = unweighted_arms(exact, masking)
     is_crude = (exact["analysis"] == CRUDE).to_numpy() | _equals_its_counts(exact) & ~unweighted.any(axis=0)
     unweighted = unweighted & ~np.asarray(kept_exact) | is_crude
     points, error = exact[INTERVAL].to_numpy(float, na_value=np.nan), floats(exact["std_error"]).copy()
@@ -96,7 +96,7 @@ def estimates(
     return shown.assign(
         std_error=significant(significant(error, 10), 3),
         approximate=moved & ~np.isnan(points[:, 0]),
-        status=[_status(*row, masking) for row in zip(texts, hidden, strict=True)],
+        status=[status_shown(*row, masking) for row in zip(texts, hidden, strict=True)],
     )
 
 
@@ -111,7 +111,7 @@ def _outcome_varying(rows: pd.DataFrame, masking: Masking) -> list[Floats]:
     return found
 
 
-def _unweighted_arms(exact: pd.DataFrame, masking: Masking) -> Bools:
+def unweighted_arms(exact: pd.DataFrame, masking: Masking) -> Bools:
     """For each arm and row, shape (2, rows), whether all the patients who are kept have the same weight."""
     settings = [masking.study.sensitivity.get(name, masking.study.analysis) for name in exact["analysis"]]
     methods = [
@@ -154,7 +154,7 @@ def _as_printed(measure: str, points: Floats) -> Floats:
     return points.round(effect_decimals(measure, *points)) + 0.0
 
 
-def _status(text: str, hidden: bool, masking: Masking) -> str:
+def status_shown(text: str, hidden: bool, masking: Masking) -> str:
     def rounded(found: re.Match[str]) -> str:
         count = masking.count(int(found[0].replace(",", "")))[0]
         return "a few" if np.isnan(count) else f"about {count:,.0f}"
@@ -212,11 +212,19 @@ def with_events(exact: pd.DataFrame, shown: pd.DataFrame, masking: Masking) -> p
     return shown[~masking.has_masked_count(masking.sizes(exact))]
 
 
+def person_years(exact: pd.DataFrame, masking: Masking) -> Floats:
+    """The rounded patients times their mean follow-up."""
+    size, follow_up = (
+        masking.count(exact["patients"]),
+        floats(exact["person_years"]) / floats(exact["patients"]),
+    )
+    return significant(size * to_step(follow_up, masking.step(follow_up / size)), 6)
+
+
 def incidence(exact: pd.DataFrame, shown: pd.DataFrame, masking: Masking) -> pd.DataFrame:
-    """Person-time is the rounded patients times their mean follow-up, and a quartile has two digits."""
+    """A quartile of follow-up has two digits."""
     patients, size = floats(exact["patients"]), shown["patients"]
-    follow_up = floats(exact["person_years"]) / patients
-    shown["person_years"] = significant(size * to_step(follow_up, masking.step(follow_up / size)), 6)
+    shown["person_years"] = person_years(exact, masking)
     shown["rate_per_1000_years"] = 1000 * shown["events"] / shown["person_years"]
     for column in exact.filter(like="follow_up_"):
         shown[column] = np.where(masking.is_few(size.fillna(0) / 4), np.nan, significant(exact[column], 2))

@@ -129,7 +129,10 @@ class Masking:
 
         The crude analysis has no model, and is judged by the primary one.
         """
-        used = self["balance"][self["balance"]["in_model"].astype(bool)]
+        used = pd.concat(
+            [rows for name in ("balance", "design_balance") if len(rows := self[name])] or [self["balance"]]
+        )
+        used = used[used["in_model"].astype(bool)]
         used = used.assign(measured=used["kind"] == "measurement").groupby(ANALYSIS, as_index=False)
         models = used.agg(size=("covariate", "nunique"), measured=("measured", "any"))
         found = look_up(table.replace({"analysis": {CRUDE: self.answer}}), models, ANALYSIS)

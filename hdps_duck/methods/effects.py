@@ -1,16 +1,25 @@
 """Step 7: every measure of effect that an outcome has, under one adjustment."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.fit import Adjustment
-from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, crossed, sum_by
 from hdps_duck.numerics.cox import CoxFit, fit_cox
-from hdps_duck.numerics.intervals import Effect, contrast, is_ratio, sandwich, wald, weighted_mean
-from hdps_duck.numerics.survival import Incidence
+from hdps_duck.numerics.intervals import (
+    Effect,
+    contrast,
+    is_ratio,
+    sandwich,
+    two_way_sandwich,
+    wald,
+    weighted_mean,
+)
+from hdps_duck.numerics.survival import Incidence, Spells
 from hdps_duck.registry import METHODS, on_first_use
 from hdps_duck.sample import Outcome
 from hdps_duck.study.analysis import AdjustmentSettings
@@ -21,10 +30,21 @@ MEASURES = {
     "continuous": ("mean_difference",),
 }
 AT_HORIZONS = ("risk_difference", "risk_ratio")
-NO_CLUSTERS = "this adjustment has no clustered variance. Use `adjustment: weighting` or `fine_strata`"
 
 _stratified_effect = on_first_use("hdps_duck.methods.strata:stratified_effect")
 _regression_effect = on_first_use("hdps_duck.methods.regression:regression_effect")
+
+
+class Rows(NamedTuple):
+    """What a model of time to event reads: a row for each patient or, under censoring weights, each spell."""
+
+    patient: Ints | slice  # indexes an (n,) array
+    period: Ints | None
+    start: Floats | float
+    end: Floats
+    event: Bools
+    competing: Bools | None
+    censoring_weight: Floats | float
 
 
 @dataclass(frozen=True)
@@ -46,9 +66,9 @@ class AdjustedPatients:
             cluster = np.unique(cluster, return_inverse=True)[1]
         if adjustment is None:
             return cls(outcome, treated, Adjustment(np.ones(len(treated))), weighted=False, cluster=cluster)
-        weighted = adjustment.strata is None and adjustment.regressors is None
-        if cluster is not None and (not weighted or adjustment.matched_sets is not None):
-            raise NotEstimable(NO_CLUSTERS)
+        weighted = (
+            adjustment.strata is None and adjustment.regressors is None and not adjustment.is_conditional
+        )
         if not (kept := adjustment.weights > 0).all():
             outcome, treated, adjustment = outcome.take(kept), treated[kept], adjustment.take(kept)
             cluster = None if cluster is None else cluster[kept]
@@ -64,21 +84,54 @@ class AdjustedPatients:
             raise NotEstimable("the outcome has no follow-up time")
         return self.outcome.time
 
+    @cached_property
+    def rows(self) -> Rows:
+        outcome, by_period = self.outcome, self.adjustment.by_period
+        if by_period is None:
+            return Rows(
+                slice(None), None, outcome.lag, self.time, outcome.values == 1, outcome.competing, 1.0
+            )
+        spells = Spells.of(self.time, self.adjustment.period_ends, outcome.lag)
+        patient, is_last = spells.patient, spells.is_last
+        event = is_last & (outcome.values[patient] == 1)
+        competing = None if outcome.competing is None else is_last & outcome.competing[patient]
+        return Rows(
+            patient,
+            spells.period,
+            spells.start,
+            spells.end,
+            event,
+            competing,
+            by_period[patient, spells.period],
+        )
+
     @property
-    def dependent_groups(self) -> Ints | None:
-        """The clusters or matched sets, whose members the robust variance does not take as independent."""
-        return self.adjustment.matched_sets if self.cluster is None else self.cluster
+    def row_weights(self) -> Floats:
+        """The weights that define the adjusted population, for each of `rows`."""
+        return self.adjustment.weights[self.rows.patient] * self.rows.censoring_weight
+
+    def are_independent(self, arm: Bools) -> bool:
+        """Whether no two rows of an arm belong to one patient, matched set or cluster."""
+        groupings = [each for each in (self.adjustment.matched_sets, self.cluster) if each is not None]
+        return self.adjustment.by_period is None and all(
+            np.bincount(each[arm]).max() == 1 for each in groupings
+        )
 
     @property
     def needs_robust_variance(self) -> bool:
         """Whether weights or clusters make the model-based variance of a Cox model wrong."""
-        return self.weighted or self.cluster is not None
+        return self.weighted or self.cluster is not None or self.adjustment.by_period is not None
 
     def robust_variance(self, influence: Floats) -> float:
-        """The sandwich variance of an estimate, from each patient's (n,) influence on it."""
+        """The sandwich variance of an estimate, from the influence on it of each patient, or each of `rows`."""
+        if self.adjustment.by_period is not None:
+            influence = sum_by(cast(Ints, self.rows.patient), influence)
         if self.adjustment.whole_influence:
             influence = self.adjustment.whole_influence(influence)
-        return sandwich(influence, self.dependent_groups)
+        sets, cluster = self.adjustment.matched_sets, self.cluster
+        if sets is not None and cluster is not None:
+            return two_way_sandwich(influence, sets, cluster)
+        return sandwich(influence, cluster if sets is None else sets)
 
     def refuse_empty_cells(self, measure: str) -> None:
         """Raise NotEstimable if an arm has too few patients, clusters or events for this measure."""
@@ -96,16 +149,20 @@ class AdjustedPatients:
     def cox(self) -> CoxFit:
         """The Cox model of treatment. A competing event censors, so the hazard ratio is cause-specific."""
         self.refuse_empty_cells("hazard_ratio")
-        used = self.adjustment
-        weights = used.weights if self.weighted else np.ones(len(self.treated))
-        event = self.outcome.values == 1
-        return fit_cox(self.time, event, self.treated, weights, used.strata, used.regressors)
+        used, rows = self.adjustment, self.rows
+        weights = self.row_weights if self.weighted else np.ones(len(rows.end)) * rows.censoring_weight
+        strata = crossed(used.strata, used.baselines)
+        # A spell is at risk only within its period, so each period is a stratum too.
+        strata = crossed(None if strata is None else strata[rows.patient], rows.period)
+        regressors = None if used.regressors is None else used.regressors[rows.patient]
+        return fit_cox(rows.end, rows.event, self.treated[rows.patient], weights, strata, regressors)
 
     def incidences(self) -> dict[str, Incidence]:
         """The weighted risk over time in the target arm, and in the comparator."""
         self.refuse_empty_cells("risk_difference")
-        followed = self.time, self.outcome.values == 1, self.outcome.competing
-        return {name: Incidence(*followed, self.adjustment.weights, arm) for name, arm in self.arms.items()}
+        rows = self.rows
+        followed = rows.end, rows.event, rows.competing, self.row_weights
+        return {name: Incidence(*followed, arm[rows.patient], rows.period) for name, arm in self.arms.items()}
 
 
 def estimate(
@@ -168,8 +225,8 @@ def _untimed_effect(measure: str, patients: AdjustedPatients) -> Effect:
     patients.refuse_empty_cells(measure)
     values, treated, used = patients.outcome.values, patients.treated, patients.adjustment
     if used.regressors is not None:
-        return _regression_effect(measure, values, treated, used.regressors, used.weights)
+        return _regression_effect(measure, values, treated, used.regressors, used.weights, patients.cluster)
     if used.strata is not None:
-        return _stratified_effect(measure, values, treated, used.strata, used.weights)
+        return _stratified_effect(measure, values, treated, used.strata, used.weights, patients.cluster)
     target, comparator = (weighted_mean(values, used.weights, arm) for arm in (treated, ~treated))
     return contrast(measure, target, comparator, patients.robust_variance)

@@ -16,10 +16,10 @@ from hdps_duck.fit import Adjustment, Fit, Propensity
 from hdps_duck.methods.effects import estimate, unanswered
 from hdps_duck.methods.propensity import score_sample
 from hdps_duck.methods.trimming import survives_trimming
-from hdps_duck.numerics.arrays import Bools, Floats
-from hdps_duck.registry import METHODS
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, crossed
+from hdps_duck.registry import METHODS, on_first_use
 from hdps_duck.sample import RISK_SCORE, Sample
-from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.analysis import MATCHED_SET, Analysis
 from hdps_duck.study.study import PRIMARY
 
 # How a methods section names the score under each value of `balance_on`.
@@ -29,6 +29,10 @@ SCORE_NAMES = {
     "both": "propensity and risk scores",
 }
 COX_TEXT = "Hazard ratios came from Cox regression with Efron's handling of ties."
+# What every method reads that leaves its effects to the usual outcome models.
+OUTCOME_MODEL_SETTINGS = ("bootstrap", "stratify_by", "censoring_weights")
+
+_with_censoring_weights = on_first_use("hdps_duck.methods.censoring:with_censoring_weights")
 
 
 class Method(ABC):
@@ -42,6 +46,7 @@ class Method(ABC):
     requires: ClassVar[Mapping[str, Any]] = {}  # a sensitivity analysis that turns to it gets these settings
     balances_on: ClassVar[tuple[str, ...]] = ("propensity",)  # the values of `balance_on` that it takes
     allows_clusters: ClassVar[bool] = False  # whether its variances honour `Sample.cluster`
+    has_score: ClassVar[bool] = True  # False for a method that adjusts for the covariates themselves
     survival_text: ClassVar[str] = ""  # a sentence on how it compares time-to-event outcomes
 
     @abstractmethod
@@ -56,9 +61,13 @@ class Method(ABC):
         """The weights, matched sets or strata that a score gives, after any trimming."""
         raise InputError(f"adjustment: {settings.adjustment} has no step that gives weights. Call `analyse`.")
 
-    def adjust_by_model(self, propensity: Propensity, treated: Bools, settings: Analysis) -> Adjustment:
+    def adjust_within(self, score: Floats, treated: Bools, groups: Ints, settings: Analysis) -> Adjustment:
+        """The same among patients of one group, which a method with `exact` in `reads` must give."""
+        raise NotImplementedError
+
+    def adjust_by_model(self, propensity: Propensity, sample: Sample, settings: Analysis) -> Adjustment:
         """Trim and adjust by a fitted model. A method that needs more of it than the score extends this."""
-        return adjust(propensity.score, treated, settings)
+        return adjust(propensity.score, sample.treated, settings, sample.groups(settings.exact))
 
     @property
     def estimates_from_adjustment(self) -> bool:
@@ -99,7 +108,7 @@ class Method(ABC):
 class ScoreMethod(Method):
     """A method that fits a score, adjusts by it, and leaves the effects to the usual outcome models."""
 
-    reads: ClassVar[tuple[str, ...]] = ("bootstrap",)
+    reads: ClassVar[tuple[str, ...]] = OUTCOME_MODEL_SETTINGS
     allows_clusters = True
     survival_text = COX_TEXT
 
@@ -108,7 +117,7 @@ class ScoreMethod(Method):
         """The weights, matched sets or strata that a score gives, after any trimming."""
 
     def adjust_jointly(
-        self, propensity: Floats, risk: Floats, treated: Bools, settings: Analysis
+        self, propensity: Floats, risk: Floats, treated: Bools, groups: Ints | None, settings: Analysis
     ) -> Adjustment:
         """The adjustment by two scores, which a method with "both" in `balances_on` must give."""
         raise NotImplementedError
@@ -119,18 +128,20 @@ class ScoreMethod(Method):
         try:
             if settings.balance_on != "risk":
                 fit = fit.with_score(score_sample(sample, covariates, settings))
-            fit = replace(fit, adjustment=self._adjustment(sample, fit.propensity, settings))
+            fit = replace(fit, adjustment=(adjustment := self._adjustment(sample, fit.propensity, settings)))
+            fit = replace(fit, adjustment=for_follow_up(adjustment, sample, settings))
             effects = estimate(sample.outcome, sample.treated, fit.adjustment, settings, sample.cluster)
         except NotEstimable as reason:
             effects = unanswered(sample.outcome, settings, str(reason))
         return replace(fit, effects=effects)
 
     def _adjustment(self, sample: Sample, propensity: Propensity | None, settings: Analysis) -> Adjustment:
+        if propensity and settings.balance_on == "propensity":
+            return self.adjust_by_model(propensity, sample, settings)
+        risk, groups = _risk_score(sample), sample.groups(settings.exact)
         if propensity is None:
-            return adjust(_risk_score(sample), sample.treated, settings)
-        if settings.balance_on == "both":
-            return self.adjust_jointly(propensity.score, _risk_score(sample), sample.treated, settings)
-        return self.adjust_by_model(propensity, sample.treated, settings)
+            return adjust(risk, sample.treated, settings, groups)
+        return self.adjust_jointly(propensity.score, risk, sample.treated, groups, settings)
 
     @property
     def estimates_from_adjustment(self) -> bool:
@@ -141,18 +152,40 @@ class ScoreMethod(Method):
         return "95% intervals used a robust (sandwich) variance."
 
 
-def adjust(score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
-    """Trim, and adjust by the method that the settings name. Raises NotEstimable if that empties an arm."""
+def adjust(score: Floats, treated: Bools, settings: Analysis, groups: Ints | None = None) -> Adjustment:
+    """Trim, and adjust by the method that the settings name, within any exact `groups`.
+
+    Raises NotEstimable if that empties an arm.
+    """
     _require_both_arms(treated, "an arm has no patients")
     method = METHODS[settings.adjustment]
+
+    def among(rows: Bools | slice) -> Adjustment:
+        if groups is None:
+            return method.adjust(score[rows], treated[rows], settings)
+        return method.adjust_within(score[rows], treated[rows], groups[rows], settings)
+
     if settings.trim is None:
-        adjustment = method.adjust(score, treated, settings)
+        adjustment = among(slice(None))
     else:
         kept = survives_trimming(score, treated, settings.trim, settings.trim_at)
         _require_both_arms(treated[kept], "trimming leaves an arm empty. Lower `trim_at`")
-        of_kept = method.adjust(score[kept], treated[kept], settings)
-        adjustment = of_kept.among(kept, f"Trimmed ({settings.trim})")
+        adjustment = among(kept).among(kept, f"Trimmed ({settings.trim})")
     _require_both_arms(treated[adjustment.weights > 0], "no patient has a counterpart in the other arm")
+    return adjustment
+
+
+def for_follow_up(adjustment: Adjustment, sample: Sample, settings: Analysis) -> Adjustment:
+    """The adjustment with what only an outcome that has times can use: baseline hazards and censoring weights."""
+    if sample.outcome.kind != "survival":
+        return adjustment
+    if settings.stratify_by:
+        baselines = sample.groups([name for name in settings.stratify_by if name != MATCHED_SET])
+        sets = adjustment.matched_sets if MATCHED_SET in settings.stratify_by else None
+        baselines = crossed(baselines, None if sets is None else sets + 1)
+        adjustment = replace(adjustment, baselines=baselines, is_conditional=sets is not None)
+    if settings.censoring_weights is True:
+        return _with_censoring_weights(adjustment, sample, settings)
     return adjustment
 
 

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from hdps_duck.formats import listed
 from hdps_duck.methods.trimming import trimming_sentence
 from hdps_duck.registry import METHODS, on_first_use
-from hdps_duck.study.analysis import LOGISTIC, Analysis
+from hdps_duck.study.analysis import LOGISTIC, MATCHED_SET, Analysis
 
 ESTIMANDS = {
     "ate": "the average effect in all patients",
@@ -22,6 +22,13 @@ UNTIMED_OUTCOMES = {
         "comparator's median counted as an event."
     ),
 }
+CENSORING_TEXT = (
+    "Stabilised inverse probability of censoring weights came from a pooled logistic model of loss "
+    "to follow-up in "
+    "each arm, on the predefined covariates and the candidates that predicted the outcome, "
+    "over up to 20 periods. "
+    "Death and the planned end of follow-up were no losses. Intervals took these weights as known."
+)
 
 _make_learner = on_first_use("hdps_duck.methods.learners.learner:make_learner")
 
@@ -38,13 +45,20 @@ def methods_text(settings: Analysis, outcome_kinds: Collection[str], *, adjusted
 
 
 def _adjustment(settings: Analysis) -> Iterator[str]:
+    method = METHODS[settings.adjustment]
+    if not method.has_score:
+        yield (
+            f"Confounding was addressed by {method.phrase(settings)}, "
+            "to estimate the effect given the covariates."
+        )
+        return
     if settings.balance_on != "risk":
         yield f"The propensity score was estimated by {_score_phrase(settings)}."
     if settings.trim:
         yield trimming_sentence(settings.trim, settings.trim_at)
     estimand = ESTIMANDS[settings.estimand]
     yield f"Confounding was addressed by {adjustment_phrase(settings)}, to estimate {estimand}."
-    yield from METHODS[settings.adjustment].sentences(settings)
+    yield from method.sentences(settings)
 
 
 def _score_phrase(settings: Analysis) -> str:
@@ -60,6 +74,11 @@ def _outcome_models(settings: Analysis, kinds: Collection[str]) -> Iterator[str]
     method, censored = METHODS[settings.adjustment], "survival" in kinds
     if censored:
         yield method.survival_text
+        if settings.stratify_by:
+            columns = ("matched set" if name == MATCHED_SET else name for name in settings.stratify_by)
+            yield f"The adjusted Cox models were stratified by {listed(columns)}."
+        if settings.censoring_weights is True:
+            yield CENSORING_TEXT
     yield from (text for kind, text in UNTIMED_OUTCOMES.items() if kind in kinds)
     if settings.horizons and censored:
         yield f"Risks were compared at day {listed(f'{day:g}' for day in settings.horizons)}."

@@ -6,9 +6,10 @@ import numpy as np
 
 from hdps_duck.errors import InputError, NotEstimable
 from hdps_duck.fit import Adjustment, Propensity
-from hdps_duck.methods.method import ScoreMethod
+from hdps_duck.methods.method import OUTCOME_MODEL_SETTINGS, ScoreMethod
 from hdps_duck.numerics.arrays import Bools, Floats, own_arm
 from hdps_duck.numerics.logistic import Information
+from hdps_duck.sample import Sample
 from hdps_duck.study.analysis import Analysis
 
 NAMES = {
@@ -21,17 +22,17 @@ NAMES = {
 class Weighting(ScoreMethod):
     """Weights make both arms resemble everyone, the target arm or the overlap population."""
 
-    reads = ("bootstrap", "stabilize", "truncate_percentile", "variance")
+    reads = (*OUTCOME_MODEL_SETTINGS, "stabilize", "truncate_percentile", "variance")
 
     def adjust(self, score: Floats, treated: Bools, settings: Analysis) -> Adjustment:
         weights = balancing_weights(score, treated, settings.estimand, settings.stabilize)
         return truncated(weights, settings.truncate_percentile)
 
-    def adjust_by_model(self, propensity: Propensity, treated: Bools, settings: Analysis) -> Adjustment:
-        weighting = super().adjust_by_model(propensity, treated, settings)
+    def adjust_by_model(self, propensity: Propensity, sample: Sample, settings: Analysis) -> Adjustment:
+        weighting = super().adjust_by_model(propensity, sample, settings)
         if settings.variance == "robust":
             return weighting
-        return _allowing_for_the_score(weighting, propensity, treated, settings)
+        return _allowing_for_the_score(weighting, propensity, sample.treated, settings)
 
     def phrase(self, settings: Analysis) -> str:
         return NAMES[settings.estimand]

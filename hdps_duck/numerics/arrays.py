@@ -19,6 +19,16 @@ def sum_by(groups: Ints, values: Floats, size: int = 0) -> Floats:
     return sums.reshape(-1, *values.shape[1:])
 
 
+def crossed(*groupings: Ints | None) -> Ints | None:
+    """A number from 0 for each combination of some (n,) groupings. Those that are None are passed over."""
+    combined: Ints | None = None
+    for groups in (each for each in groupings if each is not None):
+        if combined is not None:
+            groups = np.unique(combined * (np.int64(groups.max()) + 1) + groups, return_inverse=True)[1]
+        combined = groups.astype(np.int64)
+    return combined
+
+
 def own_arm(by_arm: Floats, treated: Bools) -> Floats:
     """From a (2, n) array, which has the comparator first, take each patient's value in their own arm."""
     return np.where(treated, by_arm[1], by_arm[0])

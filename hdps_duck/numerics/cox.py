@@ -115,6 +115,12 @@ class CoxFit:
         """The inverse information, which holds only without weights or clusters."""
         return float(np.linalg.inv(self.likelihood.information())[0, 0])
 
+    def has_converged(self) -> bool:
+        """Whether a further Newton step would leave the coefficient of treatment as it is."""
+        model = self.likelihood
+        step = np.linalg.lstsq(model.information(), model.gradient, rcond=None)[0]
+        return bool(abs(step[0]) < 1e-6)
+
     def influence(self) -> Floats:
         """(n,) weighted dfbeta residuals. Their squares add up to the robust variance (Lin and Wei 1989)."""
         by_cell = self.likelihood.residuals() @ np.linalg.inv(self.likelihood.information())[0]
@@ -138,6 +144,14 @@ def fit_cox(
         cells, cell = Cells(timeline, slot, x, weights, event.astype(np.int64)), np.arange(len(slot))
     _refuse_infinite_estimate(cells)
     return CoxFit(_maximise(cells), cell, weights)
+
+
+def cox_at(coefficients: Floats, time: Floats, event: Bools, x: Floats, strata: Ints | None) -> CoxFit:
+    """An unweighted model with (n, p) columns, treatment first, at coefficients that were fitted elsewhere."""
+    timeline, slot = Timeline.of(time, strata)
+    cells = Cells(timeline, slot, x, np.ones(len(slot)), event.astype(np.int64))
+    _refuse_infinite_estimate(cells)
+    return CoxFit(PartialLikelihood(cells, coefficients), np.arange(len(slot)), cells.weight)
 
 
 def _merge_alike(

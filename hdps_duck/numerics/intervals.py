@@ -7,7 +7,7 @@ from statistics import NormalDist
 import numpy as np
 
 from hdps_duck.errors import NotEstimable
-from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, crossed
 
 Z95 = NormalDist().inv_cdf(0.975)
 ROUNDING_NOISE = 1e-12
@@ -74,11 +74,21 @@ def sandwich(influence: Floats, clusters: Ints | None = None) -> float:
     return float(np.square(totals).sum())
 
 
-def stratified_sandwich(influence: Floats, cells: Ints) -> float:
+def two_way_sandwich(influence: Floats, first: Ints, second: Ints) -> float:
+    """The variance when patients depend on those who share either of two groups (Cameron and others 2011).
+
+    In a small study the formula can fall to 0 or below. The larger of the one-way variances then stands in.
+    """
+    one_way = sandwich(influence, first), sandwich(influence, second)
+    variance = sum(one_way) - sandwich(influence, crossed(first, second))
+    return variance if variance > 0 else max(one_way)
+
+
+def stratified_sandwich(influence: Floats, cells: Ints, clusters: Ints | None = None) -> float:
     """The variance if each cell's size is fixed, as in a stratified survey. A cell of one is not centred."""
     size = np.bincount(cells)[cells]
     centred = influence - (size > 1) * np.bincount(cells, influence)[cells] / size
-    return float((np.square(centred) * size / np.maximum(size - 1, 1)).sum())
+    return sandwich(centred * np.sqrt(size / np.maximum(size - 1, 1)), clusters)
 
 
 @dataclass(frozen=True)
@@ -108,7 +118,7 @@ def contrast(
 def _on_scale(measure: str, mean: Mean) -> Mean:
     """A risk or mean on the scale where the measure is a difference, by the delta method."""
     risk = mean.value
-    if measure == "risk_ratio":
+    if measure in ("risk_ratio", "rate_ratio"):
         return Mean(np.log(risk), mean.influence / risk)
     if measure == "odds_ratio":
         return Mean(np.log(risk / (1 - risk)), mean.influence / (risk * (1 - risk)))

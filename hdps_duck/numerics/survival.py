@@ -1,5 +1,6 @@
 """Sums over risk sets, baseline hazards and the cumulative incidence, in time linear in the patients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -95,19 +96,55 @@ class BaselineHazard:
         return event / np.where(event, exposure, 1), exposure
 
 
+@dataclass(frozen=True)
+class Spells:
+    """Follow-up as rows, each the part of one patient's that lies in one period. Arrays have shape (rows,)."""
+
+    patient: Ints
+    period: Ints
+    start: Floats  # the spell begins after this time
+    end: Floats
+    is_last: Bools  # the patient's follow-up ends with it
+
+    @classmethod
+    def of(cls, time: Floats, period_ends: Sequence[float], origin: float = 0) -> Self:
+        """Cut (n,) times at the ends of some periods, each of which includes its end."""
+        last = np.searchsorted(period_ends, time)
+        patient = np.repeat(np.arange(len(time)), last + 1)
+        period = np.arange(len(patient)) - (np.cumsum(last + 1) - last - 1)[patient]
+        limits = np.r_[origin, period_ends, np.inf]
+        return cls(
+            patient,
+            period,
+            limits[period],
+            np.minimum(limits[period + 1], time[patient]),
+            period == last[patient],
+        )
+
+
 class Incidence:
     """One arm's weighted risk over time: Aalen-Johansen's estimate, or Kaplan-Meier's if no event competes.
 
     Patients whose follow-up ends at the same time and in the same way share a cell. The variance is the
     infinitesimal jackknife, as in R's `survfit`. lifelines counts a weight as so many patients, which makes
     its intervals too narrow.
+
+    Given `periods`, each row is a spell, and is at risk only in its own period. Weights can so change over
+    time.
     """
 
     def __init__(
-        self, time: Floats, event: Bools, competing: Bools | None, weights: Floats, arm: Bools
+        self,
+        time: Floats,
+        event: Bools,
+        competing: Bools | None,
+        weights: Floats,
+        arm: Bools,
+        periods: Ints | None = None,
     ) -> None:
         self.arm, self.weights = arm, weights[arm]
-        timeline, slot = Timeline.of(time[arm])
+        timeline, slot = Timeline.of(time[arm], None if periods is None else periods[arm])
+        self._timeline = timeline
         ending = np.where(event, EVENT, CENSORED)
         if competing is not None:
             ending[competing & (ending == CENSORED)] = COMPETING
@@ -115,7 +152,8 @@ class Incidence:
         ended, self._squares = self.by_cell(self.weights), self.by_cell(np.square(self.weights))
         self._at_risk = timeline.from_here_on(ended.sum(axis=1))
         self._hazard = ended[:, EVENT] / self._at_risk
-        self._staying = np.append(self._at_risk[1:], 0) + ended[:, CENSORED]
+        is_final = timeline.last == np.arange(len(timeline))
+        self._staying = np.where(is_final, 0, np.append(self._at_risk[1:], 0)) + ended[:, CENSORED]
         self._free_before = np.append(1, np.cumprod(self._staying / self._at_risk)[:-1])
         self._risk = np.minimum(np.cumsum(self._free_before * self._hazard), 1)
 
@@ -148,5 +186,7 @@ class Incidence:
         direct = passed * self._free_before / self._at_risk
         still_to_come = passed * (self.risk(day) - self._risk)
         forgone = np.divide(still_to_come, self._staying, out=np.zeros_like(direct), where=self._staying > 0)
-        followed = np.cumsum(forgone * (1 - self._staying / self._at_risk) - direct * self._hazard)
+        followed = self._timeline.up_to_here(
+            forgone * (1 - self._staying / self._at_risk) - direct * self._hazard
+        )
         return np.column_stack([followed, followed + direct - forgone, followed - forgone])

@@ -9,14 +9,15 @@ import pandas as pd
 from hdps_duck.covariates.selection import refuse_empty_selection, select
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Fit
-from hdps_duck.methods.effects import NO_CLUSTERS, estimate, unanswered
+from hdps_duck.methods.effects import estimate, unanswered
 from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.numerics.arrays import Bools, Ints
 from hdps_duck.progress import stage
 from hdps_duck.registry import METHODS, on_first_use
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK, Study
+from hdps_duck.study.design import follow_up_of
+from hdps_duck.study.study import CENSORING_WEIGHTED, CRUDE, PREDEFINED, PRIMARY, RISK, Study
 
 NO_COVARIATES = pd.DataFrame(columns=["dimension", "code", "level", "min_count"])
 
@@ -25,16 +26,35 @@ _resample = on_first_use("hdps_duck.covariates.in_memory:resample")
 
 
 def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
-    """The analyses of a study by name, leaving out the built-in ones that have nothing to adjust for."""
+    """The analyses of a study by name, without the built-in ones that have nothing to adjust for.
+
+    Those that change the design have other samples, and are not among them.
+    """
     planned = {CRUDE: study.analysis}
     if len(sample.predefined.columns):
         planned[PREDEFINED] = study.analysis
     if study.has_candidates:
         planned[PRIMARY] = study.analysis
+    if len(planned) > 1 and _also_needs_censoring_weights(study, sample):
+        alone = {} if study.has_candidates else {"balance_on": "propensity"}
+        planned[CENSORING_WEIGHTED] = study.analysis.model_copy(update={"censoring_weights": True} | alone)
     if study.risk_score and sample.outcome.kind != "continuous":
         by_decile = {"balance_on": "risk", "adjustment": "strata", "strata": 10, "trim": None}
         planned[RISK] = Analysis(**study.analysis.with_changes(by_decile))
-    return planned | study.sensitivity
+    return planned | {name: entry for name, entry in study.sensitivity.items() if not entry.changes_design}
+
+
+def _also_needs_censoring_weights(study: Study, sample: Sample) -> bool:
+    """Who stops treatment is seldom a matter of chance, so an as-treated study shows both estimates unasked."""
+    settings, outcome = study.analysis, sample.outcome
+    return (
+        settings.censoring_weights == "auto"
+        and "censoring_weights" in METHODS[settings.adjustment].reads
+        and CENSORING_WEIGHTED not in study.sensitivity
+        and outcome.kind == "survival"
+        and outcome.name in study.outcomes
+        and follow_up_of(study, outcome.name).design == "as_treated"
+    )
 
 
 def fit_analyses(sample: Sample, study: Study) -> list[Fit]:
@@ -57,7 +77,7 @@ def analyse(sample: Sample, name: str, settings: Analysis) -> Fit:
             )
         method = METHODS[settings.adjustment]
         if sample.cluster is not None and not method.allows_clusters:
-            raise NotEstimable(NO_CLUSTERS)
+            raise NotEstimable("this adjustment has no clustered variance. Use `adjustment: weighting`")
         if fit.role == "predefined":
             settings = settings.model_copy(update={"k": 0, "balance_on": "propensity"})
         elif settings.balance_on != "risk":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from hdps_duck.fit import Adjustment, Fit
 from hdps_duck.methods.effects import estimate
 from hdps_duck.methods.method import adjust
 from hdps_duck.methods.sharing import shared_scores
-from hdps_duck.numerics.arrays import Ints
+from hdps_duck.numerics.arrays import Ints, crossed
 from hdps_duck.numerics.intervals import Effect, linear_scale, percentile_interval
 from hdps_duck.numerics.logistic import fit_logistic
 from hdps_duck.pipeline.analysis import rerun
@@ -43,10 +44,7 @@ def bootstrapped(sample: Sample, fit: Fit) -> Fit:
 def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
     """The cheapest way to repeat on one resample what this analysis estimated."""
 
-    def draw(random: np.random.Generator) -> Ints:
-        if sample.cluster is None:
-            return random.integers(len(sample), size=len(sample))
-        return resample_sets(np.unique(sample.cluster, return_inverse=True)[1], random)[0]
+    draw = partial(_resampled_rows, sample)
 
     def effects(rows: Ints, adjustment: Adjustment | None) -> tuple[Effect, ...]:
         return estimate(sample.outcome.take(rows), sample.treated[rows], adjustment, fit.settings)
@@ -62,9 +60,14 @@ def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
     if (sets := used.matched_sets) is not None:
 
         def matched(random: np.random.Generator) -> tuple[Effect, ...]:
+            if sample.cluster is not None:
+                raise NotEstimable("matched sets and clusters cannot both be resampled")
             # Matching a resample again would pair copies with copies, which misjudges the variance.
             rows, numbers = resample_sets(sets, random)
-            return effects(rows, Adjustment(used.weights[rows], matched_sets=numbers))
+            drawn = replace(used.take(rows), matched_sets=numbers)
+            if drawn.is_conditional:  # a set that is drawn twice is two strata
+                drawn = replace(drawn, baselines=crossed(drawn.baselines, numbers))
+            return effects(rows, drawn)
 
         return matched
     if refit := _logistic_refit(sample, fit):
@@ -72,9 +75,17 @@ def _replicate_of(sample: Sample, fit: Fit) -> Replicate:
     return whole_analysis
 
 
+def _resampled_rows(sample: Sample, random: np.random.Generator) -> Ints:
+    if sample.cluster is None:
+        return random.integers(len(sample), size=len(sample))
+    return resample_sets(np.unique(sample.cluster, return_inverse=True)[1], random)[0]
+
+
 def _logistic_refit(sample: Sample, fit: Fit) -> Callable[[Ints], Adjustment] | None:
     """A plain logistic score is refitted quickly: on the distinct rows, starting from its coefficients."""
     if fit.propensity is None or fit.propensity.design is None or fit.settings.balance_on != "propensity":
+        return None
+    if fit.settings.grouping_columns or fit.settings.censoring_weights is True:
         return None
     design, known = fit.propensity.design(), fit.propensity.coefficients
     start = np.array([known.get(name, 0.0) for name in design.names])

@@ -2,24 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from hdps_duck.disclosure.blinding import blinded
 from hdps_duck.methods.sharing import shared_scores
-from hdps_duck.pipeline.analysis import fit_analyses
+from hdps_duck.pipeline.analysis import analyse, fit_analyses, with_bootstrap
 from hdps_duck.progress import stage
 from hdps_duck.registry import TOPICS, Topic, fit_risk_scores
 from hdps_duck.results.result import PatientKey
 from hdps_duck.sample import Sample
 from hdps_duck.study.study import Study, check_targets
 from hdps_duck.tables import FittedSample, PatientTable, Table, declared_tables, tables_of
-from hdps_duck.warehouse.samples import Warehouse
+from hdps_duck.warehouse.samples import Warehouse, about_design
 
 
 @dataclass
@@ -60,6 +61,26 @@ class Run:
             return None
         return fit_risk_scores(self.warehouse, self.work)
 
+    @cached_property
+    def designs(self) -> dict[str, "Run"]:
+        """A run that gives the samples of each sensitivity analysis that changes the design."""
+        return {
+            name: Run(
+                warehouse, self.command, work=self.work and self.work / "historical" / f"design_{number}"
+            )
+            for number, (name, warehouse) in enumerate(self.warehouse.designs.items(), 2)
+        }
+
+    def fitted_design(self, name: str, target: str, outcome: str) -> FittedSample | None:
+        """One of those analyses, without its bootstrap, unless its design lacks the arm or the outcome."""
+        design = self.designs[name]
+        if target not in design.warehouse.targets or outcome not in design.study.outcomes:
+            return None
+        with about_design(name), stage("Fitting", f"{target}, {outcome}, {name}"):
+            sample = design.sample(target, outcome)
+            fit = analyse(sample, name, design.study.analysis)
+        return FittedSample(sample, [fit], design.study, self.blind)
+
     def sample(self, target: str, outcome: str) -> Sample:
         """A sample of the warehouse, with each patient's disease risk score if the study has one."""
         scores, sample = self.risk_scores, self.warehouse.sample(target, outcome)
@@ -80,6 +101,8 @@ class Run:
         """Whether the result will have a table. Like `table`, it is for use once every sample is done."""
         if name not in self._finished:
             rows = stacked(self._rows.pop(name)) if name in self._rows else None
+            if rows is not None and self.warehouse.designs and self.declared[name].per_design:
+                rows = _in_the_studys_order(rows, self.study)
             per_study = self.declared[name].per_study if name in self.declared else None
             self._finished[name] = per_study(self, rows) if per_study else rows
         return self._finished[name] is not None
@@ -105,6 +128,14 @@ def stacked(parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
 
 
+def _in_the_studys_order(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The changed designs were fitted last. This puts their rows among those of the same sample."""
+    places = {name: place for place, name in enumerate(study.sensitivity)}
+    samples = rows.groupby(["target", "outcome"], sort=False).ngroup()
+    order = np.lexsort((rows["analysis"].map(places).fillna(-1), samples))
+    return rows.take(order).reset_index(drop=True)
+
+
 def select_covariates(run: Run) -> None:
     """Steps 1 to 5."""
     for target in run.warehouse.targets:
@@ -121,9 +152,27 @@ def analyse_study(run: Run) -> None:
             for sample in _samples(run, target):
                 fits = fit_analyses(sample, run.study)
                 _tabulate(run, FittedSample(sample, fits, run.study, run.blind, risk_scores))
+            for name in run.designs:
+                _analyse_design(run, name, target)
             for name, table in run.declared.items():
                 if table.per_comparison:
                     run.add(None, {name: table.per_comparison(run, target)})
+
+
+def _analyse_design(run: Run, name: str, target: str) -> None:
+    """A sensitivity analysis that changes the design, for each outcome of one comparison."""
+    for outcome in run.study.outcomes_of_interest:
+        if not (fitted := run.fitted_design(name, target, outcome)):
+            continue
+        fitted = replace(fitted, fits=[with_bootstrap(fitted.sample, fit) for fit in fitted.fits])
+        with stage("Diagnostics", f"{target}, {outcome}, {name}"):
+            for table in _patient_tables(run):
+                if table.for_designs and (patients := table.per_sample(fitted)) is not None:
+                    run.save_patients((f"{table.name} {name}", target, outcome), patients)
+            for declared in run.declared.values():
+                if declared.per_design and (rows := fitted.once(declared.per_design)) is not None:
+                    run.add(fitted.sample, {declared.name: rows})
+    run.designs[name].warehouse.release()
 
 
 def _samples(run: Run, target: str) -> Iterator[Sample]:

@@ -23,6 +23,7 @@ CHECK_NAMES = {
     "mdrr": "power",
     "ease": "systematic error",
     "weights": "weights",
+    "censoring": "censoring",
 }
 ESTIMATED = ("ok", MASKED)  # how the status begins where the analysis gave an estimate
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
@@ -94,6 +95,8 @@ def stop_warnings(rows: pd.DataFrame) -> Iterator[Text]:
 def verdict(row: Any) -> Verdict:
     """One cell for all the checks of a row of `estimates`."""
     results = {name: getattr(row, f"check_{check}", "not run") for check, name in CHECK_NAMES.items()}
+    if not hasattr(row, "check_censoring"):  # a result of an earlier release has no such check
+        del results["censoring"]
     if failed := [name for name, result in results.items() if result == "fail"]:
         return Verdict("fail", f"fails {formats.listed(failed)}")
     passed = list(results.values()).count("pass")

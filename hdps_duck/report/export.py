@@ -20,6 +20,7 @@ from hdps_duck.report.view import View
 from hdps_duck.report.wording import setting_text
 from hdps_duck.results.result import Result
 from hdps_duck.results.storage import write_csv
+from hdps_duck.study.sensitivity import DESIGN_BLOCKS
 
 # Each converts a figure from SVG.
 FIGURE_FORMATS: dict[str, Callable[[str], bytes]] = {
@@ -123,7 +124,8 @@ def _record(view: View, result: Result) -> dict[str, object]:
         "counts": {"rounded_to": view.rounded_to, "masked_below": view.least_shown},
         "diagnostics": study.diagnostics.model_dump(),
         "analyses": {
-            name: {key: setting_text(value) for key, value in each} for name, each in analyses.items()
+            name: {key: setting_text(value) for key, value in each if key not in DESIGN_BLOCKS}
+            for name, each in analyses.items()
         },
         "columns_left_out": {name: columns for name, columns in left_out.items() if columns},
     }

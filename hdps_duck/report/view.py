@@ -161,4 +161,6 @@ def whole_study(study: Study, run: dict[str, Any], tables: dict[str, pd.DataFram
 
 
 def changed_settings(before: Analysis, after: Analysis) -> dict[str, Any]:
-    return {name: value for name, value in after if value != getattr(before, name)}
+    """The settings of the analysis that differ. Changes of design are not among them."""
+    values = {name: getattr(after, name) for name in Analysis.model_fields}
+    return {name: value for name, value in values.items() if value != getattr(before, name)}

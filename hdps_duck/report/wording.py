@@ -12,10 +12,16 @@ import pandas as pd
 from pydantic import BaseModel
 
 from hdps_duck import formats
-from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY, RISK
+from hdps_duck.study.study import CENSORING_WEIGHTED, CRUDE, PREDEFINED, PRIMARY, RISK
 
 NOTHING, ABOUT = "\N{EN DASH}", "\N{ALMOST EQUAL TO}"
-ANALYSIS_LABELS = {CRUDE: "Crude", PREDEFINED: "Predefined", PRIMARY: "hdPS", RISK: "Risk score"}
+ANALYSIS_LABELS = {
+    CRUDE: "Crude",
+    PREDEFINED: "Predefined",
+    PRIMARY: "hdPS",
+    RISK: "Risk score",
+    CENSORING_WEIGHTED: "Censoring-weighted",
+}
 
 
 def analysis_name(name: str) -> str:

@@ -52,7 +52,17 @@ class Result:
 
     def scores(self, target: str | None = None, outcome: str | None = None) -> pd.DataFrame:
         """The scores and weights of one comparison and outcome, a row for each analysis and patient."""
-        return self._patient_table("scores", target, outcome)
+        own = self._patient_table("scores", target, outcome)
+        of_designs = [
+            table.to_pandas()
+            for (kind, *sample), table in self.patients.items()
+            if kind.startswith("scores ") and target in (None, sample[0]) and outcome in (None, sample[1])
+        ]
+        return (
+            pd.concat([own, *of_designs], ignore_index=True).astype({"analysis": "category"})
+            if of_designs
+            else own
+        )
 
     def _patient_table(self, kind: str, target: str | None, outcome: str | None) -> pd.DataFrame:
         known = {key[1:]: table for key, table in self.patients.items() if key[0] == kind}

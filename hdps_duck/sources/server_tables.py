@@ -25,7 +25,7 @@ from hdps_duck.sources.inputs import Input, Listing
 from hdps_duck.sources.lost_digits import FRACTION, IDS_AND_CODES, SCIENTIFIC, find_rounded
 from hdps_duck.sources.paths import find_files
 from hdps_duck.sources.reader import Request, match_columns, source_sql
-from hdps_duck.sources.staging import DuckDBStager, Variables, stage_inputs
+from hdps_duck.sources.staging import DuckDBStager, Staged, Variables, stage_inputs
 from hdps_duck.study.source import VOUCHING, FileSettings, Source
 from hdps_duck.study.study import Study
 
@@ -64,13 +64,14 @@ def stage_in_server(
     server: Server,
     connection: duckdb.DuckDBPyConnection,
     to_variables: Callable[[Study], Variables],
+    staged: Staged,
 ) -> tuple[Variables, dict[str, str]]:
     """Stage every input. Return the vars, and by its key the name of each input that is a server's table.
 
     Any other input is read through the DuckDB `connection`, and copied to the server.
     """
     stager = _ServerStager(study, server, connection)
-    return stage_inputs(study, stager, to_variables), stager.tables
+    return stage_inputs(study, stager, to_variables, staged), stager.tables
 
 
 class _ServerStager:

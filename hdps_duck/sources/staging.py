@@ -1,7 +1,7 @@
 """Staging all of a study's tables, and naming the staged tables in the vars that the models read."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import getitem
 from pathlib import Path
@@ -90,21 +90,44 @@ class _IdColumn(NamedTuple):
     is_text: bool
 
 
+@dataclass
+class Staged:
+    """What one run has staged so far. A sensitivity analysis that reads the same inputs finds them here."""
+
+    tables: list[tuple[Input, str, dict[str, str]]] = field(default_factory=list)  # with name and types
+    id_types: dict[tuple, str] = field(default_factory=dict)
+    attempts: int = 0
+
+    def table_for(self, item: Input, stager: Stager) -> tuple[str, dict[str, str]]:
+        """The name and the column types of a staged table that holds all that an input needs."""
+        for earlier, name, types in self.tables:
+            if _holds(earlier, item):
+                return name, types
+        name, self.attempts = f"hdps_input_{self.attempts}", self.attempts + 1
+        self.tables.append((item, name, types := stager.stage(item, name)))
+        return name, types
+
+
 def stage_in_duckdb(
-    study: Study, connection: duckdb.DuckDBPyConnection, to_variables: Callable[[Study], Variables]
+    study: Study,
+    connection: duckdb.DuckDBPyConnection,
+    to_variables: Callable[[Study], Variables],
+    staged: Staged,
 ) -> Variables:
     """Stage every input, and return the study's vars with each `from` naming its staged table.
 
     `to_variables` makes the vars of a study. It is called once the columns that the study leaves to be found
     have been filled in.
     """
-    if database := duckdb_file(study):
+    if (database := duckdb_file(study)) and not staged.tables:
         attach(connection, database, study.folder)
-    variables = stage_inputs(study, DuckDBStager(connection, study.folder), to_variables)
+    variables = stage_inputs(study, DuckDBStager(connection, study.folder), to_variables, staged)
     return variables | {"source_catalog": "source_db"}
 
 
-def stage_inputs(study: Study, stager: Stager, to_variables: Callable[[Study], Variables]) -> Variables:
+def stage_inputs(
+    study: Study, stager: Stager, to_variables: Callable[[Study], Variables], staged: Staged
+) -> Variables:
     """The same for any engine. The problems of all inputs are raised together."""
     study = with_units(with_wide_columns(study, stager.column_names), stager.column_names)
     variables = to_variables(study)
@@ -112,9 +135,9 @@ def stage_inputs(study: Study, stager: Stager, to_variables: Callable[[Study], V
     unread = unread_dates(study, stager.column_names)
     own = [_with_unread_date(item, unread, variables) for item in inputs(study)]
     ids, problems = [], []
-    for number, (whole, items) in enumerate(_by_table([*own, *cdm])):
+    for whole, items in _by_table([*own, *cdm]):
         try:
-            types = stager.stage(whole, name := f"hdps_input_{number}")
+            name, types = staged.table_for(whole, stager)
         except InputError as error:
             problems.append(explain_unread(str(error), unread))
             continue
@@ -123,7 +146,9 @@ def stage_inputs(study: Study, stager: Stager, to_variables: Callable[[Study], V
             ids += [_IdColumn(item.path, name, column, types[column] == "text") for column in item.ids]
     if problems:
         raise InputError("\n".join(problems))
-    return variables | {"id_type": _id_type(study, ids, stager, has_cdm=bool(cdm))}
+    if (key := (*ids, *_entry_tables(study), study.cohort.id_zeros)) not in staged.id_types:
+        staged.id_types[key] = _id_type(study, ids, stager, has_cdm=bool(cdm))
+    return variables | {"id_type": staged.id_types[key]}
 
 
 def _cdm_inputs(study: Study, variables: Variables, stager: Stager) -> list[Input]:
@@ -185,6 +210,16 @@ def _can_share(whole: Input, item: Input) -> bool:
     )
 
 
+def _holds(staged: Input, item: Input) -> bool:
+    """Whether a staged input has every column of another, and was checked for each value that it keeps."""
+    checked = staged.source.filter
+    return (
+        _can_share(staged, item)
+        and item.columns.keys() <= staged.columns.keys()
+        and all(set(kept) <= set(checked.get(column, ())) for column, kept in item.source.filter.items())
+    )
+
+
 def _joined(whole: Input, item: Input) -> Input:
     """An input with the columns of both. Staging filters no rows, but checks the values that either keeps."""
     first, second = whole.source.filter, item.source.filter
@@ -207,10 +242,15 @@ def _id_type(study: Study, ids: list[_IdColumn], stager: Stager, *, has_cdm: boo
     return "text"
 
 
+def _entry_tables(study: Study) -> list[tuple[str, ...]]:
+    """The blocks from whose tables patients enter the cohort."""
+    arms = [name for arm in study.cohort.arms.values() for part in arm.parts() for name in part.in_]
+    return [("cohort",), *(("dimensions", name) for name in arms)]
+
+
 def _entry_ids_are_whole(study: Study, ids: list[_IdColumn], stager: Stager) -> bool:
     """Whether every id is a whole number, in the tables from which patients enter the cohort."""
-    arms = [name for arm in study.cohort.arms.values() for part in arm.parts() for name in part.in_]
-    paths = [("cohort",), *(("dimensions", name) for name in arms)]
+    paths = _entry_tables(study)
     tables = {(column.table, column.name) for column in ids if column.is_text and column.path in paths}
     return not any(
         stager.ask("cohort", table, "ids_and_codes.text_id", column=column) for table, column in tables

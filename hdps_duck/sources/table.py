@@ -100,6 +100,16 @@ def column_names(
     return list(raw.types)
 
 
+def place_of(
+    connection: duckdb.DuckDBPyConnection, source: Source, column: str, value: str, *, folder: Path, key: str
+) -> str:
+    """The file and line at which a column first holds a value, as far as the source's format has lines."""
+    raw = _read_source(Request(connection, source, {column: "label"}, (), folder, key, "hdps_searched"))
+    if raw.remove_copy:
+        raw.remove_copy()
+    return raw.find(column, value) or raw.origin
+
+
 def _read_source(request: Request) -> RawTable:
     """Choose the reader for a source, and call it."""
     if request.source.from_ is None:

@@ -12,7 +12,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.names import normalised_name
 from hdps_duck.study import design
 from hdps_duck.study.dimension import MAX_OTHER_CODES, MAX_WIDE_COLUMNS, Dimension
-from hdps_duck.study.source import Source
+from hdps_duck.study.source import VALUED_DOMAINS, Source
 from hdps_duck.study.study import Study
 
 ColumnNames = Callable[[Source, str], list[str]]  # gives the header of a source, whose key an error names
@@ -72,7 +72,13 @@ def _spelt_out(
 def _other_roles(study: Study, dimension: Dimension) -> list[str | None]:
     """The columns of the dimension's table that the study uses otherwise, and that no pattern takes."""
     roles = [dimension.id or study.cohort.id, dimension.date, dimension.system, *dimension.filter]
-    roles += [dimension.count, dimension.quantity, *dimension.supply_columns()]
+    roles += [
+        dimension.count,
+        dimension.quantity,
+        dimension.value,
+        dimension.unit,
+        *dimension.supply_columns(),
+    ]
     roles += [dimension.code] if dimension.other_codes else []
     if dimension.from_ is study.cohort.from_ or str(dimension.from_) == str(study.cohort.from_):
         cohort = study.cohort
@@ -82,21 +88,24 @@ def _other_roles(study: Study, dimension: Dimension) -> list[str | None]:
 
 
 def with_units(study: Study, column_names: ColumnNames) -> Study:
-    """The study with `result.unit` filled in wherever quantiles are asked for and it was not given.
+    """The study with the column of units filled in, wherever values are compared and it was not given.
 
-    Quantiles are taken within a unit, so that they never pool mg/dL with mmol/L.
+    Quantiles, thresholds and means must never pool mg/dL with mmol/L.
     """
-    dimensions = dict(study.dimensions)
+    dimensions, measured = dict(study.dimensions), design.measured_sources(study)
     for name, dimension in study.dimensions.items():
         result, key = dimension.result, f"dimensions.{name}"
-        if not (result and result.quantiles) or "unit" in result.model_fields_set:
-            continue
-        if dimension.domain:
-            unit = "unit" if dimension.domain in ("measurements", "observations") else None
-        else:
-            unit = _unit_among(column_names(dimension, key), dimension.system, key)
-        result = result.model_copy(update={"unit": unit})
-        dimensions[name] = dimension.model_copy(update={"result": result})
+        if result and result.quantiles and "unit" not in result.model_fields_set:
+            if dimension.domain:
+                unit = "unit" if dimension.domain in VALUED_DOMAINS else None
+            else:
+                unit = _unit_among(column_names(dimension, key), dimension.system, f"{key}.result")
+            result = result.model_copy(update={"unit": unit})
+            dimensions[name] = dimension.model_copy(update={"result": result})
+        is_named = any(block and "unit" in block.model_fields_set for block in (dimension, result))
+        if name in measured and not (dimension.domain or is_named):
+            unit = _unit_among(column_names(dimension, key), None, key)
+            dimensions[name] = dimensions[name].model_copy(update={"unit": unit})
     return study.model_copy(update={"dimensions": dimensions})
 
 
@@ -107,8 +116,8 @@ def _unit_among(columns: list[str], system: str | None, key: str) -> str | None:
         return None
     if len(found) > 1:
         raise InputError(
-            f"{key}.result: both {found[0]!r} and {found[1]!r} look like the column of units, within which "
-            "quantiles are taken. Name it as `unit`, or write `unit: none`."
+            f"{key}: both {found[0]!r} and {found[1]!r} look like the column of units, within which "
+            "values are compared. Name it as `unit`, or write `unit: none`."
         )
     return next(iter(found), None)
 

@@ -26,11 +26,13 @@ from hdps_duck.study.settings import NameIn, OneOrMore, OrNone, Settings, as_cho
 
 # The default propensity model. The core fits it without loading any learner, and it reads no setting below.
 LOGISTIC = "logistic"
+MATCHED_SET = "matched_set"  # under `stratify_by`, this stands for the sets that matching made
 
 # Each of these settings is refused unless the chosen method, or a chosen learner, has it among its `reads`.
 METHOD_SETTINGS = (
     *("bootstrap", "caliper", "match_order", "match_ratio", "score_terms"),
     *("stabilize", "strata", "truncate_percentile", "variance"),
+    *("exact", "stratify_by", "censoring_weights"),
 )
 MODEL_SETTINGS = (
     *("l1_ratio", "components", "max_basis", "learners", "learner_k"),
@@ -201,6 +203,22 @@ class AdjustmentSettings(Settings):
     strata: OrNone[Annotated[int, Field(ge=2, le=10_000)]] = Field(
         None, description="How many strata of the score. By default 10, or 50 for fine_strata."
     )
+    exact: OneOrMore[str] = Field(
+        [],
+        description="Matching and strata: columns, such as sex or site, "
+        "in which compared patients must agree.",
+    )
+    stratify_by: OneOrMore[str] = Field(
+        [],
+        description="Columns, such as site, whose levels each have their own baseline hazard "
+        "in the Cox model. "
+        "With matching, `matched_set` stands for the sets.",
+    )
+    censoring_weights: Literal["auto"] | bool = Field(
+        "auto",
+        description="Weight by the inverse probability of not being lost to follow-up. `auto` does not, but "
+        "adds the analysis `censoring_weighted`, which does, wherever follow-up is as treated.",
+    )
     score_terms: Literal["spline", "linear"] = Field(
         "spline", description="Regression: how the score enters the outcome model."
     )
@@ -232,14 +250,22 @@ class AdjustmentSettings(Settings):
     @model_validator(mode="after")
     def _refuse_what_the_method_ignores(self) -> Self:
         for name in METHOD_SETTINGS:
-            if self.is_changed(name) and name not in METHODS[self.adjustment].reads:
+            is_off = name == "censoring_weights" and self.censoring_weights is False
+            if self.is_changed(name) and not is_off and name not in METHODS[self.adjustment].reads:
                 raise ValueError(
                     f"`{name}: {getattr(self, name)}` has no meaning with `adjustment: {self.adjustment}`. "
                     f"Remove it, or set `adjustment` to {' or '.join(_readers(name, METHODS))}."
                 )
+        if MATCHED_SET in self.stratify_by and "match_ratio" not in METHODS[self.adjustment].reads:
+            raise ValueError(f"`stratify_by: {MATCHED_SET}` needs `adjustment: matching`.")
         if self.trim_at is not None and self.trim is None:
             raise ValueError(f"`trim_at: {self.trim_at}` needs `trim`: symmetric, asymmetric or equipoise.")
         return self
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """The columns of the cohort that `exact` and `stratify_by` name."""
+        return [*self.exact, *(name for name in self.stratify_by if name != MATCHED_SET)]
 
     @model_validator(mode="after")
     def _settle_the_estimand(self) -> Self:
@@ -306,6 +332,8 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
             inherited |= method.requires if "adjustment" in changes else {}
             if self.estimand not in method.estimands:
                 inherited.pop("estimand", None)
+            if "match_ratio" not in method.reads and MATCHED_SET in self.stratify_by:
+                inherited["stratify_by"] = [name for name in self.stratify_by if name != MATCHED_SET]
         if changes.get("trim", self.trim) != self.trim:
             inherited.pop("trim_at", None)
         changed = vars(self) | inherited | dict(changes)

@@ -1,15 +1,25 @@
 """The `cohort` and `outcomes` blocks: who is studied, in which arm, for how long, and for what."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import date
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from hdps_duck.study.code_list import CodeList, Days, History, Lookback, ScoreItem, Utilisation
-from hdps_duck.study.settings import OneOrMore, OrNone, Settings
+from hdps_duck.study.code_list import (
+    Category,
+    CodeList,
+    Days,
+    History,
+    Lookback,
+    Measurement,
+    ReadyScore,
+    ScoreItem,
+    Utilisation,
+)
+from hdps_duck.study.settings import AlsoWritten, OneOrMore, OrNone, Settings, as_choice, none_if_spelt
 from hdps_duck.study.source import FileSettings, Source, columns_of_kind
 
 # The settings of follow-up that one design alone reads.
@@ -26,8 +36,8 @@ _ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter",
 _ONLY_BUILT = ("first_use", "combination_arm")
 
 
-class FollowUp(Settings):
-    """When outcomes count. Death, the end of enrolment and the end of the study stop every design."""
+class OutcomeFollowUp(Settings):
+    """One outcome's own follow-up. What it leaves out is as in `cohort.follow_up`."""
 
     design: Literal["intention_to_treat", "fixed", "as_treated"] = Field(
         "intention_to_treat", description="Follow for as long as possible, for `days`, or while on treatment."
@@ -52,16 +62,34 @@ class FollowUp(Settings):
     death: Literal["competing", "censor"] = Field(
         "competing", description="Whether risks treat death as a competing event. Hazard ratios are the same."
     )
-    death_after_cover_days: Days = Field(
-        30,
-        description="A death up to this many days after enrolment ends is why it ended, "
-        "so the patient is followed until that death.",
-    )
 
     @model_validator(mode="before")
     @classmethod
     def _design_alone(cls, given: Any) -> Any:
         return {"design": given} if isinstance(given, str) else given
+
+    def with_changes(self, changes: Mapping[str, Any] | str) -> dict[str, Any]:
+        """The settings that were given, with some changes. Another design drops those that it cannot read."""
+        changes = {"design": changes} if isinstance(changes, str) else changes
+        given = self.as_given()
+        design = as_choice(str(changes.get("design", self.design)))
+        unread = [name for name, reader in _ONLY_FOR.items() if "design" in changes and reader != design]
+        if self.design == "fixed" and design == "intention_to_treat":
+            unread.append("days")  # with it, the two designs would be the same
+        unread += [key for key, value in changes.items() if none_if_spelt(value) is None]
+        return {key: value for key, value in given.items() if key not in unread} | {
+            key: value for key, value in changes.items() if none_if_spelt(value) is not None
+        }
+
+
+class FollowUp(OutcomeFollowUp):
+    """When outcomes count. Death, the end of enrolment and the end of the study stop every design."""
+
+    death_after_cover_days: Days = Field(
+        30,
+        description="A death up to this many days after enrolment ends is why it ended, "
+        "so the patient is followed until that death.",
+    )
 
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
@@ -153,14 +181,28 @@ class Cohort(Source):
     )
     categorical: OneOrMore[str] = Field([], description="Predefined covariates whose numbers are categories.")
     histories: dict[str, History] = Field({}, description="Predefined covariates of 0 or 1, by name.")
-    scores: dict[str, dict[str, ScoreItem]] = Field(
+    scores: dict[str, Annotated[dict[str, ScoreItem], AlsoWritten(ReadyScore)]] = Field(
         {}, description="Predefined covariates that sum the weights of their items, each by name."
     )
     utilisation: dict[str, Utilisation] = Field({}, description="Predefined counts of care, by name.")
+    measurements: dict[str, Measurement] = Field(
+        {}, description="Predefined covariates from measured values, such as a mean blood pressure, by name."
+    )
+    categories: dict[str, Category] = Field(
+        {}, description="Predefined covariates from the latest record, such as smoking, by name."
+    )
     age_groups: OneOrMore[Days] = Field(
         [], description="The ages at which a new level of `age_group`, a covariate or subgroup, begins."
     )
     subgroups: OneOrMore[str] = Field([], description="Columns whose levels each get their own estimate.")
+    groups: OneOrMore[str] = Field(
+        [],
+        description="Columns that are no covariates, but that `exact` and `stratify_by` may name. "
+        "Those that the study's analyses name are added unasked.",
+    )
+    cluster: OrNone[str] = Field(
+        None, description="The column, such as the practice, by which every variance is clustered."
+    )
 
     @model_validator(mode="after")
     def _refuse_two_designs_or_none(self) -> Self:
@@ -176,8 +218,12 @@ class Cohort(Source):
                 raise ValueError(f"{arm!r} is not one of the `arms`, which are {', '.join(self.arms)}.")
         if len(self.arms) == 1 and not self.comparator_only:
             raise ValueError("`arms` needs a target beside the comparator.")
-        if self.follow_up.design == "as_treated" and not self.arms:
-            raise ValueError("`as_treated` needs `arms`. With `from`, give the last day in `end_date`.")
+        return self
+
+    @model_validator(mode="after")
+    def _refuse_an_impossible_follow_up(self) -> Self:
+        if problem := self.problem_with(self.follow_up):
+            raise ValueError(problem)
         return self
 
     @model_validator(mode="after")
@@ -193,8 +239,6 @@ class Cohort(Source):
                     raise ValueError(
                         f"`{low}` ({getattr(self, low)}) is past `{high}` ({getattr(self, high)})."
                     )
-        if (days := self.follow_up.days) is not None and self.start_day > days:
-            raise ValueError(f"`start_day` ({self.start_day}) is after `days` ({days}). Lower it.")
         if self.age_groups != sorted(set(self.age_groups) - {0}):
             raise ValueError(
                 f"`age_groups` must rise from above 0, as in [65, 75], but is {self.age_groups}."
@@ -229,7 +273,18 @@ class Cohort(Source):
     @property
     def start_day(self) -> int:
         """`follow_up.start_day`, or its default for this kind of cohort."""
-        return (1 if self.arms else 0) if self.follow_up.start_day is None else self.follow_up.start_day
+        return self.start_day_of(self.follow_up)
+
+    def start_day_of(self, follow_up: FollowUp) -> int:
+        return (1 if self.arms else 0) if follow_up.start_day is None else follow_up.start_day
+
+    def problem_with(self, follow_up: FollowUp) -> str | None:
+        """Why this cohort cannot be followed in some way, if it cannot."""
+        if follow_up.design == "as_treated" and not self.arms:
+            return "`as_treated` needs `arms`. With `from`, give the last day in `end_date`."
+        if follow_up.days is not None and (start := self.start_day_of(follow_up)) > follow_up.days:
+            return f"`start_day` ({start}) is after `days` ({follow_up.days}). Lower it."
+        return None
 
     def counts_index_day(self, own: bool | None = None) -> bool:
         """Whether the index day counts for a dimension or code list whose `include_index_day` is `own`."""
@@ -237,20 +292,29 @@ class Cohort(Source):
 
     @property
     def named(self) -> list[str]:
-        """The covariates and subgroups that are listed by name."""
-        return list(dict.fromkeys((*self.covariates, *self.categorical, *self.subgroups)))
+        """The covariates and the grouping columns that are listed by name."""
+        return list(dict.fromkeys((*self.covariates, *self.categorical, *self.grouping_columns)))
+
+    @property
+    def grouping_columns(self) -> list[str]:
+        """The columns that put patients into subgroups, strata or clusters."""
+        return list(dict.fromkeys((*self.subgroups, *self.groups, *filter(None, [self.cluster]))))
 
     @property
     def coded(self) -> list[str]:
         """The predefined covariates that code lists define."""
-        return [*self.histories, *self.scores, *self.utilisation]
+        return [*self.histories, *self.scores, *self.utilisation, *self.measurements, *self.categories]
 
     def code_lists(self) -> Iterator[tuple[tuple[str, ...], CodeList]]:
         """Each code list of the block, with the keys that lead to it."""
-        for block in ("arms", "include", "exclude", "histories", "utilisation"):
+        for block in ("arms", "include", "exclude", "histories", "utilisation", "measurements"):
             yield from (((block, name), codes) for name, codes in getattr(self, block).items())
         for score, items in self.scores.items():
             yield from ((("scores", score, name), item) for name, item in items.items())
+        for name, category in self.categories.items():
+            yield from (
+                (("categories", name, "levels", level), own) for level, own in category.lookups().items()
+            )
         if self.study_drugs:
             yield ("study_drugs",), self.study_drugs
 
@@ -276,6 +340,12 @@ class OutcomeDefinition(CodeList):
         description="Leave out of this outcome those with a record of it between so many days before the "
         "index date and the start of follow-up. 0 keeps everyone.",
     )
+    dated_at: Literal["second", "first"] = Field(
+        "second", description="Which of two records is the day of an event that needs confirming."
+    )
+    follow_up: OrNone[OutcomeFollowUp] = Field(
+        None, description="Changes to `cohort.follow_up` for this outcome."
+    )
 
     def _stands_without_codes(self) -> bool:
         return True
@@ -298,6 +368,10 @@ class OutcomeDefinition(CodeList):
             raise ValueError("`death` goes alone, with a code list or with `event_date`.")
         if self.exclude_prior_days != "all" and not self.in_:
             raise ValueError("`exclude_prior_days` needs a code list.")
+        if self.is_changed("dated_at") and not self.is_confirmed:
+            raise ValueError("`dated_at` needs `confirm_within_days`.")
+        if self.follow_up and not (self.is_followed or self.is_timed):
+            raise ValueError("`follow_up` needs an outcome with a time or a date.")
         return self
 
     @property

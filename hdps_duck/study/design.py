@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from hdps_duck.study.code_list import CodeList
-from hdps_duck.study.cohort import Cohort, OutcomeDefinition
+from hdps_duck.study.code_list import CodeList, Measurement
+from hdps_duck.study.cohort import Cohort, FollowUp, OutcomeDefinition
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.run_settings import WarehouseSettings, checked_database, server_addresses
 from hdps_duck.study.settings import OrNone, Settings, is_new, none_if_spelt
@@ -93,10 +93,11 @@ def derived_covariates(study: StudyDesign) -> list[str]:
 
 
 def own_covariates(study: StudyDesign) -> dict[str, str]:
-    """The covariates and subgroups that are columns of the cohort or of `patients`, each with its kind."""
+    """The covariates and groups that are columns of the cohort or of `patients`, each with its kind."""
     made = (*derived_covariates(study), *study.cohort.coded)
     own = [name for name in study.cohort.named if name not in made]
-    return {name: "category" if name in study.cohort.categorical else "auto" for name in own}
+    numbers = {*study.cohort.covariates, *study.cohort.subgroups} - set(study.cohort.categorical)
+    return {name: "auto" if name in numbers else "category" for name in own}
 
 
 def cohort_columns(study: StudyDesign) -> dict[str, str]:
@@ -113,6 +114,17 @@ def code_lists(study: StudyDesign) -> Iterator[tuple[tuple[str, ...], CodeList]]
     """Every code list, with the keys that lead to it."""
     yield from ((("cohort", *path), codes) for path, codes in study.cohort.code_lists() if codes.in_)
     yield from ((("outcomes", name), outcome) for name, outcome in study.outcomes.items() if outcome.in_)
+
+
+def measured_sources(study: StudyDesign) -> set[str]:
+    """The dimensions whose measured values some code list reads."""
+    return {
+        name
+        for _, codes in code_lists(study)
+        for part in codes.parts()
+        for name in part.in_
+        if part.result or isinstance(codes, Measurement)
+    }
 
 
 def record_sources(study: StudyDesign) -> dict[str, Dimension | None]:
@@ -150,11 +162,22 @@ def is_dated(study: StudyDesign) -> bool:
     )
 
 
+def follow_up_of(study: StudyDesign, name: str) -> FollowUp:
+    """How an outcome is followed: as the cohort says, with any changes of its own."""
+    shared, own = study.cohort.follow_up, study.outcomes[name].follow_up
+    return FollowUp.model_validate(shared.with_changes(own.as_given())) if own else shared
+
+
+def start_day_of(study: StudyDesign, name: str) -> int:
+    """The first day on which an outcome counts."""
+    return study.cohort.start_day_of(follow_up_of(study, name))
+
+
 def outcome_kind(study: StudyDesign, name: str) -> Literal["survival", "binary", "continuous"]:
     """How an outcome is analysed: as the time to an event, as whether it happened, or as a measurement."""
     outcome = study.outcomes[name]
     if outcome.is_followed:
-        return "survival" if study.cohort.follow_up.early_leavers == "censor" else "binary"
+        return "survival" if follow_up_of(study, name).early_leavers == "censor" else "binary"
     return "continuous" if outcome.value else "survival" if outcome.is_timed else "binary"
 
 
@@ -162,5 +185,5 @@ def has_competing_event(study: StudyDesign, name: str) -> bool:
     """Whether the risks of an outcome allow for another event, usually death, that can come first."""
     outcome = study.outcomes[name]
     if outcome.is_followed and outcome_kind(study, name) == "survival":
-        return knows_deaths(study) and study.cohort.follow_up.death == "competing" and not outcome.death
+        return knows_deaths(study) and follow_up_of(study, name).death == "competing" and not outcome.death
     return outcome.competing is not None

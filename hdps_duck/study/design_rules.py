@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from hdps_duck.names import normalised_name
 from hdps_duck.study import design
-from hdps_duck.study.code_list import CodeList, Codes, History, Lookup, Utilisation
+from hdps_duck.study.code_list import CodeList, Codes, History, Lookup, Measurement, Utilisation
+from hdps_duck.study.cohort import OutcomeDefinition
 from hdps_duck.study.design import StudyDesign
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.settings import Location, Problem
-from hdps_duck.study.source import Source
+from hdps_duck.study.source import VALUED_DOMAINS, Source
 
 MAX_LISTS = 1_000
 MAX_CODES_IN_ALL = 200_000
@@ -25,7 +28,10 @@ _NO_OUTCOME_READS_IT = "no outcome reads this. It is for code lists, `event_date
 
 
 def design_problems(study: StudyDesign) -> Iterator[Problem]:
-    """Every problem that the rules below find."""
+    """Every problem that the rules below find. They rely on each outcome's follow-up being valid."""
+    if problems := list(_own_follow_ups(study)):
+        yield from problems
+        return
     for rule in (
         _size_of_code_lists,
         _tables,
@@ -37,8 +43,20 @@ def design_problems(study: StudyDesign) -> Iterator[Problem]:
         _days_of_supply,
         _concept_dimensions,
         _code_lists,
+        _conditions,
+        _windows_after_entry,
     ):
         yield from rule(study)
+
+
+def _own_follow_ups(study: StudyDesign) -> Iterator[Problem]:
+    for name in (name for name, outcome in study.outcomes.items() if outcome.follow_up):
+        try:
+            problem = study.cohort.problem_with(design.follow_up_of(study, name))
+        except ValidationError as failure:
+            problem = failure.errors()[0]["msg"].removeprefix("Value error, ")
+        if problem:
+            yield Problem(("outcomes", name, "follow_up"), problem)
 
 
 def _size_of_code_lists(study: StudyDesign) -> Iterator[Problem]:
@@ -110,8 +128,10 @@ def _columns_with_another_role(study: StudyDesign) -> Iterator[Problem]:
     cohort = study.cohort
     reasons = {normalised_name(column): reason for column, reason in _reserved_columns(study) if column}
     columns = design.own_covariates(study) if study.patients or not cohort.arms else {}
-    for key in ("covariates", "categorical", "subgroups", "histories", "scores", "utilisation"):
-        for name in getattr(cohort, key):
+    keys = ("covariates", "categorical", "subgroups", "groups", "histories", "scores", "utilisation")
+    named = {key: getattr(cohort, key) for key in (*keys, "measurements", "categories")}
+    for key, names in (named | {"cluster": filter(None, [cohort.cluster])}).items():
+        for name in names:
             if name in (cohort.id, cohort.treatment):  # also where the SQL models make that covariate
                 yield Problem(("cohort", key), f"{name!r} {_IS_ID_OR_TREATMENT}")
             elif name in columns and normalised_name(name) in reasons:
@@ -150,9 +170,8 @@ def _is_same_table(first: Source, second: Source) -> bool:
 
 
 def _outcomes(study: StudyDesign) -> Iterator[Problem]:
-    follow_up = study.cohort.follow_up
     for name, outcome in study.outcomes.items():
-        at = ("outcomes", name)
+        at, follow_up = ("outcomes", name), design.follow_up_of(study, name)
         if outcome.columns() and study.cohort.arms:
             yield Problem(at, "a cohort from `arms` has no columns. Give `in` and `codes`.")
         if outcome.death and not design.knows_deaths(study):
@@ -178,7 +197,8 @@ def _follow_up(study: StudyDesign) -> Iterator[Problem]:
 def _days_of_supply(study: StudyDesign) -> Iterator[Problem]:
     """Follow-up on treatment must know how long each dispensing of an arm's drug lasts."""
     cohort = study.cohort
-    if cohort.follow_up.design != "as_treated" or cohort.follow_up.default_supply_days is not None:
+    plans = [cohort.follow_up, *(design.follow_up_of(study, name) for name in study.outcomes)]
+    if not any(plan.design == "as_treated" and plan.default_supply_days is None for plan in plans):
         return
     sources = design.record_sources(study)
     for name in sorted({name for arm in cohort.arms.values() for part in arm.parts() for name in part.in_}):
@@ -217,6 +237,37 @@ def _code_lists(study: StudyDesign) -> Iterator[Problem]:
                     yield Problem(at, f"in {name}, {text}")
 
 
+def _conditions(study: StudyDesign) -> Iterator[Problem]:
+    """Thresholds and confirmations are for histories and outcomes, and values must have a column."""
+    sources = design.record_sources(study)
+    for at, codes in design.code_lists(study):
+        for part in codes.parts():
+            if part.has_conditions and not isinstance(codes, History | OutcomeDefinition):
+                yield Problem(
+                    at, "`result` and `confirm_within_days` are for rules, histories, scores and outcomes."
+                )
+            for name in sources.keys() & part.in_ if part.result or isinstance(codes, Measurement) else ():
+                if not (source.has_values if (source := sources[name]) else name in VALUED_DOMAINS):
+                    yield Problem(
+                        at, f"the records of {name} have no values. Give that dimension its `value` column."
+                    )
+
+
+def _windows_after_entry(study: StudyDesign) -> Iterator[Problem]:
+    """What happens during follow-up must not decide who is studied, or what is adjusted for."""
+    for at, codes in design.code_lists(study):
+        if isinstance(codes, Lookup) and codes.window and (last := codes.window[1]) > 0:
+            early = [name for name in study.outcomes if design.start_day_of(study, name) <= last]
+            if early or not all(outcome.is_followed for outcome in study.outcomes.values()):
+                yield Problem(
+                    (*at, "window"),
+                    f"it ends on day {last}, during follow-up, which would bias the estimate. "
+                    "Days before the "
+                    "index date are negative, as in [-365, -31]. "
+                    f"Or set `follow_up.start_day` to {last + 1}.",
+                )
+
+
 def _has_empty_window(study: StudyDesign, codes: Lookup) -> bool:
     return codes.lookback_days == 0 and not study.cohort.counts_index_day(codes.include_index_day)
 
@@ -242,7 +293,10 @@ def _no_dates(at: Location, codes: CodeList, dimension: Dimension | None) -> str
     """Records without dates can tell whether a patient has a code, but not when."""
     needs_dates = (
         at[0] == "outcomes"
-        or at[1] == "arms"
+        or at[1] in ("arms", "categories")
+        or codes.is_confirmed
+        or (isinstance(codes, Lookup) and codes.window is not None)
+        or (isinstance(codes, Measurement) and codes.summary == "latest")
         or (isinstance(codes, Lookup) and codes.is_changed("lookback_days") and codes.lookback_days != "all")
         or (isinstance(codes, History) and codes.min_days > 1)
         or (isinstance(codes, Utilisation) and codes.count == "days")

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
-from hdps_duck.study.code_list import MAX_CODES, refuse_shorthand
+from hdps_duck.study.code_list import MAX_CODES, CodesOrFile, refuse_shorthand
 from hdps_duck.study.settings import OneOrMore, OrNone, Settings, is_new
-from hdps_duck.study.source import Domain, FileSettings, Source, columns_of_kind
+from hdps_duck.study.source import VALUED_DOMAINS, Domain, FileSettings, Source, columns_of_kind
 
 RollUp = Literal["none", "ingredient", "atc1", "atc2", "atc3", "atc4", "atc5"]
 
@@ -67,11 +67,7 @@ class Records(Source):
     def _defaults_of_a_domain(cls, given: Any) -> Any:
         if not (isinstance(given, dict) and given.get("domain")):
             return given
-        defaults: dict[str, Any] = {"code": "concept_id", "date": "event_date", "min_matched": 0}
-        # A chronic disease is often recorded once, years before entry.
-        if given["domain"] == "conditions" and "lookback_days" not in given and not given.get("windows"):
-            defaults["ever"] = True
-        return defaults | given
+        return {"code": "concept_id", "date": "event_date", "min_matched": 0} | given
 
     @model_validator(mode="after")
     def _refuse_two_places_or_none(self) -> Self:
@@ -205,7 +201,9 @@ class Dimension(Records):
     include_index_day: OrNone[bool] = Field(
         None, description="Count records of the index day too. By default they count in a cohort from `arms`."
     )
-    exclude: OneOrMore[str] = Field([], description="Full codes to leave out. A final `*` matches a prefix.")
+    exclude: CodesOrFile = Field(
+        [], description="Full codes to leave out, or their file. A final `*` matches a prefix."
+    )
     exclude_groups: OneOrMore[str] = Field(
         [],
         description="Codes to leave out after shortening or mapping, exactly as covariates.csv spells them.",
@@ -231,6 +229,14 @@ class Dimension(Records):
     labels: OrNone[Labels] = Field(None, description="A table of names and chapters for the codes.")
     result: OrNone[LabResult] = Field(
         None, description="Count a test as low, normal or high, or by quantile."
+    )
+    value: OrNone[str] = Field(
+        None,
+        description="The column of measured values that code lists read. By default that of `result`, "
+        "or in an OMOP CDM `value_as_number`.",
+    )
+    unit: OrNone[str] = Field(
+        None, description="The column of their units. By default it is found as that of `result` is."
     )
     distinct_days: bool = Field(False, description="Count the days with a code, not its records.")
     intensity: bool = Field(
@@ -261,6 +267,15 @@ class Dimension(Records):
             if is_new(info):
                 refuse_shorthand(code)
         return given
+
+    @model_validator(mode="after")
+    def _flag_all_history_of_conditions(self) -> Self:
+        """A chronic disease is often recorded once, years before entry."""
+        has_window = self.is_changed("lookback_days") or self.windows
+        if self.domain == "conditions" and not has_window and "ever" not in self.model_fields_set:
+            # It still counts as unset, so that a sensitivity analysis with a window does not inherit it.
+            self.__dict__["ever"] = True
+        return self
 
     @model_validator(mode="after")
     def _refuse_settings_without_effect(self) -> Self:
@@ -312,7 +327,12 @@ class Dimension(Records):
     def counts_values(self) -> bool:
         """Whether a record's value concept is part of its code."""
         has_own_codes = self.code != "concept_id" or self.map or self.system or self.result
-        return self.domain in ("measurements", "observations") and self.value_concepts and not has_own_codes
+        return self.domain in VALUED_DOMAINS and self.value_concepts and not has_own_codes
+
+    @property
+    def has_values(self) -> bool:
+        """Whether its records have measured values."""
+        return bool(self.value or self.result) or self.domain in VALUED_DOMAINS
 
     def reported_names(self, name: str) -> list[str]:
         """The values of `dimension` in a ranking that come from this table, when it is called `name`."""
@@ -332,7 +352,8 @@ class Dimension(Records):
         return (
             codes
             | columns_of_kind("text", self.system)
-            | columns_of_kind("number", self.count, self.quantity)
+            | columns_of_kind("number", self.count, self.quantity, self.value)
+            | columns_of_kind("label", self.unit)
             | columns_of_kind("date", self.date)
             | (self.result.columns() if self.result else {})
         )

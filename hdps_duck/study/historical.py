@@ -57,7 +57,7 @@ def _historical_cohort(cohort: Cohort, historical: Historical) -> dict[str, Any]
         settings = {key: value for key, value in settings.items() if key not in replaced}
         settings |= _as_with_arms(cohort) if cohort.arms else {}
     settings |= {key: value for key, value in historical.as_given().items() if key in of_source}
-    return settings | {"comparator_only": True, "targets": [], "subgroups": []}
+    return settings | {"comparator_only": True, "targets": [], "subgroups": [], "groups": [], "cluster": None}
 
 
 def _as_with_arms(cohort: Cohort) -> dict[str, Any]:
@@ -78,7 +78,17 @@ def code_rules(study: Study) -> dict[str, dict[str, Any]]:
 
     Where the records come from, and how they are checked, may differ between the two cohorts.
     """
-    where = {*Source.model_fields, "id", "date", "labels", "min_matched", "system", "days_supply"}
+    where = {
+        *Source.model_fields,
+        "id",
+        "date",
+        "labels",
+        "min_matched",
+        "system",
+        "days_supply",
+        "value",
+        "unit",
+    }
     checks = {"every_arm", "every_system", "undated", "quantity", "reversals"}
     ignored = {*where, *checks, "code"}
     added_below = {"map", "include_index_day", "value_concepts"}

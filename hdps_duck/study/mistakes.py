@@ -96,15 +96,17 @@ def explain_study(
     errors: Sequence[Error], given: dict[str, Any], origin: str, lines: Mapping[Location, int]
 ) -> str:
     """The message for settings that pydantic refused: a line for each problem, in the order of the file."""
-    problems = sorted(_all_problems(errors, given), key=lambda problem: problem.line(lines))
+    problems = sorted(problems_in(errors, given), key=lambda problem: problem.line(lines))
     messages = list(dict.fromkeys(problem.message(origin, lines) for problem in problems))
     if len(messages) > MAX_PROBLEMS:
         messages[MAX_PROBLEMS:] = [f"... and {len(messages) - MAX_PROBLEMS} more."]
     return "\n".join(messages)
 
 
-def _all_problems(errors: Sequence[Error], given: dict[str, Any]) -> list[Problem]:
-    """An unknown key hides its block's other problems, so those are looked for again without it."""
+def problems_in(errors: Sequence[Error], given: dict[str, Any]) -> list[Problem]:
+    """Every problem of some settings. An unknown key hides its block's other problems, so those
+    are looked for again without it.
+    """
     problems: list[Problem] = []
     meant: set[Location] = set()
     while removed := _remove_unknown_keys(errors, given):
@@ -115,7 +117,7 @@ def _all_problems(errors: Sequence[Error], given: dict[str, Any]) -> list[Proble
             return problems
         except ValidationError as failure:
             errors = failure.errors()
-    return problems + _describe([error for error in errors if not _follows_from(error, meant)], given)
+    return problems + describe([error for error in errors if not _follows_from(error, meant)], given)
 
 
 def _remove_unknown_keys(errors: Sequence[Error], given: Any) -> list[tuple[Location, str, UnknownKeys]]:
@@ -153,7 +155,7 @@ def _locate(error: Error, given: Any) -> Location:
     return tuple(at)
 
 
-def _describe(errors: Sequence[Error], given: Any) -> list[Problem]:
+def describe(errors: Sequence[Error], given: Any) -> list[Problem]:
     """One problem for each place and cause. A value that fits no part of a union is one problem."""
     problems: list[Problem] = []
     by_place: dict[Location, list[Error]] = {}

@@ -154,6 +154,21 @@ class Limits(Settings):
         le=1,
         description="No single patient's weight may cause more than this share of the variance.",
     )
+    max_censoring_shift: PositiveFloat = Field(
+        0.05,
+        description="Losses to follow-up may shift the predicted risk of those who remain, "
+        "in an arm or between "
+        "the arms, by at most this much beyond chance. It is on the scale of the log ratio.",
+    )
+
+
+class DisplayLabels(Settings):
+    """What the report and its figures call things. The CSV files keep the study's own names."""
+
+    arms: dict[str, str] = Field({}, description="The label of an arm, by its name.")
+    outcomes: dict[str, str] = Field({}, description="The label of an outcome, by its name.")
+    covariates: dict[str, str] = Field({}, description="The label of a predefined covariate or subgroup.")
+    analyses: dict[str, str] = Field({}, description="The label of an entry of `sensitivity`.")
 
 
 class ReportSettings(Settings):

@@ -26,7 +26,7 @@ from hdps_duck.study.yaml_text import TextResolver, mend_slips, parse, read_text
 def save_study(study: Study | Mapping[str, Any], path: str | PathLike[str]) -> None:
     """Write the settings that were given. A study file already at `path` keeps its comments and layout."""
     path = Path(path)
-    settings = as_text(study)
+    settings = as_text(study.as_written() if isinstance(study, Study) else study)
     before = _study_file_at(path, settings) if path.exists() else ""
     if isinstance(study, Study):
         settings.pop("folder", None)

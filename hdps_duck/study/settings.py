@@ -72,6 +72,20 @@ class NameIn:
         raise PydanticKnownError("literal_error", {"expected": expected})
 
 
+class AlsoWritten:
+    """Marks a setting that may be written as another block, which is written out before the study is validated.
+
+    Only the schema and the reference need to know.
+    """
+
+    def __init__(self, block: type[BaseModel]) -> None:
+        self.block = block
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
+        self.block.model_rebuild()
+        return {"anyOf": [handler(schema), handler(self.block.__pydantic_core_schema__)]}
+
+
 class Problem(NamedTuple):
     """One thing wrong with a study, and the key that it concerns."""
 

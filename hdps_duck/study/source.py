@@ -38,6 +38,7 @@ DateRole = Literal["birth", "cover"]
 ReadyDimension = Literal["conditions", "drugs", "procedures", "measurements", "observations", "devices"]
 Domain = Literal[ReadyDimension, "visits", "cohort"]
 DOMAINS: tuple[str, ...] = get_args(Domain)
+VALUED_DOMAINS = ("measurements", "observations")  # their records may have a value and a unit
 TABLES = (
     *("person", "observation_period", "death", "visit_occurrence", "cohort"),
     *("condition_occurrence", "drug_exposure", "procedure_occurrence", "measurement", "observation"),

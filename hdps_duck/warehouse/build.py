@@ -1,7 +1,7 @@
 """Steps 1 to 5: from a study's tables to the models that every analysis of it reads."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -16,84 +16,107 @@ from hdps_duck.warehouse.cache import ModelCache, SavedBuild, SavingEngine
 from hdps_duck.warehouse.engines.engine import Engine
 from hdps_duck.warehouse.plan import COHORT_MODELS, COUNT_MODELS
 from hdps_duck.warehouse.runner import Runner
-from hdps_duck.warehouse.samples import Warehouse
+from hdps_duck.warehouse.samples import Warehouse, about_design
 
 _built_elsewhere = on_first_use("hdps_duck.warehouse.built_elsewhere:open_warehouse")
 _own_models = on_first_use("hdps_duck.warehouse.own_models:own_models")
 
 
 @contextmanager
-def build(study: Study, work_folder: Path | None, *, keep: bool = True) -> Iterator[Warehouse]:
+def build(
+    study: Study, work_folder: Path | None, *, keep: bool = True, with_designs: bool = False
+) -> Iterator[Warehouse]:
     """Check the data and scan the events, unless the last run's models are still current.
 
     Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
-    With neither that nor `resources.scratch`, nothing is written to disk.
+    With neither that nor `resources.scratch`, nothing is written to disk. `with_designs` adds the models of
+    each sensitivity analysis that changes the design.
     """
     if study.warehouse.built_in and not study.database:
         raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
+    designs = study.designs() if with_designs else {}
     with ExitStack() as stack:
         private = stack.enter_context(_temporary_folder(study, work_folder))
         engine = stack.enter_context(ENGINES[engine_of(study.database)].open(study, work_folder, private))
         if study.warehouse.built_in:
-            warehouse = stack.enter_context(_built_elsewhere(study, engine))
+            warehouse = stack.enter_context(_built_elsewhere(study, designs, engine))
         else:
-            warehouse = _built_here(study, engine, work_folder, keep=keep)
+            warehouse = _built_here(
+                study, designs, engine, work_folder, study.resources.keep if keep else "nothing"
+            )
         if excess := excess_of_work(study, len(warehouse.targets)):  # the data may hold any number of arms
             raise InputError(excess)
         yield warehouse
 
 
-def _built_here(study: Study, engine: Engine, work_folder: Path | None, *, keep: bool) -> Warehouse:
+def _built_here(
+    study: Study, designs: Mapping[str, Study], engine: Engine, work_folder: Path | None, keep: str
+) -> Warehouse:
+    """`keep` is as in `resources`: nothing, the counts that a rerun can reuse, or all the models."""
     fingerprints = inputs.fingerprints(study)
+    runner = Runner(engine, study, _own_models(study) if study.models else {})
+    cache = None
     if work_folder and isinstance(engine, SavingEngine):
         cache = ModelCache(engine, work_folder, study, fingerprints)
-        runner = _reuse_or_build(study, engine, cache, study.resources.keep if keep else "nothing")
-    else:
-        runner = _build_afresh(study, engine)
-    return Warehouse(study, runner, fingerprints | engine.fingerprints())
-
-
-def _build_afresh(study: Study, engine: Engine) -> Runner:
-    own = _own_models(study) if study.models else {}
-    with stage("Reading the data"):
-        variables = engine.stage()
-    runner = Runner(engine, variables, own, inputs.origins(study))
+    is_reused = bool(cache and keep == "counts" and _reuse(cache, runner))
+    if cache and not is_reused:
+        cache.discard()
+    with notes() as warnings, stage("Reading the data"):
+        if designs or not is_reused:
+            runner.stage()
+    further = _staged_designs(runner, designs)
     with engine.snapshot():
-        build_models(runner)
-        if engine.keeps_models:
-            runner.build_all()
-    return runner
+        if not is_reused:
+            with notes() as later_warnings:
+                build_models(runner)
+            if cache and keep != "nothing":
+                _save(cache, runner, keep, warnings + later_warnings)
+        for name, own in further.items():
+            with about_design(name):
+                build_models(own)
+    warehouse = Warehouse(study, runner, fingerprints | engine.fingerprints())
+    for name, own in further.items():
+        warehouse.add_design(name, designs[name], own, inputs.fingerprints(designs[name]))
+    return warehouse
+
+
+def _staged_designs(first: Runner, designs: Mapping[str, Study]) -> dict[str, Runner]:
+    """A runner for each changed design, with any further inputs staged."""
+    runners: dict[str, Runner] = {}
+    for name, design in designs.items():
+        with about_design(name), stage("Reading the data", name):
+            runners[name] = Runner(first.engine, design, first.own, [first, *runners.values()])
+            runners[name].stage()
+    return runners
 
 
 def build_models(runner: Runner) -> None:
-    """Build and check the models that are the same for every analysis."""
+    """Build and check the models that are the same for every analysis of a design."""
     with stage("Building the cohort"):
         runner.build(*COHORT_MODELS)
     with stage("Counting codes"):
         runner.build(*COUNT_MODELS, *runner.own)
+    if runner.engine.keeps_models:
+        runner.build_all()
 
 
-def _reuse_or_build(study: Study, engine: Engine, cache: ModelCache, keep: str) -> Runner:
-    """`keep` is as in `resources`: nothing, the counts that a rerun can reuse, or all the models."""
-    if keep == "counts" and (saved := cache.restore()):
+def _reuse(cache: ModelCache, runner: Runner) -> bool:
+    """Start from the models of the last run, if they are current."""
+    if saved := cache.restore():
         log.info("Reusing the counts of the last run")
         for note in saved.notes:
             log.warning("%s", note)
-        runner = Runner(engine, saved.variables, {}, inputs.origins(study))
-        runner.reuse(saved.models)
-        return runner
-    cache.discard()
-    with notes() as warnings:
-        runner = _build_afresh(study, engine)
-    reusable = [model.name for model in runner.created if not model.rendered.is_view]
-    wanted = reusable
+        runner.reuse(saved.models, saved.variables)
+    return saved is not None
+
+
+def _save(cache: ModelCache, runner: Runner, keep: str, warnings: list[str]) -> None:
+    wanted = reusable = [model.name for model in runner.created if not model.rendered.is_view]
     if keep == "models":
         runner.build_all()
         wanted = [model.name for model in runner.created if model.rendered.meta.get("is_kept", True)]
-    if keep != "nothing":
-        with stage("Keeping the models"):
-            cache.save(wanted, SavedBuild(reusable, runner.plan.variables, warnings))
-    return runner
+    with stage("Keeping the models"):
+        cache.save(wanted, SavedBuild(reusable, runner.plan.variables, warnings))
 
 
 @contextmanager

@@ -19,10 +19,10 @@ from hdps_duck.errors import InputError
 from hdps_duck.study import design
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.engine import Engine, ModelError
-from hdps_duck.warehouse.exported_vars import exported_variables
+from hdps_duck.warehouse.exported_vars import design_schemas, exported_variables
 from hdps_duck.warehouse.own_models import file_digests, own_models
 from hdps_duck.warehouse.runner import Runner
-from hdps_duck.warehouse.samples import Warehouse
+from hdps_duck.warehouse.samples import Warehouse, about_design
 from hdps_duck.warehouse.variables import study_variables
 
 _REBUILD = "Run the whole `dbt build`, or every compiled script, until it passes."
@@ -31,33 +31,65 @@ _UNREAD = ("hdps_selected", "hdps_wide")
 
 
 @contextmanager
-def open_warehouse(study: Study, engine: Engine) -> Iterator[Warehouse]:
+def open_warehouse(study: Study, designs: Mapping[str, Study], engine: Engine) -> Iterator[Warehouse]:
     """The models of the schema `warehouse.built_in`. They must stay as they are until the block ends."""
-    schema = _BuiltSchema(study, engine)
+    name = study.warehouse.built_in or ""
+    first = _BuiltSchema(study, engine, name, engine.open_schema(name))
+    seals = {first: _checked_seal(study, first)}
+    warehouse = Warehouse(study, first, first.origin(seals[first]))
+    for number, (entry, changed) in enumerate(designs.items(), 2):
+        with about_design(entry):
+            if seals[first]["build"] == "scripts":
+                schema = _BuiltSchema(changed, engine, name, first.schema, f"hdps_seal_{number}")
+            else:
+                ending = f"_{design_schemas(study)[entry]}"
+                remedy = f"Run `dbt build` with the vars of `hdps-duck dbt-vars --sensitivity {entry}` too."
+                schema = _BuiltSchema(changed, engine, name + ending, first.schema + ending, remedy=remedy)
+            seals[schema] = _checked_seal(changed, schema)
+            warehouse.add_design(entry, changed, schema, schema.origin(seals[schema]))
+    yield warehouse
+    for schema, seal in seals.items():
+        if schema.seal() != seal:
+            raise InputError(f"{schema.key}: its tables were built again during this run. Run again.")
+
+
+def _checked_seal(study: Study, schema: "_BuiltSchema") -> dict[str, Any]:
+    """The seal of a schema, if its tables were built for this study."""
     seal = schema.seal()
     if problems := _differences(seal, schema.plan.variables, study_variables(study), schema.own):
         remedy = "Build them again from this study, or finish the study that they were built for."
         raise InputError(
             "\n".join([f"{schema.key}: its tables were built for other settings.", *problems, remedy])
         )
+    schema.plan.tables = seal["tables"]
     _refuse_numbers_as_text(study, schema)
-    origin = f"schema {study.warehouse.built_in}, build {seal['build']}"
-    yield Warehouse(study, schema, {"warehouse.built_in": origin})
-    if schema.seal() != seal:
-        raise InputError(f"{schema.key}: its tables were built again during this run. Run again.")
+    return seal
 
 
 class _BuiltSchema(Runner):
     """A runner for which every model exists already, so that it only reads."""
 
-    def __init__(self, study: Study, engine: Engine) -> None:
-        self.key = f"warehouse.built_in ({study.warehouse.built_in})"
-        self._schema = engine.open_schema(study.warehouse.built_in or "")
-        super().__init__(engine, exported_variables(study), own_models(study), {})
-        self.plan.built.update(self.plan.files)
+    def __init__(
+        self,
+        study: Study,
+        engine: Engine,
+        name: str,
+        schema: str,
+        seal: str = "hdps_seal",
+        remedy: str = _REBUILD,
+    ) -> None:
+        """`name` is the schema's as the user knows it, and `schema` is its full name."""
+        self.key, self.schema = f"warehouse.built_in ({name})", schema
+        self._name, self._seal, self._remedy = name, seal, remedy
+        super().__init__(engine, study, own_models(study))
+        self.reuse(self.plan.files, exported_variables(study))
 
-    def relation(self, model: str) -> str:
-        return templates.call("hdps_relation", self.engine.dialect, f"{self._schema}.{model}")
+    def origin(self, seal: Mapping[str, Any]) -> dict[str, str]:
+        """What a result records in place of the fingerprints of its inputs."""
+        return {"warehouse.built_in": f"schema {self._name}, build {seal['build']}"}
+
+    def relation(self, table: str) -> str:
+        return templates.call("hdps_relation", self.engine.dialect, f"{self.schema}.{table}")
 
     def fetch(self, name: str, sql: str) -> pa.Table:
         try:
@@ -67,15 +99,17 @@ class _BuiltSchema(Runner):
 
     def seal(self) -> dict[str, Any]:
         """What hdps_seal holds. Its rows are the parts of one JSON text, each between angle brackets."""
-        sql = self.engine.sql("all_rows", relation=self.relation("hdps_seal"))
+        sql = self.engine.sql("all_rows", relation=self.relation(self._seal))
         try:
             rows = sorted(self.engine.fetch(self.key, sql).to_pylist(), key=lambda row: row["part"])
             return json.loads("".join(row["settings"][1:-1] for row in rows))
         except InputError:
             raise
         except (ModelError, ValueError, KeyError):
-            problem = "it has no seal (the table hdps_seal), so no whole build has passed its checks there."
-            raise InputError(f"{self.key}: {problem} Check the schema's name. {_REBUILD}") from None
+            problem = (
+                f"it has no seal (the table {self._seal}), so no whole build has passed its checks there."
+            )
+            raise InputError(f"{self.key}: {problem} Check the schema's name. {self._remedy}") from None
 
 
 def _refuse_numbers_as_text(study: Study, runner: Runner) -> None:

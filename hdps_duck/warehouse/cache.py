@@ -24,7 +24,7 @@ from hdps_duck.warehouse.variables import study_variables
 
 CACHE_MANIFEST = "models.seal"  # a later release knows a work folder as its own by this name
 # No model that a rerun reuses reads these blocks of a study. Any other block is taken to matter.
-_LATER_BLOCKS = ("name", "analysis", "sensitivity", "resources", "diagnostics", "report")
+_LATER_BLOCKS = ("name", "analysis", "sensitivity", "resources", "diagnostics", "report", "labels")
 
 
 @runtime_checkable

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from hdps_duck.warehouse.own_models import (
     refuse_missing_columns,
 )
 from hdps_duck.warehouse.plan import AllChecked, Check, Model, Plan, Step
+from hdps_duck.warehouse.samples import about_design
 
 CLEANUP, GUIDE = "cleanup/drop_tables.sql", "README.md"
 
@@ -65,31 +67,39 @@ class _FileView:
 class _Scripts:
     """The scripts of a study.
 
-    `by_name` has them in the order in which they run, and `tables` names the source table behind each key.
+    `by_name` has them in the order in which they run, and `tables` names the source tables behind each key.
     """
 
     def __init__(self, study: Study, dialect: Dialect) -> None:
         self.study, self.dialect = study, dialect
         self.by_name: dict[str, _Script] = {}
-        self.tables: dict[str, str] = {}
+        self.tables: dict[str, list[str]] = {}
         self._file_views: dict[str, _FileView] = {}
         self._stopping_checks: list[str] = []
-        own = own_models(study)
-        variables = exported_variables(study, self._place) | {"is_compiled": True}
-        self._plan = Plan(variables, dialect.macros, self._relation, own)
+        self.suffixes: dict[str, str] = {}  # how the tables of each changed design end
+        own, plans = own_models(study), list[Plan]()
+        designs = {"": study} | study.designs()
+        for name, design in designs.items():
+            with about_design(name) if name else nullcontext():
+                variables = exported_variables(design, self._place) | {"is_compiled": True}
+            plans.append(Plan(variables, dialect.macros, self._relation, own, earlier=plans))
+        self._plan = plans[0]
         for name, view in self._file_views.items():
             self._add(name, self._statement("file", **vars(view)), view=True)
-        for step in self._plan.all_steps():
-            self._add_step(step)
-        self._add_seal()
+        for (name, design), plan in zip(designs.items(), plans, strict=True):
+            self._plan = plan
+            self.suffixes |= {name: self._plan.suffix} if name else {}
+            for step in self._plan.all_steps():
+                self._add_step(step)
+            self._add_seal(design)
 
     def numbered(self) -> dict[str, str]:
         """The text of each script, by the name of its file."""
-        texts = {}
+        texts, digits = {}, max(3, len(str(len(self.by_name))))
         for number, (name, script) in enumerate(self.by_name.items(), 1):
             title = f"-- Step {number} of {len(self.by_name)}, for {self.dialect.title}: {name}"
             heading = f"{title}\n{script.heading}".strip()
-            texts[f"{number:03}_{name}.sql"] = "\n\n".join([heading, *script.statements]) + "\n"
+            texts[f"{number:0{digits}}_{name}.sql"] = "\n\n".join([heading, *script.statements]) + "\n"
         return texts
 
     def cleanup(self) -> str:
@@ -106,15 +116,16 @@ class _Scripts:
     def _add_step(self, step: Step) -> None:
         match step:
             case Model():
-                self._add(step.name, step.rendered.sql, view=step.rendered.is_view)
+                self._add(step.table, step.rendered.sql, view=step.rendered.is_view, model=step.name)
             case Check():
-                self._add_check(step.name, step.rendered.sql, is_warning=step.is_warning)
+                self._add_check(step.table, step.rendered.sql, is_warning=step.is_warning)
             case AllChecked(model) if model in self._plan.own:
                 for key in model_keys(model):
                     sql = self._statement(
-                        "key_check", model=model, relation=self._relation(model), columns=key
+                        "key_check", model=model, relation=self._plan.relation(model), columns=key
                     )
-                    self._add_check(f"hdps_check_own_{model.removeprefix('hdps_')}", sql, is_warning=False)
+                    name = f"hdps_check_own_{model.removeprefix('hdps_')}{self._plan.suffix}"
+                    self._add_check(name, sql, is_warning=False)
 
     def _add_check(self, name: str, sql: str, *, is_warning: bool) -> None:
         """A check's script makes a table of its findings, and then shows them."""
@@ -125,23 +136,22 @@ class _Scripts:
         if not is_warning:
             self._stopping_checks.append(self._relation(name))
 
-    def _add_seal(self) -> None:
-        """The last script, whose table tells `hdps-duck finish` that the build is whole and of this study."""
-        variables, digests = (
-            exported_variables(self.study) | {"is_compiled": True},
-            file_digests(self._plan.own),
-        )
-        rows = templates.call("hdps_seal_rows", self.dialect.macros, digests, "scripts", **variables)
-        last = self._relation("hdps_wide")
+    def _add_seal(self, design: Study) -> None:
+        """A design's last script, whose table tells `finish` that the build is whole and of this study."""
+        plan, variables = self._plan, exported_variables(design) | {"is_compiled": True}
+        sealed = file_digests(plan.own), "scripts", plan.tables
+        rows = templates.call("hdps_seal_rows", self.dialect.macros, *sealed, **variables)
+        last = plan.relation("hdps_wide")
         self._add(
-            "hdps_seal", self._statement("seal", rows=rows, checks=self._stopping_checks, last_model=last)
+            f"hdps_seal{plan.suffix}",
+            self._statement("seal", rows=rows, checks=self._stopping_checks, last_model=last),
         )
 
-    def _add(self, name: str, sql: str, *, view: bool = False) -> None:
+    def _add(self, name: str, sql: str, *, view: bool = False, model: str = "") -> None:
         dialect, relation, body = self.dialect, self._relation(name), dialects.without_heading(sql)
-        query = dialects.parse(name, body, dialect, is_native=self._is_native(name))
-        if name in self._plan.own and not query.is_star:
-            refuse_missing_columns(name, query.named_selects, original_columns(name, self._plan))
+        query = dialects.parse(name, body, dialect, is_native=self._is_native(model))
+        if model in self._plan.own and not query.is_star:
+            refuse_missing_columns(model, query.named_selects, original_columns(model, self._plan))
         before = templates.call("hdps_before_model", dialect.macros, is_compiled=True)
         after = "" if view else templates.call("hdps_after_table", dialect.macros, relation)
         creation = dialects.write(name, dialects.creation(relation, query, dialect, view=view), dialect)
@@ -164,7 +174,8 @@ class _Scripts:
     def _place(self, item: Input, table: str) -> str:
         """The `from` of an input: a view of its files if the scripts can read them, and else `table`."""
         if not (files := self._readable_files(item)):
-            self.tables[item.key] = table
+            if table not in self.tables.get(item.key, ()):
+                self.tables.setdefault(item.key, []).append(table)
             return table
         known = (name for name, view in self._file_views.items() if view.files == files)
         name = next(known, f"hdps_input_{len(self._file_views)}")
@@ -194,7 +205,7 @@ class _ScriptsFolder(SharedFolder):
 
     def numbered(self) -> list[str]:
         """The numbered scripts that are there now. None may stay, since it would run among the new ones."""
-        return [path.name for path in self.path.glob("[0-9][0-9][0-9]_hdps_*.sql")]
+        return [path.name for path in self.path.glob("[0-9][0-9]*[0-9]_hdps_*.sql")]
 
     def own_files(self) -> set[str]:
         listed = self.read_manifest()

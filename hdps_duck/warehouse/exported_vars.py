@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from hdps_duck.errors import InputError
+from hdps_duck.names import safe_names
 from hdps_duck.sources.inputs import Input, inputs
 from hdps_duck.sources.omop import absent_tables, omop_inputs
 from hdps_duck.sources.paths import file_format, find_files, resolve
@@ -31,7 +32,10 @@ _ANALYSIS = (
     *("drop_instruments", "instrument_exposure", "instrument_outcome"),
 )
 _WIDE = "wide: a pattern needs a look at the table. List its columns in full."
-_UNIT = "result: quantiles are taken within a unit. Name the table's column as `unit`, or write `unit: none`."
+_UNIT = (
+    "unit: quantiles, thresholds and means are taken within a unit. "
+    "Name the table's column as `unit`, or write `unit: none`."
+)
 Place = Callable[[Input, str], Any]  # the `from` of an input, given the name of the table that holds it
 
 
@@ -43,6 +47,9 @@ def exported_variables(study: Study, place: Place = lambda _, table: table) -> d
         study = with_units(study, partial(_file_columns, study, local, _UNIT))
     whole = study_variables(study)
     blocks = {name: _as_written(getattr(study, name), whole[name]) for name in _DATA_BLOCKS}
+    for name, outcome in study.outcomes.items():
+        if outcome.follow_up:  # merged with the cohort's already
+            blocks["outcomes"][name]["follow_up"] = whole["outcomes"][name]["follow_up"]
     for item in inputs(study):
         table = _table_name(item.source.from_, item.path[-1], study)
         reduce(getitem, item.path, blocks)["from"] = place(item, table)
@@ -71,6 +78,22 @@ def dbt_variables(study: Study, *, by_name: bool = False) -> dict[str, Any]:
         if given["omop"].get(key):
             given["omop"][key] = {"source": given["omop"][key].rpartition(".")[2]}
     return given
+
+
+def design_schemas(study: Study) -> dict[str, str]:
+    """For each sensitivity analysis that changes the design, how the name of its schema ends under dbt."""
+    names = [name for name, entry in study.sensitivity.items() if entry.changes_design]
+    return {name: safe.lower() for name, safe in zip(names, safe_names(names), strict=True)}
+
+
+def design_variables(study: Study, name: str, *, by_name: bool = False) -> dict[str, Any]:
+    """The vars with which dbt builds one of those designs, in a schema of its own."""
+    if name not in (schemas := design_schemas(study)):
+        known = f"These do: {', '.join(schemas)}." if schemas else "None does, so one build serves them all."
+        raise InputError(
+            f"--sensitivity: {name!r} is no sensitivity analysis that changes the design. {known}"
+        )
+    return dbt_variables(study.designs()[name], by_name=by_name) | {"hdps_design": schemas[name]}
 
 
 def _table_name(given: Any, fallback: str, study: Study) -> str:
@@ -144,6 +167,6 @@ def _as_written(given: Any, value: Any) -> Any:
         }
     if isinstance(given, dict):
         return {key: _as_written(item, value[key]) for key, item in given.items()}
-    if isinstance(given, list) and len(given) == len(value):
+    if isinstance(given, list | tuple) and len(given) == len(value):
         return [_as_written(*pair) for pair in zip(given, value, strict=True)]
     return value.isoformat() if hasattr(value, "isoformat") else value

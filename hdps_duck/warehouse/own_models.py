@@ -31,10 +31,10 @@ def own_models(study: Study) -> dict[str, Path]:
 
 def create_own(model: Model, plan: Plan, engine: Engine) -> None:
     """Build a user's model, and hold it to the columns and the key of the original."""
-    name, file, relation = model.name, plan.own[model.name].name, engine.relation(model.name)
+    name, file, relation = model.name, plan.own[model.name].name, engine.relation(model.table)
     expected = original_columns(name, plan)
     try:
-        engine.create(name, model.rendered.sql, view=model.rendered.is_view)
+        engine.create(model.table, model.rendered.sql, view=model.rendered.is_view)
     except ModelError as error:
         raise InputError(f"models.{name} ({file}): {error}") from None
     columns = engine.fetch(name, engine.sql("no_rows", sql=engine.sql("all_rows", relation=relation)))

@@ -1,12 +1,15 @@
 """The order in which a study's models are built and its data are checked.
 
 `runner.Runner` carries the steps out in an engine, and `compile` writes them as scripts.
+
+A sensitivity analysis that changes the design has a plan of its own. Where one of its models has the same SQL
+as in an earlier plan, and reads the same tables, it takes that plan's table and builds nothing.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from hdps_duck import templates
 from hdps_duck.errors import InputError
@@ -15,13 +18,15 @@ from hdps_duck.templates import Rendered
 # What every analysis of a study reads. These come first, each after the models from which it is built.
 COHORT_MODELS = ("hdps_cohort", "hdps_predefined", "hdps_outcomes", "hdps_attrition", "hdps_samples")
 COUNT_MODELS = ("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram", "hdps_omop_unmapped")
+MOST_COMPARED = 4  # how many earlier tables of a model are searched for the same rows
 
 
 @dataclass(frozen=True)
 class Model:
-    """The step that makes one table or view."""
+    """The step that makes one table or view. In the study's own design, `table` is the model's name."""
 
     name: str
+    table: str
     rendered: Rendered
 
 
@@ -30,6 +35,7 @@ class Check:
     """The step that looks for one kind of problem, once the model `after` is built. Each row is a problem."""
 
     name: str
+    table: str  # where a script keeps what it found
     rendered: Rendered
     after: str
 
@@ -48,14 +54,23 @@ class AllChecked:
 Step = Model | Check | AllChecked
 
 
+class BuiltTables(Protocol):
+    """What a plan may ask about the tables of the steps that are done."""
+
+    def has_rows(self, table: str) -> bool: ...
+
+    def have_same_rows(self, first: str, second: str) -> bool: ...
+
+
 class Plan:
     """A study's models and checks, as steps in an order in which they can run.
 
-    `relation` gives what SQL calls a model, and `own` has the file of each model that the user replaces.
+    `relation` gives what SQL calls a table, and `own` has the file of each model that the user replaces.
+    The plan of a changed design has the `earlier` ones, of which the first is that of the study's own design.
 
-    Steps are worked out one at a time, so that they can depend on the data. Given `has_rows`, the plan leaves
-    out the checks that cannot find anything, and the joins to tables that turned out empty. Scripts are
-    written before there are any data, and go without it.
+    Steps are worked out one at a time, so that they can depend on the data. Given `data`, the plan leaves
+    out the checks that cannot find anything, the joins to tables that turned out empty, and all that follows
+    from a table that a change left as it was. Scripts are written before there are any data, and go without.
     """
 
     def __init__(
@@ -64,21 +79,34 @@ class Plan:
         dialect: str,
         relation: Callable[[str], str],
         own: Mapping[str, Path],
-        has_rows: Callable[[str], bool] | None = None,
+        data: BuiltTables | None = None,
+        earlier: Sequence["Plan"] = (),
     ) -> None:
         self.use(variables)
         self.own = own
         self.files = templates.files("models") | dict(own)
         self.built: set[str] = set()  # No step makes these again, or any model that only they read.
+        self.tables: dict[str, str] = {}  # the table of each model, where it has another name
+        self.suffix = f"_{len(earlier) + 1}" if earlier else ""  # of the tables that this plan makes
+        self._earlier = list(earlier)
         self._dialect = dialect
         self._relation = relation
-        self._has_rows = has_rows
+        self._data = data
+        self._checked: list[Rendered] = []
         self._empty: set[str] = set()
 
     def use(self, variables: Mapping[str, Any]) -> None:
         """Render under these vars from now on. The macro `hdps_once` keeps what it works out from them."""
         self.variables = variables
         self._worked_out: dict[str, Any] = {}
+        self._in_full: dict[Path, Rendered] = {}
+
+    def table(self, model: str) -> str:
+        return self.tables.get(model, model)
+
+    def relation(self, model: str) -> str:
+        """What SQL calls a model."""
+        return self._relation(self.table(model))
 
     def steps(self, models: Iterable[str]) -> Iterator[Step]:
         """The steps that are still needed for those of the models that the study uses.
@@ -105,7 +133,7 @@ class Plan:
         state = {"empty_models": self._empty, "replaced_models": list(self.own)}
         files = {model: self.files[model] for model in inline}
         given = {**self.variables, **state, "worked_out_settings": self._worked_out, **variables}
-        return templates.render_query(path, files, given, self._dialect, self._relation)
+        return templates.render_query(path, files, given, self._dialect, self.relation)
 
     def _steps_to_read(self, models: Iterable[str]) -> Iterator[Step]:
         for model in models:
@@ -118,28 +146,71 @@ class Plan:
         yield from self._steps_to_read(rendered.refs)
         if model in self.built:  # A check of one of the models that it reads has needed it.
             return
-        if self._empty.intersection(rendered.refs):
-            rendered = self.render(self.files[model])
-        yield Model(model, rendered)
+        if self._earlier:
+            yield from self._take_or_make(model)
+        else:
+            yield from self._make(
+                model, self.render(self.files[model]) if self._empty.intersection(rendered.refs) else rendered
+            )
         self.built.add(model)
-        if self._has_rows and rendered.meta.get("is_often_empty") and not self._has_rows(model):
-            self._empty.add(model)
         for name, path in templates.files("tests").items():
             # Searching the text spares rendering every check after every model.
             if f"'after': '{model}'" in templates.text_of(path):
-                yield from self._check_steps(Check(name, self.render(path), model))
+                yield from self._check_steps(name, path, model)
         yield AllChecked(model)
 
-    def _check_steps(self, check: Check) -> Iterator[Step]:
+    def _make(self, model: str, rendered: Rendered) -> Iterator[Step]:
+        yield Model(model, table := self.table(model), rendered)
+        if self._data and rendered.meta.get("is_often_empty") and not self._data.has_rows(table):
+            self._empty.add(model)
+
+    def _take_or_make(self, model: str) -> Iterator[Step]:
+        """Take an earlier plan's table if the change does not reach this model, and else make a new one."""
+        path, first = self.files[model], self._earlier[0]
+        yield from self._steps_to_read(self.render(path, empty_models=()).refs)
+        whole, having = self._rendered_in_full(path), [plan for plan in self._earlier if model in plan.built]
+        same = next((plan for plan in (first, *having) if plan._rendered_in_full(path) == whole), None)
+        if same:
+            yield from same._steps_to_read([model])
+        else:
+            self.tables[model] = model + self.suffix
+            yield from self._make(model, self.render(path) if self._empty.intersection(whole.refs) else whole)
+            same = self._with_same_rows(model, having) if whole.meta.get("is_often_unchanged") else None
+        if same:
+            self.tables[model] = same.table(model)
+            self._empty |= same._empty & {model}
+
+    def _with_same_rows(self, model: str, plans: list["Plan"]) -> "Plan | None":
+        """An earlier plan whose table of a model turns out to hold the same rows as ours."""
+        by_table = {plan.table(model): plan for plan in plans}
+        for table in list(by_table)[:MOST_COMPARED]:
+            if self._data and self._data.have_same_rows(table, self.table(model)):
+                return by_table[table]
+        return None
+
+    def _rendered_in_full(self, path: Path) -> Rendered:
+        """A file's SQL with no join left out, by which plans are compared. All that it reads has its table."""
+        if path not in self._in_full:
+            self._in_full[path] = self.render(path, empty_models=())
+        return self._in_full[path]
+
+    def _check_steps(self, name: str, path: Path, after: str) -> Iterator[Step]:
         """A costly check may name a small model as `only_if`. If that has no rows, it has nothing to find."""
-        if not check.rendered.is_enabled:
+        if not (rendered := self.render(path)).is_enabled:
             return
-        if self._has_rows and (suspects := check.rendered.meta.get("only_if")):
+        if self._data and (suspects := rendered.meta.get("only_if")):
             yield from self._steps_to_read([suspects])
-            if not self._has_rows(suspects):
+            if not self._data.has_rows(self.table(suspects)):
                 return
-        yield from self._steps_to_read(check.rendered.refs)
-        yield check
+        yield from self._steps_to_read(rendered.refs)
+        if self._earlier:
+            rendered, first = self.render(path), self._earlier[0]
+            if after in first.built and first._rendered_in_full(path) == rendered:
+                return
+            if any(rendered in plan._checked for plan in self._earlier):
+                return
+            self._checked.append(rendered)
+        yield Check(name, name + self.suffix, rendered, after)
 
     def _refuse_circle(self, model: str) -> None:
         """A user's replacement may read only the models that come before it."""

@@ -1,7 +1,9 @@
 """A study's built models, and the samples that the statistics take from them."""
 
-from collections.abc import Mapping
-from typing import Any
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,20 +13,23 @@ import pyarrow.compute as pc
 from hdps_duck.covariates.in_warehouse import ComparisonCodes, WarehouseCandidates
 from hdps_duck.errors import InputError
 from hdps_duck.numerics.arrays import Ints, tied_times
-from hdps_duck.sample import Outcome, Sample
+from hdps_duck.progress import log, notes
+from hdps_duck.sample import ENDINGS, Outcome, Sample
 from hdps_duck.study.cohort import Cohort
-from hdps_duck.study.design import has_competing_event, outcome_kind
+from hdps_duck.study.design import has_competing_event, outcome_kind, start_day_of
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.runner import Runner
 
 # Each level of a category is a dense column of every model, and each level of a subgroup is an analysis.
 MAX_LEVELS, MAX_LEVELS_IN_ALL, MAX_SUBGROUP_LEVELS = 1000, 2000, 50
+FEW_CLUSTERS = 30
 
 
 class Warehouse:
     """What `build` yields. It can be used only inside that block, and so can the `candidates` of its samples.
 
-    `fingerprints` has a digest or a name for each input, by its key in the study.
+    `fingerprints` has a digest or a name for each input, by its key in the study. `designs` has a warehouse
+    for each sensitivity analysis that changes the design, if those were built.
     """
 
     def __init__(self, study: Study, runner: Runner, fingerprints: Mapping[str, str]) -> None:
@@ -32,7 +37,20 @@ class Warehouse:
         self.runner = runner
         self.fingerprints = dict(fingerprints)
         self._samples = {(row["target"], row["outcome"]): row for row in runner.query("samples").to_pylist()}
+        self.designs: dict[str, Warehouse] = {}
+        self._primary: Warehouse | None = None
         self._latest: _Comparison | None = None
+
+    def add_design(self, name: str, study: Study, runner: Runner, fingerprints: Mapping[str, str]) -> None:
+        design = self.designs[name] = Warehouse(study, runner, fingerprints)
+        design._primary = weakref.proxy(self)
+        for key, digest in fingerprints.items():
+            if self.fingerprints.get(key) != digest:
+                self.fingerprints[f"sensitivity.{name}.{key}"] = digest
+
+    def release(self) -> None:
+        """Let go of the latest comparison, and of the memory that it takes."""
+        self._latest = None
 
     @property
     def targets(self) -> list[str]:
@@ -86,44 +104,109 @@ class Warehouse:
     def _sample(self, row: Mapping[str, Any]) -> Sample:
         """The sample that a row of hdps_samples describes."""
         if self._latest is None or self._latest.target_key != row["target_key"]:
-            self._latest = _Comparison(self.runner, row["target_key"], self.study.cohort)
-        comparison = self._latest
+            primary = self._primary._latest if self._primary else None
+            self._latest = _Comparison(self.runner, row["target_key"], self.study.cohort, primary)
+        comparison, columns = self._latest, self._latest.columns
         outcomes = comparison.in_order("outcome", outcome=row["outcome"])
         at_risk = np.flatnonzero(outcomes["is_at_risk"].to_numpy())
         return Sample(
             row["target"],
             row["comparator"],
-            _take(comparison.patients, at_risk),
-            _take(comparison.predefined, at_risk),
+            _take(columns.patients, at_risk),
+            _take(columns.predefined, at_risk),
             comparison.treated[at_risk],
             _outcome(self.study, row["outcome"], outcomes).take(at_risk),
-            WarehouseCandidates(comparison.codes, row["sample_key"], at_risk),
+            WarehouseCandidates(self.runner, comparison.codes, row["sample_key"], at_risk),
             has_dimensions=self.study.has_candidates,
             entries=comparison.entries[at_risk],
+            cluster=None if columns.cluster is None else columns.cluster[at_risk],
         )
 
 
-class _Comparison:
-    """The entries of one target and the comparator, in the order of their keys. Its samples share it."""
+@contextmanager
+def about_design(name: str) -> Iterator[None]:
+    """Make the notes and errors inside the block say which sensitivity analysis they concern."""
+    try:
+        with notes(label := f"sensitivity.{name}: ", only_new=True):
+            yield
+    except InputError as error:
+        raise InputError("\n".join(label + line for line in str(error).splitlines())) from None
 
-    def __init__(self, runner: Runner, target_key: int, cohort: Cohort) -> None:
-        self._runner = runner
+
+class _Columns(NamedTuple):
+    """What hdps_predefined says of a comparison's entries, as a `Sample` holds it."""
+
+    patients: pd.DataFrame
+    predefined: pd.DataFrame
+    cluster: Ints | None
+
+
+class _Comparison:
+    """The entries of one target and the comparator, in the order of their keys. Its samples share it.
+
+    A changed design takes from the `primary` design's comparison whatever comes from the same tables.
+    """
+
+    def __init__(
+        self, runner: Runner, target_key: int, cohort: Cohort, primary: "_Comparison | None"
+    ) -> None:
+        self._runner, self._cohort = runner, cohort
         self.target_key = target_key
-        entries = self.in_order("comparison")
-        self.entries = entries["entry_key"].to_numpy()
-        self.treated = entries["is_treated"].to_numpy()
-        self.codes = ComparisonCodes(runner, target_key, self.entries, self.treated)
-        given = runner.query("predefined", target_key=target_key)
+        shared = primary if primary and primary._has_same(self, "hdps_cohort") else None
+        self._rows: pa.Table = shared._rows if shared else self.in_order("comparison")
+        self.entries = self._rows["entry_key"].to_numpy()
+        self.treated = self._rows["is_treated"].to_numpy()
+        self.codes: ComparisonCodes = (
+            shared.codes
+            if shared and shared._has_same(self, "hdps_code_counts")
+            else ComparisonCodes(runner, target_key, self.entries, self.treated)
+        )
+        self.columns: _Columns = (
+            shared.columns
+            if shared
+            and shared._has_same(self, "hdps_predefined")
+            and _roles(shared._cohort) == _roles(cohort)
+            else self._read_columns()
+        )
+
+    def _has_same(self, other: "_Comparison", model: str) -> bool:
+        ours, theirs = (each._runner.plan.relation(model) for each in (self, other))
+        return self.target_key == other.target_key and ours == theirs
+
+    def _read_columns(self) -> "_Columns":
+        cohort, given = self._cohort, self._runner.query("predefined", target_key=self.target_key)
         _refuse_unusable_columns(given, cohort)
         order = _entry_order(given)
-        subgroups = {name: _as_category(given[name])[order] for name in cohort.subgroups}
-        self.patients = pd.DataFrame({"patient_id": entries["patient_id"].to_pandas()} | subgroups)
-        self.predefined = _predefined(given.drop_columns("entry_key"), order, cohort)
+        groups = {name: _as_category(given[name])[order] for name in cohort.grouping_columns}
+        return _Columns(
+            pd.DataFrame({"patient_id": self._rows["patient_id"].to_pandas()} | groups),
+            _predefined(given.drop_columns("entry_key"), order, cohort),
+            _clusters(groups[cohort.cluster], cohort.cluster) if cohort.cluster else None,
+        )
 
     def in_order(self, query: str, **variables: str) -> pa.Table:
         """The rows of a query that has one for each entry."""
         table = self._runner.query(query, target_key=self.target_key, **variables)
         return table.take(_entry_order(table))
+
+
+def _roles(cohort: Cohort) -> tuple:
+    """The settings that say how the columns of hdps_predefined are read."""
+    return cohort.covariates, cohort.categorical, cohort.coded, cohort.grouping_columns, cohort.cluster
+
+
+def _clusters(column: pd.Categorical, name: str) -> Ints:
+    if column.isna().any():
+        raise InputError(
+            f"cohort.cluster: {name!r} is missing for {column.isna().sum():,} patients. Give each a cluster."
+        )
+    if len(column.categories) < FEW_CLUSTERS:
+        log.warning(
+            "cohort.cluster: %r has %d values. With under %d clusters, a clustered interval is too narrow. "
+            "For a few sites, list the column under `categorical` and `stratify_by` instead.",
+            *(name, len(column.categories), FEW_CLUSTERS),
+        )
+    return column.codes.astype(np.int64)
 
 
 def _entry_order(table: pa.Table) -> Ints:
@@ -135,14 +218,16 @@ def _take(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
 
 
 def _outcome(study: Study, name: str, table: pa.Table) -> Outcome:
-    kind = outcome_kind(study, name)
+    kind, values = outcome_kind(study, name), table["outcome_value"].to_numpy()
+    reasons = pc.index_in(table["ended_by"].cast(pa.string()), pa.array(ENDINGS)).to_numpy()
     return Outcome(
         name,
         kind,
-        table["outcome_value"].to_numpy(),
+        values,
         tied_times(table["follow_up_days"].to_numpy()) if kind == "survival" else None,
         table["is_competing"].to_numpy() if has_competing_event(study, name) else None,
-        lag=max(study.cohort.start_day - 1, 0),
+        lag=max(start_day_of(study, name) - 1, 0),
+        ending=np.where(values > 0, 0, reasons).astype(np.int8) if kind == "survival" else None,
     )
 
 
@@ -150,6 +235,8 @@ def _refuse_unusable_columns(given: pa.Table, cohort: Cohort) -> None:
     """Refuse dates as numbers, and categories with more levels than a model can hold."""
     further = 0
     for name, column in zip(given.column_names, given.columns, strict=True):
+        if not _is_covariate(name, cohort) and name not in cohort.subgroups:
+            continue
         key, limit = (
             ("subgroups", MAX_SUBGROUP_LEVELS) if name in cohort.subgroups else ("covariates", MAX_LEVELS)
         )
@@ -174,8 +261,7 @@ def _refuse_unusable_columns(given: pa.Table, cohort: Cohort) -> None:
 
 def _predefined(given: pa.Table, order: Ints, cohort: Cohort) -> pd.DataFrame:
     """The predefined covariates. The numbers lie in one block, which a model can read without a copy."""
-    named = (*cohort.covariates, *cohort.categorical, *cohort.coded)
-    names = [name for name in given.column_names if name in named or name not in cohort.subgroups]
+    names = [name for name in given.column_names if _is_covariate(name, cohort)]
     numbers = [name for name in names if not (name in cohort.categorical or _is_text(given[name].type))]
     block = np.empty((len(order), len(numbers)), order="F")
     for name, column in zip(numbers, block.T, strict=True):
@@ -185,6 +271,14 @@ def _predefined(given: pa.Table, order: Ints, cohort: Cohort) -> pd.DataFrame:
         return frame
     columns = {name: frame[name] if name in frame else _as_category(given[name])[order] for name in names}
     return pd.DataFrame(columns, copy=False)
+
+
+def _is_covariate(name: str, cohort: Cohort) -> bool:
+    """Whether a column enters the models. One that only puts patients into groups does not."""
+    return (
+        name in (*cohort.covariates, *cohort.categorical, *cohort.coded)
+        or name not in cohort.grouping_columns
+    )
 
 
 def _is_text(kind: pa.DataType) -> bool:

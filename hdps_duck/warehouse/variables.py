@@ -11,6 +11,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.registry import on_first_use
 from hdps_duck.sources.paths import resolve
 from hdps_duck.study import design
+from hdps_duck.study.cohort import OutcomeFollowUp
 from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
 from hdps_duck.study.study import Study
 
@@ -21,6 +22,10 @@ def study_variables(study: Study) -> dict[str, Any]:
     """The study as dbt vars: the blocks that the models read, as plain dicts and lists."""
     blocks = _plain(study)
     _write_out_concept_sets(study, blocks)
+    for name, outcome in study.outcomes.items():
+        if outcome.follow_up:
+            merged = _plain(design.follow_up_of(study, name))
+            blocks["outcomes"][name]["follow_up"] = {key: merged[key] for key in OutcomeFollowUp.model_fields}
     return blocks | {"analysis": blocks["analysis"] | score_settings(study.analysis)}
 
 

@@ -59,3 +59,13 @@
     {% endfor %}
     {{ query.sql }}
 {% endmacro %}
+
+
+{% macro other_rows(first, second) %}
+    {#- One row if two tables with the same columns, and with no repeated row, differ. #}
+    select one_row.one
+    from (select 1 as one) as one_row
+    where
+        (select count(*) from {{ first }}) != (select count(*) from {{ second }})
+        or exists (select * from {{ first }} except select * from {{ second }})
+{% endmacro %}

@@ -9,7 +9,8 @@
         'date': none, 'lookback_days': 365, 'include_index_day': none, 'windows': {}, 'ever': false,
         'exclude': [], 'exclude_groups': [], 'coding': none, 'system': none, 'case_sensitive': none,
         'truncate': none, 'segments': none, 'map': none, 'labels': none,
-        'distinct_days': false, 'intensity': false, 'result': none, 'text': none, 'word_pairs': true,
+        'distinct_days': false, 'intensity': false, 'result': none, 'value': none, 'unit': none,
+        'text': none, 'word_pairs': true,
         'min_matched': 0.01, 'every_arm': true, 'every_system': true, 'undated': none,
         'quantity': none, 'reversals': none, 'days_supply': none, 'end_date': none, 'candidates': true, 'domain': none,
     }) %}

@@ -2,14 +2,16 @@
    checks, and under which settings. `hdps-duck finish` reads nothing without it. The hooks of dbt_project.yml drop it
    when a build begins, and write it last. #}
 
-{% macro hdps_seal_rows(replaced, build) -%}
-    {#- The vars as JSON, in parts that every engine's text can hold. `replaced` has a digest of each own model. -#}
+{% macro hdps_seal_rows(replaced, build, tables={}) -%}
+    {#- The vars as JSON, in parts that every engine's text can hold. `replaced` has a digest of each own model,
+        and `tables` the table of each model that has another name. -#}
     {%- set given = {} -%}
     {%- for name in ('omop', 'patients', 'enrolment', 'deaths', 'cohort', 'outcomes') if var(name, none) -%}
         {%- do given.update({name: var(name)}) -%}
     {%- endfor -%}
     {%- do given.update({'dimensions': hdps_dimension_blocks()}) -%}
-    {%- set text = tojson(hdps_as_json({'version': hdps_version(), 'build': build, 'replaced': replaced, 'vars': given})) -%}
+    {%- set sealed = {'version': hdps_version(), 'build': build, 'replaced': replaced, 'tables': tables, 'vars': given} -%}
+    {%- set text = tojson(hdps_as_json(sealed)) -%}
     {%- for start in range(0, text | length, 2000) %}
         {{ 'union all' if not loop.first }}
         select {{ loop.index }} as part, {{ hdps_literal('<' ~ text[start:start + 2000] ~ '>') }} as settings

@@ -38,7 +38,7 @@
             {% do by_source_concept.append(dimensions[part.source].domain) %}
         {% endfor %}
     {% endfor %}
-    {% set pairings = hdps_drug_pairings() if lists else [] %}
+    {% set pairings, measured = hdps_drug_pairings() if lists else [], hdps_measured_sources() %}
 
     {% for name, dimension in dimensions.items() %}
         {% set result = dimension.result or {} %}
@@ -53,6 +53,8 @@
             ('result_unit', 'text', result.get('unit'), result),
             ('range_low', 'double', result.get('low'), result),
             ('range_high', 'double', result.get('high'), result),
+            ('measured_value', 'double', hdps_measured_column(dimension, 'value'), name in measured),
+            ('measured_unit', 'text', hdps_measured_column(dimension, 'unit'), name in measured),
             ('note', 'text', dimension.text, dimension.text),
             ('unread_date', 'date', dimension.get('unread_date'), dimension.get('unread_date')),
         ] %}

@@ -68,6 +68,11 @@
 {% endmacro %}
 
 
+{% macro all_rows(relation) %}
+    select * from {{ relation }}
+{% endmacro %}
+
+
 {% macro count_rows(relation) %}
     select count(*) from {{ relation }}
 {% endmacro %}

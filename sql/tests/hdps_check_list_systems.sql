@@ -5,6 +5,7 @@
 {{ config(enabled=scans | length > 0, meta={'after': 'hdps_entry_facts', 'only_if': 'hdps_list_systems'}) }}
 {% set epoch_day = hdps_cast(hdps_day('records.event_date', hdps_date('2000-01-01')), 'double') %}
 {% set latest, any_day = cohort.last_index_date or cohort.study_end, 'entries.index_date' %}
+{% set last_day = 'observation.last_day' if hdps_follow_ups() | length > 1 else 'entries.last_day' %}
 
 with days as (
     {{ hdps_no_rows(
@@ -33,11 +34,14 @@ with days as (
                 records.event_date,
                 {{ epoch_day }} as epoch_day,
                 {{ hdps_day('records.event_date') if scan.dimension.date else -1 }} as event_day,
-                case when {{ hdps_day('records.event_date') }} > entries.last_day then 0 else 1 end as is_followed
+                case when {{ hdps_day('records.event_date') }} > {{ last_day }} then 0 else 1 end as is_followed
             from {{ ref('hdps_standing_records') }} as records
             inner join {{ ref('hdps_code_systems') }} as systems
                 on {{ hdps_has_listed_code(scan.dimension, scan.match, 'systems') }}
             inner join {{ ref('hdps_entry_facts') }} as entries on records.patient_id = entries.patient_id
+            {% if hdps_follow_ups() | length > 1 %}
+                inner join {{ ref('hdps_observation') }} as observation on entries.start_key = observation.start_key
+            {% endif %}
             where
                 records.dimension = {{ hdps_literal(scan.dimension.name) }}
                 and systems.scan = {{ hdps_literal(name) }}

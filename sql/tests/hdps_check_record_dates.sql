@@ -1,7 +1,7 @@
 -- No record is dated by a placeholder. hdps_raw_codes and hdps_list_codes have the dates of the dimensions
 -- whose codes they list. The others are read here, as are the ends of supply where follow-up depends on them.
 {% set dimensions, listed = hdps_read_dimensions(), hdps_list_dimensions() %}
-{% set supplying = hdps_tables_of(hdps_code_lists(['arms'])) if hdps_follow_up_settings().design == 'as_treated' else [] %}
+{% set supplying = hdps_tables_of(hdps_code_lists(['arms'])) if hdps_as_treated() else [] %}
 {{ config(enabled=dimensions.values() | selectattr('date') | list | length > 0, meta={'after': 'hdps_cohort'}) }}
 
 {{ hdps_no_rows(study_key='text', problem='text') }}

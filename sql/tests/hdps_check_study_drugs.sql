@@ -1,5 +1,4 @@
 -- Every record of a study drug has a patient and a date and, where follow-up is as treated, a supply.
-{% set follow_up = hdps_follow_up_settings() %}
 {{ config(enabled=true if hdps_cohort_settings().arms else false, meta={'after': 'hdps_study_drug_days'}) }}
 
 select
@@ -11,7 +10,7 @@ select
 from {{ ref('hdps_study_drug_days') }}
 where patient_id is null or event_date is null
 having count(*) > 0
-{% if follow_up.design == 'as_treated' and follow_up.default_supply_days is none %}
+{% if hdps_as_treated() | selectattr('default_supply_days', 'none') | list %}
     union all
     select
         'cohort.follow_up' as study_key,

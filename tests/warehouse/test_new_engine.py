@@ -21,17 +21,19 @@ class Toy(Engine):
 
     dialect = "duckdb"
 
-    def __init__(self, study, connection):
-        self.study, self.connection = study, connection
+    def __init__(self, connection):
+        self.connection = connection
 
     @classmethod
     @contextmanager
     def open(cls, study, work_folder, private):
         with duckdb.connect() as connection:
-            yield cls(study.model_copy(update={"database": None}), connection)
+            yield cls(connection)
 
-    def stage(self):
-        return stage_in_duckdb(self.study, self.connection, study_variables)
+    def stage(self, study, staged):
+        return stage_in_duckdb(
+            study.model_copy(update={"database": None}), self.connection, study_variables, staged
+        )
 
     def create(self, model, sql, *, view):
         CREATED.append(model)

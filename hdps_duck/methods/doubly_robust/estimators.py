@@ -5,6 +5,7 @@ They differ in what they do to the two models in between, which is the method `r
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -24,7 +25,7 @@ from hdps_duck.methods.propensity import checked_design, is_outcome_aware
 from hdps_duck.methods.weighting import arm_weights
 from hdps_duck.numerics.arrays import Bools, Floats, own_arm
 from hdps_duck.numerics.design import Design
-from hdps_duck.numerics.intervals import Effect, Mean, contrast, is_ratio
+from hdps_duck.numerics.intervals import Effect, Mean, contrast, is_ratio, sandwich
 from hdps_duck.numerics.logistic import logit
 from hdps_duck.numerics.penalised import families
 from hdps_duck.sample import Sample
@@ -52,7 +53,12 @@ class Estimation:
             comparator, exposed = self._means(wanted, rows)
             if is_ratio(wanted.measure) and not (0 < comparator.value < 1 and 0 < exposed.value < 1):
                 raise NotEstimable("an arm's estimated risk is outside 0 to 1. Use `adjustment: tmle`")
-            return replace(contrast(wanted.measure, exposed, comparator), horizon_days=wanted.horizon_days)
+            variance = partial(
+                sandwich, clusters=None if self.sample.cluster is None else self.sample.cluster[rows]
+            )
+            return replace(
+                contrast(wanted.measure, exposed, comparator, variance), horizon_days=wanted.horizon_days
+            )
         except NotEstimable as reason:
             return replace(wanted, status=str(reason))
 
@@ -77,6 +83,7 @@ class DoublyRobust(Method):
 
     title = "augmented inverse probability weighting"
     reads: ClassVar[tuple[str, ...]] = ("outcome_model", "cross_fit", "score_bound")
+    allows_clusters = True
     survival_text = "Time-to-event outcomes were compared by their risks."
     always_cross_fits: ClassVar[bool] = False
     chooses_own_score: ClassVar[bool] = False  # whether `refine` supplies the score, by reading the outcome
@@ -90,7 +97,9 @@ class DoublyRobust(Method):
 
     def fit(self, sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Fit:
         design, knots = checked_design(sample, covariates, settings)
-        AdjustedPatients.of(sample.outcome, sample.treated, None).refuse_empty_cells("risk_difference")
+        AdjustedPatients.of(sample.outcome, sample.treated, None, sample.cluster).refuse_empty_cells(
+            "risk_difference"
+        )
         refusals = _refusals(sample, settings)
         horizons = [day for day in settings.horizons if day not in refusals]
         with_score = not self.chooses_own_score

@@ -87,7 +87,9 @@ def _identity(study: Study, settings: PlasmodeSettings, warehouse: Warehouse) ->
         {key: value for key, value in record["settings"].items() if key != "resources"},
         record["inputs"],
         record["versions"],
-        [dict(analysis) for analysis in (study.analysis, *study.sensitivity.values())],  # with any classifier
+        [
+            dict(each) for each in (study.analysis, *_without_data(study).sensitivity.values())
+        ],  # with any classifier
         settings.model_dump(exclude={"replicates", "targets", "outcomes"}),
     ]
 
@@ -106,7 +108,8 @@ def _without_data(study: Study) -> Study:
     """The study without its sources, which may be whole tables, and which no worker reads."""
     dimensions = {name: d.model_copy(update={"from_": None}) for name, d in study.dimensions.items()}
     cohort = study.cohort.model_copy(update={"from_": None})
-    return study.model_copy(update={"cohort": cohort, "dimensions": dimensions})
+    analyses = {name: entry for name, entry in study.sensitivity.items() if not entry.changes_design}
+    return study.model_copy(update={"cohort": cohort, "dimensions": dimensions, "sensitivity": analyses})
 
 
 def _refuse_unsuitable(study: Study, settings: PlasmodeSettings) -> None:

@@ -125,6 +125,6 @@ def _find(tables: Sequence[CellTable], column: str, value: str) -> str | None:
     for table in tables:
         for line, cells in table.rows() if column in table.positions else ():
             cell = cells[table.positions[column]].strip()
-            if cell == value or (cell.startswith(value) and ":" in cell):  # with a time of day
+            if cell == value or (value and cell.startswith(value) and ":" in cell):  # with a time of day
                 return f"{table.origin}, {table.unit} {line}"
     return None

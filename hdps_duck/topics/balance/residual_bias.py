@@ -72,7 +72,7 @@ class PrognosticScore:
         design = _design(sample, ranking)
         self._treated, self._everyone = treated, BlockMatrix(design)
         observed, expected = _observed_and_expected(outcome, treated)
-        self._has_information = bool(observed.any())
+        self.has_information = bool(observed.any())
         rows, counts = _fitted_rows(outcome)
         is_whole = len(rows) == len(sample)
         self._matrix = matrix = self._everyone if is_whole else BlockMatrix(design.take(rows))
@@ -87,7 +87,7 @@ class PrognosticScore:
         self._inverse = np.linalg.inv(information + np.diag(np.where(self._is_covariate, 1, 1e-6)))
         coefficients = self._solve(matrix.transposed_times(counts * observed[rows]))
         self._residuals = counts * (observed[rows] - expected[rows] * matrix.times(coefficients))
-        self._score = self._everyone.times(coefficients * self._is_covariate)
+        self.values = self._everyone.times(coefficients * self._is_covariate)
 
     def bias(self, weights: Floats) -> Bias:
         """The bias that is left under (n,) weights.
@@ -95,15 +95,19 @@ class PrognosticScore:
         Its standard error allows for chance both in who is in which arm and in the model's coefficients.
         """
         arms = (weights * self._treated, weights * ~self._treated)
-        if not (self._has_information and all(arm.any() for arm in arms)):
+        if not (self.has_information and all(arm.any() for arm in arms)):
             return Bias(np.nan, np.nan)
         target, comparator = (arm / arm.sum() for arm in arms)
-        means = target @ self._score, comparator @ self._score
-        from_arms = (target + comparator) * (self._score - np.where(self._treated, *means))
-        differences = self._everyone.transposed_times(target - comparator) * self._is_covariate
-        from_model = self._residuals * self._matrix.times(self._solve(differences))
-        variance = from_arms @ from_arms + from_model @ from_model
+        means = target @ self.values, comparator @ self.values
+        from_arms = (target + comparator) * (self.values - np.where(self._treated, *means))
+        variance = from_arms @ from_arms + self.model_variance(target - comparator)
         return Bias(float(means[0] - means[1]), float(np.sqrt(variance)))
+
+    def model_variance(self, contrast: Floats) -> float:
+        """The variance of `contrast @ values` that comes from chance in the model's coefficients."""
+        differences = self._everyone.transposed_times(contrast) * self._is_covariate
+        from_model = self._residuals * self._matrix.times(self._solve(differences))
+        return float(from_model @ from_model)
 
     def _solve(self, vector: Floats) -> Floats:
         return self._scale * (self._inverse @ (self._scale * vector))

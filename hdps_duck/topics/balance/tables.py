@@ -45,7 +45,7 @@ def balance_test_table(fitted: FittedSample) -> pd.DataFrame:
     judged = {name: weights for name, weights in fitted.weights.items() if name not in by_risk}
     measured, rule = measurements(sample.predefined), limits.balance_rule
     needs_score = rule == "bias" and judged and len(balance)
-    score = PrognosticScore(sample, fitted.once(all_candidates)) if needs_score else None
+    score = fitted.once(prognostic_score) if needs_score else None
     rows = []
     for analysis, covariates in balance[balance["analysis"].isin(judged)].groupby("analysis", sort=False):
         weights = judged[analysis]
@@ -61,6 +61,10 @@ def balance_test_table(fitted: FittedSample) -> pd.DataFrame:
             ]
         rows += [(analysis, test.name, test.covariate, test.value, test.limit, test.result) for test in tests]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"covariate": object, "value": float, "limit": float})
+
+
+def prognostic_score(fitted: FittedSample) -> PrognosticScore:
+    return PrognosticScore(fitted.sample, fitted.once(all_candidates))
 
 
 def balance_verdict(tests: pd.DataFrame, analysis: str) -> str:
@@ -190,11 +194,23 @@ TABLES = (
         derive=on_first_use("hdps_duck.disclosure.covariates:balance"),
     ),
     Table(
+        "design_balance",
+        "As `balance`, for each sensitivity analysis that changes the design. It is not shared, since its "
+        "patients may differ from the study's by a few, whose traits the two tables would then give away.",
+        keys=("analysis", "kind", "covariate", *CANDIDATE),
+        columns=(
+            private("patients_target", "patients_comparator", "mean_target", "mean_comparator", blind=True),
+            private("sd_target", "sd_comparator", "smd", "in_model", blind=True),
+        ),
+        per_design=balance_table,
+    ),
+    Table(
         "balance_tests",
         "The tests behind the balance check of each analysis.",
         keys=("analysis", "test", "covariate"),
         columns=(plain("result", blind=True), derived("value", "limit", blind=True)),
         per_sample=balance_test_table,
+        per_design=balance_test_table,
         derive=on_first_use("hdps_duck.disclosure.patients:checks"),
         withhold=without_predicted_bias,
     ),

@@ -22,6 +22,7 @@ CHECKS = {
     "mdrr": ("Minimum detectable relative risk", "below"),
     "ease": ("Expected systematic error", "below"),
     "weights": ("Variance from one weight", "at most"),
+    "censoring": ("Shift in risk from censoring", "at most"),
 }
 PERCENT_DECIMALS = {"equipoise": 0, "weights": 1}  # of the checks that are shown as percentages
 BALANCE_TESTS = {"means": "Means", "distribution": "Distributions", "bias": "Predicted bias"}
@@ -43,7 +44,9 @@ def limits(view: View) -> Iterator[Block]:
         f"Balance {balance}. Equipoise is a"
         " preference score of 0.3 to 0.7. The detectable risk is at 80% power. Systematic error is estimated"
         " from negative controls. Where one weight causes much of the variance, intervals are too narrow:"
-        " truncate, trim or use overlap weights. A check that was not run is no evidence either way."
+        " truncate, trim or use overlap weights. The shift from censoring is how far losses to follow-up"
+        " change the predicted log risk of those who remain, beyond chance: if it fails, use censoring"
+        " weights. A check that was not run is no evidence either way."
     )
     yield Table(
         "diagnostics", f"Diagnostics of each analysis, {view.versus}", pd.DataFrame(cells.values()), note
@@ -109,6 +112,11 @@ def check_summary(view: View, row: Any) -> tuple[str, Verdict, str]:
 def _grounds(view: View, row: Any) -> str:
     if row.result == "not run":
         return "needs negative controls" if row.check == "ease" else ""
+    if row.check == "censoring" and row.result == "fail":
+        return (
+            f"those who are lost differ in their risk ({_value(row)}; must be {_limit(row)}). "
+            "Use censoring weights"
+        )
     if not _is_by_tests(row):
         return f"{_value(row)}; must be {_limit(row)}"
     tests = view.rows("balance_tests", row.analysis)

@@ -1,4 +1,4 @@
-"""The diagnostics that every analysis must pass: balance, equipoise, power, systematic error and weights."""
+"""The diagnostics of every analysis: balance, equipoise, power, systematic error, weights, censoring."""
 
 import math
 import operator
@@ -6,6 +6,8 @@ import operator
 import numpy as np
 import pandas as pd
 
+from hdps_duck.fit import Fit
+from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.methods.trimming import preference_score
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import minimum_detectable_relative_risk
@@ -21,6 +23,7 @@ from hdps_duck.tables import (
 )
 from hdps_duck.topics.balance.differences import balance_table
 from hdps_duck.topics.balance.tables import balance_test_table, balance_verdict
+from hdps_duck.topics.censoring.shift import censoring_shift
 
 # Each check, the setting that holds its limit, and how a value passes.
 CHECKS = {
@@ -29,6 +32,7 @@ CHECKS = {
     "mdrr": ("max_mdrr", operator.lt),
     "ease": ("max_ease", operator.lt),
     "weights": ("max_weight_share", operator.le),
+    "censoring": ("max_censoring_shift", operator.le),
 }
 
 EQUIPOISE = (0.3, 0.7)
@@ -48,7 +52,8 @@ def check_table(fitted: FittedSample) -> pd.DataFrame:
             "equipoise": equipoise(fit.propensity.score, sample.treated) if fit.propensity else math.nan,
             "mdrr": _mdrr(sample, weights.get(fit.name)),
             "ease": math.nan,
-            "weights": _heaviest_share(sample, weights.get(fit.name)),
+            "weights": _heaviest_share(sample, fit, weights.get(fit.name)),
+            "censoring": censoring_shift(fitted, fit),
         }
         rows += [{"analysis": fit.name, **judge(check, value, limits)} for check, value in values.items()]
     return pd.DataFrame(rows)
@@ -82,9 +87,16 @@ def _balance(largest_smd: float, verdict: str, limits: Limits) -> dict[str, str 
     return row if limits.balance_rule == "largest" else row | {"limit": math.nan, "result": verdict}
 
 
-def _heaviest_share(sample: Sample, weights: Floats | None) -> float:
+def _heaviest_share(sample: Sample, fit: Fit, weights: Floats | None) -> float:
+    """A weight that changes over follow-up counts with its mean over the patient's periods."""
     if weights is None or not (weights[sample.treated].any() and weights[~sample.treated].any()):
         return math.nan
+    if fit.adjustment and fit.adjustment.by_period is not None:
+        patients = AdjustedPatients.of(sample.outcome, sample.treated, fit.adjustment)
+        spells = np.asarray(patients.rows.patient)
+        return heaviest_share(
+            np.bincount(spells, patients.row_weights) / np.bincount(spells), patients.treated
+        )
     return heaviest_share(weights, sample.treated)
 
 
@@ -119,6 +131,7 @@ TABLES = (
         keys=("analysis", "check"),
         columns=(plain("limit", "result", blind=True), derived("value", blind=True)),
         per_sample=check_table,
+        per_design=check_table,
         per_study=with_ease,
         derive=on_first_use("hdps_duck.disclosure.patients:checks"),
     ),

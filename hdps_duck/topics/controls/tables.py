@@ -16,8 +16,6 @@ from hdps_duck.pipeline.analysis import analyse, planned_analyses, rerun
 from hdps_duck.pipeline.study import Run
 from hdps_duck.progress import stage
 from hdps_duck.registry import on_first_use
-from hdps_duck.sample import Sample
-from hdps_duck.study.study import Study
 from hdps_duck.study.validity import NegativeControls
 from hdps_duck.tables import (
     ANALYSIS,
@@ -48,10 +46,16 @@ Row = dict[Any, Any]
 def control_table(run: Run, target: str) -> pd.DataFrame:
     study, settings = run.study, _settings(run)
     parts: list[pd.DataFrame] = []
-    for position, outcome in enumerate(settings.among(study.outcomes)):
-        with stage("Negative controls", f"{target}, {outcome}"):
-            random = np.random.default_rng([study.analysis.seed, position])
-            parts += _control(run.sample(target, outcome), study, settings, random)
+    for design in (None, *(name for name in run.designs if name in settings.sensitivity)):
+        for position, outcome in enumerate(settings.among(study.outcomes)):
+            with stage("Negative controls", f"{target}, {outcome}"):
+                fitted = (
+                    run.fitted_design(design, target, outcome) if design else _fitted(run, target, outcome)
+                )
+                random = np.random.default_rng([study.analysis.seed, position])
+                parts += _control(fitted, settings, random) if fitted else []
+        if design:
+            run.designs[design].warehouse.release()
     return pd.concat(parts, ignore_index=True)
 
 
@@ -60,21 +64,28 @@ def _settings(run: Run) -> NegativeControls:
     return cast(NegativeControls, run.study.negative_controls)
 
 
-def _control(
-    sample: Sample, study: Study, settings: NegativeControls, random: np.random.Generator
-) -> Iterator[pd.DataFrame]:
-    """The rows of one negative control, then those of each positive control made from it."""
+def _fitted(run: Run, target: str, outcome: str) -> FittedSample:
+    """One negative control under the analyses that are calibrated, and that have the study's own design."""
+    sample = run.sample(target, outcome)
     fits = [
         analyse(sample, name, analysis)
-        for name, analysis in planned_analyses(study, sample).items()
-        if role_of(name) != "sensitivity" or name in settings.sensitivity
+        for name, analysis in planned_analyses(run.study, sample).items()
+        if role_of(name) != "sensitivity" or name in _settings(run).sensitivity
     ]
-    yield _rows(FittedSample(sample, fits, study), 1.0)
+    return FittedSample(sample, fits, run.study)
+
+
+def _control(
+    negative: FittedSample, settings: NegativeControls, random: np.random.Generator
+) -> Iterator[pd.DataFrame]:
+    """The rows of one negative control, then those of each positive control made from it."""
+    sample, fits, study = negative.sample, negative.fits, negative.study
+    yield _rows(negative, 1.0)
     risks = None
     for ratio in sorted(set(settings.positive_controls)):
         try:
             if risks is None:
-                design = build_design(sample, FittedSample(sample, fits, study).answer.covariates)
+                design = build_design(sample, negative.answer.covariates)
                 risks = target_risks(sample.outcome, sample.treated, design)
             outcome = inject(sample.outcome, sample.treated, risks, ratio, random)
         except NotEstimable as reason:

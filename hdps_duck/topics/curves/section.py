@@ -14,6 +14,7 @@ from hdps_duck.report.charts import ROWS, WIDTH, arm_colour, chart, hover
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 from hdps_duck.study.design import has_competing_event, outcome_kind
+from hdps_duck.study.study import CENSORING_WEIGHTED
 from hdps_duck.tables import DAYS_A_YEAR
 
 MARK_STEPS = (0.5, 1, 2, 5, 10, 20, 30, 50, 100, 200)  # between the times at which those at risk are given
@@ -31,7 +32,7 @@ def risk_curves(view: View) -> Iterator[Block]:
                 f"The curves are masked: they rest on fewer than {view.least_shown} patients or events."
             )
         return
-    for analysis in dict.fromkeys([view.answer, view.crude]):
+    for analysis in dict.fromkeys([view.answer, CENSORING_WEIGHTED, view.crude]):
         rows = view.rows("curves", analysis)
         if rows["arm"].nunique() > 1 and rows["risk"].max() > 0:
             yield _figure(view, analysis, rows)

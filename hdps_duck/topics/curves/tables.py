@@ -12,7 +12,7 @@ from hdps_duck.fit import Adjustment
 from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.intervals import Z95
-from hdps_duck.numerics.survival import EVENT, Incidence, Timeline, at_risk
+from hdps_duck.numerics.survival import Incidence, Timeline, at_risk
 from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Outcome
 from hdps_duck.tables import DAYS_A_YEAR, FittedSample, Table, derived, figures, private
@@ -26,7 +26,12 @@ def curve_table(fitted: FittedSample) -> pd.DataFrame:
     """The risk in each arm on a grid of days. `at_risk` and `events` are unweighted."""
     sample = fitted.sample
     rows: list[tuple] = []
-    for fit in fitted.main_fits:
+    weighted = [
+        fit
+        for fit in fitted.fits
+        if fit.role == "sensitivity" and fit.adjustment and fit.settings.censoring_weights is True
+    ]
+    for fit in (*fitted.main_fits, *weighted):
         if sample.outcome.time is None:
             break
         days = _grid(sample.outcome.time)
@@ -63,22 +68,22 @@ def risk_curves(
 ) -> tuple[Curve, Curve]:
     """The target's curve and the comparator's: one minus Kaplan-Meier, or the cumulative incidence."""
     patients = AdjustedPatients.of(outcome, treated, adjustment, cluster)
-    target, comparator = (_curve(patients, arm, days) for arm in patients.incidences().values())
+    target, comparator = (
+        _curve(patients, patients.arms[name], each, days) for name, each in patients.incidences().items()
+    )
     return target, comparator
 
 
-def _curve(patients: AdjustedPatients, incidence: Incidence, days: Floats) -> Curve:
-    sets = patients.dependent_groups
-    if sets is not None and np.bincount(sets[incidence.arm]).max() > 1:
+def _curve(patients: AdjustedPatients, arm: Bools, incidence: Incidence, days: Floats) -> Curve:
+    if not patients.are_independent(arm):
         variance = [patients.robust_variance(incidence.mean(day).influence) for day in days]
     else:
         variance = [incidence.variance(day) for day in days]
     risk = np.array([incidence.risk(day) if incidence.reaches(day) else np.nan for day in days])
     error = np.where(np.isnan(risk), np.nan, np.sqrt(variance))
-    counts = incidence.by_cell(np.ones(len(incidence.cell))).astype(np.int64)
-    gone = np.append(0, counts.sum(axis=1).cumsum())[np.searchsorted(incidence.time, days)]
-    events = np.append(0, counts[:, EVENT].cumsum())[np.searchsorted(incidence.time, days, side="right")]
-    return Curve(days, risk, error, *_log_log_interval(risk, error), counts.sum() - gone, events)
+    followed = arm.sum() - np.searchsorted(np.sort(patients.time[arm]), days)
+    events = np.searchsorted(np.sort(patients.time[arm & (patients.outcome.values == 1)]), days, side="right")
+    return Curve(days, risk, error, *_log_log_interval(risk, error), followed, events)
 
 
 def _log_log_interval(risk: Floats, error: Floats) -> tuple[Floats, Floats]:

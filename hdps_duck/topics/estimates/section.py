@@ -8,11 +8,13 @@ from hdps_duck import formats
 from hdps_duck.formats import MASKED
 from hdps_duck.methods.text import adjustment_phrase
 from hdps_duck.numerics.intervals import is_ratio
+from hdps_duck.registry import METHODS
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Headline, Table, measure_of, tabulate
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
+from hdps_duck.study.study import CENSORING_WEIGHTED
 from hdps_duck.topics.checks.section import check_summary
 
 COVARIATES = "the predefined and the selected empirical covariates"
@@ -32,6 +34,9 @@ def headline(view: View) -> Iterator[Block]:
         estimate, interval = wording.effect_parts(row)
         limits = f"95% CI {interval}" if interval else ""
         answers.append((measure_of(row), estimate or estimate_text(row), limits))
+    for row in view.rows("estimates", CENSORING_WEIGHTED).dropna(subset="estimate").head(1).itertuples():
+        estimate, interval = wording.effect_parts(row)
+        answers.insert(1, (f"{measure_of(row)}, censoring-weighted", estimate or "", f"95% CI {interval}"))
     checks = view.rows("diagnostics", view.answer)
     yield Headline(
         f"{view.target} compared with {view.comparator}: {view.outcome}",
@@ -44,6 +49,8 @@ def headline(view: View) -> Iterator[Block]:
 def _adjusted_for(view: View) -> str:
     if not view.is_adjusted:
         return "Not adjusted for any covariate."
+    if not METHODS[view.settings.adjustment].has_score:
+        return f"Adjusted for the covariates themselves, by {adjustment_phrase(view.settings)}."
     groups = view.rows("balance_summary", view.answer)
     if groups.empty:
         return "The primary analysis stopped before it adjusted for anything."
@@ -93,7 +100,7 @@ def _interpretation(view: View, first: pd.Series, checks: pd.DataFrame) -> str:
 @part("outcome")
 def comparisons(view: View) -> Iterator[Block]:
     """A table of the main analyses for each measure, and a forest plot of the first."""
-    estimates = view.rows("estimates", *view.main_analyses)
+    estimates = view.rows("estimates", *view.main_analyses, CENSORING_WEIGHTED)
     for position, (measure, rows) in enumerate(by_measure(estimates)):
         title = f"{measure} for {view.outcome} in each arm against {view.comparator}"
         yield Table(f"main {measure}", title, _side_by_side(view, rows), _note(view))
@@ -114,7 +121,8 @@ def _side_by_side(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     columns["Events"] = lambda row: view.count(row.events_target)
     columns |= {
         wording.analysis_name(name): lambda row, name=name: estimate_text(found[row.target, name])
-        for name in view.main_analyses
+        for name in (*view.main_analyses, CENSORING_WEIGHTED)
+        if all((target, name) in found for target in crude["target"])
     }
     columns["Diagnostics"] = lambda row: verdict(found[row.target, view.answer])
     reference = dict.fromkeys(columns, lambda row: "reference") | {
@@ -136,6 +144,8 @@ def _note(view: View) -> str:
     }
     analyses = "".join(meanings.get(role, "") for role in view.main)
     last = wording.analysis_name(view.answer)
+    if len(view.rows("estimates", CENSORING_WEIGHTED)):
+        analyses += f" Censoring-weighted: as {last}, and weighted to make up for the losses to follow-up."
     return (
         f"Estimates with 95% intervals; counts before adjustment.{analyses} Diagnostics are those of the"
         f" {last} column."

@@ -112,6 +112,7 @@ TABLES = (
             derived(*ESTIMATE),
         ),
         per_sample=estimate_table,
+        per_design=estimate_table,
         per_study=with_verdicts,
         derive=on_first_use("hdps_duck.disclosure.outcomes:main_estimates"),
         withhold=without_status,
@@ -122,6 +123,7 @@ TABLES = (
         keys=("analysis", "horizon_days"),
         columns=(private("events_target", "events_comparator"),),
         per_sample=horizon_table,
+        per_design=horizon_table,
     ),
     Table(
         "outcome_variation",
@@ -129,5 +131,6 @@ TABLES = (
         keys=("analysis",),
         columns=(private(*VARYING),),
         per_sample=outcome_variation_table,
+        per_design=outcome_variation_table,
     ),
 )

@@ -162,6 +162,7 @@ TABLES = (
         keys=("analysis", *MEASURE),
         columns=(figures("risk_ratio", "e_value", "e_value_ci"), derived("rare", "status")),
         per_sample=e_value_table,
+        per_design=e_value_table,
         derive=on_first_use("hdps_duck.disclosure.outcomes:from_estimates"),
     ),
     Table(

@@ -33,8 +33,9 @@ def attrition_table(fitted: FittedSample) -> pd.DataFrame:
 
 
 def with_cohort_steps(run: Run, of_analyses: pd.DataFrame) -> pd.DataFrame:
-    """The steps that built the cohort come before those of the analyses."""
-    return stacked([run.warehouse.attrition(), of_analyses])
+    """The steps that built the cohort, and that of each changed design, come before those of the analyses."""
+    designs = [own.attrition().assign(analysis=name) for name, own in run.warehouse.designs.items()]
+    return stacked([run.warehouse.attrition(), *designs, of_analyses])
 
 
 def missing_table(fitted: FittedSample) -> pd.DataFrame:
@@ -77,6 +78,7 @@ TABLES = (
         keys=("analysis", "arm", "step"),
         columns=(counts("patients", blind=True), derived("removed", blind=True)),
         per_sample=attrition_table,
+        per_design=attrition_table,
         per_study=with_cohort_steps,
         in_selection=True,
         derive=on_first_use("hdps_duck.disclosure.patients:attrition"),

@@ -16,6 +16,7 @@ from hdps_duck.numerics.arrays import Bools
 from hdps_duck.numerics.balance import binary_moments, standardized_difference, varying
 from hdps_duck.progress import log, notes
 from hdps_duck.sample import Sample
+from hdps_duck.study.design import follow_up_of
 from hdps_duck.study.historical import historical_study
 from hdps_duck.study.risk_score import Historical, RiskScoreSettings
 from hdps_duck.study.study import Study
@@ -129,7 +130,7 @@ def _ends(earlier: Study, settings: Historical, past: Sample, entry: pd.Series) 
     cohort, is_followed = earlier.cohort, earlier.outcomes[past.outcome.name].is_followed
     if past.outcome.time is not None:
         return entry + pd.to_timedelta(past.outcome.time, unit="D")
-    days = cohort.follow_up.days if is_followed else settings.follow_up_days
+    days = follow_up_of(earlier, past.outcome.name).days if is_followed else settings.follow_up_days
     ends = entry + pd.to_timedelta(np.full(len(entry), days, float), unit="D")
     return ends.clip(upper=pd.Timestamp(cohort.study_end)) if is_followed and cohort.study_end else ends
 

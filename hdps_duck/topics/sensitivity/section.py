@@ -64,7 +64,9 @@ def _against_k(view: View, measure: str, rows: pd.DataFrame) -> Iterator[Figure]
     """Plots the estimates of the analyses that differ from the primary one in `k` alone."""
     candidates = len(view["covariates"])
     asked = {
-        name: changed["k"] for name, changed in view.sensitivity_changes.items() if set(changed) == {"k"}
+        name: changed["k"]
+        for name, changed in view.sensitivity_changes.items()
+        if set(changed) == {"k"} and not view.study.sensitivity[name].changes_design
     }
     by_role = {"predefined": 0, "primary": view.study.analysis.k}
     sizes = asked | {name: by_role[role] for role, name in view.main.items() if role in by_role}

@@ -74,5 +74,5 @@ TABLES = (
         columns=(figures("value", blind=True),),
         per_sample=tuning_table,
     ),
-    PatientTable("scores", score_table, blind=True),
+    PatientTable("scores", score_table, blind=True, for_designs=True),
 )

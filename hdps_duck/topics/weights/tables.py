@@ -65,6 +65,7 @@ TABLES = (
         keys=("analysis", "arm", "weights"),
         columns=(counts("patients", "truncated", "ess", blind=True), derived(*SPREAD, blind=True)),
         per_sample=weight_table,
+        per_design=weight_table,
         derive=on_first_use("hdps_duck.disclosure.patients:weights"),
     ),
     Table(

@@ -15,10 +15,10 @@ from hdps_duck.errors import InputError
 from hdps_duck.sources.formats.duckdb_tables import attach
 from hdps_duck.sources.inputs import duckdb_file
 from hdps_duck.sources.paths import resolve
-from hdps_duck.sources.staging import stage_in_duckdb
+from hdps_duck.sources.staging import Staged, stage_in_duckdb
 from hdps_duck.stopping import cancellations
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.engines.engine import EVENT_SCAN, Engine, ModelError
+from hdps_duck.warehouse.engines.engine import Engine, ModelError, is_event_scan
 from hdps_duck.warehouse.variables import study_variables
 
 # With one or two threads DuckDB groups in a single growing hash table, at twice the cost of many small ones.
@@ -79,8 +79,8 @@ class DuckDB(Engine):
             thread.join()
         self.connection.close()
 
-    def stage(self) -> dict[str, Any]:
-        return stage_in_duckdb(self.study, self.connection, study_variables)
+    def stage(self, study: Study, staged: Staged) -> dict[str, Any]:
+        return stage_in_duckdb(study, self.connection, study_variables, staged)
 
     def open_schema(self, schema: str) -> str:
         attach(self.connection, self.study.database or "", self.study.folder)
@@ -88,7 +88,7 @@ class DuckDB(Engine):
 
     def create(self, model: str, sql: str, *, view: bool) -> None:
         creation = self.sql("create", kind="view" if view else "table", relation=model, sql=sql)
-        self._run(model, self.sql("without_join_filters", sql=creation) if model == EVENT_SCAN else creation)
+        self._run(model, self.sql("without_join_filters", sql=creation) if is_event_scan(model) else creation)
 
     def fetch(self, name: str, sql: str) -> pa.Table:
         with _naming(name):

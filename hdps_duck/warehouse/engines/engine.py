@@ -11,10 +11,15 @@ from typing import Any, Self
 import pyarrow as pa
 
 from hdps_duck import templates
+from hdps_duck.sources.staging import Staged
 from hdps_duck.study.study import Study
 
 COMMON_STATEMENTS = "engines/common"
-EVENT_SCAN = "hdps_code_counts"  # the model that reads every record, for which an engine may tune itself
+
+
+def is_event_scan(table: str) -> bool:
+    """Whether a table is that of the model which reads every record, for which an engine may tune itself."""
+    return table.startswith("hdps_code_counts")
 
 
 class ModelError(RuntimeError):
@@ -40,8 +45,11 @@ class Engine(ABC):
         """
 
     @abstractmethod
-    def stage(self) -> dict[str, Any]:
-        """Make the study's tables readable by the models, and return the vars that name them."""
+    def stage(self, study: Study, staged: Staged) -> dict[str, Any]:
+        """Make a study's tables readable by the models, and return the vars that name them.
+
+        It is called for the engine's own study, and then for each design that a sensitivity analysis has.
+        """
 
     @abstractmethod
     def create(self, model: str, sql: str, *, view: bool) -> None:

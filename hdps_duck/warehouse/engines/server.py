@@ -16,6 +16,7 @@ from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.sources.conversions import StoredType
 from hdps_duck.sources.server_tables import stage_in_server
+from hdps_duck.sources.staging import Staged
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse.engines.duckdb import DuckDB
 from hdps_duck.warehouse.engines.engine import Engine
@@ -68,12 +69,11 @@ class Server(Engine):
         """What SQL calls a file that the engine reads where it lies, if it can."""
         return None
 
-    def stage(self) -> dict[str, Any]:
+    def stage(self, study: Study, staged: Staged) -> dict[str, Any]:
         """Tables are read in place. Files and frames are read by a DuckDB on this machine, and copied."""
         with DuckDB(self.study, self._private and self._private / "spill").running() as local:
-            variables, self._source_tables = stage_in_server(
-                self.study, self, local.connection, study_variables
-            )
+            variables, tables = stage_in_server(study, self, local.connection, study_variables, staged)
+        self._source_tables = tables | self._source_tables
         return variables
 
     def fingerprints(self) -> dict[str, str]:

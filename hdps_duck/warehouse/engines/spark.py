@@ -19,7 +19,7 @@ from hdps_duck.sources.conversions import StoredType
 from hdps_duck.sources.paths import resolve
 from hdps_duck.stopping import keeping_the_interrupt_handler
 from hdps_duck.study.study import Study
-from hdps_duck.warehouse.engines.engine import EVENT_SCAN, ModelError
+from hdps_duck.warehouse.engines.engine import ModelError, is_event_scan
 from hdps_duck.warehouse.engines.server import RERUN, Server
 
 try:
@@ -128,7 +128,7 @@ class Spark(Server):
     def create(self, model: str, sql: str, *, view: bool) -> None:
         name = self.table_name(model)
         if not view:
-            tuning = _FOR_COUNTING if model == EVENT_SCAN else {}
+            tuning = _FOR_COUNTING if is_event_scan(model) else {}
             given = {key: self.study.warehouse.settings.get(key, value) for key, value in tuning.items()}
             with self._naming(model), _settings(self.session, given):
                 self._run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)

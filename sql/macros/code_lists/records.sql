@@ -15,6 +15,7 @@
         {{ 'union all' if not loop.first }}
         select
             members.list_key,
+            members.rule_key,
             members.first_day,
             {% if skips -%}
                 case when drugs.scan is not null and members.list_key in ({{ hdps_list_keys(skipping) }}) then -1 else members.last_day end
@@ -50,6 +51,7 @@
     select
         dimension,
         list_key,
+        part_number,
         code_system,
         raw_code
     from {{ ref('hdps_code_matches') }}

@@ -37,13 +37,45 @@
     {% for list in hdps_code_lists(['utilisation']) %}
         {% do coded.update({list.name: 'coalesce(utilisation.amount_' ~ list.key ~ ', 0)'}) %}
     {% endfor %}
+    {% for list in hdps_code_lists(['measurements']) %}{% do coded.update({list.name: 'measured.amount_' ~ list.key}) %}{% endfor %}
+    {% for name, category in hdps_cohort_settings().categories.items() %}
+        {% do coded.update({name: hdps_level(name, hdps_with_defaults(category, {'otherwise': none}).otherwise)}) %}
+    {% endfor %}
     {{ return(coded) }}
 {% endmacro %}
 
 
+{% macro hdps_category_key(category) %}
+    {#- A category is known by the key of its first level's list. #}
+    {{ return(hdps_code_lists(['categories']) | selectattr('part_of', 'eq', category) | map(attribute='key') | first) }}
+{% endmacro %}
+
+
+{% macro hdps_level(category, otherwise) -%}
+    case levels.list_key_{{ hdps_category_key(category) }}
+        {%- for list in hdps_code_lists(['categories']) if list.part_of == category %}
+            when {{ list.key }} then {{ hdps_cast(hdps_literal(list.name), 'text') }}
+        {%- endfor %}
+        {{ 'else ' ~ hdps_literal(otherwise) if otherwise is not none }}
+    end
+{%- endmacro %}
+
+
+{% macro hdps_as_columns(model, row_key, key_column, keys, value) -%}
+    {#- A model with a row for each key, turned into one with the column VALUE_KEY for each. -#}
+    select
+        {%- for key in keys %}
+            max(case when {{ key_column }} = {{ key }} then {{ value }} end) as {{ value }}_{{ key }},
+        {%- endfor %}
+        {{ row_key }}
+    from {{ ref(model) }}
+    group by {{ row_key }}
+{%- endmacro %}
+
+
 {% macro hdps_score(score, items) -%}
     {#- The sum of the weights of the items that hold. It is missing where an age or sex that it needs is. -#}
-    {%- set lists = hdps_code_lists(['scores']) | selectattr('score', 'eq', score) | list -%}
+    {%- set lists = hdps_code_lists(['scores']) | selectattr('part_of', 'eq', score) | list -%}
     {%- set holds = {} -%}
     {%- for name, given in items.items() -%}
         {%- set item = hdps_with_defaults(given, {'min_age': none, 'max_age': none, 'sex': none}) -%}

@@ -20,9 +20,9 @@
 {% endmacro %}
 
 
-{% macro hdps_supplied_limit() %}
+{% macro hdps_supplied_limit(own_follow_up=none) %}
     {#- The last day to which a supplied time may run, or none. #}
-    {% set days, study_end = hdps_follow_up_settings().days, hdps_cohort_settings().study_end %}
+    {% set days, study_end = hdps_follow_up_settings(own_follow_up).days, hdps_cohort_settings().study_end %}
     {% if days is none and study_end is none %}{{ return(none) }}{% endif %}
     {{ return(hdps_earliest([
         days | int if days is not none, hdps_day(hdps_date(study_end), 'supplied.index_date') if study_end,
@@ -44,7 +44,7 @@
     {#- The rows of hdps_outcomes for columns that state an outcome. A time past the limit is censored there,
         unless it is past it only by rounding error. -#}
     {%- set time = names[outcome.time or outcome.end_date] -%}
-    {%- set limit = hdps_supplied_limit() if outcome.time or outcome.end_date else none -%}
+    {%- set limit = hdps_supplied_limit(outcome.follow_up) if outcome.time or outcome.end_date else none -%}
     {%- set counts = ' and ' ~ time ~ ' <= ' ~ limit ~ ' + 1.5e-8' if limit else '' -%}
     {%- set days = 'least(' ~ time ~ ', ' ~ limit ~ ')' if limit else time -%}
     {%- set is_event = names[outcome.event] ~ ' = 1' ~ counts -%}

@@ -3,7 +3,7 @@
 {% macro hdps_steps() %}
     {#- Each rule's name, and its condition on a row of hdps_entry_facts and its flags. A patient for whom the
         condition is null fails the rule. #}
-    {% set cohort, follow_up, design = hdps_cohort_settings(), hdps_follow_up_settings(), hdps_design() %}
+    {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
     {% set washout = cohort.washout_days | int %}
     {% set latest = cohort.last_index_date or cohort.study_end %}
     {% set steps = [] %}
@@ -27,10 +27,22 @@
         {% set wanted = 1 if list.role == 'include' else 0 %}
         {% do steps.append({'name': ('With ' if wanted else 'Without ') ~ list.name, 'condition': hdps_flag(list) ~ ' = ' ~ wanted}) %}
     {% endfor %}
+    {% if hdps_follow_ups() | length == 1 %}
+        {{ return(steps + hdps_follow_up_steps(hdps_follow_ups()[0], 'facts.last_day')) }}
+    {% endif %}
+    {#- Outcomes are followed in different ways. Only what they all need is a rule of entry, and the rest is theirs. #}
+    {% set start_day = hdps_follow_ups() | selectattr('outcomes') | map(attribute='start_day') | map('int') | min %}
+    {{ return(steps + hdps_follow_up_steps({'start_day': start_day, 'early_leavers': 'censor', 'days': none}, 'observation.last_day')) }}
+{% endmacro %}
+
+
+{% macro hdps_follow_up_steps(follow_up, last_day) %}
+    {#- The rules that a way of following sets for the last day of follow-up. #}
+    {% set steps = [] %}
     {% for applies, name, condition in [
-        (follow_up.start_day | int, 'Still followed on day ' ~ follow_up.start_day, 'facts.last_day >= ' ~ follow_up.start_day | int),
+        (follow_up.start_day | int, 'Still followed on day ' ~ follow_up.start_day, last_day ~ ' >= ' ~ follow_up.start_day | int),
         (follow_up.early_leavers == 'exclude', 'Observed for ' ~ follow_up.days ~ ' days, or until death',
-            'facts.last_day in (' ~ follow_up.days | int ~ ', facts.death_day)'),
+            last_day ~ ' in (' ~ follow_up.days | int ~ ', facts.death_day)'),
     ] if applies %}
         {% do steps.append({'name': name, 'condition': condition}) %}
     {% endfor %}

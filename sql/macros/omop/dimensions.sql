@@ -63,6 +63,10 @@
     {% if (source.get('result') or {}).get('quantiles') and 'unit' in layout.names %}
         {% do source.update({'result': dict({'unit': 'unit'}, **source.result)}) %}
     {% endif %}
+    {% if 'unit' in layout.names %}
+        {% set value = source.get('value') or (source.get('result') or {}).get('value') or 'value_as_number' %}
+        {% do source.update({'value': value, 'unit': source.get('unit') or 'unit'}) %}
+    {% endif %}
     {% if 'value_concept_id' in layout.names and hdps_omop_counts_values(source) %}
         {% do source.update({'system': 'value_concept_id'}) %}
     {% endif %}

@@ -48,6 +48,7 @@
         {% do sources.append(name) %}
         {% do read.extend([source.code, source.get('system'), (source.get('result') or {}).get('unit')] + source.filter | list) %}
     {% endfor %}
+    {% do read.extend(['unit'] if hdps_measured_sources() | select('in', sources) | list else []) %}
     {% for list in hdps_code_lists() %}
         {% for part in list.parts if part.match == 'source' and part.source in sources %}
             {% do read.append('source_concept_id') %}
@@ -82,6 +83,9 @@
         {% set names = hdps_omop_names(name) %}
         {% do columns.extend([domain.id] + names.values() | list + domain.supply.values() | list) %}
         {% do columns.extend(['unit_source_value'] if 'unit' in names else []) %}
+        {% for own, source in hdps_omop_sources().items() if source.get('domain') == name and own in hdps_measured_sources() %}
+            {% do columns.extend(['value_as_number'] if source.get('value') == 'value_as_number' else []) %}
+        {% endfor %}
     {% endfor %}
     {{ return(columns | unique | list) }}
 {% endmacro %}
@@ -90,7 +94,8 @@
 {% macro hdps_omop_type(column) %}
     {% if column.endswith('_date') %}{{ return('date') }}{% endif %}
     {% if column in ('domain_id', 'vocabulary_id', 'concept_class_id', 'relationship_id') %}{{ return('text') }}{% endif %}
-    {{ return('bigint' if '_id' in column or '_of_birth' in column else 'double' if column == 'days_supply' else 'text') }}
+    {% set numbers = ('days_supply', 'value_as_number') %}
+    {{ return('bigint' if '_id' in column or '_of_birth' in column else 'double' if column in numbers else 'text') }}
 {% endmacro %}
 
 

@@ -46,11 +46,15 @@ models:
   - name: hdps_list_members
     description: >-
       What puts a record into each code list. Grain: one row for each list, scan, and written code or
-      concept.
+      concept, and each rule of the list.
     data_tests:
-      - hdps_key: {arguments: {columns: [list_key, scan, code_system, raw_code, concept_id]}}
+      - hdps_key: {arguments: {columns: [list_key, scan, code_system, raw_code, concept_id, rule_key]}}
     columns:
       - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - name: rule_key
+        description: >-
+          0 where having the code is enough, and otherwise the place in the list of the part that asks for a value or
+          a second record.
       - {name: scan, description: "{{ doc('hdps_scan') }}"}
       - {name: code_system, description: "{{ doc('hdps_code_system') }}"}
       - name: raw_code
@@ -63,6 +67,19 @@ models:
         description: The first day of the list's window, in days after the index date.
       - name: last_day
         description: The last day of the list's window, in days after the index date.
+
+  - name: hdps_confirmations
+    description: >-
+      When a record is first confirmed by a second. Grain: at most one row for each list and possible entry.
+    data_tests:
+      - hdps_key: {arguments: {columns: [list_key, start_key]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - name: last_day
+        description: The last day of the list's window. For an outcome, the day before follow-up starts.
+      - name: event_day
+        description: The day on which the pair of records counts, in days after the index date.
 
   - name: hdps_list_hits
     description: >-

@@ -1,20 +1,50 @@
 -- Whether each possible entry has a record of each list inside the list's window, for all rules, histories and
 -- outcomes in one scan. For an outcome it also has the first day with a record after the window.
--- A record of an undated dimension is inside every window.
+-- A record of an undated dimension is inside every window. A record that needs a second counts through
+-- hdps_confirmations, except that a single one before follow-up is enough for a prior outcome.
 {% set lists = hdps_code_lists(['include', 'exclude', 'histories', 'scores', 'outcomes']) %}
 {% set outcomes = hdps_list_keys(lists | selectattr('role', 'eq', 'outcomes')) %}
 {% set counted = lists | selectattr('min_days', 'gt', 1) | list %}
+{% set confirming = hdps_rules(lists, 'confirm_within_days') %}
 {{ config(enabled=lists | length > 0) }}
 
-with hits as (
+with dated as (
     select
         listed.list_key,
+        listed.rule_key,
         entries.start_key,
         listed.first_day,
-        listed.last_day,
+        {{ hdps_last_day_before(lists, 'listed') }} as last_day,
         case when listed.is_dated then {{ hdps_day('listed.event_date') }} else listed.last_day end as event_day
-    from ({{ hdps_listed_records(lists) }}) as listed
+    from ({{ hdps_listed_records(lists, hdps_measured_columns(lists)) }}) as listed
     inner join {{ ref('hdps_entries') }} as entries on listed.patient_id = entries.patient_id
+    where {{ hdps_meets_thresholds(lists, 'listed') }}
+),
+
+hits as (
+    select
+        list_key,
+        start_key,
+        last_day,
+        event_day
+    from dated
+    where
+        event_day is null
+        or (
+            event_day >= first_day and (event_day <= last_day or list_key in ({{ outcomes }}))
+            {% for rule in confirming %}
+                and (not {{ hdps_is_of_rule(rule, 'dated') }} or (event_day <= last_day and list_key in ({{ outcomes }})))
+            {% endfor %}
+        )
+    {% if confirming %}
+        union all
+        select
+            list_key,
+            start_key,
+            last_day,
+            event_day
+        from {{ ref('hdps_confirmations') }}
+    {% endif %}
 )
 
 select
@@ -27,5 +57,4 @@ select
     min(case when event_day > last_day then event_day end) as first_day_after,
     max(case when event_day is null then 1 else 0 end) = 1 as has_undated
 from hits
-where event_day is null or (event_day >= first_day and (event_day <= last_day or list_key in ({{ outcomes }})))
 group by list_key, start_key

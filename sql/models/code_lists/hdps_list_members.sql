@@ -1,16 +1,20 @@
--- The codes and concepts that put a record into each list, beside the list's window.
+-- The codes and concepts that put a record into each list, beside the list's window. An outcome's window has no end.
+-- Where some part of a list asks more of a record than its code, `rule_key` tells that part's rows from the others.
 {% set lists = hdps_code_lists() %}
 {% set scans = hdps_scans(lists) %}
 {{ config(enabled=scans | length > 0) }}
 
 with members as (
-    {{ hdps_no_rows(list_key='integer', scan='text', code_system='text', raw_code='text', concept_id='bigint', code='text') }}
+    {{ hdps_no_rows(
+        list_key='integer', part_number='integer', scan='text', code_system='text', raw_code='text', concept_id='bigint', code='text'
+    ) }}
     {% for name, scan in scans.items() %}
         {% if scan.dimension.domain %}
             {% for part in scan.parts %}
                 union all
                 select
                     concepts.list_key,
+                    concepts.part_number,
                     {{ hdps_literal(name) }} as scan,
                     '' as code_system,
                     '' as raw_code,
@@ -23,6 +27,7 @@ with members as (
             union all
             select
                 taken.list_key,
+                taken.part_number,
                 {{ hdps_literal(name) }} as scan,
                 taken.code_system,
                 taken.raw_code,
@@ -45,12 +50,24 @@ windows as (
         select
             {{ list.key }} as list_key,
             {{ list.first_day }} as first_day,
-            {{ list.last_day }} as last_day
+            {{ hdps_no_limit() if list.role == 'outcomes' else list.last_day }} as last_day
     {% endfor %}
 )
 
 select distinct
     members.list_key,
+    {% if hdps_rules(lists, 'rule') %}
+        case
+            {% for list in lists %}
+                {% for part in list.parts if part.rule %}
+                    when members.list_key = {{ list.key }} and members.part_number = {{ part.number }} then {{ part.rule }}
+                {% endfor %}
+            {% endfor %}
+            else 0
+        end as rule_key,
+    {% else %}
+        0 as rule_key,
+    {% endif %}
     members.scan,
     members.code_system,
     members.raw_code,

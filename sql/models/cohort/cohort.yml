@@ -208,6 +208,71 @@ models:
       - name: ended_cover_on
         description: The last day of the period that ended shortly before the death, and so because of it. Otherwise null.
 
+  - name: hdps_observation
+    description: >-
+      For how long a possible entry is observed, whatever the design of follow-up. Grain: one row for each possible entry.
+    data_tests:
+      - hdps_key: {arguments: {columns: [start_key]}}
+    columns:
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - name: days_observed_before
+        description: Null for those who are not enrolled on the index date.
+      - name: death_day
+        description: Days from the index date to death.
+      - name: last_day
+        description: The last day of observation, in days after the index date.
+
+  - name: hdps_treatment_stops
+    description: >-
+      When and how treatment ends. Grain: one row for each way of following as treated, and each possible entry.
+    data_tests:
+      - hdps_key: {arguments: {columns: [follow_up_key, start_key]}}
+    columns:
+      - {name: follow_up_key, description: "{{ doc('hdps_follow_up_key') }}"}
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - name: last_day
+        description: Days after the index date.
+      - name: is_switch
+        description: That day has a record of another arm's drug.
+
+  - name: hdps_follow_up_ends
+    description: >-
+      When and why follow-up ends, unless an outcome comes first. Grain: one row for each way of following and entry.
+    data_tests:
+      - hdps_key: {arguments: {columns: [follow_up_key, entry_key]}}
+    columns:
+      - {name: follow_up_key, description: "{{ doc('hdps_follow_up_key') }}"}
+      - {name: entry_key, description: "{{ doc('hdps_entry_key') }}"}
+      - name: last_day
+        description: The last day of follow-up, in days after the index date.
+      - name: is_followed
+        description: False if follow-up ends before it starts, or if the entry is an early leaver who is excluded.
+      - name: ended_by
+        description: One of death, end of window, end of study, end of observation, switch and discontinuation.
+
+  - name: hdps_measurements
+    description: >-
+      The predefined covariates from measured values. Grain: one row for each measurement and possible entry that has it.
+    data_tests:
+      - hdps_key: {arguments: {columns: [list_key, start_key]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - name: amount
+        description: The latest, mean, lowest or highest value, as the measurement asks.
+
+  - name: hdps_latest_levels
+    description: >-
+      The predefined categories. Grain: one row for each category and possible entry that has a record of it.
+    data_tests:
+      - hdps_key: {arguments: {columns: [category_key, start_key]}}
+    columns:
+      - name: category_key
+        description: The list_key of the category's first level.
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - name: list_key
+        description: The list of the level that the latest record has.
+
   - name: hdps_treatment_ends
     description: >-
       When treatment ends, for follow-up as treated. Grain: one row for each possible entry.

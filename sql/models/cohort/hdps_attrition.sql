@@ -33,6 +33,21 @@ screening as (
     {% endif %}
 ),
 
+-- Those whom each way of following leaves out, where there are several. Otherwise they have not entered.
+unfollowed as (
+    {% if hdps_follow_ups() | length > 1 %}
+        select
+            ends.follow_up_key,
+            cohort.arm_key,
+            {{ hdps_count_if('not ends.is_followed') }} as patients
+        from {{ ref('hdps_follow_up_ends') }} as ends
+        inner join {{ ref('hdps_cohort') }} as cohort on ends.entry_key = cohort.entry_key
+        group by ends.follow_up_key, cohort.arm_key
+    {% else %}
+        select distinct * from ({{ hdps_no_rows(follow_up_key='integer', arm_key='integer', patients='bigint') }}) as nobody
+    {% endif %}
+),
+
 -- The patients of a supplied cohort before its `filter`. This has no rows where there is no filter.
 unfiltered as (
     {% if cohort.get('filter') and not cohort.arms %}
@@ -79,6 +94,35 @@ inner join sizes on unfiltered.arm = sizes.arm
         else 'Without the outcome before follow-up'
     )) %}
 {% endfor %}
+{% set own_rules = [] %}
+{% for follow_up in hdps_follow_ups() if hdps_follow_ups() | length > 1 %}
+    {% set step = hdps_follow_up_steps(follow_up, 'last_day') | map(attribute='name') | last | default(none) %}
+    {% for name in follow_up.outcomes if step %}{% do own_rules.append((name, step ~ ', for this outcome', follow_up.key)) %}{% endfor %}
+{% endfor %}
+{% if own_rules %}
+    union all
+    select
+        rules.step_order,
+        rules.step,
+        sizes.arm,
+        rules.outcome,
+        {{ nothing }} as target,
+        sizes.patients - unfollowed.patients as patients,
+        unfollowed.patients as removed
+    from sizes
+    inner join unfollowed on sizes.arm_key = unfollowed.arm_key
+    inner join (
+        {% for name, step, key in own_rules %}
+            {{ 'union all' if not loop.first }}
+            select
+                {{ last_step + loop.index }} as step_order,
+                {{ hdps_cast(hdps_literal(step), 'text') }} as step,
+                {{ hdps_cast(hdps_literal(name), 'text') }} as outcome,
+                {{ key }} as follow_up_key
+        {% endfor %}
+    ) as rules on unfollowed.follow_up_key = rules.follow_up_key
+{% endif %}
+{% set last_step = last_step + own_rules | length %}
 {% if outcomes %}
     union all
     select
@@ -88,7 +132,7 @@ inner join sizes on unfiltered.arm = sizes.arm
         outcomes.outcome,
         {{ nothing }} as target,
         sizes.patients - coalesce(earlier.patients, 0) as patients,
-        coalesce(earlier.patients, 0) as removed
+        coalesce(earlier.patients, 0) - coalesce(unfollowed.patients, 0) as removed
     from sizes
     cross join (
         {% for name, step in outcomes %}
@@ -96,9 +140,11 @@ inner join sizes on unfiltered.arm = sizes.arm
             select
                 {{ last_step + loop.index }} as step_order,
                 {{ hdps_cast(hdps_literal(step), 'text') }} as step,
-                {{ hdps_cast(hdps_literal(name), 'text') }} as outcome
+                {{ hdps_cast(hdps_literal(name), 'text') }} as outcome,
+                {{ hdps_follow_up_key(name) }} as follow_up_key
         {% endfor %}
     ) as outcomes
+    left join unfollowed on sizes.arm_key = unfollowed.arm_key and outcomes.follow_up_key = unfollowed.follow_up_key
     left join (
         select
             events.outcome,

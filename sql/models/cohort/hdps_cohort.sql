@@ -1,6 +1,7 @@
 -- The entries of the arms that are compared, numbered from 1 in the order of their ids.
 {% set is_screened = hdps_design().is_screened %}
 {% set order = 'entries.start_key' if is_screened else hdps_id_order('entries.patient_id') %}
+{{ config(meta={'is_often_unchanged': true}) }}
 
 select
     {{ hdps_cast('row_number() over (order by ' ~ order ~ ')', 'integer') }} as entry_key,

@@ -16,6 +16,9 @@ with screened as (
             when 1 = 1 then {{ steps | length + 1 }}
         end as last_step
     from {{ ref('hdps_entry_facts') }} as facts
+    {% if hdps_follow_ups() | length > 1 %}
+        inner join {{ ref('hdps_observation') }} as observation on facts.start_key = observation.start_key
+    {% endif %}
     {{ hdps_join_flags(hdps_code_lists(['include', 'exclude'])) }}
 )
 

@@ -1,7 +1,8 @@
 -- For each outcome that is a date: those who had it before follow-up, and so are not at risk, and those who
 -- have it during follow-up, with the first such day. The first and the last day of follow-up count.
 -- Under `exclude_prior_days: 0` a record from before follow-up neither removes a patient nor counts.
-{% set start_day = hdps_follow_up_settings().start_day | int %}
+-- Where outcomes are followed in different ways, those whom an outcome's own follow-up leaves out are not at risk either.
+{% set follow_ups = hdps_follow_ups() %}
 {% set lists = hdps_code_lists(['outcomes']) %}
 {% set keeping = lists | selectattr('first_day', 'eq', 0) | list %}
 {{ config(enabled=hdps_design().is_followed) }}
@@ -27,7 +28,7 @@ with dated as (
             select
                 {{ hdps_literal(name) }} as outcome,
                 cohort.start_key,
-                case when {{ day }} < {{ start_day }} then 1 else 0 end as is_prior,
+                case when {{ day }} < {{ hdps_follow_up_settings(outcome.follow_up).start_day | int }} then 1 else 0 end as is_prior,
                 {{ hdps_cast(day, 'integer') }} as event_day
             from {{ ref('hdps_cohort') }} as cohort
             inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
@@ -44,15 +45,47 @@ with dated as (
             where death_day is not null
         {% endif %}
     {% endfor %}
+),
+
+followed as (
+    {% for follow_up in follow_ups if follow_up.outcomes %}
+        {% set names = [] %}
+        {% for name in follow_up.outcomes %}{% do names.append(hdps_literal(name)) %}{% endfor %}
+        {{ 'union all' if not loop.first }}
+        select
+            {{ follow_up.key }} as follow_up_key,
+            {{ hdps_cast('outcome', 'text') }} as outcome
+        from {{ hdps_numbers(names, 'outcome') }}
+    {% endfor %}
+),
+
+found as (
+    select
+        dated.outcome,
+        cohort.entry_key,
+        dated.is_prior as is_left_out,
+        dated.event_day
+    from dated
+    inner join followed on dated.outcome = followed.outcome
+    inner join {{ ref('hdps_cohort') }} as cohort on dated.start_key = cohort.start_key
+    inner join {{ ref('hdps_follow_up_ends') }} as ends
+        on cohort.entry_key = ends.entry_key and followed.follow_up_key = ends.follow_up_key
+    where dated.is_prior = 1 or dated.event_day <= ends.last_day
+    union all
+    select
+        followed.outcome,
+        ends.entry_key,
+        1 as is_left_out,
+        {{ hdps_cast('null', 'integer') }} as event_day
+    from {{ ref('hdps_follow_up_ends') }} as ends
+    inner join followed on ends.follow_up_key = followed.follow_up_key
+    where not ends.is_followed
 )
 
 select
-    dated.outcome,
-    cohort.entry_key,
-    max(dated.is_prior) = 0 as is_at_risk,
-    min(dated.event_day) as event_days
-from dated
-inner join {{ ref('hdps_cohort') }} as cohort on dated.start_key = cohort.start_key
-inner join {{ ref('hdps_entry_facts') }} as facts on dated.start_key = facts.start_key
-where dated.is_prior = 1 or dated.event_day <= facts.last_day
-group by dated.outcome, cohort.entry_key
+    outcome,
+    entry_key,
+    max(is_left_out) = 0 as is_at_risk,
+    min(event_day) as event_days
+from found
+group by outcome, entry_key

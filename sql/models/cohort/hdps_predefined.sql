@@ -1,17 +1,22 @@
--- The predefined covariates and subgroups of each entry, under the user's own names. One that the models do not
--- work out is a column of the supplied cohort, or else of `patients`, and keeps its type.
+-- The predefined covariates and the grouping columns of each entry, under the user's own names. One that the models
+-- do not work out is a column of the supplied cohort, or else of `patients`, and keeps its type.
 {% set cohort, is_screened = hdps_cohort_settings(), hdps_design().is_screened %}
 {% set derived = hdps_derived_covariates() if is_screened else {} %}
 {% set coded = hdps_coded_covariates() if is_screened else {} %}
 {% set covariates = ['age', 'sex', 'year'] | select('in', derived) | list if cohort.covariates is none else cohort.covariates %}
 {% set columns = (
     hdps_list(covariates) + hdps_list(cohort.categorical) + coded | list + hdps_list(cohort.subgroups)
+    + hdps_list(cohort.groups) + hdps_list(cohort.cluster)
 ) | unique(true) | list %}
 {% set own_columns = [] %}
 {% for column in columns if column not in derived and column not in coded %}
     {% do own_columns.append('given.' ~ hdps_quote(column)) %}
 {% endfor %}
-{% set counts = hdps_code_lists(['utilisation']) if cohort.utilisation else [] %}
+{% set counts = hdps_code_lists(['utilisation']) | map(attribute='key') | list %}
+{% set measurements = hdps_code_lists(['measurements']) | map(attribute='key') | list %}
+{% set categories = [] %}
+{% for name in cohort.categories %}{% do categories.append(hdps_category_key(name)) %}{% endfor %}
+{{ config(meta={'is_often_unchanged': true}) }}
 
 select
     {% for column in columns %}
@@ -31,13 +36,14 @@ from {{ ref('hdps_cohort') }} as cohort
     {{ hdps_join_flags(hdps_code_lists(['histories', 'scores'])) }}
 {% endif %}
 {% if counts %}
-    left join (
-        select
-            {% for list in counts %}
-                max(case when list_key = {{ list.key }} then amount end) as amount_{{ list.key }},
-            {% endfor %}
-            entry_key
-        from {{ ref('hdps_utilisation') }}
-        group by entry_key
-    ) as utilisation on cohort.entry_key = utilisation.entry_key
+    left join ({{ hdps_as_columns('hdps_utilisation', 'entry_key', 'list_key', counts, 'amount') }}) as utilisation
+        on cohort.entry_key = utilisation.entry_key
+{% endif %}
+{% if measurements %}
+    left join ({{ hdps_as_columns('hdps_measurements', 'start_key', 'list_key', measurements, 'amount') }}) as measured
+        on cohort.start_key = measured.start_key
+{% endif %}
+{% if categories %}
+    left join ({{ hdps_as_columns('hdps_latest_levels', 'start_key', 'category_key', categories, 'list_key') }}) as levels
+        on cohort.start_key = levels.start_key
 {% endif %}

@@ -3,15 +3,27 @@
 {% set sources = hdps_outcome_sources() %}
 {{ config(enabled=sources | length > 0) }}
 
-with entries as (
-    select
-        cohort.entry_key,
-        cohort.patient_id,
-        cohort.index_date,
-        facts.last_day
-    from {{ ref('hdps_cohort') }} as cohort
-    inner join {{ ref('hdps_entry_facts') }} as facts on cohort.start_key = facts.start_key
-)
+with
+{% for source in sources %}
+    {% set keys = [] %}
+    {% for name in source.outcomes %}{% do keys.append(hdps_follow_up_key(name)) %}{% endfor %}
+    entries_{{ loop.index }} as (
+        select
+            cohort.entry_key,
+            cohort.patient_id,
+            cohort.index_date,
+            ends.last_day
+        from {{ ref('hdps_cohort') }} as cohort
+        inner join (
+            select
+                entry_key,
+                max(last_day) as last_day
+            from {{ ref('hdps_follow_up_ends') }}
+            where follow_up_key in ({{ keys | unique | join(', ') }})
+            group by entry_key
+        ) as ends on cohort.entry_key = ends.entry_key
+    ){{ ',' if not loop.last }}
+{% endfor %}
 
 {% for source in sources %}
     {{ 'union all' if not loop.first }}
@@ -23,7 +35,7 @@ with entries as (
         coalesce(finished.last_day, entries.last_day) as days_at_risk,
         recorded.first_date,
         recorded.last_date
-    from entries
+    from entries_{{ loop.index }} as entries
     left join (
         select
             entry_key,
@@ -54,7 +66,7 @@ with entries as (
                     from {{ ref('hdps_deaths') }}
                 {% endif %}
             ) as records
-            inner join entries on records.patient_id = entries.patient_id
+            inner join entries_{{ loop.index }} as entries on records.patient_id = entries.patient_id
             {{ hdps_join_first() }}
         ) as entered
         where {{ hdps_day('event_date', 'index_date') }} between 1 and last_day

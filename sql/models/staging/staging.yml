@@ -20,6 +20,8 @@ models:
       - {name: end_date, description: "{{ doc('hdps_supply_end_date') }}"}
       - {name: result_value, description: "{{ doc('hdps_result_value') }}"}
       - {name: result_unit, description: "{{ doc('hdps_result_unit') }}"}
+      - {name: measured_value, description: "{{ doc('hdps_measured_value') }}"}
+      - {name: measured_unit, description: "{{ doc('hdps_measured_unit') }}"}
       - {name: range_low, description: "{{ doc('hdps_range_low') }}"}
       - {name: range_high, description: "{{ doc('hdps_range_high') }}"}
       - {name: note, description: "{{ doc('hdps_note') }}"}
@@ -49,6 +51,8 @@ models:
       - {name: end_date, description: "{{ doc('hdps_supply_end_date') }}"}
       - {name: result_value, description: "{{ doc('hdps_result_value') }}"}
       - {name: result_unit, description: "{{ doc('hdps_result_unit') }}"}
+      - {name: measured_value, description: "{{ doc('hdps_measured_value') }}"}
+      - {name: measured_unit, description: "{{ doc('hdps_measured_unit') }}"}
       - {name: range_low, description: "{{ doc('hdps_range_low') }}"}
       - {name: range_high, description: "{{ doc('hdps_range_high') }}"}
       - {name: note, description: "{{ doc('hdps_note') }}"}
