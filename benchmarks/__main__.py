@@ -14,6 +14,7 @@ CASES = {
     for case in (
         studies.baseline,
         studies.raw_data,
+        studies.designs,
         studies.interfaces,
         studies.features,
         studies.formats,

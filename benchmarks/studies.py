@@ -33,6 +33,14 @@ SAVERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
     "xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
     "dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),
 }
+FOLLOW_UPS = {
+    "as_treated": {"design": "as_treated"},
+    "lag_180": {"start_day": 180},
+    "lag_365": {"start_day": 365},
+    "grace_90": {"design": "as_treated", "grace_days": 90},
+    "two_years": {"design": "fixed", "days": 730},
+    "five_years": {"design": "fixed", "days": 1826},
+}
 SHAPES = {
     "The usual shape": (HONG_KONG, {}),
     "50,000 distinct codes, no prevalence filter": (HONG_KONG, {"codes": 50_000}),
@@ -91,6 +99,21 @@ def raw_data(bench: Bench) -> Iterator[Figure]:
         )
         same = built[COUNTS].equals(given[COUNTS]) and abs(built["estimate"] - given["estimate"]) < 1e-9
         yield Figure("Its patients, events and crude estimate", "equal" if same else "differ", "equal", same)
+
+
+def designs(bench: Bench) -> Iterator[Figure]:
+    """Six sensitivity analyses that change the follow-up of a study from raw claims, beside one and none."""
+    whole = workload(bench, form="claims") / "study.yml"
+    largest = variant(whole, "largest", cohort={"targets": ["CCB"]}, sensitivity=None)
+    changes = [(name, {"cohort": {"follow_up": each}}) for name, each in FOLLOW_UPS.items()]
+    cases = {"Whole study with report": (whole, ()), "Largest comparison alone": (largest, ("--no-report",))}
+    for case, (study, options) in cases.items():
+        none, one, six = (
+            run_cold(bench, variant(study, f"{study.stem}_{n}", sensitivity=dict(changes[:n])), *options)
+            for n in (0, 1, 6)
+        )
+        yield Figure(f"{case}: no variant, one and six", f"{none}; {one}; {six}")
+        yield at_most("Six variants, over one", six.seconds / one.seconds, 2, "times")
 
 
 def interfaces(bench: Bench) -> Iterator[Figure]:

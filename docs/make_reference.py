@@ -45,6 +45,7 @@ TYPES = {"string": "text", "integer": "whole number", "number": "number", "boole
 SHORT_FORMS: dict[str, Schema] = {
     "Omop": {"type": "string"},
     "FollowUp": {"enum": ["intention_to_treat", "as_treated"]},
+    "OutcomeFollowUp": {"enum": ["intention_to_treat", "as_treated"]},
     "NegativeControls": {"type": "array", "items": {"type": "string"}},
     "RiskModel": {"type": "integer", "minimum": 1, "maximum": 14},
 }
@@ -194,6 +195,11 @@ def _kind(annotation: Any, blocks: dict[str, dict[str, str]]) -> str:
 def generated() -> dict[str, str]:
     """The content of each generated file, by name."""
     schema = with_short_forms(Study.model_json_schema())
+    # A category's level may be its codes alone, which take `in` from the category.
+    levels = schema["$defs"]["Category"]["properties"]["levels"]["anyOf"]
+    codes = schema["$defs"]["Codes"]["properties"]["codes"]["anyOf"]
+    levels[0]["additionalProperties"] = {"anyOf": [levels[0]["additionalProperties"], *codes]}
+    levels.append({"type": "string"})
     return {
         "study-file.md": page(schema),
         "study.schema.json": json.dumps(editor_schema(schema), indent=1) + "\n",

@@ -27,7 +27,8 @@ CORE = """
     api errors fit folders formats names passwords progress registry sample stopping tables templates
     cli.commands cli.run cli.terminal
     study.analysis study.code_list study.cohort study.design study.design_rules study.dimension study.loading
-    study.risk_score study.run_settings study.settings study.source study.study study.validity study.yaml_text
+    study.risk_score study.run_settings study.sensitivity study.settings study.source study.study
+    study.validity study.yaml_text
     sources.conversions sources.inputs sources.lost_digits sources.notations sources.paths sources.reader
     sources.staging sources.table sources.unnamed_columns sources.formats.duckdb_tables
     warehouse.build warehouse.cache warehouse.plan warehouse.runner warehouse.samples warehouse.variables
@@ -44,6 +45,7 @@ DEFAULT_PLUG_INS = """
     topics.estimates.tables topics.checks.tables topics.patients.tables topics.covariates.tables
     topics.balance.tables topics.balance.differences topics.balance.residual_bias
     topics.tuning.tables topics.heterogeneity.tables topics.hidden_bias.tables
+    topics.rates.tables topics.censoring.tables topics.censoring.shift
 """
 
 

@@ -1,4 +1,4 @@
-"""`censoring_weights: true`: the covariates of the model of loss to follow-up, and the weights that it gives."""
+"""`censoring_weights: true`: the covariates that predict loss to follow-up, and the weights that result."""
 
 from dataclasses import replace
 from typing import cast
@@ -57,7 +57,7 @@ def _outcome_predictors(sample: Sample, lost: Bools, settings: Analysis) -> pd.D
 
 
 def _observed_and_expected(sample: Sample, happened: Bools) -> Floats:
-    """(n, 2): whether it happened to each patient, and how often it does to one of their arm who is followed as long."""
+    """(n, 2): whether it happened to each patient, and how often it does in their arm in as much time."""
     expected = np.zeros(len(sample))
     for arm in (sample.treated, ~sample.treated):
         slot = pd.factorize(cast(Floats, sample.outcome.time)[arm], sort=True)[0]

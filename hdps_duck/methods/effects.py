@@ -123,7 +123,7 @@ class AdjustedPatients:
         return self.weighted or self.cluster is not None or self.adjustment.by_period is not None
 
     def robust_variance(self, influence: Floats) -> float:
-        """The sandwich variance of an estimate, from the influence on it of each patient, or each of `rows`."""
+        """The sandwich variance of an estimate, from the influence of each patient, or each of `rows`."""
         if self.adjustment.by_period is not None:
             influence = sum_by(cast(Ints, self.rows.patient), influence)
         if self.adjustment.whole_influence:

@@ -176,7 +176,7 @@ def adjust(score: Floats, treated: Bools, settings: Analysis, groups: Ints | Non
 
 
 def for_follow_up(adjustment: Adjustment, sample: Sample, settings: Analysis) -> Adjustment:
-    """The adjustment with what only an outcome that has times can use: baseline hazards and censoring weights."""
+    """The adjustment with what only a timed outcome can use: baseline hazards and censoring weights."""
     if sample.outcome.kind != "survival":
         return adjustment
     if settings.stratify_by:

@@ -153,7 +153,7 @@ def _informative_patients(columns: Floats, event: Bools) -> Bools:
 
 
 def _with_treatment(treated: Bools, columns: Floats, strata: Ints | None) -> Floats:
-    """Treatment, and then the standardised columns that are no combination of earlier ones or of the strata."""
+    """Treatment, then the standardised columns that are no combination of earlier ones or of strata."""
     x = pd.DataFrame(np.column_stack([columns, treated]))
     spread = x.std().to_numpy()
     centred = (x - (x.mean() if strata is None else x.groupby(strata).transform("mean"))).to_numpy()

@@ -23,7 +23,7 @@ MAX_STEPS, TOLERANCE = 200, 1e-10
 
 
 def period_ends(times_of_loss: Floats) -> tuple[float, ...]:
-    """Quantiles of the times of loss, each of which is such a time. A day with many losses thus ends a period."""
+    """Quantiles of the times of loss, each itself such a time. A day with many losses thus ends a period."""
     count = int(np.clip(len(times_of_loss) // LOSSES_IN_A_PERIOD, 1, PERIODS))
     places = (np.arange(1, count + 1) * len(times_of_loss) + count - 1) // count - 1
     return tuple(np.unique(np.sort(times_of_loss)[places]).tolist())
@@ -57,7 +57,7 @@ def stabilised_weights(
 
 
 def _exposure(spells: Spells, is_loss: Bools, starts: Floats) -> tuple[Floats, Floats]:
-    """How far each spell could be lost, and the share of each period's losses that its average day comes after.
+    """How far each spell could be lost, and the share of each period's losses before its average day.
 
     A spell that ends early in another way was exposed only to the share of the period's losses that came
     before.
@@ -76,7 +76,7 @@ def _exposure(spells: Spells, is_loss: Bools, starts: Floats) -> tuple[Floats, F
 
 
 def _log_remaining(chance: Floats, elapsed: Floats) -> Floats:
-    """From the (..., periods) chances of loss, the log of the chance of remaining on each period's average day."""
+    """From the (..., periods) chances of loss, the log chance of remaining on each period's average day."""
     through = np.log1p(-np.minimum(chance, 1 - 1e-12))
     return np.cumsum(through, axis=-1) - through + np.log1p(-np.minimum(elapsed * chance, 1 - 1e-12))
 

@@ -147,7 +147,7 @@ def fit_cox(
 
 
 def cox_at(coefficients: Floats, time: Floats, event: Bools, x: Floats, strata: Ints | None) -> CoxFit:
-    """An unweighted model with (n, p) columns, treatment first, at coefficients that were fitted elsewhere."""
+    """An unweighted model with (n, p) columns, treatment first, at coefficients fitted elsewhere."""
     timeline, slot = Timeline.of(time, strata)
     cells = Cells(timeline, slot, x, np.ones(len(slot)), event.astype(np.int64))
     _refuse_infinite_estimate(cells)

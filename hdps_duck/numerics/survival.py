@@ -98,7 +98,7 @@ class BaselineHazard:
 
 @dataclass(frozen=True)
 class Spells:
-    """Follow-up as rows, each the part of one patient's that lies in one period. Arrays have shape (rows,)."""
+    """Follow-up as rows, each one patient's time within one period. Arrays have shape (rows,)."""
 
     patient: Ints
     period: Ints

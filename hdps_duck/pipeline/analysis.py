@@ -45,7 +45,7 @@ def planned_analyses(study: Study, sample: Sample) -> dict[str, Analysis]:
 
 
 def _also_needs_censoring_weights(study: Study, sample: Sample) -> bool:
-    """Who stops treatment is seldom a matter of chance, so an as-treated study shows both estimates unasked."""
+    """Stopping treatment is seldom chance, so an as-treated study shows both estimates unasked."""
     settings, outcome = study.analysis, sample.outcome
     return (
         settings.censoring_weights == "auto"

@@ -11,12 +11,13 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 import vl_convert
 
+from hdps_duck.disclosure.masking import shareable
 from hdps_duck.errors import InputError
 from hdps_duck.progress import stage
 from hdps_duck.report.blocks import Figure, Table
-from hdps_duck.report.contents import contents, named_blocks, view_of
+from hdps_duck.report.contents import contents, named_blocks
 from hdps_duck.report.page import render_page
-from hdps_duck.report.view import View
+from hdps_duck.report.view import View, whole_study
 from hdps_duck.report.wording import setting_text
 from hdps_duck.results.result import Result
 from hdps_duck.results.storage import write_csv
@@ -81,11 +82,12 @@ def _move_to_new_names(moves: dict[Path, Path]) -> None:
 def _fill(folder: Path, result: Result, formats: Sequence[str]) -> None:
     """Write the page, every masked result table, the page's own tables and figures, and their captions."""
     with stage("Drawing the report"):
-        view = view_of(result)
+        masked = shareable(result)
+        view = whole_study(result.study, result.run, masked)
         chapters = contents(view)
         (folder / "tables").mkdir(parents=True)
         (folder / "report.html").write_text(render_page(view, chapters), encoding="utf-8")
-    for name, rows in view.tables.items():
+    for name, rows in masked.items():
         write_csv(rows, folder / f"{name}.csv")
     tables, figures = named_blocks(chapters, Table), named_blocks(chapters, Figure) if formats else {}
     for name, table in tables.items():
@@ -109,7 +111,7 @@ def _write_figure(figure: Figure, stem: Path, formats: Sequence[str]) -> None:
 
 def _record(view: View, result: Result) -> dict[str, object]:
     """The contents of export.json: what ran, without the paths, fingerprints and filters of run.json."""
-    study = view.study
+    study = result.study
     analyses = {"primary": study.analysis} | {
         f"sensitivity: {name}": each for name, each in study.sensitivity.items()
     }

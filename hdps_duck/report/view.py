@@ -3,7 +3,7 @@
 The view also says which analysis plays which role, so that no section has to know their names.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.fit import Role, role_of
+from hdps_duck.report.labels import labelled_study, labelled_tables
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import Study
 
@@ -27,6 +28,7 @@ class View:
     room: int  # the most covariates that one table or figure may embed
     outcome: str = ""  # empty in a view of the whole study
     target: str = ""  # empty in a view of every comparison
+    designs: dict[str, Study] = field(default_factory=dict)  # of the analyses that have their own
     _narrower: dict[tuple[str, str], "View"] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
@@ -45,8 +47,8 @@ class View:
                 name: table[(table[column] == value) | table[column].isna()] if column in table else table
                 for name, table in self.tables.items()
             }
-            keys = {"outcome": self.outcome, "target": self.target} | {column: value}
-            self._narrower[column, value] = View(self.study, self.run, tables, self.room, **keys)
+            keys: dict[str, Any] = {column: value}
+            self._narrower[column, value] = replace(self, tables=tables, **keys)
         return self._narrower[column, value]
 
     # Arms, outcomes and covariates
@@ -157,7 +159,12 @@ class View:
 def whole_study(study: Study, run: dict[str, Any], tables: dict[str, pd.DataFrame]) -> View:
     """The view of every outcome and comparison, from tables that are masked already."""
     samples = len(tables["estimates"].drop_duplicates(["target", "outcome"]))
-    return View(study, run, tables, max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)))
+    room, labels = max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)), study.labels
+    designs = {
+        labels.analyses.get(name, name): labelled_study(design, labels)
+        for name, design in study.designs().items()
+    }
+    return View(labelled_study(study, labels), run, labelled_tables(tables, labels), room, designs=designs)
 
 
 def changed_settings(before: Analysis, after: Analysis) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Reading a code list from a file, as OpenCodelists, the HDR UK Phenotype Library and CPRD's browsers write them."""
+"""Reading a code list from a file, as OpenCodelists, HDR UK and CPRD's browsers write them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -47,7 +47,7 @@ class ListReader:
         self._rows: dict[tuple, list[Row]] = {}
 
     def read(self, file: ListFile, code_columns: Sequence[str]) -> dict[str, list[str]]:
-        """The codes by category, or all under '' without one. `code_columns` are those of the list's dimensions."""
+        """The codes by category, or all under '' without one. `code_columns` are those of its dimensions."""
         with _without_key():
             self._refuse_large_files(file)
             header = column_names(self._connection, file, folder=self._folder, key=_KEY)

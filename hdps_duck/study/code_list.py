@@ -341,7 +341,7 @@ class Category(Window):
 
     @model_validator(mode="after")
     def _let_levels_follow_the_category(self) -> Self:
-        """A level's `in` counts as unset where it is the category's, so that a changed design can change both."""
+        """A level's `in` counts as unset where it is the category's, so that a design can change both."""
         for level in self.levels.values():
             if level.in_ == self.in_:
                 level.model_fields_set.discard("in_")

@@ -73,7 +73,7 @@ charlson:
     charlson: 2
     quan: 1
   cancer:
-    icd9: 140-172 174-194 195.0-195.8 200-208 238.6
+    icd9: 140-172 174-195 200-208 238.6
     icd10: C00-C26 C30-C34 C37-C41 C43 C45-C58 C60-C76 C81-C85 C88 C90-C97
     charlson: 2
     quan: 2

@@ -73,7 +73,7 @@ class NameIn:
 
 
 class AlsoWritten:
-    """Marks a setting that may be written as another block, which is written out before the study is validated.
+    """Marks a setting that may be given as another block, which is written out before validation.
 
     Only the schema and the reference need to know.
     """
@@ -83,7 +83,8 @@ class AlsoWritten:
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, Any]:
         self.block.model_rebuild()
-        return {"anyOf": [handler(schema), handler(self.block.__pydantic_core_schema__)]}
+        reference = handler.generate_json_schema.generate_inner(self.block.__pydantic_core_schema__)
+        return {"anyOf": [handler(schema), reference]}
 
 
 class Problem(NamedTuple):

@@ -146,7 +146,7 @@ class Study(StudyDesign):
         return cast(Self, study)
 
     def as_written(self) -> dict[str, Any]:
-        """Like `as_given`, but a block that has not changed since names its list files and ready scores again."""
+        """Like `as_given`, but an unchanged block names its list files and ready scores again."""
         unchanged = {
             key: short for key, (short, block) in self._shorter.items() if getattr(self, key) is block
         }
@@ -173,7 +173,7 @@ class Study(StudyDesign):
 
 
 def _may_be_shorthand(value: Any, key: object = None) -> bool:
-    """Whether some settings may name a list file or a ready score. Most do not, and never load their readers."""
+    """Whether some settings may name a list file or a ready score. Most never load their readers."""
     value = value.as_given() if isinstance(value, Settings) else value
     if isinstance(value, list):
         return any(_may_be_shorthand(item, key) for item in value)
@@ -218,7 +218,7 @@ def _designs(study: Study) -> Iterator[Problem]:
 
 
 def _unknown_entries(study: Study, entry: Sensitivity) -> Iterator[Problem]:
-    """An outcome that the study lacks has no place in its tables, and a misspelt name would remove nothing."""
+    """A new outcome has no place in the study's tables, and a misspelt name would remove nothing."""
     for name in entry.outcomes:
         if name not in study.outcomes:
             text = (
@@ -331,7 +331,7 @@ def _wrong_labels(labels: Mapping[str, str], names: Collection[str]) -> Iterator
 
 
 def check_targets(study: Study, targets: Collection[str]) -> None:
-    """Refuse a label or a bias scenario that names an unknown arm. This waits for the data, which name the arms."""
+    """Refuse a label or a bias scenario that names an unknown arm. The data name the arms."""
     if not (study.cohort.arms or study.cohort.targets):
         for text in _wrong_labels(study.labels.arms, [study.cohort.comparator, *targets]):
             raise InputError(f"labels.arms: {text}")

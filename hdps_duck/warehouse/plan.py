@@ -189,7 +189,7 @@ class Plan:
         return None
 
     def _rendered_in_full(self, path: Path) -> Rendered:
-        """A file's SQL with no join left out, by which plans are compared. All that it reads has its table."""
+        """A file's SQL with no join left out, by which plans are compared. All it reads has its table."""
         if path not in self._in_full:
             self._in_full[path] = self.render(path, empty_models=())
         return self._in_full[path]

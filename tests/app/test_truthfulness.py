@@ -109,7 +109,8 @@ def test_every_shown_default_can_be_typed_and_changes_nothing(state):
     state.editor.change({("analysis", "k"): None})
     text, before = state.editor.text, state.editor.study().analysis
     fields = [field for at, field in fields_of(state).items() if at[0] == "analysis" and field.default]
-    assert len(fields) > len(Analysis.model_fields) - 3
+    with_default = {name for name, field in Analysis.model_fields.items() if field.default != []}
+    assert {field.at[-1] for field in fields} == with_default
     for field in fields:
         assert not field.choices or field.default in field.choices
         if field.at[1] != "strata":  # weighting has none

@@ -1,5 +1,6 @@
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import hdps_duck
+from hdps_duck.simulation import simulate
 
 DOCS = Path(__file__).parents[2] / "docs"
 pytestmark = pytest.mark.slow
@@ -35,3 +37,20 @@ def test_the_python_page_runs_as_written(tmp_path, monkeypatch):
     for _, text in blocks("python.md"):
         exec(text, names)
     assert (names["result"].estimates["status"] == "ok").all() and (tmp_path / "again.html").exists()
+
+
+def test_the_hong_kong_protocol_runs_from_raw_claims(tmp_path):
+    folder = shutil.copytree(DOCS.parent / "examples" / "hong-kong", tmp_path / "study")
+    subprocess.run([sys.executable, "make_data.py", "12000"], cwd=folder, check=True)
+    result = hdps_duck.run(folder / "study.yml", out=tmp_path / "results")
+    cohort = simulate(patients=12_000, form="claims", outcome_name="dementia").tables["cohort"].to_pandas()
+    cohort = cohort.query("age >= 40 and dementia_days > 0")
+    crude = result.estimates.query("analysis == 'crude'").set_index("target")
+    expected = cohort.groupby("treatment").dementia.agg(["size", "sum"]).drop("ACEI").loc[crude.index]
+    assert crude[["n_target", "events_target"]].to_numpy().tolist() == expected.to_numpy().tolist()
+    assert len(result.estimates) == 5 * 12
+    assert (result.estimates.query("target == 'CCB'").status == "ok").all()
+    predefined = result.balance.query("analysis == 'crude' and target == 'CCB' and kind != 'empirical'")
+    assert predefined.covariate.nunique() == 32
+    systolic = predefined.query("covariate == 'systolic' and kind == 'measurement'").iloc[0]
+    assert [systolic.mean_target, systolic.mean_comparator] == pytest.approx([154.4, 146.7], abs=1.5)

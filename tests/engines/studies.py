@@ -151,6 +151,10 @@ def _claims():
     later, negative = undone["event_date"].to_numpy() + 3, pc.negate(undone["days_supply"])
     tables["rx"] = pa.concat_tables([tables["rx"], _with(undone, event_date=later, days_supply=negative)])
     tables["px"] = _with(tables["dx"], code=np.resize(["45378", "45380", "J0101"], len(tables["dx"])))
+    random = np.random.default_rng(2)
+    units = random.choice(["mg/dL", "MG/ dl", "g"], len(tables["lab"]))
+    tables["lab"] = _with(tables["lab"], amount=random.normal(5, 2, len(units)).round(2), unit=units)
+    tests = {"in": "lab", "codes": ["L*"]}
     common = tables["dx"]["code"].to_pandas().value_counts().sort_index().nlargest(20).index
     first, second, rare = ({"in": "dx", "codes": [common[at]]} for at in (0, 1, -1))
     study = {
@@ -170,6 +174,15 @@ def _claims():
             "histories": {
                 "first": first | {"lookback_days": "all", "min_days": 2},
                 "scoped": {"in": "px", "codes": ["453", "45378"]},
+                "high": tests | {"result": {"above": 6.5, "unit": "mg/dL"}, "window": [-365, -31]},
+                "confirmed": tests | {"confirm_within_days": 60, "confirm_after_days": 20, "or": [rare]},
+            },
+            "measurements": {
+                summary: tests | {"summary": summary, "plausible": [1, 9], "unit": "mg/dL"}
+                for summary in ("latest", "mean", "highest")
+            },
+            "categories": {
+                "last": {"in": "dx", "levels": {HOSTILE[0]: first["codes"], "b": second["codes"]}}
             },
             "scores": {"points": {"old": {"min_age": 70, "weight": 1.5}, "second": second}},
             "utilisation": {"drugs": {"in": "rx", "count": "codes"}},
@@ -177,17 +190,32 @@ def _claims():
             "subgroups": ["age_group"],
             "follow_up": {"design": "as_treated", "grace_days": 2000, "stockpile": True},
         },
-        "outcomes": given["outcomes"] | {"second": second, "death": {"death": True}},
+        "outcomes": given["outcomes"]
+        | {
+            "second": second,
+            "twice": tests | {"confirm_within_days": "all", "exclude_prior_days": 0},
+            "soon": first | {"follow_up": {"design": "fixed", "days": 900, "start_day": 30}},
+            "death": {"death": True},
+        },
         "dimensions": {
             "dx": {"from": "claims.dx", "date": "event_date", "truncate": 3, "lookback_days": "all"},
             "rx": {"from": "claims.rx", "date": "event_date", "days_supply": "days_supply"},
             "px": {"from": "claims.px", "date": "event_date", "candidates": False},
+            "lab": {
+                "from": "claims.lab",
+                "date": "event_date",
+                "value": "amount",
+                "unit": "unit",
+                "candidates": False,
+            },
         },
         "analysis": {"k": 12, "min_patients": 2, "cutoffs": "above", "drop_instruments": True},
         "risk_score": {"historical": {"last_index_date": "2006-12-31"}, "top_codes": 10, "k": 5},
         "warehouse": {"id_type": "integer"},
     }
-    return Case({name: tables[name] for name in ("patients", "enrolment", "deaths", "dx", "rx", "px")}, study)
+    return Case(
+        {name: tables[name] for name in ("patients", "enrolment", "deaths", "dx", "rx", "px", "lab")}, study
+    )
 
 
 def _cdm():

@@ -1,4 +1,6 @@
-"""What reads a server beyond one selection: a study with a risk score, and `check`."""
+"""What reads a server beyond one selection: a study with a risk score, `check`, and changed designs."""
+
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -6,7 +8,10 @@ import pytest
 import hdps_duck
 from hdps_duck.api import check
 from hdps_duck.simulation.demos import simulate_new_drug
+from hdps_duck.study.loading import load_study
+from hdps_duck.warehouse.exported_vars import design_schemas, design_variables
 from tests.engines import small
+from tests.engines.routes import by_dbt, by_scripts, consumer, dbt
 
 pytestmark = pytest.mark.engines
 
@@ -47,3 +52,35 @@ def test_check_sets_a_faulty_dimension_aside_and_counts_the_rest(database):
     assert "Did you mean 'code'" in found.problems[0]
     pd.testing.assert_frame_equal(found.attrition, expected.attrition, check_dtype=False)
     pd.testing.assert_frame_equal(found.records, expected.records, check_dtype=False)
+
+
+DESIGNS = {
+    "lag": {"cohort": {"follow_up": {"start_day": 60}}},
+    "Short look": {"dimensions": {"dx": {"lookback_days": 200}}},
+}
+
+
+@pytest.mark.parametrize(
+    ("engine", "route"),
+    [
+        *product(["duck"], ["scripts", "dbt"]),
+        *product(["postgres"], ["direct", "scripts", "dbt"]),
+        ("spark", "direct"),
+    ],
+)
+def test_changed_designs_give_on_every_route_what_they_give_in_duckdb(engine, route, request, tmp_path):
+    database = request.getfixturevalue(engine)
+    database.load("small", small.tables())
+    study = load_study(small.study(database=database.url, sensitivity=DESIGNS))
+    if route == "scripts":
+        study = by_scripts(database, study, "scripts_designs", tmp_path)
+    elif route == "dbt":
+        for name, ending in design_schemas(study).items():
+            database.grant(f"dbt_small_{ending}")
+            project = consumer(tmp_path / ending, design_variables(study, name), {"small": small.tables()})
+            dbt(project, database, "dbt_small", "build", "--exclude", "test_type:unit", "test_type:generic")
+        study = by_dbt(database, study, "small", small.tables(), tmp_path, "--exclude", "test_type:unit")
+    found = hdps_duck.run(study, report=False).estimates
+    expected = hdps_duck.run(small.study(**small.tables(), sensitivity=DESIGNS), report=False).estimates
+    assert expected.set_index("analysis").estimate[["hdps", *DESIGNS]].nunique() == 3
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9)

@@ -8,7 +8,6 @@ import pytest
 import statsmodels.api as sm
 
 from hdps_duck.covariates.in_memory import resample
-from hdps_duck.errors import NotEstimable
 from hdps_duck.methods.effects import estimate
 from hdps_duck.methods.method import adjust
 from hdps_duck.numerics.intervals import linear_scale
@@ -103,18 +102,20 @@ def test_the_bootstrap_draws_whole_clusters():
     assert thrice == pytest.approx(once)
 
 
-@pytest.mark.parametrize("method", [name for name in METHODS if name not in ("weighting", "fine_strata")])
-def test_a_method_without_a_clustered_variance_gives_no_estimate(method):
+@pytest.mark.parametrize("method", list(METHODS))
+def test_every_method_sees_that_copies_of_a_patient_add_nothing(method):
+    copies = tripled(planted(1, "continuous", 400))
+    known, naive = (
+        fit(each, adjustment=method, k=4).effects[0].std_error
+        for each in (copies, replace(copies, cluster=None))
+    )
+    assert known / naive == pytest.approx(np.sqrt(3), rel=0.2)
+
+
+def test_a_method_without_a_clustered_variance_gives_no_estimate(monkeypatch):
+    monkeypatch.setattr(type(METHODS["weighting"]), "allows_clusters", False)
     sample = replace(planted(1, count=300), cluster=np.arange(300) // 3)
-    assert {effect.status for effect in fit(sample, adjustment=method).effects} == {
-        "this adjustment has no clustered variance. Use `adjustment: weighting` or `fine_strata`"
-    }
-
-
-@pytest.mark.parametrize("method", ["matching", "strata", "regression"])
-def test_nor_do_its_sets_strata_or_terms_when_they_are_passed_on_alone(method):
-    with pytest.raises(NotEstimable, match="no clustered variance"):
-        clustered(OUTCOMES["kg"], {"adjustment": method})
+    assert all("no clustered variance" in effect.status for effect in fit(sample).effects)
 
 
 def test_an_arm_within_one_cluster_has_no_interval():

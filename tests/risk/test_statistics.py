@@ -39,7 +39,7 @@ def test_joint_strata_cross_the_quintiles_of_both_scores():
     random = np.random.default_rng(2)
     propensity, risk, treated = random.random(2000), random.random(2000), random.random(2000) < 0.5
     strata = STRATA.adjust_jointly(
-        propensity, risk, treated, Analysis(adjustment="strata", balance_on="both")
+        propensity, risk, treated, None, Analysis(adjustment="strata", balance_on="both")
     ).strata
     first, second = (score.argsort().argsort() // 400 for score in (propensity, risk))
     assert strata.tolist() == (5 * first + second).tolist()

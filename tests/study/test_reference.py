@@ -31,7 +31,7 @@ def test_each_key_of_a_block_is_in_its_section_or_in_one_that_it_links_to(sectio
 
 
 def test_the_settings_of_files_and_of_code_lists_are_described_once(sections):
-    for key in (*accepted_values(FileSettings), "filter", "in", "concept_set", "or"):
+    for key in (*accepted_values(FileSettings), "filter", "codes", "except", "concept_set", "or"):
         assert sum(key in keys_in(section) for section in sections.values()) == 1, key
 
 

@@ -37,7 +37,7 @@ def describe(sample, fits, study):
     fitted = FittedSample(sample, fits, study)
     topics = ("checks", "patients", "curves", "overlap", "balance", "overall_balance", "weights")
     declared = declared_tables(TOPICS[name] for name in topics)
-    return {name: table.per_sample(fitted) for name, table in declared.items()}
+    return {name: table.per_sample(fitted) for name, table in declared.items() if table.per_sample}
 
 
 @pytest.fixture(scope="module")

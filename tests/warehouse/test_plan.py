@@ -1,5 +1,7 @@
 """The order of a study's models and checks, which the runner and the compiled scripts share."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from hdps_duck import templates
@@ -14,8 +16,8 @@ from tests.models.inline import built, records_of, study_of
 STUDY = load_study(small.study())
 
 
-def plan_of(has_rows=None):
-    return Plan(exported_variables(STUDY) | {"is_compiled": True}, "postgres", str, {}, has_rows)
+def plan_of(data=None):
+    return Plan(exported_variables(STUDY) | {"is_compiled": True}, "postgres", str, {}, data)
 
 
 def work_of(steps):
@@ -63,7 +65,8 @@ def test_a_plan_gives_only_what_a_model_needs_and_nothing_twice():
 def test_a_check_that_can_find_nothing_is_skipped_where_the_data_can_be_seen(whole):
     checks = [step for step in whole if isinstance(step, Check)]
     conditional = {check.name for check in checks if "only_if" in check.rendered.meta}
-    run = {step.name for step in plan_of(lambda model: False).all_steps() if isinstance(step, Check)}
+    empty = SimpleNamespace(has_rows=lambda table: False)
+    run = {step.name for step in plan_of(empty).all_steps() if isinstance(step, Check)}
     assert conditional
     assert run == {check.name for check in checks} - conditional
 

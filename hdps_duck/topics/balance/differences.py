@@ -38,7 +38,7 @@ def all_candidates(fitted: FittedSample) -> pd.DataFrame | None:
 def balance_table(fitted: FittedSample) -> pd.DataFrame:
     """Each analysis is judged on the predefined covariates, the primary candidates and its own selection."""
     sample, fits, ranking = fitted.sample, fitted.fits, fitted.once(all_candidates)
-    columns, positions = _weight_columns(fitted.weights, sample.treated)
+    columns, positions = _weight_columns(fitted.weights or {"": np.ones(len(sample))}, sample.treated)
     sums = columns.sum(axis=0)
     blocks = [
         block for name in sample.predefined for block in _predefined(sample.predefined[name], columns, sums)
@@ -57,6 +57,9 @@ def balance_table(fitted: FittedSample) -> pd.DataFrame:
         in_model = _among(keys, fit.covariates) | (predefined & (fit.role != "crude"))
         part = whole.names.assign(analysis=fit.name, in_model=in_model)[LEADING]
         parts.append(part.assign(**_statistics(whole, *positions[fit.name]))[shared | in_model])
+    if not parts:  # a changed design has no crude analysis, and its own may have no weights
+        part = whole.names.assign(analysis="", in_model=False)[LEADING]
+        return part.assign(**_statistics(whole, *positions[""])).iloc[:0]
     return pd.concat(parts, ignore_index=True)
 
 

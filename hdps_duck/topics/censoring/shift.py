@@ -54,7 +54,7 @@ def censoring_shift(fitted: FittedSample, fit: Fit) -> float:
 
 
 def _shift_of_arm(patients: AdjustedPatients, arm: Bools, score: Floats) -> tuple[Floats, float]:
-    """The (n,) contrast whose product with the scores is the arm's shift, and the variance from who is lost."""
+    """The (n,) contrast whose product with the scores is the arm's shift, and the losses' variance."""
     rows, count = patients.rows, len(arm)
     own = arm[rows.patient]
     patient, end, weight = np.arange(count)[rows.patient][own], rows.end[own], patients.row_weights[own]

@@ -6,8 +6,17 @@ from typing import Any
 from hdps_duck.formats import listed, several
 from hdps_duck.names import normalised_name
 from hdps_duck.study import design
-from hdps_duck.study.code_list import CodeList, Codes, History, Lookup, ScoreItem, Utilisation
-from hdps_duck.study.cohort import Cohort
+from hdps_duck.study.code_list import (
+    CodeList,
+    Codes,
+    History,
+    Lookup,
+    Measurement,
+    ScoreItem,
+    Threshold,
+    Utilisation,
+)
+from hdps_duck.study.cohort import Cohort, FollowUp, OutcomeDefinition
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.source import Source
 from hdps_duck.study.study import Study
@@ -89,11 +98,25 @@ def _between(low: Any, high: Any, above: str, below: str) -> str:
 
 def follow_up_sentences(study: Study) -> Iterator[str]:
     """An outcome that came with its own times can only be cut short. The others are followed in SQL."""
-    plan, cohort = study.cohort.follow_up, study.cohort
+    by_plan: dict[str, dict[str, OutcomeDefinition]] = {}
+    for name, outcome in study.outcomes.items():
+        if outcome.is_followed or outcome.is_timed:
+            plan = design.follow_up_of(study, name)
+            by_plan.setdefault(plan.model_dump_json(), {})[name] = outcome
+    for outcomes in by_plan.values():
+        plan = design.follow_up_of(study, next(iter(outcomes)))
+        yield from _followed(study, plan, outcomes, f" for {listed(outcomes)}" * (len(by_plan) > 1))
+
+
+def _followed(
+    study: Study, plan: FollowUp, outcomes: dict[str, OutcomeDefinition], which: str
+) -> Iterator[str]:
+    """The sentences on some outcomes that are followed alike. `which` names them, if others differ."""
+    cohort = study.cohort
     limits = [str(cohort.study_end)] * bool(cohort.study_end) + [f"day {plan.days}"] * (plan.days is not None)
-    if limits and (timed := [name for name, outcome in study.outcomes.items() if outcome.is_timed]):
+    if limits and (timed := [name for name, outcome in outcomes.items() if outcome.is_timed]):
         yield f"The supplied follow-up for {listed(timed)} was cut at {' or at '.join(limits)}."
-    if not any(outcome.is_followed for outcome in study.outcomes.values()):
+    if not any(outcome.is_followed for outcome in outcomes.values()):
         return
     ends = ["the outcome", *["death"] * design.knows_deaths(study), "the end of observation", *limits]
     ends += ["the supplied last day"] * bool(cohort.end_date)
@@ -101,8 +124,8 @@ def follow_up_sentences(study: Study) -> Iterator[str]:
         ends += [f"the end of supply plus {several(plan.grace_days, 'day')}"]
         ends += ["a switch of treatment"] * (plan.switching == "censor")
     yield (
-        f"The index date was day 0. Follow-up, {DESIGNS[plan.design]}, ran from day {cohort.start_day} to the"
-        f" first of {listed(ends)}."
+        f"The index date was day 0. Follow-up{which}, {DESIGNS[plan.design]}, ran from day"
+        f" {cohort.start_day_of(plan)} to the first of {listed(ends)}."
     )
     if design.knows_deaths(study) and (study.omop or study.enrolment) and plan.death_after_cover_days:
         days = several(plan.death_after_cover_days, "day")
@@ -120,7 +143,10 @@ def outcome_definition(study: Study, name: str) -> dict[str, str]:
     """What the outcome was, who left its analysis for having had it, and what competed with it."""
     outcome = study.outcomes[name]
     sources = {
-        "the first record of its code list": outcome.in_,
+        "the first record of its code list": outcome.in_ and not outcome.is_confirmed,
+        f"the first confirmed record of its code list, dated at the {outcome.dated_at} of the two": (
+            outcome.is_confirmed
+        ),
         "the supplied date": outcome.event_date,
         "death": outcome.death,
         "the supplied event, with its time": outcome.is_timed,
@@ -144,7 +170,7 @@ def _prior_outcome(study: Study, name: str) -> str:
     outcome = study.outcomes[name]
     if not (outcome.in_ or outcome.event_date) or outcome.exclude_prior_days == 0:
         return "nobody"
-    last = study.cohort.start_day - 1
+    last = design.start_day_of(study, name) - 1
     if outcome.exclude_prior_days == "all":
         return f"those who had it at any time up to day {last}"
     return f"those who had it from day {-outcome.exclude_prior_days} to day {last}"
@@ -158,6 +184,11 @@ def subgroup_sentences(study: Study) -> Iterator[str]:
         yield f"A new age group began at {listed(cohort.age_groups)} years."
     if cohort.subgroups:
         yield f"The primary analysis was repeated within each level of {listed(cohort.subgroups)}."
+    if cohort.cluster:
+        yield f"Variances were clustered by {cohort.cluster}."
+    for name, category in cohort.categories.items():
+        without = f", or {category.otherwise} without one" if category.otherwise else ""
+        yield f"The level of {name} was that of the latest record{without}."
 
 
 def filter_text(table: Source, cohort: Cohort) -> str:
@@ -243,12 +274,18 @@ def exclusions(dimension: Dimension, *, is_secret: bool) -> str:
 
 def codes_text(codes: CodeList, cohort: Cohort, secret: set[str]) -> str:
     details = [" or ".join(_part_text(part, secret) for part in codes.parts() if part.in_)]
-    if isinstance(codes, Lookup) and codes.in_:
+    if isinstance(codes, Lookup) and codes.window:
+        first, last = codes.window
+        details.append(f"{'any time' if first == 'all' else f'day {first}'} to day {last}")
+    elif isinstance(codes, Lookup) and codes.in_:
         details.append(_lookback(codes.lookback_days, cohort.counts_index_day(codes.include_index_day)))
     if isinstance(codes, History) and codes.min_days > 1:
         details.append(f"on at least {codes.min_days} days")
     if isinstance(codes, Utilisation):
         details.append(f"the number of {COUNTS[codes.count]}")
+    if isinstance(codes, Measurement):
+        details += [f"the {codes.summary} value{_in_unit(codes.unit)}"]
+        details += ["among those of {:g} to {:g}".format(*codes.plausible)] if codes.plausible else []
     if isinstance(codes, ScoreItem):
         details += [f"age at least {codes.min_age}"] * (codes.min_age is not None)
         details += [f"age at most {codes.max_age}"] * (codes.max_age is not None)
@@ -269,4 +306,19 @@ def _part_text(part: Codes, secret: set[str]) -> str:
     )
     shown += f", except {listed(part.except_, MOST_CODES)}" * bool(part.except_)
     shown += ", by source concept" * (part.match == "source")
-    return f"{listed(part.in_)}: {'listed words' if secret & set(part.in_) else shown}"
+    conditions = f", with a value {_limits(part.result)}" if part.result else ""
+    if within := part.confirm_within_days:
+        gap = _between(part.confirm_after_days, None if within == "all" else within, "at least", "at most")
+        conditions += f", and a second record {gap} days later"
+    return f"{listed(part.in_)}: {'listed words' if secret & set(part.in_) else shown}{conditions}"
+
+
+def _limits(result: Threshold) -> str:
+    limits = {"of at least": result.at_least, "above": result.above}
+    limits |= {"of at most": result.at_most, "below": result.below}
+    given = (f"{words} {limit:g}" for words, limit in limits.items() if limit is not None)
+    return " and ".join(given) + _in_unit(result.unit)
+
+
+def _in_unit(spellings: list[str]) -> str:
+    return f" in {spellings[0]}" if spellings else ""

@@ -1,6 +1,6 @@
 """The section Methods, written from the settings that ran. It names no file, folder or database."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import altair as alt
@@ -8,7 +8,7 @@ import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.disclosure.names import secret_dimensions
-from hdps_duck.methods.text import methods_text
+from hdps_duck.methods.text import CENSORING_TEXT, methods_text
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text
 from hdps_duck.report.charts import BLUE, GREY, INK, ROWS, WIDTH, chart, either
@@ -20,6 +20,8 @@ from hdps_duck.study.cohort import Cohort
 from hdps_duck.study.design import candidate_dimensions, outcome_kind
 from hdps_duck.study.dimension import Dimension
 from hdps_duck.study.run_settings import Limits
+from hdps_duck.study.sensitivity import DESIGN_BLOCKS
+from hdps_duck.study.study import CENSORING_WEIGHTED, Study
 from hdps_duck.topics.checks.section import balance_rule
 from hdps_duck.topics.methods.covariate_text import k_sentence, number_sentences, selection_sentences
 from hdps_duck.topics.methods.design_text import (
@@ -63,7 +65,9 @@ def analysis(view: View) -> Iterator[Block]:
         yield Text(_empirical(view))
     kinds = {outcome_kind(view.study, name) for name in view.outcomes}
     yield Text(methods_text(settings, kinds, adjusted=view.is_adjusted))
-    yield Text(_limits(view.study.diagnostics))
+    if CENSORING_WEIGHTED not in view.study.sensitivity and len(view.rows("estimates", CENSORING_WEIGHTED)):
+        yield Text(f"As-treated estimates were repeated with censoring weights. {CENSORING_TEXT}")
+    yield Text(_limits(view.study.diagnostics) + _censoring_limit(view))
     versions = formats.listed(f"{name} {version}" for name, version in view.run["versions"].items())
     yield Text(f"Software: {versions}.")
 
@@ -100,6 +104,16 @@ def _limits(limits: Limits) -> str:
         f" minimum detectable relative risk was below {limits.max_mdrr:g}, no single weight caused more than"
         f" {100 * limits.max_weight_share:g}% of the variance and, where there were negative controls, the"
         f" expected absolute systematic error was below {limits.max_ease:g}."
+    )
+
+
+def _censoring_limit(view: View) -> str:
+    checks = view["diagnostics"]
+    if not ((checks["check"] == "censoring") & (checks["result"] != "not run")).any():
+        return ""
+    return (
+        " Losses to follow-up could shift the predicted log risk of those who remained by at most"
+        f" {view.study.diagnostics.max_censoring_shift:g} beyond chance."
     )
 
 
@@ -163,10 +177,7 @@ def windows_chart() -> Any:
 
 @part("study")
 def code_lists(view: View) -> Iterator[Block]:
-    study, secret = view.study, secret_dimensions(view.study)
-    lists = {": ".join(path): codes for path, codes in study.cohort.code_lists()}
-    lists |= {f"outcomes: {name}": outcome for name, outcome in study.outcomes.items() if outcome.in_}
-    rows = [(name, codes_text(codes, study.cohort, secret)) for name, codes in lists.items()]
+    study, rows = view.study, _lists(view.study, secret_dimensions(view.study))
     note = " ".join(
         f"Records of {name}: {limit}."
         for name, each in study.dimensions.items()
@@ -176,14 +187,63 @@ def code_lists(view: View) -> Iterator[Block]:
         yield Table("code lists", "Code lists", pd.DataFrame(rows, columns=["Used for", "Definition"]), note)
 
 
+def _lists(study: Study, secret: set[str]) -> list[tuple[str, str]]:
+    lists = {": ".join(path): codes for path, codes in study.cohort.code_lists()}
+    lists |= {f"outcomes: {name}": outcome for name, outcome in study.outcomes.items() if outcome.in_}
+    return [(name, codes_text(codes, study.cohort, secret)) for name, codes in lists.items()]
+
+
+@part("study")
+def changed_designs(view: View) -> Iterator[Block]:
+    """Whatever this section would say differently of a study that had the design of an analysis."""
+    if not view.designs:
+        return
+    secret = {name for study in (view.study, *view.designs.values()) for name in secret_dimensions(study)}
+    primary, rows = dict.fromkeys(_statements(view.study, secret)), []
+    for name, design in view.designs.items():
+        own = dict.fromkeys(_statements(design, secret))
+        added = " ".join(text for text in own if text not in primary)
+        dropped = " ".join(text for text in primary if text not in own)
+        rows.append((name, added or wording.NOTHING, dropped or wording.NOTHING))
+    cells = pd.DataFrame(rows, columns=["Analysis", "Its design", "In place of"])
+    note = "Each has its own cohort, selection of covariates and score."
+    yield Table("designs", "Sensitivity analyses that change the design", cells, note, page_size=20)
+
+
+def _statements(study: Study, secret: set[str]) -> Iterator[str]:
+    for sentences in (data_sentences, entry_sentences, follow_up_sentences, subgroup_sentences):
+        yield from sentences(study)
+    yield from (f"The covariates included {name}." for name in study.cohort.covariates)
+    rows = [outcome_definition(study, name) for name in study.outcomes]
+    rows += [
+        _described(name, each, study.cohort, is_secret=name in secret)
+        for name, each in candidate_dimensions(study).items()
+    ]
+    for (_, name), *cells in (row.items() for row in rows):
+        yield from (f"{heading} ({name}): {text}." for heading, text in cells)
+    yield from (f"Code list ({name}): {text}." for name, text in _lists(study, secret))
+
+
+def _changed_keys(changes: Mapping[str, Any], at: str = "") -> Iterator[str]:
+    """The places of some changes of design. Their values are left out, as they may be files or ids."""
+    for key, value in changes.items():
+        if isinstance(value, dict) and value and key not in ("from", "filter"):
+            yield from _changed_keys(value, f"{at}{key}.")
+        else:
+            yield f"{at}{key}"
+
+
 @part("study")
 def changed_defaults(view: View) -> Iterator[Block]:
     listed = {wording.analysis_name(view.answer): changed_settings(Analysis(), view.study.analysis)}
     listed |= view.sensitivity_changes
-    rows = [
-        (name, "; ".join(f"{key}: {setting_text(value)}" for key, value in changed.items()) or "no change")
-        for name, changed in listed.items()
-    ]
+    rows = []
+    for name, changed in listed.items():
+        texts = [f"{key}: {setting_text(value)}" for key, value in changed.items()]
+        if entry := view.study.sensitivity.get(name):
+            blocks = {key: block for key in DESIGN_BLOCKS if (block := getattr(entry, key))}
+            texts += filter(None, [formats.listed(_changed_keys(blocks))])
+        rows.append((name, "; ".join(texts) or "no change"))
     note = (
         "The first row lists how the primary analysis differs from the default settings. Each other row lists"
         " how a sensitivity analysis differs from the primary one."
@@ -217,6 +277,15 @@ def masking(view: View) -> Iterator[Block]:
 
 SECTION = Section(
     "Methods",
-    [cohort, analysis, risk_score_methods, dimensions, code_lists, changed_defaults, masking],
+    [
+        cohort,
+        analysis,
+        risk_score_methods,
+        dimensions,
+        code_lists,
+        changed_defaults,
+        changed_designs,
+        masking,
+    ],
     last=True,
 )

@@ -46,7 +46,7 @@ def rate_table(fitted: FittedSample) -> pd.DataFrame | None:
 
 
 def _rows(patients: AdjustedPatients, names: list[str], is_crude: bool) -> Iterator[dict]:
-    """The counts and person-years are unweighted. Only crude rates without clusters take events as Poisson."""
+    """Counts and person-years are unweighted. Only crude rates without clusters take events as Poisson."""
     is_poisson = is_crude and patients.cluster is None
     rates = [_rate(patients, arm, is_poisson=is_poisson) for arm in patients.arms.values()]
     years = (patients.time - patients.outcome.lag) / DAYS_A_YEAR

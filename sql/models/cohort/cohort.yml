@@ -307,6 +307,20 @@ models:
       - name: last_day
         description: The last day of follow-up, in days after the index date.
 
+  - name: hdps_traits
+    description: >-
+      The columns of hdps_entry_facts that predefined covariates read. Grain: one row for each possible entry.
+    data_tests:
+      - hdps_key: {arguments: {columns: [start_key]}}
+    columns:
+      - {name: start_key, description: "{{ doc('hdps_start_key') }}"}
+      - {name: index_date, description: "{{ doc('hdps_index_date') }}"}
+      - name: age
+        description: Completed years on the index date. This and the next three columns need `patients` or `omop`.
+      - {name: sex, description: "{{ doc('hdps_sex') }}"}
+      - {name: race, description: "{{ doc('hdps_race') }}"}
+      - {name: ethnicity, description: "{{ doc('hdps_ethnicity') }}"}
+
   - name: hdps_eligibility
     description: >-
       The possible entry that stands for each patient, and how far it gets through the rules. Grain: one row

@@ -32,7 +32,7 @@ from {{ ref('hdps_cohort') }} as cohort
     ) as given on cohort.patient_id = given.hdps_patient_id
 {% endif %}
 {% if is_screened %}
-    inner join {{ ref('hdps_entry_facts') }} as facts on cohort.start_key = facts.start_key
+    inner join {{ ref('hdps_traits') }} as facts on cohort.start_key = facts.start_key
     {{ hdps_join_flags(hdps_code_lists(['histories', 'scores'])) }}
 {% endif %}
 {% if counts %}

@@ -9,6 +9,11 @@ cohort:
     cancer: {in: dx, codes: ["14*"]}
   histories:
     diabetes: {in: conditions, codes: [1]}
+    raised: {in: lab, codes: [a], result: {above: 7}, confirm_within_days: 90, window: [-365, -31]}
+  measurements:
+    pressure: {in: lab, codes: [b], plausible: [60, 260]}
+  categories:
+    smoking: {in: dx, levels: {current: {codes: [c]}, never: {codes: [d]}}}
   utilisation:
     visit_days: {in: dx, count: days}
   follow_up: {design: as_treated}
@@ -17,11 +22,12 @@ cohort:
     B: {in: drugs, codes: [3]}
 outcomes:
   dementia: {in: dx, codes: ["290*"]}
+  fall: {in: dx, codes: ["E88*"], follow_up: {design: fixed, days: 90, start_day: 7}}
 dimensions:
   conditions: {visit: split}
   dx: {from: dx, date: day, coding: icd, system: revision, truncate: 3, ever: true, intensity: true}
   rx: {from: rx, date: day, exclude: ["C*"], exclude_groups: [A], map: {from: groups}, labels: {from: names}}
-  lab: {from: lab, date: day, result: {value: result, quantiles: 4}}
+  lab: {from: lab, date: day, result: {value: result, unit: unit, quantiles: 4}}
   notes: {from: notes, text: note, date: none, unread_date: day}
 risk_score: {}
 
