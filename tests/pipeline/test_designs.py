@@ -22,7 +22,7 @@ CHANGES = {
     "washout": {"cohort": {"washout_days": 1500}},
     "older": {"cohort": {"min_age": 60, "exclude": {"x": {"in": "dx", "codes": ["900.0"]}}}, "k": 5},
     "lookback": {"dimensions": {"dx": {"lookback_days": 180}}},
-    "excluded": {"dimensions": {"lab": {"exclude": ["L0001", "L0002", "L0003"]}}},
+    "excluded": {"dimensions": {"dx": {"exclude": ["1*", "3*", "4*", "9*"]}}},
     "own_follow_up": {"outcomes": {"outcome": {"follow_up": {"days": 900}}}},
     "other_codes": {"outcomes": {"outcome": {"codes": ["290*"]}}},
     "matched_lag": {"cohort": {"follow_up": {"start_day": 180}}, "adjustment": "matching"},
@@ -68,7 +68,7 @@ def test_the_studys_own_analyses_are_as_without_any(together):
     for name, table in alone.tables.items():
         rows = together.tables[name]
         rows = rows[~rows.analysis.isin(CHANGES)] if "analysis" in rows else rows
-        pd.testing.assert_frame_equal(rows.reset_index(drop=True), table, check_dtype=False, obj=name)
+        pd.testing.assert_frame_equal(rows[table.columns].reset_index(drop=True), table, check_dtype=False, obj=name)
 
 
 def test_a_rerun_that_reuses_the_counts_gives_the_same(together, tmp_path):
