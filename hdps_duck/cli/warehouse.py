@@ -44,9 +44,12 @@ def dbt_vars(
     ] = None,
 ) -> None:
     """Print the study as vars for the dbt package."""
+    from hdps_duck.errors import InputError
     from hdps_duck.study.saving import yaml_for_dbt
     from hdps_duck.warehouse.exported_vars import dbt_variables, design_variables
 
+    if project and sensitivity is not None:
+        raise InputError("--sensitivity gives vars for `dbt build --vars`, so leave out --project.")
     loaded = hdps_duck.load_study(study)
     if sensitivity is None:
         given = dbt_variables(loaded, by_name=by_name)

@@ -24,7 +24,17 @@ from hdps_duck.results.result import PatientKey, Result
 from hdps_duck.study.study import Study
 
 FORMAT_VERSION = 2
-PACKAGES = ("hdps-duck", "duckdb", "numpy", "pandas", "pyarrow", "scipy", "scikit-learn", "statsmodels")
+PACKAGES = (
+    "hdps-duck",
+    "duckdb",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scipy",
+    "scikit-learn",
+    "statsmodels",
+    "lifelines",
+)
 
 MATRIX_FORMATS = ("parquet", "csv", "dta")
 

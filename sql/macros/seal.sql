@@ -80,6 +80,13 @@
 {% macro hdps_drop_seal() -%}
     {%- do hdps_refuse_unknown_keys() -%}
     {%- set found = hdps_dbt_nodes() if execute else {} -%}
+    {%- set design = var('hdps_design', none) -%}
+    {%- if design and found.get('seal') and not found.seal.schema.lower().endswith(design) -%}
+        {%- do exceptions.raise_compiler_error(
+            "This changed design would replace the study's own tables in " ~ found.seal.schema ~ ". Pass its vars with "
+            ~ "--vars, and let any +schema that you set for the package end in var('hdps_design')."
+        ) -%}
+    {%- endif -%}
     {%- if found.get('seal') and found.models | select('in', selected_resources) | list -%}
         drop table if exists {{ found.seal }}
     {%- endif -%}

@@ -1,5 +1,6 @@
 """What reads a server beyond one selection: a study with a risk score, `check`, and changed designs."""
 
+import json
 from itertools import product
 
 import pandas as pd
@@ -8,10 +9,10 @@ import pytest
 import hdps_duck
 from hdps_duck.api import check
 from hdps_duck.simulation.demos import simulate_new_drug
-from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.exported_vars import design_schemas, design_variables
 from tests.engines import small
 from tests.engines.routes import by_dbt, by_scripts, consumer, dbt
+from tests.engines.studies import case
 
 pytestmark = pytest.mark.engines
 
@@ -55,32 +56,49 @@ def test_check_sets_a_faulty_dimension_aside_and_counts_the_rest(database):
 
 
 DESIGNS = {
-    "lag": {"cohort": {"follow_up": {"start_day": 60}}},
+    "lag": {"cohort": {"follow_up": {"start_day": 400}}},
     "Short look": {"dimensions": {"dx": {"lookback_days": 200}}},
 }
+DESIGN_ROUTES = [
+    *product(["duck", "postgres"], ["scripts", "dbt"]),
+    ("postgres", "direct"),
+    ("spark", "direct"),
+]
 
 
-@pytest.mark.parametrize(
-    ("engine", "route"),
-    [
-        *product(["duck"], ["scripts", "dbt"]),
-        *product(["postgres"], ["direct", "scripts", "dbt"]),
-        ("spark", "direct"),
-    ],
-)
-def test_changed_designs_give_on_every_route_what_they_give_in_duckdb(engine, route, request, tmp_path):
-    database = request.getfixturevalue(engine)
-    database.load("small", small.tables())
-    study = load_study(small.study(database=database.url, sensitivity=DESIGNS))
+def with_designs(database):
+    given = case("claims").study
+    return database.study(
+        "claims",
+        cohort={key: given["cohort"][key] for key in ("arms", "comparator")}
+        | {"targets": ["B"], "study_end": "2018-12-01"},
+        outcomes={"outcome": given["outcomes"]["outcome"]},
+        dimensions={name: given["dimensions"][name] for name in ("dx", "rx")},
+        risk_score=None,
+        sensitivity=DESIGNS,
+    )
+
+
+@pytest.mark.parametrize(("engine", "route"), DESIGN_ROUTES)
+def test_changed_designs_give_on_every_route_what_they_give_in_duckdb(engine, route, duck, request, tmp_path):
+    database, tables = request.getfixturevalue(engine), case("claims").tables
+    study = with_designs(database)
     if route == "scripts":
         study = by_scripts(database, study, "scripts_designs", tmp_path)
     elif route == "dbt":
+        options = ["--exclude", "test_type:unit", "test_type:generic"]
+        study = by_dbt(database, study, "claims", tables, tmp_path, *options)
         for name, ending in design_schemas(study).items():
-            database.grant(f"dbt_small_{ending}")
-            project = consumer(tmp_path / ending, design_variables(study, name), {"small": small.tables()})
-            dbt(project, database, "dbt_small", "build", "--exclude", "test_type:unit", "test_type:generic")
-        study = by_dbt(database, study, "small", small.tables(), tmp_path, "--exclude", "test_type:unit")
-    found = hdps_duck.run(study, report=False).estimates
-    expected = hdps_duck.run(small.study(**small.tables(), sensitivity=DESIGNS), report=False).estimates
+            database.grant(f"dbt_claims_{ending}")
+            variables = ["--vars", json.dumps(design_variables(study, name))]
+            dbt(tmp_path / "project", database, "dbt_claims", "build", *variables, *options)
+    found, expected = (hdps_duck.run(each, report=False).estimates for each in (study, with_designs(duck)))
     assert expected.set_index("analysis").estimate[["hdps", *DESIGNS]].nunique() == 3
     pd.testing.assert_frame_equal(found, expected, check_dtype=False, rtol=1e-9)
+
+
+def test_dbt_will_not_build_a_changed_design_over_the_studys_own_tables(duck, tmp_path):
+    variables = design_variables(with_designs(duck), "lag")
+    project = consumer(tmp_path, variables, {"claims": case("claims").tables})
+    with pytest.raises(AssertionError, match="would replace the study's own tables"):
+        dbt(project, duck, "dbt_guarded", "build")

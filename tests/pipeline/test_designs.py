@@ -68,7 +68,9 @@ def test_the_studys_own_analyses_are_as_without_any(together):
     for name, table in alone.tables.items():
         rows = together.tables[name]
         rows = rows[~rows.analysis.isin(CHANGES)] if "analysis" in rows else rows
-        pd.testing.assert_frame_equal(rows[table.columns].reset_index(drop=True), table, check_dtype=False, obj=name)
+        pd.testing.assert_frame_equal(
+            rows[table.columns].reset_index(drop=True), table, check_dtype=False, obj=name
+        )
 
 
 def test_a_rerun_that_reuses_the_counts_gives_the_same(together, tmp_path):

@@ -78,3 +78,9 @@ def test_the_window_applies_to_every_condition():
 def test_a_score_that_cannot_be_made_says_why(coding, scores, message):
     with pytest.raises(InputError, match=message):
         load_study(study([], coding, scores))
+
+
+@pytest.mark.parametrize(("code", "notes"), [("410", 0), ("999", 1)])
+def test_rare_conditions_get_no_note_unless_nobody_has_any(code, notes, caplog):
+    read(study([(1, code, -10)], "icd9", {"charlson": {"in": "dx"}}), predefined_of)
+    assert sum("scores.charlson" in message for message in caplog.messages) == notes

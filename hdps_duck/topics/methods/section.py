@@ -214,7 +214,7 @@ def _statements(study: Study, secret: set[str]) -> Iterator[str]:
     for sentences in (data_sentences, entry_sentences, follow_up_sentences, subgroup_sentences):
         yield from sentences(study)
     yield from (f"The covariates included {name}." for name in study.cohort.covariates)
-    rows = [outcome_definition(study, name) for name in study.outcomes]
+    rows = [outcome_definition(study, name) for name in study.outcomes_of_interest]
     rows += [
         _described(name, each, study.cohort, is_secret=name in secret)
         for name, each in candidate_dimensions(study).items()
