@@ -14,8 +14,9 @@ flags:
 models:
   hdps_duck:
     +materialized: table
-    # `dbt-vars --sensitivity` sets this var, so that a changed design is built beside the study's own.
-    +schema: "{{ var('hdps_design', none) | as_native }}"
+    # `dbt-vars --sensitivity` sets this var, so that a changed design is built beside the study's own. dbt passes
+    # --vars to the root project's file alone, so a project that installs this package repeats the line.
+    +schema: "{{ var('hdps_design', none) }}"
     +pre-hook: "{{ hdps_duck.hdps_before_model() }}"
     +post-hook: "{{ hdps_duck.hdps_after_table(this) if model.config.materialized == 'table' else '' }}"
 

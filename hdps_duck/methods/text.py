@@ -23,11 +23,10 @@ UNTIMED_OUTCOMES = {
     ),
 }
 CENSORING_TEXT = (
-    "Stabilised inverse probability of censoring weights came from a pooled logistic model of loss "
-    "to follow-up in "
-    "each arm, on the predefined covariates and the candidates that predicted the outcome, "
-    "over up to 20 periods. "
-    "Death and the planned end of follow-up were no losses. Intervals took these weights as known."
+    "Stabilised inverse probability of censoring weights came from a pooled logistic model of loss to "
+    "follow-up in each arm, on the predefined covariates and the candidates that predicted the outcome, "
+    "over up to 20 periods. Death and the planned end of follow-up were no losses. Intervals took these "
+    "weights as known."
 )
 
 _make_learner = on_first_use("hdps_duck.methods.learners.learner:make_learner")

@@ -210,9 +210,8 @@ class AdjustmentSettings(Settings):
     )
     stratify_by: OneOrMore[str] = Field(
         [],
-        description="Columns, such as site, whose levels each have their own baseline hazard "
-        "in the Cox model. "
-        "With matching, `matched_set` stands for the sets.",
+        description="Columns, such as site, whose levels each have their own baseline hazard in the Cox "
+        "model. With matching, `matched_set` stands for the sets.",
     )
     censoring_weights: Literal["auto"] | bool = Field(
         "auto",

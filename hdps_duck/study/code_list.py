@@ -51,18 +51,16 @@ class ListFile(Source):
 
     column: OrNone[str] = Field(
         None,
-        description="The column of codes. By default the one named as the dimension's, or `code`, "
-        "or the only one "
-        "with a name such as `CTV3ID`, `medcode` or `icd10`.",
+        description="The column of codes. By default the one named as the dimension's, or `code`, or the "
+        "only one with a name such as `CTV3ID`, `medcode` or `icd10`.",
     )
     system: OrNone[str] = Field(
         None, description="The column of coding systems, for a dimension with `system`."
     )
     category: OrNone[str] = Field(
         None,
-        description="A column by whose values the list is split: into the entries NAME_VALUE, "
-        "or into arms or levels "
-        "that have the values as their names.",
+        description="A column by whose values the list is split: into the entries NAME_VALUE, or into arms "
+        "or levels that have the values as their names.",
     )
     prefixes: bool = Field(False, description="Let every code match the longer codes that start with it too.")
 
@@ -279,9 +277,8 @@ class ReadyScore(Window):
     )
     weights: OrNone[Literal["charlson", "quan", "van_walraven", "count"]] = Field(
         None,
-        description="By default Charlson's own (1987), or for Elixhauser's index those of van "
-        "Walraven (2009). "
-        "`quan` are Charlson's as revised in 2011, and `count` gives 1 to each condition.",
+        description="By default Charlson's own (1987), or for Elixhauser's index those of van Walraven "
+        "(2009). `quan` are Charlson's as revised in 2011, and `count` gives 1 to each condition.",
     )
     min_days: PositiveInt = Field(1, le=100_000, description="A condition needs records on so many days.")
 

@@ -56,9 +56,8 @@ def score_items(score: ReadyScore, name: str, dimensions: Mapping[str, Mapping[s
 def _revisions(name: str, dimension: Mapping[str, Any]) -> dict[str, str]:
     if "from" not in dimension:
         raise InputError(
-            f"{name!r} is no dimension with a table of its own in `from`. "
-            "A ready score reads ICD codes, so in a "
-            "CDM add a dimension that reads `condition_source_value` from the table of conditions."
+            f"{name!r} is no dimension with a table of its own in `from`. A ready score reads ICD codes, so "
+            "in a CDM add a dimension that reads `condition_source_value` from the table of conditions."
         )
     if (coding := as_choice(str(dimension.get("coding")))) not in _REVISIONS:
         raise InputError(

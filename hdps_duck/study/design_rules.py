@@ -261,10 +261,9 @@ def _windows_after_entry(study: StudyDesign) -> Iterator[Problem]:
             if early or not all(outcome.is_followed for outcome in study.outcomes.values()):
                 yield Problem(
                     (*at, "window"),
-                    f"it ends on day {last}, during follow-up, which would bias the estimate. "
-                    "Days before the "
-                    "index date are negative, as in [-365, -31]. "
-                    f"Or set `follow_up.start_day` to {last + 1}.",
+                    f"it ends on day {last}, during follow-up, which would bias the estimate. Days before "
+                    "the index date are negative, as in [-365, -31]. Or set `follow_up.start_day` to "
+                    f"{last + 1}.",
                 )
 
 

@@ -156,9 +156,8 @@ class Limits(Settings):
     )
     max_censoring_shift: PositiveFloat = Field(
         0.05,
-        description="Losses to follow-up may shift the predicted risk of those who remain, "
-        "in an arm or between "
-        "the arms, by at most this much beyond chance. It is on the scale of the log ratio.",
+        description="Losses to follow-up may shift the predicted risk of those who remain, in an arm or "
+        "between the arms, by at most this much beyond chance. It is on the scale of the log ratio.",
     )
 
 

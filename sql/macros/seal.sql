@@ -84,7 +84,7 @@
     {%- if design and found.get('seal') and not found.seal.schema.lower().endswith(design) -%}
         {%- do exceptions.raise_compiler_error(
             "This changed design would replace the study's own tables in " ~ found.seal.schema ~ ". Pass its vars with "
-            ~ "--vars, and let any +schema that you set for the package end in var('hdps_design')."
+            ~ "--vars, and in your dbt_project.yml give the models of hdps_duck a +schema that ends in var('hdps_design')."
         ) -%}
     {%- endif -%}
     {%- if found.get('seal') and found.models | select('in', selected_resources) | list -%}

@@ -57,7 +57,8 @@ def dbt(project, database, schema, *arguments, profile="consumer"):
 
 def by_dbt(database, study, name, tables, folder, *options):
     database.grant(schema := f"dbt_{name}")
-    project = consumer(folder / "project", dbt_variables(study), {name: tables})
+    models = {"hdps_duck": {"+schema": "{{ var('hdps_design', none) }}"}}
+    project = consumer(folder / "project", dbt_variables(study), {name: tables}, models=models)
     statuses = dbt(project, database, schema, "build", *options)
     assert set(statuses.values()) <= {"success", "pass", "warn"}, statuses
     return built_in(study, schema)

@@ -26,8 +26,7 @@ def reasons(view: View) -> Iterator[Block]:
         cells = cells.iloc[:, 1:]
     note = (
         "Patients (%), before adjustment. Losses to follow-up are the end of observation, a switch, "
-        "discontinuation,"
-        " and censoring in a supplied time. Observation that lasts as long as anyone's has "
+        "discontinuation, and censoring in a supplied time. Observation that lasts as long as anyone's has "
         "ended with the study."
     ) + f" A reason is left out if it has under {view.least_shown} patients in each arm." * view.rounded
     yield Table(
@@ -45,10 +44,9 @@ def weights(view: View) -> Iterator[Block]:
         "99th percentile": lambda row: wording.digits(row.p99, 2),
     }
     note = (
-        "Stabilised weights, over every patient's periods of follow-up. "
-        "A mean well below 1 shows that some kind of"
-        " patient is nearly always lost, so that nobody remains to stand in: "
-        "prefer risks at an earlier horizon."
+        "Stabilised weights, over every patient's periods of follow-up. A mean well below 1 shows that "
+        "some kind of patient is nearly always lost, so that nobody remains to stand in: prefer risks at "
+        "an earlier horizon."
     )
     yield Table(
         "censoring weights",

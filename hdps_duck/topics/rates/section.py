@@ -20,10 +20,10 @@ def rates(view: View) -> Iterator[Block]:
         heading = row.arm if row.measure == "rate" else wording.measure_name(row.measure)
         lines.setdefault(row.analysis, {"Analysis": analysis_of(row)})[heading] = _text(row)
     note = (
-        "Events for 1,000 person-years, with 95% intervals. Adjusted rates are weighted events over weighted"
-        " person-years, with a robust variance. A rate averages over follow-up, "
-        "so a ratio of rates differs from the"
-        " hazard ratio where risk changes with time and the arms are not followed equally long."
+        "Events for 1,000 person-years, with 95% intervals. Adjusted rates are weighted events over "
+        "weighted person-years, with a robust variance. A rate averages over follow-up, so a ratio of "
+        "rates differs from the hazard ratio where risk changes with time and the arms are not followed "
+        "equally long."
     )
     title = f"Incidence rates of {view.outcome}, {view.versus}"
     yield Table("rates", title, pd.DataFrame(lines.values()), note, page_size=20)
