@@ -3,7 +3,8 @@
 -- A supplied time that reaches as far into the calendar as anyone's has ended with the study.
 {% set outcome = hdps_outcome_settings()[var('outcome')] %}
 {% set key, last_day = hdps_follow_up_key(var('outcome')), hdps_follow_up_settings(outcome.follow_up).days %}
-{% set days = 'coalesce(outcomes.follow_up_days, ' ~ (hdps_cast('ends.last_day', 'double') if key else 'follow_up.follow_up_days') ~ ')' %}
+{% set whole = hdps_cast('ends.last_day', 'double') if key else 'follow_up.follow_up_days' %}
+{% set days = 'coalesce(outcomes.follow_up_days, ' ~ whole ~ ')' %}
 {% set calendar_day = hdps_day_number('cohort.index_date') ~ ' + ' ~ days %}
 
 select

@@ -2,8 +2,11 @@
 -- A long score, such as Charlson's, has rare conditions, so it gets a note only if nobody has any.
 {% set lists = hdps_code_lists(['include', 'exclude', 'histories', 'scores', 'outcomes']) %}
 {% set scores = hdps_code_lists(['scores']) | groupby('part_of') %}
-{% set long_scores = [] %}
-{% for name, items in scores if items | length > 10 %}{% do long_scores.append((name, items)) %}{% endfor %}
+{% set long_scores, conditions = [], [] %}
+{% for name, items in scores if items | length > 10 %}
+    {% do long_scores.append((name, items)) %}
+    {% do conditions.extend(items) %}
+{% endfor %}
 {{ config(enabled=lists | length > 0, severity='warn', meta={'after': 'hdps_list_hits'}) }}
 
 with found as (
@@ -24,7 +27,7 @@ from ({{ hdps_list_rows(lists) }}) as lists
 left join found on lists.list_key = found.list_key
 where
     found.undated > 0
-    or (found.list_key is null{% for _, items in long_scores %} and lists.list_key not in ({{ hdps_list_keys(items) }}){% endfor %})
+    or (found.list_key is null {{ 'and lists.list_key not in (' ~ hdps_list_keys(conditions) ~ ')' if conditions }})
 {% for name, items in long_scores %}
     union all
     select

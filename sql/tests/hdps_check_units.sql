@@ -28,6 +28,12 @@ select
     ) }} as problem
 from units
 inner join ({{ hdps_list_rows(lists) }}) as lists on units.list_key = lists.list_key
-where units.unit_name != '' and ({% for rule in unsaid %}{{ ' or ' if not loop.first }}{{ hdps_is_of_rule(rule, 'units') }}{% endfor %})
+where
+    units.unit_name != ''
+    and (
+        {% for rule in unsaid %}
+            {{ 'or' if not loop.first }} {{ hdps_is_of_rule(rule, 'units') }}
+        {% endfor %}
+    )
 group by lists.study_key, units.rule_key
 having count(*) > 1

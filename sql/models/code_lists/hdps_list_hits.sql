@@ -23,17 +23,20 @@ with dated as (
 
 hits as (
     select
-        list_key,
-        start_key,
-        last_day,
-        event_day
+        dated.list_key,
+        dated.start_key,
+        dated.last_day,
+        dated.event_day
     from dated
     where
-        event_day is null
+        dated.event_day is null
         or (
-            event_day >= first_day and (event_day <= last_day or list_key in ({{ outcomes }}))
+            dated.event_day >= dated.first_day and (dated.event_day <= dated.last_day or dated.list_key in ({{ outcomes }}))
             {% for rule in confirming %}
-                and (not {{ hdps_is_of_rule(rule, 'dated') }} or (event_day <= last_day and list_key in ({{ outcomes }})))
+                and (
+                    not {{ hdps_is_of_rule(rule, 'dated') }}
+                    or (dated.event_day <= dated.last_day and dated.list_key in ({{ outcomes }}))
+                )
             {% endfor %}
         )
     {% if confirming %}

@@ -97,7 +97,9 @@ inner join sizes on unfiltered.arm = sizes.arm
 {% set own_rules = [] %}
 {% for follow_up in hdps_follow_ups() if hdps_follow_ups() | length > 1 %}
     {% set step = hdps_follow_up_steps(follow_up, 'last_day') | map(attribute='name') | list | last | default(none) %}
-    {% for name in follow_up.outcomes if step %}{% do own_rules.append((name, step ~ ', for this outcome', follow_up.key)) %}{% endfor %}
+    {% for name in follow_up.outcomes if step %}
+        {% do own_rules.append((name, step ~ ', for this outcome', follow_up.key)) %}
+    {% endfor %}
 {% endfor %}
 {% if own_rules %}
     union all

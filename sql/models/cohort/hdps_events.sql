@@ -13,7 +13,9 @@ with dated as (
         union all
         select
             case list_key
-                {% for list in lists %}when {{ list.key }} then {{ hdps_literal(list.name) }} {% endfor %}
+                {% for list in lists %}
+                    when {{ list.key }} then {{ hdps_literal(list.name) }}
+                {% endfor %}
             end as outcome,
             start_key,
             case when list_key in ({{ hdps_list_keys(keeping) }}) then 0 when days_before > 0 then 1 else 0 end as is_prior,
@@ -21,29 +23,28 @@ with dated as (
         from {{ ref('hdps_list_hits') }}
         where list_key in ({{ hdps_list_keys(lists) }})
     {% endif %}
-    {% for name, outcome in hdps_outcome_settings().items() %}
-        {% if outcome.event_date %}
-            {% set day = hdps_outcome_names()[outcome.event_date] %}
-            union all
-            select
-                {{ hdps_literal(name) }} as outcome,
-                cohort.start_key,
-                case when {{ day }} < {{ hdps_follow_up_settings(outcome.follow_up).start_day | int }} then 1 else 0 end as is_prior,
-                {{ hdps_cast(day, 'integer') }} as event_day
-            from {{ ref('hdps_cohort') }} as cohort
-            inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
-            where {{ day }} is not null
-        {% endif %}
-        {% if outcome.death %}
-            union all
-            select
-                {{ hdps_literal(name) }} as outcome,
-                start_key,
-                0 as is_prior,
-                death_day as event_day
-            from {{ ref('hdps_entry_facts') }}
-            where death_day is not null
-        {% endif %}
+    {% for name, outcome in hdps_outcome_settings().items() if outcome.event_date %}
+        {% set day = hdps_outcome_names()[outcome.event_date] %}
+        {% set start_day = hdps_follow_up_settings(outcome.follow_up).start_day | int %}
+        union all
+        select
+            {{ hdps_literal(name) }} as outcome,
+            cohort.start_key,
+            case when {{ day }} < {{ start_day }} then 1 else 0 end as is_prior,
+            {{ hdps_cast(day, 'integer') }} as event_day
+        from {{ ref('hdps_cohort') }} as cohort
+        inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
+        where {{ day }} is not null
+    {% endfor %}
+    {% for name, outcome in hdps_outcome_settings().items() if outcome.death %}
+        union all
+        select
+            {{ hdps_literal(name) }} as outcome,
+            start_key,
+            0 as is_prior,
+            death_day as event_day
+        from {{ ref('hdps_entry_facts') }}
+        where death_day is not null
     {% endfor %}
 ),
 

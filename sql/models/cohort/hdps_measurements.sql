@@ -21,7 +21,8 @@ with dated as (
                 {{ 'or' if not loop.first }} (
                     listed.list_key = {{ list.key }} and {{ hdps_is_in_unit(list.unit, 'listed') }}
                     {% if list.plausible %}
-                        and listed.measured_value between {{ hdps_number(list.plausible[0]) }} and {{ hdps_number(list.plausible[1]) }}
+                        and listed.measured_value >= {{ hdps_number(list.plausible[0]) }}
+                        and listed.measured_value <= {{ hdps_number(list.plausible[1]) }}
                     {% endif %}
                 )
             {% endfor %}
@@ -39,9 +40,10 @@ by_day as (
         max(measured_value) as highest_value
     from (
         select
-            dated.*,
-            case when list_key in ({{ hdps_list_keys(lists | selectattr('summary', 'eq', 'latest')) }}) then event_day else 0 end
-                as summed_day
+            *,
+            case
+                when list_key in ({{ hdps_list_keys(lists | selectattr('summary', 'eq', 'latest')) }}) then event_day else 0
+            end as summed_day
         from dated
         where event_day between first_day and last_day
     ) as in_window
@@ -50,7 +52,7 @@ by_day as (
 
 ordered as (
     select
-        by_day.*,
+        *,
         row_number() over (partition by list_key, start_key order by summed_day desc) as place
     from by_day
 )

@@ -47,7 +47,7 @@ summed as (
 -- With a stockpile, the first day without supply is later by what early refills have left over.
 stocked as (
     select
-        summed.*,
+        *,
         {% if hdps_as_treated() | selectattr('stockpile') | list %}
             supplied_so_far + max(fill_day + supply_days - supplied_so_far) {{ so_far }} as stock_empty_on
         {% else %}

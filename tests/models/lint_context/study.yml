@@ -9,9 +9,9 @@ cohort:
     cancer: {in: dx, codes: ["14*"]}
   histories:
     diabetes: {in: conditions, codes: [1]}
-    raised: {in: lab, codes: [a], result: {above: 7}, confirm_within_days: 90, window: [-365, -31]}
+    raised: {in: dx, codes: [a], result: {above: 7}, confirm_within_days: 90, window: [-365, -31]}
   measurements:
-    pressure: {in: lab, codes: [b], plausible: [60, 260]}
+    pressure: {in: dx, codes: [b], plausible: [60, 260]}
   categories:
     smoking: {in: dx, levels: {current: {codes: [c]}, never: {codes: [d]}}}
   utilisation:
@@ -25,7 +25,8 @@ outcomes:
   fall: {in: dx, codes: ["E88*"], follow_up: {design: fixed, days: 90, start_day: 7}}
 dimensions:
   conditions: {visit: split}
-  dx: {from: dx, date: day, coding: icd, system: revision, truncate: 3, ever: true, intensity: true}
+  dx: {from: dx, date: day, coding: icd, system: revision, truncate: 3, ever: true, intensity: true,
+    value: amount, unit: unit}
   rx: {from: rx, date: day, exclude: ["C*"], exclude_groups: [A], map: {from: groups}, labels: {from: names}}
   lab: {from: lab, date: day, result: {value: result, unit: unit, quantiles: 4}}
   notes: {from: notes, text: note, date: none, unread_date: day}
