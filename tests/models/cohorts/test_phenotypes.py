@@ -13,6 +13,7 @@ import pytest
 from hdps_duck.errors import InputError
 from hdps_duck.sample import ENDINGS
 from tests.models.cohorts import naive
+from tests.models.cohorts.cdm import cdm_of, omop_study
 from tests.models.cohorts.claims import ARMS, BLEED, building, claims_study, outcomes_of, predefined_of, table
 from tests.models.cohorts.generated import random_patients, study_of
 
@@ -261,7 +262,31 @@ def test_values_that_cannot_be_compared_stop_the_run(rows, settings, message):
         pass
 
 
+def test_a_threshold_in_a_unit_that_no_record_has_stops_the_run():
+    rule = {"in": "lab", "codes": "p", "result": {"above": 7, "unit": "mmol"}}
+    given = claims_study([(1, "T", 0)], cohort={"exclude": {"high": rule}}) | {
+        "outcomes": {"y": {"death": True}}
+    }
+    given["dimensions"]["lab"] = lab_block([(1, "p", -5, 9, "mmol/L")])
+    with pytest.raises(InputError, match=r"high: no record has the `unit`.*MMOL/L"), building(given):
+        pass
+
+
 def test_a_covariate_may_not_be_read_from_the_follow_up():
     given = claims_study(cohort={"histories": {"later": BLEED | {"window": [-30, 10]}}})
     with pytest.raises(InputError, match=r"later.*follow-up"), building(given):
         pass
+
+
+def test_a_cdm_has_its_values_and_units_already():
+    rows = [(1, 700, -9, 120, 8876), (1, 700, -3, 150, 8876), (2, 700, -3, 110, 8876)]
+    columns = {"measurement_concept_id": "int64", "measurement_date": "date", "value_as_number": "float64"}
+    cdm = cdm_of(measurement=table(rows, person_id="int64", **columns, unit_concept_id="int64"))
+    pressure = {"in": "measurements", "codes": [700]}
+    cohort = {
+        "measurements": {"mean": pressure | {"summary": "mean", "unit": 8876}},
+        "histories": {"high": pressure | {"result": {"at_least": 140}}},
+    }
+    with building(omop_study(cdm, cohort)) as warehouse:
+        found = predefined_of(warehouse)
+    assert found["mean"].dropna().to_dict() == {1: 135, 2: 110} and found.high.tolist() == [1, 0, 0, 0]
