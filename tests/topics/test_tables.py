@@ -97,8 +97,8 @@ def test_balance_matches_a_naive_calculation(case, position):
 def test_each_limit_passes_fails_or_is_not_run(case):
     *_, tables = case
     results = tables["diagnostics"].set_index(["analysis", "check"])["result"]
-    assert results["crude"].tolist() == ["fail", "not run", "pass", "not run", "pass"]
-    assert results["hdps"].tolist() == ["fail", "pass", "pass", "not run", "pass"]
+    assert results["crude"].tolist() == ["fail", "not run", "pass", "not run", "pass", "pass"]
+    assert results["hdps"].tolist() == ["fail", "pass", "pass", "not run", "pass", "pass"]
     assert set(results["stopped"]) == {"not run"}
 
 
@@ -109,7 +109,7 @@ def test_limits_are_settable(case):
         | {"diagnostics": {"max_smd": 9, "min_equipoise": 0.9, "max_mdrr": 1.1, "max_weight_share": 0.01}}
     )
     results = describe(sample, fits, study)["diagnostics"].query("analysis == 'hdps'")["result"]
-    assert results.tolist() == ["pass", "fail", "fail", "not run", "fail"]
+    assert results.tolist() == ["pass", "fail", "fail", "not run", "fail", "pass"]
 
 
 def test_positivity_names_a_covariate_of_one_arm(case):
@@ -141,4 +141,5 @@ def test_a_study_without_covariates_has_no_balance_to_check(case):
     bare, study = replace(sample, predefined=sample.predefined[[]]), Study.model_validate(STUDY)
     tables = describe(bare, fits[:1], study)
     assert tables["balance"].empty
-    assert tables["diagnostics"]["result"].tolist() == ["not run", "not run", "pass", "not run", "pass"]
+    results = tables["diagnostics"]["result"].tolist()
+    assert results == ["not run", "not run", "pass", "not run", "pass", "not run"]
