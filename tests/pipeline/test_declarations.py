@@ -31,7 +31,10 @@ def results():
     study["cohort"] = study["cohort"].as_given() | {"subgroups": ["female"]}
     study |= {
         "analysis": {"k": 5, "horizons": [1000], "truncate_percentile": 99},
-        "sensitivity": {"forest": {"adjustment": "x_learner", "truncate_percentile": None}},
+        "sensitivity": {
+            "forest": {"adjustment": "x_learner", "truncate_percentile": None},
+            "short": {"dimensions": {"dx": {"lookback_days": 90}}, "censoring_weights": True},
+        },
         "imputation": {"imputations": 2},
         "bias_analysis": {
             "smoking": {

@@ -127,7 +127,7 @@ def test_nothing_is_reused_with_a_model_of_the_users(run, tmp_path):
 def test_a_rerun_stages_the_inputs_only_once_it_is_asked_for_a_view_of_them(run, tmp_path, monkeypatch):
     run()
     stagings, stage = [], DuckDB.stage
-    monkeypatch.setattr(DuckDB, "stage", lambda engine: stagings.append(1) or stage(engine))
+    monkeypatch.setattr(DuckDB, "stage", lambda *given: stagings.append(1) or stage(*given))
     with build(study_of("dx.parquet", "cohort.parquet", folder=tmp_path), tmp_path / "work") as warehouse:
         assert len(warehouse.table("hdps_code_counts")) == 3
         assert stagings == []
