@@ -104,6 +104,8 @@ def test_the_bootstrap_draws_whole_clusters():
 
 @pytest.mark.parametrize("method", list(METHODS))
 def test_every_method_sees_that_copies_of_a_patient_add_nothing(method):
+    if method in ("causal_forest", "x_learner"):
+        pytest.importorskip("econml")
     copies = tripled(planted(1, "continuous", 400))
     known, naive = (
         fit(each, adjustment=method, k=4).effects[0].std_error
