@@ -10,6 +10,7 @@ import pandas as pd
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.intervals import Effect
+from hdps_duck.registry import METHODS
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import CRUDE, PREDEFINED, PRIMARY
 
@@ -110,6 +111,12 @@ class Fit:
     @property
     def role(self) -> Role:
         return role_of(self.name)
+
+    @property
+    def rests_on_adjustment(self) -> bool:
+        """Whether it is crude, or its effects come from its weights, matched sets or strata alone."""
+        is_enough = METHODS[self.settings.adjustment].estimates_from_adjustment
+        return self.role == "crude" or (self.adjustment is not None and is_enough)
 
     def with_score(self, propensity: Propensity) -> Self:
         """This fit with its propensity model, and without the covariates that the model left out."""

@@ -35,6 +35,9 @@ _ONLY_FOR = {
 _ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
 _ONLY_BUILT = ("first_use", "combination_arm")
 
+# The settings of a cohort that hold code lists by name.
+NAMED_LISTS = ("arms", "include", "exclude", "histories", "utilisation", "measurements")
+
 
 class OutcomeFollowUp(Settings):
     """One outcome's own follow-up. What it leaves out is as in `cohort.follow_up`."""
@@ -307,7 +310,7 @@ class Cohort(Source):
 
     def code_lists(self) -> Iterator[tuple[tuple[str, ...], CodeList]]:
         """Each code list of the block, with the keys that lead to it."""
-        for block in ("arms", "include", "exclude", "histories", "utilisation", "measurements"):
+        for block in NAMED_LISTS:
             yield from (((block, name), codes) for name, codes in getattr(self, block).items())
         for score, items in self.scores.items():
             yield from ((("scores", score, name), item) for name, item in items.items())

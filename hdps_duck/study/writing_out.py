@@ -15,13 +15,13 @@ from pydantic import ValidationError
 from hdps_duck.errors import InputError
 from hdps_duck.registry import on_first_use
 from hdps_duck.study.code_list import ListFile, ReadyScore, names_a_file
+from hdps_duck.study.cohort import NAMED_LISTS
 from hdps_duck.study.comorbidity import score_items
 from hdps_duck.study.settings import Location, Problem, Problems, Settings, as_list
 
 Block = dict[str, Any]
 Model = TypeVar("Model", bound=Settings)
 
-_NAMED_LISTS = ("arms", "include", "exclude", "histories", "utilisation", "measurements")
 _NO_SPLIT = (
     "`category` splits a named entry into several, which cannot be done here. Use `filter` to pick rows."
 )
@@ -92,7 +92,7 @@ class _Writer:
         return {"negative_controls": (given if isinstance(given, dict) else {}) | {"outcomes": whole}}
 
     def _cohort(self, cohort: Block, at: Location) -> Block:
-        steps: dict[str, Callable[[Any, Location], Any]] = dict.fromkeys(_NAMED_LISTS, self._named_lists)
+        steps: dict[str, Callable[[Any, Location], Any]] = dict.fromkeys(NAMED_LISTS, self._named_lists)
         steps |= {"study_drugs": self._code_list}
         steps |= {
             "scores": partial(self._each, self._score),

@@ -15,7 +15,6 @@ from hdps_duck.fit import Fit
 from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.numerics.arrays import Bools, Floats, sum_by
 from hdps_duck.numerics.survival import Timeline
-from hdps_duck.registry import METHODS
 from hdps_duck.tables import FittedSample
 from hdps_duck.topics.balance.tables import prognostic_score
 
@@ -28,11 +27,8 @@ def censoring_shift(fitted: FittedSample, fit: Fit) -> float:
     A method that models the outcome or censoring on the covariates allows for such losses itself.
     """
     sample, outcome = fitted.sample, fitted.sample.outcome
-    is_plain = fit.role == "crude" or (
-        fit.adjustment and METHODS[fit.settings.adjustment].estimates_from_adjustment
-    )
     has_covariates = len(sample.predefined.columns) or fitted.study.has_candidates
-    if outcome.time is None or not (is_plain and has_covariates and outcome.values.any()):
+    if outcome.time is None or not (fit.rests_on_adjustment and has_covariates and outcome.values.any()):
         return math.nan
     if not (outcome.lost & (outcome.time < outcome.time[outcome.values > 0].max())).any():
         return 0.0

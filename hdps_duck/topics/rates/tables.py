@@ -11,7 +11,7 @@ from hdps_duck.errors import NotEstimable
 from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.intervals import Effect, Mean, contrast, wald
-from hdps_duck.registry import METHODS, on_first_use
+from hdps_duck.registry import on_first_use
 from hdps_duck.tables import DAYS_A_YEAR, INTERVAL, FittedSample, Table, counts, derived, private
 
 PER = 1000  # person-years
@@ -34,9 +34,7 @@ def rate_table(fitted: FittedSample) -> pd.DataFrame | None:
     if sample.outcome.kind != "survival":
         return None
     for fit in fitted.fits:
-        if fit.role == "crude" or (
-            fit.adjustment and METHODS[fit.settings.adjustment].estimates_from_adjustment
-        ):
+        if fit.rests_on_adjustment:
             patients = AdjustedPatients.of(sample.outcome, sample.treated, fit.adjustment, sample.cluster)
             rows += [
                 {"analysis": fit.name} | row
