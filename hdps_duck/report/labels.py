@@ -29,6 +29,8 @@ def labelled_tables(tables: Mapping[str, pd.DataFrame], labels: DisplayLabels) -
         known = {column: own for column, own in names.items() if own and column in table}
         if "step" in table:
             known["step"] = _steps(table, labels)
+        if "term" in table:
+            known["term"] = _terms(table["term"], labels.covariates)
         return table.assign(**{column: _renamed(table[column], own) for column, own in known.items()})
 
     return {name: labelled(table) for name, table in tables.items()} if labels.as_given() else dict(tables)
@@ -36,6 +38,16 @@ def labelled_tables(tables: Mapping[str, pd.DataFrame], labels: DisplayLabels) -
 
 def _renamed(column: pd.Series, labels: Mapping[str, str]) -> pd.Series:
     return column.mask(column.isin(labels), column.map(labels))
+
+
+def _terms(terms: pd.Series, labels: Mapping[str, str]) -> dict[str, str]:
+    """New words for the terms of a model: a covariate's own, and those such as `year: 2010`."""
+    return {
+        term: label + term.removeprefix(name)
+        for term in terms.dropna().unique()
+        for name, label in labels.items()
+        if term == name or term.startswith(f"{name}: ")
+    }
 
 
 def _steps(attrition: pd.DataFrame, labels: DisplayLabels) -> dict[str, str]:

@@ -72,6 +72,10 @@ def test_the_page_has_labels_in_place_of_every_name(result, chapters):
     assert HOSTILE not in page and "Scenario frail assumes" in page
 
 
+def test_a_labelled_covariate_is_still_counted_as_adjusted_for(result, chapters):
+    assert "Adjusted for 4 predefined covariates" in render_page(view_of(result), chapters)
+
+
 def test_labels_change_no_figure_and_the_files_keep_the_names(result, tmp_path):
     plain = hdps_duck.run(study() | {"labels": {}})
     pd.testing.assert_frame_equal(result.estimates, plain.estimates)
