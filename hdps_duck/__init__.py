@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hdps_duck.api import StudyResult, check, open_result, run, select
+    from hdps_duck.atlas.cohort_table import cohorts
     from hdps_duck.errors import InputError, NotEstimable
+    from hdps_duck.network.pooling import pool
     from hdps_duck.simulation.plasmode.study import plasmode
     from hdps_duck.stepwise import steps
     from hdps_duck.study.loading import load_study
@@ -19,9 +21,11 @@ __all__ = [
     "Study",
     "StudyResult",
     "check",
+    "cohorts",
     "load_study",
     "open_result",
     "plasmode",
+    "pool",
     "run",
     "save_study",
     "select",
@@ -35,9 +39,11 @@ _MODULES = {
     "Study": "study.study",
     "StudyResult": "api",
     "check": "api",
+    "cohorts": "atlas.cohort_table",
     "load_study": "study.loading",
     "open_result": "api",
     "plasmode": "simulation.plasmode.study",
+    "pool": "network.pooling",
     "run": "api",
     "save_study": "study.saving",
     "select": "api",

@@ -42,9 +42,14 @@ class StudyResult(Result):
         """Write the report, as one HTML file. It replaces no file but an unedited report."""
         _write_report(self, Path(path))
 
-    def export(self, path: PathArgument, *, figures: Sequence[str] = ("svg", "png", "pdf")) -> None:
-        """Write the report, the masked tables and the figures into a new folder or .zip file."""
-        _write_bundle(self, Path(path), figures)
+    def export(
+        self, path: PathArgument, *, figures: Sequence[str] = ("svg", "png", "pdf"), site: str | None = None
+    ) -> None:
+        """Write the report, the masked tables and the figures into a new folder or .zip file.
+
+        `site` is what `pool` calls these data. By default it takes the bundle's name.
+        """
+        _write_bundle(self, Path(path), figures, site)
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Altair charts, by the names of their exported files."""
@@ -144,7 +149,11 @@ def workspace(study: Study, out: PathArgument | None, command: str = "run") -> I
 
 def _named_files(study: Study) -> list[Path]:
     given = [item.source.from_ for each in (study, *study.designs().values()) for item in inputs(each)]
-    given += [*study.list_files, study.risk_score and study.risk_score.saved]
+    given += [
+        *study.list_files,
+        *(study.omop.cohorts if study.omop else ()),
+        study.risk_score and study.risk_score.saved,
+    ]
     return [resolve(str(name), study.folder) for name in given if isinstance(name, str | Path)]
 
 

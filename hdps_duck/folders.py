@@ -162,6 +162,19 @@ class SharedFolder(ABC):
             self.ready.parent.rmdir()
 
 
+class DigestedFolder(SharedFolder):
+    """A folder in which a file is ours while it has the digest that the manifest gives it."""
+
+    def own_files(self) -> set[str]:
+        listed = self.read_manifest()
+        digests = listed.items() if isinstance(listed, dict) else ()
+        return {self.manifest, *(name for name, digest in digests if digest and self.digest(name) == digest)}
+
+    def complete_draft(self, draft: Path) -> None:
+        digests = {name: file_digest(draft / name) for name in list_files(draft)}
+        (draft / self.manifest).write_text(json.dumps(digests, indent=2), encoding="utf-8")
+
+
 def replace_text(path: Path, text: str) -> None:
     """Replace a file in one step, so that a failure leaves the old one whole."""
     path = path.resolve()
@@ -171,6 +184,19 @@ def replace_text(path: Path, text: str) -> None:
             if path.exists():
                 new.chmod(path.stat().st_mode)
             new.replace(path)
+    except OSError as error:
+        raise _not_written(path, error) from None
+
+
+@contextmanager
+def new_file(path: Path) -> Iterator[Path]:
+    """Yield a draft, which gets this name once it is whole. A file that has the name by then is kept."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=path.parent, prefix=".hdps-") as folder:
+            yield (draft := Path(folder) / path.name)
+            path.touch(exist_ok=False)
+            draft.replace(path)
     except OSError as error:
         raise _not_written(path, error) from None
 

@@ -150,8 +150,10 @@ TOPICS: Registry[Topic] = Registry(
     "topic",
     {
         "estimates": _topic("estimates"),
+        "profiles": Topic("hdps_duck.topics.profiles.tables"),
         "checks": _topic("checks"),
         "patients": _topic("patients"),
+        "definitions": _topic("definitions", lambda run: run.study.omop and run.study.omop.cohorts),
         "rates": _topic("rates"),
         "censoring": _topic("censoring"),
         "curves": _topic("curves", lambda run: run.report),

@@ -92,6 +92,9 @@ class Sample:
     has_dimensions: bool = False  # whether the study names any dimension that should give candidates
     entries: Ints = field(default_factory=lambda: np.empty(0, int))  # each row's entry_key in hdps_cohort
     cluster: Ints | None = None  # a number for each row's cluster, or None if the rows are independent
+    # If some of the comparison's patients are not at risk, this has them all, and no outcome. A score that
+    # reads no outcome is fitted to it. A sample that is drawn from another has none, and fits its own.
+    whole: Sample | None = None
 
     def __post_init__(self) -> None:
         if not len(self.entries):

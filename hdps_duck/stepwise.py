@@ -28,8 +28,8 @@ from hdps_duck.warehouse.build import build
 from hdps_duck.warehouse.samples import Warehouse
 
 # The keywords that each step reads.
-_SELECTION = {*SelectionSettings.model_fields, "penalty_folds", "seed"} - {"max_correlation"}
-_PROPENSITY = {*PropensitySettings.model_fields, "max_correlation"}
+_SELECTION = {*SelectionSettings.model_fields, "penalty_folds", "seed", "shared_score"} - {"max_correlation"}
+_PROPENSITY = {*PropensitySettings.model_fields, "max_correlation", "shared_score"}
 _ADJUSTMENT = {*AdjustmentSettings.model_fields, "balance_on", "seed"} - {"horizons", "bootstrap"}
 _ESTIMATE = {"horizons", "bootstrap"}
 

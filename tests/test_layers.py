@@ -19,8 +19,8 @@ MODULES = {
 # A part may import only from those before it.
 LAYERS = """
     stopping passwords errors names folders progress registry numerics formats study sample templates sources
-    covariates warehouse fit methods tables results disclosure pipeline report topics api stepwise drafting
-    simulation app cli __main__ __init__
+    covariates warehouse fit methods tables results disclosure pipeline report topics api atlas network
+    stepwise drafting    simulation app cli __main__ __init__
 """
 # What the main job needs: study file, SQL models, matrix, logistic score, weights, Cox model and tables.
 CORE = """
@@ -33,11 +33,12 @@ CORE = """
     sources.staging sources.table sources.unnamed_columns sources.formats.duckdb_tables
     warehouse.build warehouse.cache warehouse.plan warehouse.runner warehouse.samples warehouse.variables
     warehouse.engines.engine warehouse.engines.duckdb
-    covariates.in_warehouse covariates.ranking_table covariates.selection
+    covariates.in_warehouse covariates.outcome_blind covariates.ranking_table covariates.selection
     numerics.arrays numerics.balance numerics.block_matrix numerics.cox numerics.design
     numerics.intervals numerics.logistic numerics.splines numerics.survival
     methods.effects methods.method methods.propensity methods.sharing methods.trimming
-    pipeline.analysis pipeline.study disclosure.blinding results.folder results.result results.storage
+    pipeline.analysis pipeline.study disclosure.blinding results.folder results.protocol
+    results.result results.storage
 """
 # What the registries give that job under the default settings, from Parquet files.
 DEFAULT_PLUG_INS = """
@@ -45,6 +46,7 @@ DEFAULT_PLUG_INS = """
     topics.estimates.tables topics.checks.tables topics.patients.tables topics.covariates.tables
     topics.balance.tables topics.balance.differences topics.balance.residual_bias
     topics.tuning.tables topics.heterogeneity.tables topics.hidden_bias.tables
+    numerics.profiles topics.profiles.tables
     topics.rates.tables topics.censoring.tables topics.censoring.shift
 """
 

@@ -23,6 +23,8 @@ COMMANDS: Registry[Callable[..., None]] = Registry(
         "report": "hdps_duck.cli.sharing:report",
         "app": "hdps_duck.cli.prepare:app",
         "export": "hdps_duck.cli.sharing:export",
+        "cohorts": "hdps_duck.cli.network:cohorts",
+        "pool": "hdps_duck.cli.network:pool",
         "compile": "hdps_duck.cli.warehouse:compile",
         "dbt-vars": "hdps_duck.cli.warehouse:dbt_vars",
         "finish": "hdps_duck.cli.warehouse:finish",

@@ -32,17 +32,30 @@ def export(
             help="Round counts to a multiple of this, and mask small ones. By default, as in the study.",
         ),
     ] = None,
+    site: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What `pool` calls these data. By default, as --out.")
+    ] = None,
+    share_small_profiles: Annotated[
+        bool,
+        typer.Option(
+            "--share-small-profiles",
+            help="Let analyses with small counts be pooled. "
+            "Their likelihood profiles give those counts away.",
+        ),
+    ] = False,
 ) -> None:
     """Bundle the report, tables and figures for sharing, with counts rounded and small ones masked."""
     from hdps_duck.cli.terminal import progress
 
     result = hdps_duck.open_result(results)
-    if min_count is not None:
-        settings = result.study.report.model_copy(update={"min_count": min_count})
-        result = replace(result, study=result.study.model_copy(update={"report": settings}))
+    changes = {"min_count": min_count, "share_small_profiles": share_small_profiles}
+    settings = result.study.report.model_copy(update={key: value for key, value in changes.items() if value})
+    result = replace(result, study=result.study.model_copy(update={"report": settings}))
     formats = [name for name in figures.lower().replace(",", " ").split() if name != "none"]
     with progress():
-        result.export(out, figures=formats)
+        result.export(out, figures=formats, site=site)
     limit, least = result.study.report.base, result.study.report.least_shown
     rule = f"Counts are rounded to a multiple of {limit}, and those below {least} are masked."
     print(f"The bundle is {out}. {rule if limit > 1 else 'No count is masked.'}")
+    if limit > 1 and settings.share_small_profiles:
+        print("As you allowed, profiles.csv gives away the events of analyses with small counts.")

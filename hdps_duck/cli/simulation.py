@@ -1,5 +1,6 @@
 """The commands that give a study whose answer is known: `demo`, `simulate` and `plasmode`."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -7,22 +8,26 @@ import typer
 import hdps_duck
 from hdps_duck.cli.run import MemoryLimit, Out, Report, Scratch, StudyFile, Threads, load_with, report_hint
 from hdps_duck.errors import InputError
+from hdps_duck.registry import on_first_use
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Patients = Annotated[int | None, typer.Option(metavar="N", help="Patients in the cohort.")]
 
+_run_network = on_first_use("hdps_duck.simulation.network:run_network")
+
 
 def demo(
     out: Out,
-    name: Annotated[str, typer.Argument(help="hong-kong, omop or drs.")] = "hong-kong",
+    name: Annotated[str, typer.Argument(help="hong-kong, omop, drs or network.")] = "hong-kong",
     patients: Patients = None,
     seed: Annotated[int, typer.Option(metavar="N", help="Another seed draws other patients.")] = 1,
     report: Report = True,
 ) -> None:
     """Simulate a study, run it, and show the truth beside the estimates."""
     from hdps_duck.api import execute
+    from hdps_duck.cli.network import print_pooled
     from hdps_duck.cli.terminal import print_estimates, progress
     from hdps_duck.results.folder import MANIFEST
     from hdps_duck.simulation.database import SimulatedFolder
@@ -35,8 +40,12 @@ def demo(
         )
     with progress():
         study = chosen.write(out, chosen.patients if patients is None else patients, seed)
-        result = execute(hdps_duck.load_study(study), out, report=report, hold_patients=False)
-    print_estimates(result, read_truth(out, result.study.analysis.estimand))
+        settings = hdps_duck.load_study(study)
+        if name == "network":
+            show = partial(print_pooled, _run_network(out, report=report))
+        else:
+            show = partial(print_estimates, execute(settings, out, report=report, hold_patients=False))
+    show(read_truth(out, settings.analysis.estimand))
     print("\nThe simulated patients have a hidden frailty. Codes show only part of it, so some bias remains.")
     print(f"Results are in {out}.{report_hint(out, report)}")
     print(f"The study file is {study}. Change it, and give it to `hdps-duck run`.")

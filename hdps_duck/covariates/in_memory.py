@@ -26,6 +26,7 @@ from scipy.sparse import coo_array, csc_array
 from hdps_duck import templates
 from hdps_duck.covariates.in_warehouse import WarehouseCandidates
 from hdps_duck.covariates.ranking_table import (
+    COLUMNS,
     SCORE_MODELS,
     SELECTION_MODELS,
     Covariate,
@@ -77,7 +78,7 @@ def detach(sample: Sample, analyses: Iterable[SelectionSettings]) -> Sample:
     """The sample with what these analyses need in memory. It can be pickled, and outlives the warehouse."""
     matrix, places = _flags_of(sample)
     candidates = MemoryCandidates(matrix.detached(analyses), places, sample.treated, sample.outcome)
-    return replace(sample, candidates=candidates)
+    return replace(sample, candidates=candidates, whole=None)
 
 
 def code_counts(sample: Sample) -> tuple[pd.DataFrame, csc_array]:
@@ -137,6 +138,7 @@ def _with_rows(
         candidates=candidates,
         entries=sample.entries[rows],
         cluster=None if sample.cluster is None else sample.cluster[rows],
+        whole=None,
     )
 
 
@@ -211,19 +213,7 @@ class _Flags:
         covariates = self._covariates(settings)
         cells, everybody = covariates.matrix.T @ margins, margins.sum(axis=0)
         kept = np.flatnonzero((cells[:, 0] > 0) & (cells[:, 0] < everybody[0]))
-        # A covariate's position stands in for its code, level and count, and so breaks ties as they would.
-        keys = {"code_key": kept} | dict.fromkeys(("level", "min_count"), np.zeros(len(kept), np.int8))
-        totals = _as_columns(np.tile(everybody, (len(kept), 1)), "all_")
-        ranks = _run_models(
-            "scores",
-            SCORE_MODELS,
-            score_settings(settings),
-            hdps_cells=pa.table(keys | _as_columns(cells[kept]) | totals),
-            hdps_samples=_as_sample(everybody),
-        )
-        scores = {name: ranks[name].to_numpy() for name in ranks.column_names}
-        described = {name: held.array.take(scores["code_key"]) for name, held in covariates.described.items()}
-        return pd.DataFrame(scores | described, copy=False)
+        return scored(covariates.described, kept, cells[kept], everybody, settings)
 
     def _covariates(self, settings: SelectionSettings) -> _Covariates:
         key = _ANY_SETTINGS if _ANY_SETTINGS in self._held else tuple(candidate_settings(settings).items())
@@ -284,6 +274,46 @@ def _bins(counts: csc_array) -> tuple[csc_array, Ints, Ints]:
 
 
 # Running the SQL models on what was counted here
+
+
+def scored(
+    described: pd.DataFrame, rows: Ints, cells: Floats, everybody: Floats, settings: SelectionSettings
+) -> pd.DataFrame:
+    """The ranking of some rows of `described`, which is in byte order. `code_key` gives each one's row.
+
+    `cells` has the patients, the exposed and the events of each, and `everybody` those of the sample.
+    """
+    # A covariate's position stands in for its code, level and count, and so breaks ties as they would.
+    keys = {"code_key": rows} | dict.fromkeys(("level", "min_count"), np.zeros(len(rows), np.int8))
+    totals = _as_columns(np.tile(everybody, (len(rows), 1)), "all_")
+    ranks = _run_models(
+        "scores",
+        SCORE_MODELS,
+        score_settings(settings),
+        hdps_cells=pa.table(keys | _as_columns(cells) | totals),
+        hdps_samples=_as_sample(everybody),
+    )
+    scores = {name: ranks[name].to_numpy() for name in ranks.column_names}
+    taken = {name: held.array.take(scores["code_key"]) for name, held in described.items()}
+    return pd.DataFrame(scores | taken, copy=False)
+
+
+def recounted(sample: Sample, shared: pd.DataFrame, settings: SelectionSettings) -> pd.DataFrame:
+    """The candidates and the selection of the whole comparison, with the counts and scores of one sample.
+
+    The order stays the comparison's, unless the ranking reads the outcome and decides nothing.
+    """
+    if not isinstance(sample.candidates, WarehouseCandidates):
+        raise TypeError("Only a sample of the warehouse has a whole comparison.")
+    if shared.empty:
+        return shared
+    kept = ["dimension", "code", "level", "min_count", "label", "chapter", "selected"]
+    kept += ["rank"] * (settings.ranking == "exposure")
+    described = shared.sort_values(["dimension", "code", "min_count"])[kept]
+    everybody = np.array([len(sample), sample.treated.sum(), cases(sample.outcome, sample.treated).sum()])
+    cells = sample.candidates.cells(described)
+    ranks = scored(described, np.arange(len(described)), cells, everybody, settings)
+    return ranks.sort_values("rank", ignore_index=True)[COLUMNS]
 
 
 def _as_columns(counts: Floats, prefix: str = "") -> dict[str, Ints]:

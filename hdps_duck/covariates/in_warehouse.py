@@ -44,20 +44,30 @@ class BuiltModels(Protocol):
 
 
 class WarehouseCandidates:
-    """The `Candidates` of one sample. `rows` are those of its comparison that are at risk of the outcome."""
+    """The `Candidates` of one sample. `rows` are those of its comparison that are at risk of the outcome.
+
+    With `is_whole` they are the whole comparison, and the ranking counts those who are not at risk too.
+    """
 
     def __init__(
-        self, models: BuiltModels, comparison: "ComparisonCodes", sample_key: int, rows: Ints
+        self,
+        models: BuiltModels,
+        comparison: "ComparisonCodes",
+        sample_key: int,
+        rows: Ints,
+        *,
+        is_whole: bool = False,
     ) -> None:
         self._models = models
         self._comparison = comparison
         self._sample_key = sample_key
         self._rows = rows
+        self._is_whole = is_whole
         self._rankings: dict[tuple, pd.DataFrame] = {}
         self._code_keys: dict[tuple[str, str], int] = {}
 
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
-        analysis = sql_settings(settings)
+        analysis = sql_settings(settings) | {"shared_score": self._is_whole}
         key = tuple(analysis.values())
         if key not in self._rankings:
             inline = ("hdps_sample_histogram", *SELECTION_MODELS)
@@ -78,6 +88,13 @@ class WarehouseCandidates:
         columns = weights.reshape(len(weights), -1)
         totals = self._comparison.totals(self._as_flags(covariates), self._rows, columns)
         return totals.reshape(len(covariates), *weights.shape[1:])
+
+    def cells(self, covariates: pd.DataFrame) -> Floats:
+        """(p, 3): the patients, the exposed and the events of each covariate, from the sample's histogram."""
+        with self._models.lend("hdps_wanted", _as_table(self._as_flags(covariates))) as flags:
+            settings = {"analysis": {"shared_score": False}, "sample_key": self._sample_key}
+            cells = self._models.query("cells", ["hdps_sample_histogram"], wanted=flags, **settings)
+        return np.column_stack([cells[name].to_numpy() for name in ("patients", "exposed", "events")])
 
     def counts(self) -> tuple[pd.DataFrame, csc_array]:
         """Every code, and the (n, codes) matrix of how often each patient has it."""

@@ -31,7 +31,7 @@ def score_settings(settings: SelectionSettings) -> dict[str, Any]:
     """The settings that order them. A ranking that SQL does not know starts from the Bross table."""
     names = ("zero_cell", "invert_rr_cd", "drop_instruments", "instrument_exposure", "instrument_outcome")
     ranking = RANKINGS[settings.ranking].formula
-    return {name: getattr(settings, name) for name in names} | {"ranking": ranking}
+    return {name: getattr(settings, name) for name in names} | {"ranking": ranking, "shared_score": False}
 
 
 def sql_settings(settings: SelectionSettings) -> dict[str, Any]:

@@ -11,16 +11,19 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from hdps_duck.covariates.outcome_blind import shares_selection
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools, Floats, digest
 from hdps_duck.numerics.design import Design, encode
 from hdps_duck.progress import log
-from hdps_duck.registry import RANKINGS
+from hdps_duck.registry import RANKINGS, on_first_use
 from hdps_duck.sample import Candidates, Sample
 from hdps_duck.study.analysis import Analysis, SelectionSettings
 
 # Importances are kept as long as the candidates are, since every table and every value of k asks again.
 _importances: WeakKeyDictionary[Candidates, dict[tuple, Floats]] = WeakKeyDictionary()
+
+_recounted = on_first_use("hdps_duck.covariates.in_memory:recounted")
 
 
 def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
@@ -29,7 +32,7 @@ def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
     If the ranking's own model cannot be fitted, this is the Bross table with nothing selected.
     """
     try:
-        return RANKINGS[settings.ranking].rank(sample, settings)
+        return _ranked(sample, settings)
     except NotEstimable as reason:
         log.warning("%s selects nothing for %s: %s", settings.ranking, sample.outcome.name, reason)
         return sample.candidates.ranking(settings).assign(selected=False)
@@ -37,8 +40,15 @@ def rank(sample: Sample, settings: Analysis) -> pd.DataFrame:
 
 def select(sample: Sample, settings: Analysis) -> pd.DataFrame:
     """The selected rows of the ranking. Raises NotEstimable if the ranking's own model cannot be fitted."""
-    ranking = RANKINGS[settings.ranking].rank(sample, settings)
+    ranking = _ranked(sample, settings)
     return ranking[ranking["selected"]]
+
+
+def _ranked(sample: Sample, settings: Analysis) -> pd.DataFrame:
+    if sample.whole is None or not shares_selection(settings):
+        return RANKINGS[settings.ranking].rank(sample, settings)
+    shared = sample.whole.candidates.ranking(settings.model_copy(update={"ranking": "exposure"}))
+    return _recounted(sample, shared, settings)
 
 
 def refuse_empty_selection(sample: Sample, settings: Analysis) -> None:

@@ -149,13 +149,17 @@ class AdjustedPatients:
     def cox(self) -> CoxFit:
         """The Cox model of treatment. A competing event censors, so the hazard ratio is cause-specific."""
         self.refuse_empty_cells("hazard_ratio")
+        return fit_cox(*self.cox_data())
+
+    def cox_data(self) -> tuple[Floats, Bools, Bools, Floats, Ints | None, Floats | None]:
+        """The time, event, treatment, weight, stratum and regressors of each of `rows`."""
         used, rows = self.adjustment, self.rows
         weights = self.row_weights if self.weighted else np.ones(len(rows.end)) * rows.censoring_weight
         strata = crossed(used.strata, used.baselines)
         # A spell is at risk only within its period, so each period is a stratum too.
         strata = crossed(None if strata is None else strata[rows.patient], rows.period)
         regressors = None if used.regressors is None else used.regressors[rows.patient]
-        return fit_cox(rows.end, rows.event, self.treated[rows.patient], weights, strata, regressors)
+        return rows.end, rows.event, self.treated[rows.patient], weights, strata, regressors
 
     def incidences(self) -> dict[str, Incidence]:
         """The weighted risk over time in the target arm, and in the comparator."""

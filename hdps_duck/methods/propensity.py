@@ -9,6 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hdps_duck.covariates.outcome_blind import (
+    is_outcome_aware,
+    shares_model,
+    shares_selection,
+    takes_all_in_any_order,
+)
+from hdps_duck.covariates.ranking_table import identities
 from hdps_duck.covariates.selection import build_design, covariate_names, refuse_leaks
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
@@ -17,7 +24,7 @@ from hdps_duck.numerics.arrays import Bools, digest
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.logistic import fit_logistic
 from hdps_duck.numerics.splines import Knots, choose_knots, with_splines
-from hdps_duck.registry import LEARNERS, on_first_use
+from hdps_duck.registry import on_first_use
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import LOGISTIC, Analysis, PropensitySettings
 
@@ -28,7 +35,25 @@ _fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
 
 
 def score_sample(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
-    """The propensity model on the predefined covariates and the given rows of a ranking."""
+    """The propensity model on the predefined covariates and the given rows of a ranking.
+
+    One that reads no outcome is fitted to the whole comparison, so that all its outcomes share it.
+    """
+    if not (shares_model(settings) if covariates.empty else shares_selection(settings)):
+        return _own_score(sample, covariates, settings)
+    order = np.arange(len(covariates))
+    if takes_all_in_any_order(settings):  # each outcome ranks them differently, and the model must be one
+        order = np.array(sorted(order, key=identities(covariates).__getitem__), int)
+    whole = sample.whole or sample
+    shared = _own_score(whole, covariates.take(order), settings)
+    if shared.used is not None:
+        shared = replace(shared, used=shared.used[np.argsort(order)])
+    if whole is sample:
+        return shared
+    return replace(shared, score=shared.score[np.searchsorted(whole.entries, sample.entries)], design=None)
+
+
+def _own_score(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
     knots_key = cache(partial(_knots_key, sample, settings))  # two keys need it, and it reads every number
 
     def fit() -> Propensity:
@@ -94,11 +119,6 @@ def _fit_logistic(design: Design, treated: Bools, settings: Analysis) -> Propens
     names = np.array(design.names, dtype=object)
     coefficients = dict(zip(names[fit.kept], fit.coefficients[fit.kept].tolist(), strict=True))
     return Propensity(fit.fitted, {"(intercept)": fit.intercept} | coefficients, tuple(names[~fit.kept]))
-
-
-def is_outcome_aware(choice: Any) -> bool:
-    """Whether a value of `propensity` reads the outcome."""
-    return isinstance(choice, str) and choice in LEARNERS and LEARNERS[choice].is_outcome_aware
 
 
 def _knots_key(sample: Sample, settings: Analysis) -> Hashable:

@@ -136,14 +136,25 @@ def fit_cox(
     regressors: Floats | None = None,
 ) -> CoxFit:
     """Fit to (n,) arrays with positive weights, adjusting for (n, q) regressors."""
+    cells, cell = cox_cells(time, event, treated, weights, strata, regressors)
+    _refuse_infinite_estimate(cells)
+    return CoxFit(maximise(cells, np.zeros(cells.x.shape[1])), cell, weights)
+
+
+def cox_cells(
+    time: Floats,
+    event: Bools,
+    treated: Bools,
+    weights: Floats,
+    strata: Ints | None,
+    regressors: Floats | None,
+) -> tuple[Cells, Ints]:
+    """The cells of a model, and each patient's cell."""
     timeline, slot = Timeline.of(time, strata)
     if regressors is None:
-        cells, cell = _merge_alike(timeline, slot, event, treated, weights)
-    else:
-        x = np.column_stack([treated, regressors - regressors.mean(axis=0)])
-        cells, cell = Cells(timeline, slot, x, weights, event.astype(np.int64)), np.arange(len(slot))
-    _refuse_infinite_estimate(cells)
-    return CoxFit(_maximise(cells), cell, weights)
+        return _merge_alike(timeline, slot, event, treated, weights)
+    x = np.column_stack([treated, regressors - regressors.mean(axis=0)])
+    return Cells(timeline, slot, x, weights, event.astype(np.int64)), np.arange(len(slot))
 
 
 def cox_at(coefficients: Floats, time: Floats, event: Bools, x: Floats, strata: Ints | None) -> CoxFit:
@@ -176,13 +187,13 @@ def _refuse_infinite_estimate(cells: Cells) -> None:
             raise NotEstimable(f"no event in the {name} arm has a patient of the other arm in its risk set")
 
 
-def _maximise(cells: Cells) -> PartialLikelihood:
-    """Newton's method, halving any step that lowers the likelihood."""
-    current = PartialLikelihood(cells, np.zeros(cells.x.shape[1]))
-    shrink = 1.0
+def maximise(cells: Cells, start: Floats, free: slice = slice(None)) -> PartialLikelihood:
+    """Newton's method over the `free` coefficients, halving any step that lowers the likelihood."""
+    current = PartialLikelihood(cells, start)
+    step, shrink = np.zeros(len(start)), 1.0
     for _ in range(MAX_ITERATIONS):
         try:
-            step = np.linalg.solve(current.information(), current.gradient)
+            step[free] = np.linalg.solve(current.information()[free, free], current.gradient[free])
         except np.linalg.LinAlgError:
             break
         size = np.abs(step).max()

@@ -106,7 +106,7 @@ def rerun(
     if rows is not None or outcome is not None:
         sample = _resample(sample, np.arange(len(sample)) if rows is None else rows, outcome=outcome)
     if predefined is not None:
-        sample = replace(sample, predefined=predefined)
+        sample = replace(sample, predefined=predefined, whole=None)
     again = [analyse(sample, fit.name, fit.settings) for fit in fits]
     return sample, [with_bootstrap(sample, fit) if bootstrap else fit for fit in again]
 

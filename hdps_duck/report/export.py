@@ -15,6 +15,7 @@ from hdps_duck.disclosure.masking import shareable
 from hdps_duck.errors import InputError
 from hdps_duck.progress import stage
 from hdps_duck.report.blocks import Figure, Table
+from hdps_duck.report.bundle_record import pooling_record
 from hdps_duck.report.contents import contents, named_blocks
 from hdps_duck.report.page import render_page
 from hdps_duck.report.view import View, whole_study
@@ -31,7 +32,7 @@ FIGURE_FORMATS: dict[str, Callable[[str], bytes]] = {
 }
 
 
-def write_bundle(result: Result, path: Path, formats: Sequence[str]) -> None:
+def write_bundle(result: Result, path: Path, formats: Sequence[str], site: str | None = None) -> None:
     """Fill a new or empty folder, or a new .zip file. A failure leaves nothing, and nothing is replaced."""
     formats = [formats] if isinstance(formats, str) else formats
     for unknown in set(formats) - FIGURE_FORMATS.keys():
@@ -47,7 +48,7 @@ def write_bundle(result: Result, path: Path, formats: Sequence[str]) -> None:
         home.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".export-", dir=home) as work:
             made = Path(work) / "bundle"
-            _fill(made, result, formats)
+            _fill(made, result, formats, site)
             if zipped:
                 made = Path(shutil.make_archive(str(made), "zip", made))
             _move_to_new_names(
@@ -79,7 +80,7 @@ def _move_to_new_names(moves: dict[Path, Path]) -> None:
         undo.pop_all()
 
 
-def _fill(folder: Path, result: Result, formats: Sequence[str]) -> None:
+def _fill(folder: Path, result: Result, formats: Sequence[str], site: str | None) -> None:
     """Write the page, every masked result table, the page's own tables and figures, and their captions."""
     with stage("Drawing the report"):
         masked = shareable(result)
@@ -98,8 +99,9 @@ def _fill(folder: Path, result: Result, formats: Sequence[str]) -> None:
     captions = [("tables", name, table.title, table.note) for name, table in tables.items()]
     captions += [("figures", name, figure.title, figure.note) for name, figure in figures.items()]
     write_csv(pd.DataFrame(captions, columns=["folder", "name", "title", "note"]), folder / "captions.csv")
-    record = json.dumps(_record(view, result), indent=2, ensure_ascii=False)
-    (folder / "export.json").write_text(record, encoding="utf-8")
+    pooling = pooling_record(result, folder, site)
+    record = _record(view, result) | {"pooling": pooling and pooling.model_dump()}
+    (folder / "export.json").write_text(json.dumps(record, indent=2, ensure_ascii=False), encoding="utf-8")
 
 
 def _write_figure(figure: Figure, stem: Path, formats: Sequence[str]) -> None:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import cache
 from hashlib import sha256
 from html import escape
@@ -21,6 +22,7 @@ from hdps_duck.formats import MASKED
 from hdps_duck.report.blocks import Figure, Verdict
 from hdps_duck.report.contents import Chapter, contents, view_of
 from hdps_duck.report.view import View
+from hdps_duck.report.wording import ABOUT
 from hdps_duck.results.folder import OutputFolder
 from hdps_duck.results.result import Result
 
@@ -71,10 +73,35 @@ def _stamped(page: str) -> str:
     return page + STAMP.format(sha256(page.encode()).hexdigest())
 
 
+@dataclass(frozen=True)
+class Page:
+    """What a page has beside its chapters: its heading, and the choices of its switches."""
+
+    title: str
+    note: str
+    cautions: list[str]
+    targets: list[str]
+    comparator: str
+    outcomes: list[str]
+
+    def render(self, chapters: list[Chapter]) -> str:
+        template, figures = templates().get_template("page.html"), EmbeddedFigures()
+        return template.render(
+            page=self, chapters=chapters, charts=figures, asset=_asset, vega=_vega_bundle().result
+        )
+
+
 def render_page(view: View, chapters: list[Chapter]) -> str:
-    page = templates().get_template("page.html")
-    return page.render(
-        view=view, chapters=chapters, charts=EmbeddedFigures(), asset=_asset, vega=_vega_bundle().result
+    note = f"Run on {view.run['finished'][:10]} with hdps-duck {view.run['versions']['hdps-duck']}."
+    if view.rounded:
+        note += (
+            f" Counts are rounded to a multiple of {view.rounded_to}, and those below {view.least_shown} are"
+            f" masked. An estimate marked {ABOUT} follows the rounded counts; Methods says what else does."
+        )
+    cautions = ["Small counts are not masked."] * (not view.rounded)
+    cautions += ["Blind: every estimate is withheld."] * view.blind
+    return Page(view.study.name, note, cautions, view.targets, view.comparator, view.outcomes).render(
+        chapters
     )
 
 

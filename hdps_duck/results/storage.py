@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from secrets import token_hex
+from typing import IO, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +21,7 @@ from pyarrow import csv
 from hdps_duck.folders import list_files
 from hdps_duck.names import safe_names
 from hdps_duck.results.folder import MANIFEST, PATIENTS, SOFTWARE
+from hdps_duck.results.protocol import protocol_digests
 from hdps_duck.results.result import PatientKey, Result
 from hdps_duck.study.study import Study
 
@@ -46,11 +48,13 @@ def describe_run(study: Study, inputs: Any, timings: dict[str, float], *, blind:
     return {
         "software": SOFTWARE,
         "format_version": FORMAT_VERSION,
+        "id": token_hex(8),
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
         "blind": blind,
         "study": study.model_dump(mode="json", fallback=_placeholder, exclude_unset=True),
         "settings": study.model_dump(mode="json", fallback=_placeholder),
         "versions": {"python": platform.python_version()} | {name: version(name) for name in PACKAGES},
+        "protocol": protocol_digests(study),
         "inputs": inputs,
         "timings": timings,
     }
@@ -131,14 +135,15 @@ def write_csv(table: pd.DataFrame | pa.Table, path: Path) -> dict[str, str]:
     return {name: str(column.type) for name, column in zip(table.column_names, columns, strict=True)}
 
 
-def read_csv(path: Path, types: dict[str, str]) -> pd.DataFrame:
-    """A table that `write_csv` wrote."""
+def read_csv(path: Path | IO[bytes], types: dict[str, str], *, has_others: bool = False) -> pd.DataFrame:
+    """A table that `write_csv` wrote. With `has_others`, these are some of its columns, found by name."""
     table = csv.read_csv(
         path,
-        csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
+        None if has_others else csv.ReadOptions(column_names=list(types), skip_rows_after_names=1),
         csv.ParseOptions(newlines_in_values=True),
         csv.ConvertOptions(
             column_types={name: pa.type_for_alias(alias) for name, alias in types.items()},
+            include_columns=list(types),
             null_values=[""],
             strings_can_be_null=True,
             quoted_strings_can_be_null=False,

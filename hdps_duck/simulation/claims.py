@@ -78,6 +78,10 @@ class CohortForm:
         }
         return {dimension: pa.table(columns)}
 
+    def eras(self, dimension: str, records: Records) -> Tables:
+        """Any tables that are derived from all of some people's records of a dimension."""
+        return {}
+
     def _outcome_columns(self, block: Block) -> dict[str, Any]:
         columns, step = {}, self.scenario.round_days
         for model, outcome in zip(self.population.outcomes, block.outcomes, strict=True):

@@ -18,7 +18,7 @@ from pyarrow import csv, parquet
 from ruamel.yaml import YAML
 
 from hdps_duck.errors import InputError
-from hdps_duck.folders import SharedFolder, file_digest, list_files
+from hdps_duck.folders import DigestedFolder
 from hdps_duck.progress import stage
 from hdps_duck.simulation.blocks import DateOrder, draw_blocks
 from hdps_duck.simulation.claims import ClaimsForm, CohortForm
@@ -55,7 +55,7 @@ class Simulation:
 
     def study(self, **blocks: Any) -> dict[str, Any]:
         """A study of these tables, for `hdps_duck.run`. A keyword, such as `analysis`, replaces its block."""
-        text = _study_text(FORMS[self.scenario.form](self.scenario), suffix="")
+        text = study_text(FORMS[self.scenario.form](self.scenario), suffix="")
         study = YAML(typ="base", pure=True).load(text)
         if "omop" in study:
             cdm = {name: self.tables[f"cdm/{name}"] for name in TABLES if f"cdm/{name}" in self.tables}
@@ -95,6 +95,7 @@ def stream_tables(form: CohortForm, scratch: Path) -> Iterator[tuple[str, pa.Tab
             for name, parts in form.records(block).items():
                 records = np.concatenate(parts)
                 records["person"] += block.first
+                yield from form.eras(name, records).items()
                 orders[name].add(records)
     for name, order in orders.items():
         with stage("Putting records in date order", name):
@@ -110,13 +111,13 @@ def write_simulation(
         raise InputError(f"format: {format!r} is unknown. Choose from {', '.join(WRITERS)}.")
     form = FORMS[scenario.form](scenario)
     texts = {
-        "study.yml": _study_text(form, f".{format}", template),
+        "study.yml": study_text(form, f".{format}", template),
         "truth.csv": true_effects(scenario).to_csv(index=False, lineterminator="\n"),
         "scenario.json": scenario.model_dump_json(indent=2) + "\n",
     }
     if scenario.form == "cohort" and scenario.targets:
         largest = max(scenario.targets, key=scenario.arms.__getitem__)
-        texts["largest.yml"] = _study_text(form, f".{format}", "largest.yml.j2", largest=largest)
+        texts["largest.yml"] = study_text(form, f".{format}", "largest.yml.j2", largest=largest)
     with generated_files(Path(folder)) as draft, TemporaryDirectory(dir=draft) as scratch:
         write_tables(stream_tables(form, Path(scratch)), draft, format)
         for name, text in texts.items():
@@ -137,7 +138,7 @@ def write_tables(chunks: Iterable[tuple[str, pa.Table]], folder: Path, format: s
             writers[name].write_table(chunk, 122_880)
 
 
-def _study_text(form: CohortForm, suffix: str, template: str | None = None, **values: Any) -> str:
+def study_text(form: CohortForm, suffix: str, template: str | None = None, **values: Any) -> str:
     """The commented study file, from the form's template or another. `suffix` ends each table's file name."""
     return _templates.get_template(template or form.template).render(
         form=form,
@@ -149,20 +150,11 @@ def _study_text(form: CohortForm, suffix: str, template: str | None = None, **va
     )
 
 
-class SimulatedFolder(SharedFolder):
-    """A simulated database's folder. A file is ours while it has the digest that the manifest gives it."""
+class SimulatedFolder(DigestedFolder):
+    """A simulated database's folder."""
 
     manifest, state = ".simulated.json", ".simulating"
     not_ours = "is not as the simulator wrote it"
-
-    def own_files(self) -> set[str]:
-        listed = self.read_manifest()
-        digests = listed.items() if isinstance(listed, dict) else ()
-        return {self.manifest, *(name for name, digest in digests if digest and self.digest(name) == digest)}
-
-    def complete_draft(self, draft: Path) -> None:
-        digests = {name: file_digest(draft / name) for name in list_files(draft)}
-        (draft / self.manifest).write_text(json.dumps(digests, indent=2), encoding="utf-8")
 
 
 def generated_files(folder: Path) -> AbstractContextManager[Path]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hdps_duck.errors import InputError
+from hdps_duck.registry import on_first_use
 from hdps_duck.simulation.database import (
     Simulation,
     generated_files,
@@ -148,6 +149,11 @@ DEMOS = {
         "A newly marketed anticoagulant, with disease risk scores from earlier users of the comparator",
         sum(DABIGATRAN_STUDY),
         write_new_drug,
+    ),
+    "network": Demo(
+        "Three sites that run one protocol from ATLAS's definitions, and their pooled result",
+        30_000,
+        on_first_use("hdps_duck.simulation.network:write_network"),
     ),
 }
 

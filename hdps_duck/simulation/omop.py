@@ -19,6 +19,7 @@ FIRST_OUTCOME_COHORT = 101  # the arms are cohorts 1, 2, and so on
 
 FIRST_LOCAL_ID = 2_000_000_001  # OMOP leaves ids above two billion to local use
 MALE, FEMALE, INPATIENT, OUTPATIENT = 8507, 8532, 9201, 9202
+PERSISTENCE_DAYS = 30  # the longest gap within an era, as in OHDSI's own scripts
 
 # The columns of each table that the simulator writes, in the CDM's order.
 COLUMNS = {
@@ -48,6 +49,10 @@ COLUMNS = {
         unit_concept_id range_low range_high provider_id visit_occurrence_id visit_detail_id
         measurement_source_value measurement_source_concept_id unit_source_value unit_source_concept_id
         value_source_value measurement_event_id meas_event_field_concept_id""",
+    "condition_era": """condition_era_id person_id condition_concept_id condition_era_start_date
+        condition_era_end_date condition_occurrence_count""",
+    "drug_era": """drug_era_id person_id drug_concept_id drug_era_start_date drug_era_end_date
+        drug_exposure_count gap_days""",
     "cohort": "cohort_definition_id subject_id cohort_start_date cohort_end_date",
     "concept": """concept_id concept_name domain_id vocabulary_id concept_class_id standard_concept
         concept_code valid_start_date valid_end_date invalid_reason""",
@@ -137,6 +142,38 @@ class OmopForm(ClaimsForm):
         rng = np.random.default_rng([self.scenario.seed, self._rows[dimension], *dimension.encode()])
         build = {"dx": _conditions, "rx": _drugs, "lab": _measurements}[dimension]
         return build(claims, ids, concepts, rng)
+
+    def eras(self, dimension: str, records: Records) -> Tables:
+        """The eras of each condition and each ingredient."""
+        if dimension == "lab":
+            return {}
+        records = records[np.lexsort((records["day"], records["code"], records["person"]))]
+        start = records["day"].astype(np.int64)
+        if dimension == "dx":
+            name, concepts, end = "condition", self._concept_ids["dx"], start + 1
+        else:
+            name, end = "drug", start + self.days_supply(records) - 1
+            concepts = np.array(
+                [self.concepts.ingredient(code, self.labels["rx"]) for code in self.codes["rx"]]
+            )
+        # A code always has the same supply, so the latest record is also the one that ends last.
+        gaps = start[1:] - end[:-1]
+        is_same = (np.diff(records["person"]) == 0) & (np.diff(records["code"]) == 0)
+        is_first = np.r_[True, ~is_same | (gaps > PERSISTENCE_DAYS)][: len(records)]
+        first = np.flatnonzero(is_first)
+        last = np.r_[first[1:], len(records)][: len(first)] - 1
+        columns = {
+            f"{name}_era_id": self._next_ids(f"{name}_era", len(first)),
+            "person_id": records["person"][first].astype(np.int64) + 1,
+            f"{name}_concept_id": concepts[records["code"][first]],
+            f"{name}_era_start_date": dates(start[first]),
+            f"{name}_era_end_date": dates(end[last]),
+        }
+        if dimension == "dx":
+            return cdm_table("condition_era", **columns, condition_occurrence_count=last - first + 1)
+        uncovered = np.cumsum(np.r_[0, np.maximum(gaps - 1, 0)][: len(records)] * ~is_first)
+        gap_days = uncovered[last] - uncovered[first]
+        return cdm_table("drug_era", **columns, drug_exposure_count=last - first + 1, gap_days=gap_days)
 
     def _next_ids(self, table: str, rows: int) -> Ints:
         """Row ids that continue from those of the table's earlier chunks."""

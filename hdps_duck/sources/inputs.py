@@ -93,6 +93,7 @@ def fingerprints(study: Study) -> dict[str, str]:
     sources = {item.key: item.source for item in inputs(study)}
     sources |= dict(_omop_files(study.omop, study.folder) if study.omop else ())
     files = {"database": study.database} | {f"models.{name}": file for name, file in study.models.items()}
+    files |= {f"omop.cohorts: {place}": place for place in (study.omop.cohorts if study.omop else ())}
     files |= {
         f"{'.'.join(path)}: {part.concept_set}": part.concept_set
         for path, codes in design.code_lists(study)

@@ -19,6 +19,8 @@ _OPTIONAL_COLUMNS = (
     *("days_supply", "drug_exposure_end_date", "invalid_reason", "standard_concept"),
     *("visit_end_date", "value_as_concept_id", "unit_concept_id", "unit_source_value"),
 )
+# Circe has a rule for records that lack these.
+_OPEN_ENDS = ("condition_end_date", "drug_exposure_end_date", "device_exposure_end_date")
 _KINDS = {"bigint": "integer", "double": "number", "date": "date", "text": "label"}
 _ROLES: dict[str, dict[str, DateRole]] = {"person": {"year_of_birth": "birth"}}
 
@@ -30,12 +32,43 @@ def omop_inputs(study: Study, variables: Mapping[str, Any], listing: Listing) ->
     layout = render(files("queries")["omop_layout"], variables).config
     columns = _columns_read(study, layout["tables"], layout["domains"])
     required = _required_tables(study, columns, layout["domains"])
-    places = _places(study.omop, study.folder, listing)
-    return [
-        Input(("omop", "tables", table), source, columns[table], _OPTIONAL_COLUMNS, _ROLES.get(table, {}))
-        for table in columns
-        if (source := _source_of(table, study.omop, places, required.get(table)))
-    ]
+    for name, definition in (variables["omop"]["cohorts"] or {}).items():
+        for table in definition["read"].keys() - absent_tables(study.omop).keys():
+            required.setdefault(table, f"the cohort definition {name} reads it")
+    places, found, problems = _places(study.omop, study.folder, listing), [], []
+    for table, own in columns.items():
+        try:
+            source = _source_of(table, study.omop, places, required.get(table))
+        except InputError as error:
+            problems.append(str(error))
+            continue
+        optional = [name for name in own if _is_optional(study, table, name, variables["omop"]["cohorts"])]
+        if source:
+            found.append(Input(("omop", "tables", table), source, own, optional, _ROLES.get(table, {})))
+    if problems:
+        raise InputError("\n".join(problems))
+    return found
+
+
+def _is_optional(study: Study, table: str, column: str, definitions: Mapping[str, Any]) -> bool:
+    """A definition needs a record's ids, concept and dates. A check notes any other that it finds empty."""
+    if table == "concept" and column != "concept_id" and _reads_only_cohorts(study):
+        return True
+    if not any(column in each["read"].get(table, ()) for each in (definitions or {}).values()):
+        return column in _OPTIONAL_COLUMNS
+    needed = {"person_id", "year_of_birth", "gender_concept_id", f"{table}_id"}
+    needed |= {f"{table.partition('_')[0]}_concept_id", f"{table}_concept_id"}
+    needed |= {name for dimension in study.dimensions.values() for name in dimension.filter}
+    return column not in needed and (column in _OPEN_ENDS or not column.endswith("_date"))
+
+
+def _reads_only_cohorts(study: Study) -> bool:
+    """Whether no concept has to be named, grouped or looked up by its code."""
+    sources = design.record_sources(study)
+    names = [name for _, codes in design.code_lists(study) for part in codes.parts() for name in part.in_]
+    return {design.domain_of(name, sources) for name in (*names, *design.candidate_dimensions(study))} == {
+        "cohort"
+    }
 
 
 def absent_tables(omop: Omop) -> dict[str, str]:
@@ -81,7 +114,7 @@ def _required_tables(study: Study, read: Collection[str], domains: Mapping[str, 
     sources = design.record_sources(study)
     for path, codes in design.code_lists(study):
         for name in (name for part in codes.parts() for name in part.in_):
-            if domain := (source.domain if (source := sources[name]) else name):
+            if domain := design.domain_of(name, sources):
                 required[domains[domain]["table"]] = f"{'.'.join(path)} reads it"
     for name, dimension in study.dimensions.items():
         if dimension.domain and (table := domains[dimension.domain]["table"]) in read:

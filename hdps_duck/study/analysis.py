@@ -288,6 +288,12 @@ class Analysis(AdjustmentSettings, PropensitySettings, SelectionSettings):
         description="The score to adjust by: the propensity score, that of `risk_score`, or both.",
     )
 
+    shared_score: bool = Field(
+        True,
+        description="Select and fit a score that reads no outcome once for each comparison, before patients "
+        "with a prior outcome leave. If false, each outcome has its own, from the patients at risk of it.",
+    )
+
     @model_validator(mode="after")
     def _refuse_what_a_risk_score_cannot_do(self) -> Self:
         score = self.balance_on

@@ -1,6 +1,6 @@
 """A study's design: its data, cohort, outcomes and dimensions, and what follows from those together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -137,6 +137,11 @@ def record_sources(study: StudyDesign) -> dict[str, Dimension | None]:
         halves = ("_inpatient", "_outpatient") if dimension.visit == "split" else ()
         sources |= {name + half: dimension for half in ("", *halves)}
     return sources
+
+
+def domain_of(name: str, sources: Mapping[str, Dimension | None]) -> str | None:
+    """The part of the CDM that one of the `record_sources` reads, if any."""
+    return source.domain if (source := sources[name]) else name
 
 
 def candidate_dimensions(study: StudyDesign) -> dict[str, Dimension]:

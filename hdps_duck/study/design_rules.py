@@ -218,7 +218,7 @@ def _concept_dimensions(study: StudyDesign) -> Iterator[Problem]:
             yield Problem(at, "concept ids have no parts. Add `code: source_value`, or use `roll_up`.")
         elif dimension.roll_up not in (None, "none") and (dimension.map or not is_concept):
             yield Problem(at, "`roll_up` groups concepts, so it goes with neither `map` nor `code`.")
-        elif is_concept and (text := _not_concept_ids(dimension.exclude)):
+        elif is_concept and not _is_from_atlas(study, name) and (text := _not_concept_ids(dimension.exclude)):
             yield Problem((*at, "exclude"), text)
 
 
@@ -233,8 +233,19 @@ def _code_lists(study: StudyDesign) -> Iterator[Problem]:
                 if name not in sources:
                     nearest = get_close_matches(name, sources, n=1) or list(sources) or ["none"]
                     yield Problem(at, f"there is no dimension {name!r}. There is: {', '.join(nearest)}.")
+                elif _is_from_atlas(study, name):
+                    if len(part.in_) > 1 or part.concept_set or part.concepts or part.match != "standard":
+                        yield Problem(
+                            at, f"in {name}, list definitions under `codes`, and other records under `or`."
+                        )
                 elif text := _wrong_kind_of_code(part, sources[name]) or _no_dates(at, codes, sources[name]):
                     yield Problem(at, f"in {name}, {text}")
+
+
+def _is_from_atlas(study: StudyDesign, name: str) -> bool:
+    """Whether a dimension's codes are the names of ATLAS's definitions."""
+    has_definitions = bool(study.omop and study.omop.cohorts)
+    return has_definitions and design.domain_of(name, design.record_sources(study)) == "cohort"
 
 
 def _conditions(study: StudyDesign) -> Iterator[Problem]:

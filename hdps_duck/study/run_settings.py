@@ -182,6 +182,11 @@ class ReportSettings(Settings):
     show_note_words: bool = Field(
         False, description="Show the words of free-text notes that became covariates. They may be names."
     )
+    share_small_profiles: bool = Field(
+        False,
+        description="Let an export carry the likelihood profiles of analyses with small counts, so that they "
+        "can be pooled. Such a profile gives the events of each arm away.",
+    )
 
     @property
     def base(self) -> int:

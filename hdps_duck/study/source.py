@@ -43,6 +43,9 @@ TABLES = (
     *("person", "observation_period", "death", "visit_occurrence", "cohort"),
     *("condition_occurrence", "drug_exposure", "procedure_occurrence", "measurement", "observation"),
     *("device_exposure", "concept", "concept_ancestor", "concept_relationship"),
+    # Only ATLAS's definitions read these.
+    *("drug_era", "condition_era", "dose_era", "specimen", "visit_detail", "payer_plan_period", "episode"),
+    *("provider", "care_site"),
 )
 
 
@@ -287,6 +290,12 @@ class Omop(FileSettings):
         description="Single tables that are kept elsewhere, such as `{cohort: results.cohort}`: each as a "
         "`from`, or `none` for a table that is absent.",
     )
+    cohorts: OneOrMore[str] = Field(
+        [],
+        description="Cohort definitions from ATLAS, as JSON files or a folder of them. They fill `in: "
+        "cohort`, "
+        "with each file's stem as its code.",
+    )
     dimensions: OneOrMore[ReadyDimension] = Field(
         list(get_args(ReadyDimension)), description="The ready dimensions that yield candidates."
     )
@@ -304,9 +313,9 @@ class Omop(FileSettings):
         given = {"from": given} if isinstance(given, str | os.PathLike) else given
         if not isinstance(given, dict):
             return given
-        return {
-            key: os.fspath(item) if isinstance(item, os.PathLike) else item for key, item in given.items()
-        }
+        if isinstance(files := given.get("cohorts"), list | tuple):
+            given = given | {"cohorts": [_as_text(file) for file in files]}
+        return {key: _as_text(item) for key, item in given.items()}
 
     @field_validator("tables")
     @classmethod
@@ -321,4 +330,10 @@ class Omop(FileSettings):
     def _refuse_no_place(self) -> Self:
         if not (self.from_ or self.tables):
             raise ValueError("give the CDM's folder, DuckDB file or schema, as in `omop: cdm/`.")
+        if self.cohorts and self.tables.get("cohort") is not None:
+            raise ValueError("`cohorts` and `tables.cohort` both fill `in: cohort`. Keep one.")
         return self
+
+
+def _as_text(place: Any) -> Any:
+    return os.fspath(place) if isinstance(place, os.PathLike) else place

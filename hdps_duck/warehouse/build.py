@@ -36,8 +36,7 @@ def build(
         raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
     designs = study.designs() if with_designs else {}
     with ExitStack() as stack:
-        private = stack.enter_context(_temporary_folder(study, work_folder))
-        engine = stack.enter_context(ENGINES[engine_of(study.database)].open(study, work_folder, private))
+        engine = stack.enter_context(open_engine(study, work_folder))
         if study.warehouse.built_in:
             warehouse = stack.enter_context(_built_elsewhere(study, designs, engine))
         else:
@@ -47,6 +46,16 @@ def build(
         if excess := excess_of_work(study, len(warehouse.targets)):  # the data may hold any number of arms
             raise InputError(excess)
         yield warehouse
+
+
+@contextmanager
+def open_engine(study: Study, work_folder: Path | None) -> Iterator[Engine]:
+    """The engine that the study's `database` names, with a private folder for whatever it writes."""
+    with (
+        _temporary_folder(study, work_folder) as private,
+        ENGINES[engine_of(study.database)].open(study, work_folder, private) as engine,
+    ):
+        yield engine
 
 
 def _built_here(

@@ -195,6 +195,8 @@ def _without_schemas(variables: Mapping[str, Any]) -> dict[str, Any]:
         places = {key: _last_name(omop.get(key)) for key in ("from", "vocabulary")}
         tables = {name: _last_name(place) or "none" for name, place in (omop.get("tables") or {}).items()}
         given["omop"] = omop | places | {"tables": tables}
+        if definitions := omop.get("cohorts"):  # the seal holds each one's digest, and not its queries
+            given["omop"]["cohorts"] = {name: own | {"queries": {}} for name, own in definitions.items()}
     return given
 
 

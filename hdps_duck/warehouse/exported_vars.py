@@ -29,7 +29,7 @@ from hdps_duck.warehouse.variables import study_variables
 _DATA_BLOCKS = ("omop", "patients", "enrolment", "deaths", "cohort", "outcomes", "dimensions")
 _ANALYSIS = (
     *("top_codes", "min_patients", "cutoffs", "zero_cell", "ranking", "invert_rr_cd", "k"),
-    *("drop_instruments", "instrument_exposure", "instrument_outcome"),
+    *("drop_instruments", "instrument_exposure", "instrument_outcome", "shared_score"),
 )
 _WIDE = "wide: a pattern needs a look at the table. List its columns in full."
 _UNIT = (
@@ -167,6 +167,6 @@ def _as_written(given: Any, value: Any) -> Any:
         }
     if isinstance(given, dict):
         return {key: _as_written(item, value[key]) for key, item in given.items()}
-    if isinstance(given, list | tuple) and len(given) == len(value):
+    if isinstance(given, list | tuple) and isinstance(value, list) and len(given) == len(value):
         return [_as_written(*pair) for pair in zip(given, value, strict=True)]
     return value.isoformat() if hasattr(value, "isoformat") else value

@@ -7,7 +7,7 @@ as in an earlier plan, and reads the same tables, it takes that plan's table and
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -16,7 +16,10 @@ from hdps_duck.errors import InputError
 from hdps_duck.templates import Rendered
 
 # What every analysis of a study reads. These come first, each after the models from which it is built.
-COHORT_MODELS = ("hdps_cohort", "hdps_predefined", "hdps_outcomes", "hdps_attrition", "hdps_samples")
+COHORT_MODELS = (
+    *("hdps_cohort", "hdps_predefined", "hdps_outcomes", "hdps_attrition", "hdps_samples"),
+    "hdps_atlas_attrition",
+)
 COUNT_MODELS = ("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram", "hdps_omop_unmapped")
 MOST_COMPARED = 4  # how many earlier tables of a model are searched for the same rows
 
@@ -160,7 +163,17 @@ class Plan:
         yield AllChecked(model)
 
     def _make(self, model: str, rendered: Rendered) -> Iterator[Step]:
-        yield Model(model, table := self.table(model), rendered)
+        table = self.table(model)
+        if (count := rendered.meta.get("parts", 1)) > 1:  # too large for one statement
+            parts = [f"{table}_part_{number}" for number in range(1, count + 1)]
+            for number, part in enumerate(parts, 1):
+                yield Model(part, part, self.render(self.files[model], part=number))
+            relations = list(map(self._relation, parts))
+            rendered = replace(
+                rendered,
+                sql=templates.statement("engines/common", "union", self._dialect, relations=relations),
+            )
+        yield Model(model, table, rendered)
         if self._data and rendered.meta.get("is_often_empty") and not self._data.has_rows(table):
             self._empty.add(model)
 

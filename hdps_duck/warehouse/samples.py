@@ -3,7 +3,8 @@
 import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hdps_duck.covariates.in_warehouse import ComparisonCodes, WarehouseCandidates
+from hdps_duck.covariates.outcome_blind import RANKING_MODELS
 from hdps_duck.errors import InputError
 from hdps_duck.numerics.arrays import Ints, tied_times
 from hdps_duck.progress import log, notes
@@ -106,20 +108,35 @@ class Warehouse:
         if self._latest is None or self._latest.target_key != row["target_key"]:
             primary = self._primary._latest if self._primary else None
             self._latest = _Comparison(self.runner, row["target_key"], self.study.cohort, primary)
-        comparison, columns = self._latest, self._latest.columns
+        comparison = self._latest
         outcomes = comparison.in_order("outcome", outcome=row["outcome"])
         at_risk = np.flatnonzero(outcomes["is_at_risk"].to_numpy())
+        sample = self._of_rows(row, at_risk, _outcome(self.study, row["outcome"], outcomes).take(at_risk))
+        compared = np.flatnonzero(outcomes["is_compared"].to_numpy())
+        if len(compared) == len(at_risk) or not RANKING_MODELS.isdisjoint(self.study.models):
+            return sample
+        if comparison.whole is None:
+            nothing = Outcome("", "binary", np.zeros(len(compared)))
+            comparison.whole = self._of_rows(row, compared, nothing, is_whole=True)
+        return replace(sample, whole=comparison.whole)
+
+    def _of_rows(
+        self, row: Mapping[str, Any], rows: Ints, outcome: Outcome, *, is_whole: bool = False
+    ) -> Sample:
+        """Some rows of the latest comparison."""
+        comparison = cast(_Comparison, self._latest)
+        columns = comparison.columns
         return Sample(
             row["target"],
             row["comparator"],
-            _take(columns.patients, at_risk),
-            _take(columns.predefined, at_risk),
-            comparison.treated[at_risk],
-            _outcome(self.study, row["outcome"], outcomes).take(at_risk),
-            WarehouseCandidates(self.runner, comparison.codes, row["sample_key"], at_risk),
+            _take(columns.patients, rows),
+            _take(columns.predefined, rows),
+            comparison.treated[rows],
+            outcome,
+            WarehouseCandidates(self.runner, comparison.codes, row["sample_key"], rows, is_whole=is_whole),
             has_dimensions=self.study.has_candidates,
-            entries=comparison.entries[at_risk],
-            cluster=None if columns.cluster is None else columns.cluster[at_risk],
+            entries=comparison.entries[rows],
+            cluster=None if columns.cluster is None else columns.cluster[rows],
         )
 
 
@@ -152,6 +169,7 @@ class _Comparison:
     ) -> None:
         self._runner, self._cohort = runner, cohort
         self.target_key = target_key
+        self.whole: Sample | None = None  # made for the first outcome of which some patient is not at risk
         shared = primary if primary and primary._has_same(self, "hdps_cohort") else None
         self._rows: pa.Table = shared._rows if shared else self.in_order("comparison")
         self.entries = self._rows["entry_key"].to_numpy()

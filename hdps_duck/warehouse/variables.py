@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from hdps_duck.covariates.outcome_blind import RANKING_MODELS, shares_selection
 from hdps_duck.covariates.ranking_table import score_settings
 from hdps_duck.errors import InputError
 from hdps_duck.registry import on_first_use
@@ -16,17 +17,22 @@ from hdps_duck.study.design_rules import MAX_CODES_IN_ALL
 from hdps_duck.study.study import Study
 
 _read_concept_set = on_first_use("hdps_duck.study.concept_sets:read_concept_set")
+_write_out_cohorts = on_first_use("hdps_duck.atlas.variables:write_out_cohorts")
 
 
 def study_variables(study: Study) -> dict[str, Any]:
     """The study as dbt vars: the blocks that the models read, as plain dicts and lists."""
     blocks = _plain(study)
     _write_out_concept_sets(study, blocks)
+    if study.omop and study.omop.cohorts:
+        _write_out_cohorts(study, blocks)
     for name, outcome in study.outcomes.items():
         if outcome.follow_up:
             merged = _plain(design.follow_up_of(study, name))
             blocks["outcomes"][name]["follow_up"] = {key: merged[key] for key in OutcomeFollowUp.model_fields}
-    return blocks | {"analysis": blocks["analysis"] | score_settings(study.analysis)}
+    is_shared = shares_selection(study.analysis) and RANKING_MODELS.isdisjoint(study.models)
+    analysis = blocks["analysis"] | score_settings(study.analysis) | {"shared_score": is_shared}
+    return blocks | {"analysis": analysis}
 
 
 def _write_out_concept_sets(study: Study, blocks: dict[str, Any]) -> None:

@@ -69,3 +69,8 @@
         (select count(*) from {{ first }}) != (select count(*) from {{ second }})
         or exists (select * from {{ first }} except select * from {{ second }})
 {% endmacro %}
+
+
+{% macro union(relations) -%}
+    select * from {{ relations | join('\nunion all\nselect * from ') }}
+{%- endmacro %}

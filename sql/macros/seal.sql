@@ -9,6 +9,12 @@
     {%- for name in ('omop', 'patients', 'enrolment', 'deaths', 'cohort', 'outcomes') if var(name, none) -%}
         {%- do given.update({name: var(name)}) -%}
     {%- endfor -%}
+    {%- if hdps_atlas() -%}
+        {#- A definition's digest stands for its queries, whose wording may vary with the libraries that wrote them. -#}
+        {%- set definitions = {} -%}
+        {%- for name, own in hdps_atlas().items() %}{% do definitions.update({name: dict(own, queries={})}) %}{% endfor -%}
+        {%- do given.update({'omop': dict(given.omop, cohorts=definitions)}) -%}
+    {%- endif -%}
     {%- do given.update({'dimensions': hdps_dimension_blocks()}) -%}
     {%- set sealed = {'version': hdps_version(), 'build': build, 'replaced': replaced, 'tables': tables, 'vars': given} -%}
     {%- set text = tojson(hdps_as_json(sealed)) -%}

@@ -14,7 +14,7 @@
 {% macro hdps_analysis() %}
     {{ return(hdps_with_defaults(var('analysis', {}), {
         'top_codes': 200, 'min_patients': 10, 'cutoffs': 'exact', 'zero_cell': 0.1, 'ranking': 'bross',
-        'invert_rr_cd': false, 'k': 'auto', 'drop_instruments': false,
+        'invert_rr_cd': false, 'k': 'auto', 'drop_instruments': false, 'shared_score': none,
         'instrument_exposure': 1.5, 'instrument_outcome': 0.5,
     })) }}
 {% endmacro %}

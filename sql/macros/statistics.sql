@@ -49,10 +49,26 @@
 {%- endmacro %}
 
 
+{% macro hdps_ranks_whole_comparisons() %}
+    {#- Whether the selection reads no outcome, and so is made before the patients who are not at risk of one leave.
+        A study's vars say so in `shared_score`. In vars that were written by hand it may be left out. #}
+    {% set analysis = hdps_analysis() %}
+    {% set is_blind = analysis.ranking == 'exposure' or (analysis.k == 'all' and analysis.shared_score is true) %}
+    {{ return(is_blind and analysis.shared_score is not false and not analysis.drop_instruments) }}
+{% endmacro %}
+
+
+{% macro hdps_ranked(samples, margin) %}
+    {#- For a row of hdps_samples, the `patients` or the `exposed` among whom covariates are ranked. #}
+    {{ return(samples ~ ('.compared_' if hdps_ranks_whole_comparisons() else '.all_') ~ margin) }}
+{% endmacro %}
+
+
 {% macro hdps_auto_k(samples) %}
     {#- `k: auto` for a row of hdps_samples: one covariate for every 25 patients of the smaller arm,
         rounded up, and at most 500. It reads no outcome. Python's queries take the number from here. #}
-    {% set smaller_arm = 'least(' ~ samples ~ '.all_exposed, ' ~ samples ~ '.all_patients - ' ~ samples ~ '.all_exposed)' %}
+    {% set exposed = hdps_ranked(samples, 'exposed') %}
+    {% set smaller_arm = 'least(' ~ exposed ~ ', ' ~ hdps_ranked(samples, 'patients') ~ ' - ' ~ exposed ~ ')' %}
     {{ return(hdps_cast('least(500, ceil(' ~ smaller_arm ~ ' / 25.0))', 'integer')) }}
 {% endmacro %}
 

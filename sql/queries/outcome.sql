@@ -9,6 +9,7 @@
 
 select
     cohort.entry_key,
+    {{ 'outsiders.entry_key is null' if hdps_is_used('hdps_outsiders') else 'true' }} as is_compared,
     coalesce(outcomes.is_at_risk, true) {{ 'and outsiders.entry_key is null' if hdps_is_used('hdps_outsiders') }} as is_at_risk,
     coalesce(outcomes.outcome_value, 0) as outcome_value,
     {{ days }} as follow_up_days,

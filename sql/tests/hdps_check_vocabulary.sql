@@ -30,7 +30,7 @@
         and concept.standard_concept = 'S'
         and {{ hdps_in_unread_domain(lists | rejectattr('role', 'eq', 'left_out'), 'typed.list_key', 'concept.domain_id') }}
     group by lists.study_key, concept.domain_id
-    {% if hdps_omop_settings().tables.get('concept_ancestor', 'there') not in (none, 'none') %}
+    {% if not hdps_is_declared_absent('concept_ancestor') %}
         union all
         select
             'omop' as study_key,

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hdps_duck.covariates.outcome_blind import is_outcome_aware
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Adjustment, Fit, Heterogeneity, Propensity
 from hdps_duck.methods.doubly_robust.nuisance import Nuisance, cross_fit, fit_on_everybody, logistic_scores
@@ -21,7 +22,7 @@ from hdps_duck.methods.learners.collaborative_choice import fluctuate, score_bou
 from hdps_duck.methods.learners.learner import is_flexible, make_learner
 from hdps_duck.methods.learners.outcome_lasso import Response
 from hdps_duck.methods.method import Method, adjust
-from hdps_duck.methods.propensity import checked_design, is_outcome_aware
+from hdps_duck.methods.propensity import checked_design
 from hdps_duck.methods.weighting import arm_weights
 from hdps_duck.numerics.arrays import Bools, Floats, own_arm
 from hdps_duck.numerics.design import Design

@@ -20,6 +20,7 @@ class ElasticNet(LinearLearner):
 
     title = "an elastic net with alpha {l1_ratio:g}"
     reads: ClassVar[tuple[str, ...]] = ("penalty", "recalibrate", "l1_ratio")
+    ignores_order = True
 
     def _alpha(self) -> float:
         """The lasso's share of the penalty."""

@@ -65,6 +65,7 @@ class Learner:
     serves_as: ClassVar[tuple[str, ...]] = ("propensity", "outcome_model", "learners")
     is_flexible: ClassVar[bool] = False  # whether it must not predict the patients that it was fitted to
     is_outcome_aware: ClassVar[bool] = False  # whether its model of treatment reads the outcome
+    ignores_order: ClassVar[bool] = False  # whether its fit is the same in whatever order the flags come
     pools: ClassVar[ThreadpoolController] = ThreadpoolController()  # the threads of NumPy and SciPy
 
     tuning_: dict[str, float]  # what the data chose

@@ -33,6 +33,7 @@ from hdps_duck.tables import (
 from hdps_duck.topics.controls.positive_controls import inject, target_risks
 from hdps_duck.topics.controls.systematic_error import ErrorModel, fit_error_model, fit_null
 from hdps_duck.topics.estimates.tables import ESTIMATE, rerun_table
+from hdps_duck.topics.profiles.tables import profile_table
 
 INJECTED = ("hazard_ratio", "risk_ratio")  # without a horizon, these are what injection multiplies
 
@@ -53,7 +54,10 @@ def control_table(run: Run, target: str) -> pd.DataFrame:
                     run.fitted_design(design, target, outcome) if design else _fitted(run, target, outcome)
                 )
                 random = np.random.default_rng([study.analysis.seed, position])
-                parts += _control(fitted, settings, random) if fitted else []
+                if fitted:
+                    parts += _control(fitted, settings, random)
+                    if (profiles := profile_table(fitted)) is not None:
+                        run.add(fitted.sample, {"profiles": profiles})
         if design:
             run.designs[design].warehouse.release()
     return pd.concat(parts, ignore_index=True)
@@ -72,7 +76,7 @@ def _fitted(run: Run, target: str, outcome: str) -> FittedSample:
         for name, analysis in planned_analyses(run.study, sample).items()
         if role_of(name) != "sensitivity" or name in _settings(run).sensitivity
     ]
-    return FittedSample(sample, fits, run.study)
+    return FittedSample(sample, fits, run.study, run.blind)
 
 
 def _control(

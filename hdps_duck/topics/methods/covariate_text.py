@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from hdps_duck import formats
+from hdps_duck.covariates.outcome_blind import RANKING_MODELS, shares_model, shares_selection
 from hdps_duck.fit import SPLINE_KNOTS
 from hdps_duck.registry import RANKINGS
 from hdps_duck.report import wording
@@ -56,6 +57,24 @@ def selection_sentences(settings: Analysis) -> str:
     return " ".join([*_candidates(settings), *_ranking(settings), _selection(settings)])
 
 
+def sharing_sentence(view: View) -> str:
+    """Which analyses had one score for all outcomes. It says nothing where no patient can have left."""
+    study = view.study
+    if not any(each.is_followed for each in study.outcomes.values()) or RANKING_MODELS & study.models.keys():
+        return ""
+    shares = {view.main.get("predefined"): shares_model(study.analysis)}
+    shares |= {view.main.get("primary"): shares_selection(study.analysis) and not view.by_risk_alone}
+    shares |= {name: shares_selection(each) for name, each in study.sensitivity.items()}
+    if not (
+        names := [wording.analysis_name(name) for name, is_shared in shares.items() if name and is_shared]
+    ):
+        return ""
+    return (
+        f" A propensity score that read no outcome ({formats.listed(names)}) was fitted once for each"
+        " comparison, before patients who were not at risk of an outcome were removed."
+    )
+
+
 def k_sentence(view: View) -> str:
     """The k that the answer used in each comparison, as a range if it differs between the outcomes."""
     rows = view.rows("estimates", view.answer)
@@ -87,7 +106,8 @@ def _candidates(settings: Analysis) -> Iterator[str]:
 
 def _ranking(settings: Analysis) -> Iterator[str]:
     how = RANKINGS[settings.ranking].text
-    yield f"Covariates were ranked {how}, for each comparison and outcome."
+    is_once = settings.ranking == "exposure" and shares_selection(settings)
+    yield f"Covariates were ranked {how}, for each comparison{'' if is_once else ' and outcome'}."
     if settings.invert_rr_cd:
         yield "Risk ratios with the outcome below 1 were inverted."
     if settings.zero_cell:

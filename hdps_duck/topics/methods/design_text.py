@@ -46,6 +46,8 @@ def data_sentences(study: Study) -> Iterator[str]:
     cohort = study.cohort
     if study.omop:
         yield "The data followed the OMOP Common Data Model."
+        if study.omop.cohorts:
+            yield "Cohorts were generated from ATLAS definitions, by a port of OHDSI's Circe."
     tables = {
         "cohort": cohort,
         "patients": study.patients,

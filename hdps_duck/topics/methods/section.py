@@ -23,7 +23,12 @@ from hdps_duck.study.run_settings import Limits
 from hdps_duck.study.sensitivity import DESIGN_BLOCKS
 from hdps_duck.study.study import CENSORING_WEIGHTED, Study
 from hdps_duck.topics.checks.section import balance_rule
-from hdps_duck.topics.methods.covariate_text import k_sentence, number_sentences, selection_sentences
+from hdps_duck.topics.methods.covariate_text import (
+    k_sentence,
+    number_sentences,
+    selection_sentences,
+    sharing_sentence,
+)
 from hdps_duck.topics.methods.design_text import (
     codes_text,
     data_sentences,
@@ -64,7 +69,7 @@ def analysis(view: View) -> Iterator[Block]:
     if view.has_hdps:
         yield Text(_empirical(view))
     kinds = {outcome_kind(view.study, name) for name in view.outcomes}
-    yield Text(methods_text(settings, kinds, adjusted=view.is_adjusted))
+    yield Text(methods_text(settings, kinds, adjusted=view.is_adjusted) + sharing_sentence(view))
     if CENSORING_WEIGHTED not in view.study.sensitivity and len(view.rows("estimates", CENSORING_WEIGHTED)):
         yield Text(f"As-treated estimates were repeated with censoring weights. {CENSORING_TEXT}")
     yield Text(_limits(view.study.diagnostics) + _censoring_limit(view))

@@ -59,3 +59,41 @@
     from {{ hdps_cdm('concept') }} as marked
     where marked.standard_concept = 'S'
 {%- endmacro %}
+
+
+{% macro hdps_concept_items(groups, owner, part) -%}
+    {#- The items of concept sets as rows. `groups` has their ids under five keys: the values of the columns `owner`
+        and `part`, and whether they take descendants, take mapped concepts, and are excluded. -#}
+    {{ hdps_no_rows(**{
+        owner: 'integer', part: 'integer', 'concept_id': 'bigint', 'takes_descendants': 'boolean', 'takes_mapped': 'boolean',
+        'is_excluded': 'boolean',
+    }) }}
+    {%- for (key, number, descends, maps, excludes), ids in groups.items() if ids %}
+        union all
+        select
+            {{ key | int }} as {{ owner }},
+            {{ number | int }} as {{ part }},
+            {{ hdps_cast('concept_id', 'bigint') }} as concept_id,
+            {{ hdps_boolean(descends) }} as takes_descendants,
+            {{ hdps_boolean(maps) }} as takes_mapped,
+            {{ hdps_boolean(excludes) }} as is_excluded
+        from {{ hdps_numbers(ids | map('int') | unique | list, 'concept_id') }}
+    {%- endfor %}
+{%- endmacro %}
+
+
+{% macro hdps_with_mapped_concepts(concepts, keys, has_any) -%}
+    {#- The rows of a table of concepts, and the source concepts that map to those of them with `takes_mapped`. -#}
+    select {{ keys | join(', ') }}, concept_id, is_excluded
+    from {{ concepts }}
+    {%- if has_any %}
+        union all
+        select standard.{{ keys | join(', standard.') }}, {{ hdps_cast('mappings.concept_id_1', 'bigint') }} as concept_id, standard.is_excluded
+        from {{ concepts }} as standard
+        inner join {{ hdps_cdm('concept_relationship') }} as mappings on standard.concept_id = mappings.concept_id_2
+        where
+            standard.takes_mapped
+            and mappings.relationship_id = 'Maps to'
+            and coalesce(mappings.invalid_reason, '') not in ('D', 'U')
+    {%- endif %}
+{%- endmacro %}

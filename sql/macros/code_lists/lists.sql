@@ -29,6 +29,7 @@
     {% endfor %}
     {% for name, given in var('outcomes').items() %}{% do found.append(('outcomes', 'outcomes', name, given, none)) %}{% endfor %}
     {% do found.append(('study_drugs', 'cohort', 'study_drugs', cohort.study_drugs or {}, none)) %}
+    {% for name, given in hdps_atlas_treatments().items() %}{% do found.append(('study_drugs', 'omop.cohorts', name, given, none)) %}{% endfor %}
     {% for name, given in (hdps_omop_exclusions() if var('omop', none) else {}).items() %}
         {% do found.append(('left_out', 'dimensions.' ~ name, 'exclude', given, none)) %}
     {% endfor %}

@@ -53,6 +53,7 @@
 {% macro hdps_first_step() %}
     {#- The name of the first step, before any rule is applied. hdps_attrition adds a step for those whom a filter removed. #}
     {% set cohort = hdps_cohort_settings() %}
+    {% if hdps_atlas_arms() %}{{ return('Entered this cohort, and no other arm earlier') }}{% endif %}
     {% if cohort.arms %}{{ return('Had a study drug') }}{% endif %}
     {{ return('Kept by the filter on ' ~ cohort.filter | sort | join(', ') if cohort.get('filter') else 'In the supplied cohort') }}
 {% endmacro %}

@@ -48,6 +48,11 @@
 {%- endmacro %}
 
 
+{% macro sqlserver__hdps_date_of(day_number) -%}
+    dateadd(day, {{ day_number }}, {{ hdps_date('1970-01-01') }})
+{%- endmacro %}
+
+
 {% macro sqlserver__hdps_terms(notes, with_pairs) %}
     {{ hdps_untranslatable('text', 'SQL Server', 'it has no regular expressions', 'Give the words as codes.') }}
 {% endmacro %}

@@ -55,6 +55,16 @@
 {%- endmacro %}
 
 
+{% macro hdps_date_of(day_number) %}
+    {#- The date that has this hdps_day_number. #}
+    {{ return(adapter.dispatch('hdps_date_of', 'hdps_duck')(hdps_cast(day_number, 'integer'))) }}
+{% endmacro %}
+
+{% macro default__hdps_date_of(day_number) -%}
+    ({{ hdps_date('1970-01-01') }} + {{ day_number }})
+{%- endmacro %}
+
+
 {% macro hdps_numbers(numbers, name) %}
     {#- What follows `from`: a table of whole numbers, in one column of that name. #}
     {{ return(adapter.dispatch('hdps_numbers', 'hdps_duck')(numbers, name)) }}

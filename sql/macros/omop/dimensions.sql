@@ -3,7 +3,7 @@
 {% macro hdps_omop_settings() %}
     {% set given = var('omop') %}
     {{ return(hdps_with_defaults({'from': given} if given is string or 'source' in given else given, {
-        'from': none, 'vocabulary': none, 'tables': {},
+        'from': none, 'vocabulary': none, 'tables': {}, 'cohorts': {},
         'dimensions': ['conditions', 'drugs', 'procedures', 'measurements', 'observations', 'devices'],
     })) }}
 {% endmacro %}
@@ -46,6 +46,9 @@
     {% for shared in ('concept_id', 'source_concept_id') if layout.names.get(shared) == source.code %}
         {% do source.update({'code': shared}) %}
     {% endfor %}
+    {% if domain == 'cohort' and source.code == 'concept_id' and hdps_atlas() %}
+        {% do source.update({'code': 'cohort_name', 'coding': 'exact', 'case_sensitive': true}) %}
+    {% endif %}
     {% set own_rows = {'filter': {'dimension': name}} %}
     {% set is_concept = source.code.endswith('concept_id') %}
     {% set default = 'ingredient' if domain == 'drugs' and source.code == 'concept_id' and not block.get('map') else 'none' %}

@@ -78,7 +78,7 @@
         ],
         'concept_ancestor': ['ancestor_concept_id', 'descendant_concept_id'],
         'concept_relationship': ['concept_id_1', 'concept_id_2', 'relationship_id', 'invalid_reason'],
-    }.get(table, []) %}
+    }.get(table, []) + hdps_once('atlas_columns', hdps_atlas_columns).get(table, []) %}
     {% for name, domain in hdps_omop_domains().items() if domain.table == table %}
         {% set names = hdps_omop_names(name) %}
         {% do columns.extend([domain.id] + names.values() | list + domain.supply.values() | list) %}
@@ -94,14 +94,25 @@
 {% macro hdps_omop_type(column) %}
     {% if column.endswith('_date') %}{{ return('date') }}{% endif %}
     {% if column in ('domain_id', 'vocabulary_id', 'concept_class_id', 'relationship_id') %}{{ return('text') }}{% endif %}
-    {% set numbers = ('days_supply', 'value_as_number') %}
+    {% if column in ('unique_device_id', 'specimen_source_id') %}{{ return('text') }}{% endif %}
+    {% set numbers = (
+        'days_supply', 'value_as_number', 'range_low', 'range_high', 'quantity', 'refills', 'dose_value', 'gap_days',
+        'condition_occurrence_count', 'drug_exposure_count', 'episode_number',
+    ) %}
     {{ return('bigint' if '_id' in column or '_of_birth' in column else 'double' if column in numbers else 'text') }}
 {% endmacro %}
 
 
+{% macro hdps_is_declared_absent(table) %}
+    {{ return(hdps_omop_settings().tables.get(table, 'there') in (none, 'none')) }}
+{% endmacro %}
+
+
 {% macro hdps_cdm(table) %}
-    {#- One table of the CDM: where `omop.tables` puts it, or else in the schema or dbt source of `omop`. #}
+    {#- One table of the CDM: where `omop.tables` puts it, or else in the schema or dbt source of `omop`.
+        Any definitions from ATLAS fill the table cohort. #}
     {% set omop = hdps_omop_settings() %}
+    {% if table == 'cohort' and omop.cohorts %}{{ return(ref('hdps_atlas_cohorts')) }}{% endif %}
     {% set place = omop.vocabulary if omop.vocabulary and table.startswith('concept') else omop['from'] %}
     {% if table in omop.tables or place is none %}
         {% if omop.tables.get(table) not in (none, 'none') %}{{ return(hdps_relation(omop.tables[table])) }}{% endif %}

@@ -24,12 +24,7 @@
     ),
 
     reached as (
-        select
-            list_key,
-            part_number,
-            concept_id,
-            is_excluded
-        from descended
+        {{ hdps_with_mapped_concepts('descended', ['list_key', 'part_number'], hdps_omop_reads_mappings()) }}
         {% if hdps_scans(hdps_code_lists()).values() | selectattr('match', 'eq', 'source') | list %}
             union all
             select
@@ -44,20 +39,6 @@
                     stem.vocabulary_id = longer.vocabulary_id
                     and substr(stem.concept_code, 1, 1) = substr(longer.concept_code, 1, 1)
             where stem.vocabulary_id like 'ICD%' and longer.concept_code like (stem.concept_code || '%')
-        {% endif %}
-        {% if hdps_omop_reads_mappings() %}
-            union all
-            select
-                descended.list_key,
-                descended.part_number,
-                {{ hdps_cast('mappings.concept_id_1', 'bigint') }} as concept_id,
-                descended.is_excluded
-            from descended
-            inner join {{ hdps_cdm('concept_relationship') }} as mappings on descended.concept_id = mappings.concept_id_2
-            where
-                descended.takes_mapped
-                and mappings.relationship_id = 'Maps to'
-                and coalesce(mappings.invalid_reason, '') not in ('D', 'U')
         {% endif %}
     )
 

@@ -15,18 +15,4 @@
     {% endfor %}
 {% endfor %}
 
-{{ hdps_no_rows(
-    list_key='integer', part_number='integer', concept_id='bigint', takes_descendants='boolean', takes_mapped='boolean',
-    is_excluded='boolean'
-) }}
-{% for (key, number, descends, maps, excludes), ids in groups.items() if ids %}
-    union all
-    select
-        {{ key }} as list_key,
-        {{ number }} as part_number,
-        {{ hdps_cast('concept_id', 'bigint') }} as concept_id,
-        {{ 'true' if descends else 'false' }} as takes_descendants,
-        {{ 'true' if maps else 'false' }} as takes_mapped,
-        {{ 'true' if excludes else 'false' }} as is_excluded
-    from {{ hdps_numbers(ids | map('int') | unique | list, 'concept_id') }}
-{% endfor %}
+{{ hdps_concept_items(groups, 'list_key', 'part_number') }}

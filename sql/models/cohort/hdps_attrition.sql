@@ -48,9 +48,16 @@ unfollowed as (
     {% endif %}
 ),
 
--- The patients of a supplied cohort before its `filter`. This has no rows where there is no filter.
+-- The patients of a supplied cohort before its `filter`, or those whom an arm's ATLAS definition admits.
+-- Otherwise this has no rows.
 unfiltered as (
-    {% if cohort.get('filter') and not cohort.arms %}
+    {% if hdps_atlas_arms() %}
+        select
+            arm,
+            patients
+        from {{ ref('hdps_atlas_screening') }}
+        where step_order = 0
+    {% elif cohort.get('filter') and not cohort.arms %}
         select
             arm,
             count(distinct patient_id) as patients
@@ -73,20 +80,35 @@ select
     {{ nothing }} as outcome,
     {{ nothing }} as target,
     screening.patients,
-    coalesce(case when screening.step_order = 1 then unfiltered.patients - screening.patients end, screening.removed) as removed
+    case
+        when screening.step_order = 1 and unfiltered.patients > screening.patients then unfiltered.patients - screening.patients
+        else screening.removed
+    end as removed
 from screening
 left join unfiltered on screening.arm = unfiltered.arm
 union all
-select
-    0 as step_order,
-    'In the supplied cohort' as step,
-    unfiltered.arm,
-    {{ nothing }} as outcome,
-    {{ nothing }} as target,
-    unfiltered.patients,
-    0 as removed
-from unfiltered
-inner join sizes on unfiltered.arm = sizes.arm
+{% if hdps_atlas_arms() %}
+    select
+        step_order,
+        step,
+        arm,
+        {{ nothing }} as outcome,
+        {{ nothing }} as target,
+        patients,
+        removed
+    from {{ ref('hdps_atlas_screening') }}
+{% else %}
+    select
+        0 as step_order,
+        'In the supplied cohort' as step,
+        unfiltered.arm,
+        {{ nothing }} as outcome,
+        {{ nothing }} as target,
+        unfiltered.patients,
+        0 as removed
+    from unfiltered
+    inner join sizes on unfiltered.arm = sizes.arm
+{% endif %}
 {% set outcomes = [] %}
 {% for name, outcome in hdps_outcome_settings().items() if outcome['in'] or outcome.event_date %}
     {% do outcomes.append((

@@ -19,10 +19,10 @@ ordered as (
         seen.code_key,
         codes.kind,
         seen.patients,
-        case when codes.kind = 'intensity' then samples.all_patients - seen.patients else 0 end as zeros,
+        case when codes.kind = 'intensity' then {{ hdps_ranked('samples', 'patients') }} - seen.patients else 0 end as zeros,
         row_number() over (
             partition by seen.sample_key, codes.dimension, codes.kind
-            order by least(seen.patients, samples.all_patients - seen.patients) desc, seen.code_key asc
+            order by least(seen.patients, {{ hdps_ranked('samples', 'patients') }} - seen.patients) desc, seen.code_key asc
         ) as prevalence_rank
     from seen
     inner join {{ ref('hdps_samples') }} as samples on seen.sample_key = samples.sample_key

@@ -1,5 +1,7 @@
 -- Each sample's histogram: its two arms, less those not at risk and those outside the period of both drugs.
--- The var `sample_key` keeps one sample alone.
+-- A selection that reads no outcome keeps those not at risk. The var `sample_key` keeps one sample alone.
+{% set is_whole = hdps_ranks_whole_comparisons() %}
+
 with samples as (
     select
         sample_key,
@@ -28,7 +30,7 @@ arms as (
         cases.code_key,
         cases.records,
         cases.arm_key,
-        -cases.not_at_risk as patients,
+        {{ 0 if is_whole else '-cases.not_at_risk' }} as patients,
         cases.events
     from {{ ref('hdps_case_histogram') }} as cases
     inner join samples on cases.outcome = samples.outcome
@@ -40,7 +42,7 @@ arms as (
             outside.code_key,
             outside.records,
             outside.arm_key,
-            -outside.patients as patients,
+            {{ "case when outside.outcome = '' then -outside.patients else 0 end" if is_whole else '-outside.patients' }} as patients,
             -outside.events as events
         from {{ ref('hdps_outside_histogram') }} as outside
         inner join samples on outside.target_key = samples.target_key

@@ -54,6 +54,7 @@ at_risk as (
         outcomes.outcome,
         outcomes.place,
         case when sizes.target_key = 0 then 1 else -1 end as factor,
+        sizes.patients as entries,
         sizes.patients - coalesce(cases.not_at_risk, 0) as patients,
         coalesce(cases.events, 0) as events
     from sizes
@@ -71,6 +72,8 @@ select
     {{ hdps_sum('at_risk.factor * at_risk.patients') }} as all_patients,
     {{ hdps_sum('case when at_risk.arm_key > 0 then at_risk.factor * at_risk.patients else 0 end') }} as all_exposed,
     {{ hdps_sum('at_risk.factor * at_risk.events') }} as all_events,
+    {{ hdps_sum('at_risk.factor * at_risk.entries') }} as compared_patients,
+    {{ hdps_sum('case when at_risk.arm_key > 0 then at_risk.factor * at_risk.entries else 0 end') }} as compared_exposed,
     {{ hdps_sum('case when at_risk.target_key > 0 then at_risk.patients else 0 end') }} as outside_patients,
     {{ hdps_sum('case when at_risk.target_key > 0 and at_risk.arm_key > 0 then at_risk.patients else 0 end') }} as outside_exposed
 from {{ ref('hdps_arms') }} as targets

@@ -27,9 +27,9 @@ select
     flagged.patients,
     flagged.exposed,
     flagged.events,
-    samples.all_patients,
-    samples.all_exposed,
-    samples.all_events
+    samples.all_events,
+    {{ hdps_ranked('samples', 'patients') }} as all_patients,
+    {{ hdps_ranked('samples', 'exposed') }} as all_exposed
 from flagged
 inner join {{ ref('hdps_samples') }} as samples on flagged.sample_key = samples.sample_key
-where flagged.place_among_equals = 1 and flagged.patients < samples.all_patients
+where flagged.place_among_equals = 1 and flagged.patients < {{ hdps_ranked('samples', 'patients') }}

@@ -1,0 +1,1 @@
+"""Pooling the exported bundles of several sites that ran one protocol."""

@@ -1,0 +1,12 @@
+-- The items of the concept sets that the definitions use.
+{{ config(enabled=hdps_atlas() | length > 0) }}
+{% set groups = {} %}
+{% for definition in hdps_atlas().values() %}
+    {% for concepts in definition.concept_sets %}
+        {% for item in concepts['items'] %}
+            {% do groups.setdefault((definition.id, concepts.id, item.descendants, item.mapped, item.excluded), []).append(item.id) %}
+        {% endfor %}
+    {% endfor %}
+{% endfor %}
+
+{{ hdps_concept_items(groups, 'cohort_id', 'codeset_id') }}
