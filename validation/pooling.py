@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
 
 from hdps_duck.disclosure.profiles import profiles as shared_profiles
 from hdps_duck.disclosure.rounding import Masking
@@ -61,9 +60,9 @@ WORLDS = [
 
 
 def site_profile(world: World, random: np.random.Generator) -> Profile:
-    """The confounder doubles the risk. So few have the event that the marginal ratio is the conditional one."""
+    """The confounder doubles the risk. Events are so rare that the marginal ratio is the conditional."""
     frail = (random.random(PATIENTS) < 0.3) * world.is_confounded
-    score = expit(-1 + 1.5 * frail)
+    score = 1 / (1 + np.exp(1 - 1.5 * frail))
     treated = random.random(PATIENTS) < score
     hazard = np.exp(random.normal(np.log(world.ratio), world.tau) * treated) * (1 + frail)
     due = random.exponential(PATIENTS * hazard.mean() / world.events / hazard)
@@ -98,7 +97,7 @@ def replicate(world: World, seed: int) -> list[dict[str, object]]:
 
 
 def performance(world: World, replicates: int, jobs: int = 1) -> pd.DataFrame:
-    """For each pooling, the coverage, the median error of the log ratio, and the replicates with an estimate."""
+    """For each pooling, the coverage, the median error of the log ratio, and how many had an estimate."""
     rows = Parallel(jobs)(delayed(replicate)(world, seed) for seed in range(replicates))
     by_pooling = pd.DataFrame([row for each in rows for row in each]).groupby("pooling")
     return by_pooling.agg(coverage=("covers", "mean"), error=("error", "median"), estimates=("error", "size"))

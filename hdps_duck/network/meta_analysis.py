@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 from scipy import fft, optimize, stats
-from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
+from scipy.interpolate import CubicHermiteSpline, CubicSpline
 
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.intervals import Z95
@@ -120,7 +120,7 @@ class Likelihoods:
             own = max(-float(self._curve([site])(at, 2)), 0.0)
             given = self._profiles[site].slope_variance
             known = ~np.isnan(given)
-            variance += float(PchipInterpolator(GRID[known], given[known])(at)) if known.sum() > 1 else own
+            variance += float(CubicSpline(GRID[known], given[known])(at)) if known.sum() > 1 else own
             information += own
         return max(variance / information, 1.0) if information > 0 else 1.0
 

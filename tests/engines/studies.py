@@ -3,12 +3,17 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hdps_duck.simulation import simulate
+from hdps_duck.simulation.network import atlas_definitions
+from hdps_duck.simulation.omop import OmopForm
+from tests.atlas.definitions import definition, write_all
 
 # Quotes, escapes, comments, the variables of Spark, sqlcmd, psql and Jinja, and what collations misorder.
 HOSTILE = [
@@ -53,6 +58,7 @@ SMALL = {
     "arms": {"A": 2, "B": 1, "C": 1},
 }
 NAMES = ("supplied", "claims", "cdm")
+_SCRATCH = TemporaryDirectory()
 
 
 @dataclass(frozen=True)
@@ -219,7 +225,7 @@ def _claims():
 
 
 def _cdm():
-    """New users from an OMOP CDM that lacks its optional tables."""
+    """New users from an OMOP CDM that lacks its optional tables. One arm and one outcome are from ATLAS."""
     simulation = simulate(**SMALL, form="omop", cohort_share=0.8)
     given = simulation.study()
     tables = {name[4:]: table for name, table in simulation.tables.items() if name.startswith("cdm/")}
@@ -227,11 +233,26 @@ def _cdm():
     concepts[::10] = 0  # unmapped
     tables["measurement"] = _with(tables["measurement"], measurement_concept_id=concepts)
     absent = dict.fromkeys(("procedure_occurrence", "observation", "device_exposure"), "none")
+    reasons = np.resize(["stopped", HOSTILE[0], HOSTILE[5], None], len(tables["condition_occurrence"]))
+    tables["condition_occurrence"] = _with(tables["condition_occurrence"], stop_reason=reasons)
+    said = {"StopReason": {"Text": HOSTILE[0][:3], "Op": "startsWith"}, "Age": {"Value": 75, "Op": "gt"}}
+    definitions = {
+        "B": atlas_definitions(OmopForm(simulation.scenario))["B"],
+        "said": definition({"ConditionOccurrence": said}, EndStrategy={"DateOffset": {"Offset": 7}}),
+    }
+    definitions["B"]["InclusionRules"][0]["name"] = HOSTILE[5]
     study = {
-        "omop": {"from": "cdm", "tables": absent},
-        "cohort": {key: given["cohort"][key] for key in ("arms", "comparator")}
-        | {"utilisation": {"visits": {"in": "visits"}}},
-        "outcomes": given["outcomes"] | {"atlas": {"in": "cohort", "codes": [101]}},
+        "omop": {
+            "from": "cdm",
+            "tables": absent,
+            "cohorts": str(write_all(Path(_SCRATCH.name), definitions)),
+        },
+        "cohort": {
+            "arms": given["cohort"]["arms"] | {"B": {"in": "cohort", "codes": ["B"]}},
+            "comparator": "A",
+            "utilisation": {"visits": {"in": "visits"}},
+        },
+        "outcomes": given["outcomes"] | {"atlas": {"in": "cohort", "codes": ["said"]}},
         "dimensions": {
             "conditions": {"visit": "split", "code": "source_value", "truncate": 3, "lookback_days": "all"},
             "drugs": {"roll_up": "atc3"},

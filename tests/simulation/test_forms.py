@@ -77,3 +77,22 @@ def test_every_concept_in_use_is_in_the_vocabulary_and_every_key_is_unique():
     assert entries["cohort_definition_id"].map({1: "A", 2: "B", 3: "C"}).tolist() == list(
         tables["cohort"]["treatment"]
     )
+
+
+def test_eras_join_the_records_that_lie_within_thirty_days():
+    tables = simulate(patients=200, form="omop", codes=40).tables
+    lineage = tables["cdm/concept_ancestor"].to_pandas().query("min_levels_of_separation == 1")
+    fills = tables["cdm/drug_exposure"].to_pandas().sort_values("drug_exposure_start_date")
+    fills["ingredient"] = fills.drug_concept_id.map(
+        lineage.set_index("descendant_concept_id").ancestor_concept_id
+    )
+    eras = []
+    for key, own in fills.groupby(["person_id", "ingredient"]):
+        for start, end in zip(own.drug_exposure_start_date, own.drug_exposure_end_date, strict=True):
+            if eras and tuple(eras[-1][:2]) == key and (gap := (start - eras[-1][3]).days) <= 30:
+                eras[-1][3:] = max(end, eras[-1][3]), eras[-1][4] + 1, eras[-1][5] + max(gap - 1, 0)
+            else:
+                eras.append([*key, start, end, 1, 0])
+    assert sorted(tables["cdm/drug_era"].to_pandas().iloc[:, 1:].to_numpy().tolist()) == sorted(eras)
+    counted = tables["cdm/condition_era"]["condition_occurrence_count"].to_numpy()
+    assert counted.sum() == len(tables["cdm/condition_occurrence"]) > len(counted)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hdps_duck.covariates.selection import covariate_names
+from hdps_duck.covariates.outcome_blind import shares_selection
+from hdps_duck.covariates.selection import covariate_names, rank
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import Moments, binary_moments, measured_moments, standardized_difference
 from hdps_duck.numerics.design import MISSING
@@ -29,8 +30,13 @@ class _Block:
 
 
 def all_candidates(fitted: FittedSample) -> pd.DataFrame | None:
-    """The candidates of the primary analysis. They are the same under every ranking, so Bross's serves."""
+    """The candidates of the primary analysis. They are the same under every ranking, so Bross's serves.
+
+    A selection that the outcomes share has those of the whole comparison.
+    """
     study = fitted.study
+    if study.has_candidates and fitted.sample.whole is not None and shares_selection(study.analysis):
+        return rank(fitted.sample, study.analysis)
     by_bross = study.analysis.model_copy(update={"ranking": "bross"})
     return fitted.sample.candidates.ranking(by_bross) if study.has_candidates else None
 

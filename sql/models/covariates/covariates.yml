@@ -283,6 +283,10 @@ models:
       - {name: all_patients, description: "{{ doc('hdps_all_patients') }}"}
       - {name: all_exposed, description: "{{ doc('hdps_all_exposed') }}"}
       - {name: all_events, description: "{{ doc('hdps_all_events') }}"}
+      - name: compared_patients
+        description: The patients of the comparison, whether or not they are at risk of the outcome.
+      - name: compared_exposed
+        description: Those of them in the target arm.
       - name: outside_patients
         description: The patients at risk who are left out, because they entered when only one drug was in use.
       - name: outside_exposed

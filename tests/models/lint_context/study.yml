@@ -1,5 +1,18 @@
 # The vars under which SQLFluff renders the models: a study that uses as many of their parts as one can.
-omop: cdm
+omop:
+  from: cdm
+  cohorts:
+    users:
+      id: 1
+      digest: "0"
+      rules: [adults]
+      texts: []
+      concept_sets: [{id: 0, items: [{id: 2, descendants: true, mapped: true, excluded: false}]}]
+      treatments: [{in: drugs, match: standard, concept_set: 0}]
+      queries: {}
+      selected: &columns {drug_era: [person_id]}
+      read: *columns
+      tested: *columns
 cohort:
   from: cohort
   comparator: A
@@ -19,7 +32,7 @@ cohort:
   follow_up: {design: as_treated}
   arms:
     A: {in: drugs, codes: [2]}
-    B: {in: drugs, codes: [3]}
+    B: {in: cohort, codes: [1]}
 outcomes:
   dementia: {in: dx, codes: ["290*"]}
   fall: {in: dx, codes: ["E88*"], follow_up: {design: fixed, days: 90, start_day: 7}}
