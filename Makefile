@@ -24,6 +24,7 @@ bench: .venv/installed-engines
 validate: .venv/installed-base
 	$(BIN)/python -m validation
 	$(BIN)/python -m validation.defaults
+	$(BIN)/python -m validation.pooling
 
 docs: .venv/installed-base
 	$(BIN)/python docs/make_reference.py

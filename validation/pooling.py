@@ -105,4 +105,4 @@ def performance(world: World, replicates: int, jobs: int = 1) -> pd.DataFrame:
 
 if __name__ == "__main__":
     for each in WORLDS:
-        print(each, performance(each, int(sys.argv[1]) if sys.argv[1:] else 1000, -1).round(3), sep="\n")
+        print(each, performance(each, int(sys.argv[1]) if sys.argv[1:] else 2000, -1).round(3), sep="\n")

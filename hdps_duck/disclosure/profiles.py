@@ -14,7 +14,7 @@ def profiles(exact: pd.DataFrame, shown: pd.DataFrame, masking: Masking) -> pd.D
 
     One with a small count leaves as it is if the site says so. Otherwise a single row says that it is masked.
     """
-    shown = shown.join(exact[["kind", "log_hazard_ratio", *Profile._fields]])
+    shown = shown.join(exact[["kind", *Profile._fields]])
     is_small = masking.has_masked_count(exact[COUNTS].astype(float))
     curves = shown[list(Profile._fields)].to_numpy(float, copy=True)
     for rows in exact.groupby(ANALYSIS, sort=False).indices.values():

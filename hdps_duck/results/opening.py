@@ -46,7 +46,7 @@ def stored_study(run: dict[str, Any]) -> Study:
     given = copy.deepcopy(run["study"])
     if run["format_version"] == 1:
         _write_out_version_1_defaults(given)
-    if "shared_score" not in run["settings"]["analysis"]:  # each outcome had its own score then
+    if "protocol" not in run:  # before 0.4.0, when each outcome had its own score
         for analysis in (given.setdefault("analysis", {}), *given.get("sensitivity", {}).values()):
             analysis["shared_score"] = False
     return Study.model_validate(given, context=STORED)

@@ -55,7 +55,7 @@ def _plain_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _concepts(document: Any) -> list[dict[str, Any]]:
     if isinstance(document, dict) and "conceptsets" in document:
-        raise ValueError("it defines a whole cohort, which `in: cohort` reads once ATLAS has generated it")
+        raise ValueError("it defines a whole cohort, which goes under `omop.cohorts`")
     for wrapper in ("expression", "items"):
         document = document.get(wrapper, document) if isinstance(document, dict) else document
     if not isinstance(document, list) or not document:

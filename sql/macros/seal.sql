@@ -26,7 +26,7 @@
 
 
 {% macro hdps_version() %}
-    {{ return('0.3.0') }}
+    {{ return('0.4.0') }}
 {% endmacro %}
 
 

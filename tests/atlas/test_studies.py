@@ -37,6 +37,8 @@ def study(simulation, tmp_path):
     definitions = atlas_definitions(form) | {
         "history": definition({"ConditionEra": {"CodesetId": 1}}, sets=history)
     }
+    for arm in ARMS:  # ATLAS would not let the year reach across two adjacent observation periods
+        definitions[arm]["PrimaryCriteria"]["ObservationWindow"]["PriorDays"] = 0
     given = simulation.study(sensitivity={})
     given["omop"]["cohorts"] = write_all(tmp_path / "cohorts", definitions | {"unused": {"not": "valid"}})
     del given["omop"]["tables"]["cohort"]
@@ -84,10 +86,9 @@ def test_each_inclusion_rule_is_a_step_of_attrition(study, tmp_path):
 def test_a_drug_that_a_rule_asks_for_on_the_day_of_entry_leaves_the_candidates(simulation, study):
     form = OmopForm(simulation.scenario)
     concept = form.concepts.ingredient(form.study_drugs["B"], form.labels["rx"])
-    rule = {"name": "Treated", "expression": having({"DrugExposure": {"CodesetId": 0}}, first=0, last=2000)}
-    entry = definition({"VisitOccurrence": {}}, limit="First", sets={0: concept}, InclusionRules=[rule])
+    rule = {"name": "Treated", "expression": having({"DrugExposure": {"CodesetId": 0}}, first=0)}
+    entry = definition({"DrugEra": {}}, sets={0: concept}, InclusionRules=[rule])
     write_all(study["omop"]["cohorts"], {"B": entry})
-    study["cohort"] |= {"washout_days": 0, "shared_period": False}
     with hdps_duck.steps(study) as steps:
         assert str(concept) in set(steps.table("hdps_excluded_codes").query("dimension == 'drugs'").raw_code)
 

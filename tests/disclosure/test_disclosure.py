@@ -191,7 +191,8 @@ def test_a_dropped_patient_leaves_no_trace_in_most_weighted_figures():
     later = pd.Series(entry + pd.Timedelta(days=50), IDS).where(IDS % 4 == 1)
     columns = {"index_date": entry, "end": entry + pd.Timedelta(days=99), "y": later}
     columns["z"] = later.mask(IDS == 0, entry - pd.Timedelta(days=9))
-    outcomes, analysis = {name: {"event_date": name} for name in "yz"}, {"ranking": "exposure", "k": "all"}
+    outcomes = {name: {"event_date": name} for name in "yz"}
+    analysis = {"ranking": "exposure", "k": "all", "shared_score": False}
     result = run(columns, codes, {"end_date": "end"}, outcomes=outcomes, analysis=analysis)
 
     def changed(tables):

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import hdps_duck
@@ -29,6 +30,17 @@ def test_the_tutorial_runs_as_written(tmp_path):
     estimates = hdps_duck.open_result(tmp_path / "results").estimates.set_index("analysis")
     assert (estimates["status"] == "ok").all() and (tmp_path / "bundle.zip").exists()
     assert estimates["estimate"]["crude"] > 1 > estimates["estimate"]["hdps"]
+
+
+def test_the_network_page_runs_as_written(tmp_path):
+    for line in "".join(text for _, text in blocks("network.md")).splitlines():
+        subprocess.run([sys.executable, "-m", "hdps_duck", *shlex.split(line)[1:]], cwd=tmp_path, check=True)
+    pooled, of_demo = (pd.read_csv(tmp_path / folder / "estimates.csv") for folder in ("pooled", "network"))
+    pd.testing.assert_frame_equal(pooled, of_demo)
+    adjusted = pooled.query("analysis in ('hdps', 'large_scale') and pooling == 'random' and sites > 1")
+    assert len(adjusted) == 6 and (adjusted.negative_controls == 12).all()
+    assert (adjusted.calibrated_ci_lower < 0.82).all() and (adjusted.calibrated_ci_upper > 0.82).all()
+    assert "West General" in (tmp_path / "pooled" / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_python_page_runs_as_written(tmp_path, monkeypatch):

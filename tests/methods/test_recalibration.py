@@ -75,7 +75,7 @@ def test_recalibration_is_a_plain_regression_on_the_shrunken_log_odds_and_the_pr
 @pytest.mark.parametrize("settings", [{"recalibrate": False}, {"penalty": 0.01}, {"penalty": "balance"}])
 def test_the_penalised_fit_itself_can_be_had(settings):
     sample = frail()
-    result = fit(sample, propensity="lasso", **settings)
+    result = fit(sample, propensity="lasso", shared_score=False, **settings)  # which keeps the columns' order
     design = build_design(sample, sample.candidates.ranking(result.settings))
     plain = make_learner("lasso", result.settings).fit(design, sample.treated).predict(design)
     assert np.array_equal(result.propensity.score, plain)

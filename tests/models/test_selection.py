@@ -188,7 +188,8 @@ def test_the_defaults_of_the_vars_are_those_of_the_study_file(tmp_path):
     (tmp_path / "defaults.sql").write_text("{{ [hdps_analysis(), hdps_dimension({})] }}", encoding="utf-8")
     analysis, dimension = ast.literal_eval(project.render(tmp_path / "defaults.sql", {}).sql)
 
-    assert analysis == ranking.sql_settings(SelectionSettings()) | {"k": SelectionSettings().k}
+    unsaid = {"k": SelectionSettings().k, "shared_score": None}  # a macro settles the second from the others
+    assert analysis == ranking.sql_settings(SelectionSettings()) | unsaid
     own = Dimension.model_fields.keys() - Dimension.__base__.model_fields.keys()
     inherited = {"candidates", "days_supply", "end_date", "domain"}
     assert dimension == {name: Dimension.model_fields[name].default for name in own | inherited}

@@ -61,8 +61,8 @@ TABLES = (
     Table(
         "profiles",
         "The log likelihood of each hazard ratio, and its slope, over a grid of log hazard ratios.",
-        keys=("analysis",),
-        columns=(derived("kind", "log_hazard_ratio", *Profile._fields), private(*_FACTS)),
+        keys=("analysis", "log_hazard_ratio"),
+        columns=(derived("kind", *Profile._fields), private(*_FACTS)),
         per_sample=profile_table,
         per_design=profile_table,
         derive=on_first_use("hdps_duck.disclosure.profiles:profiles"),
