@@ -1,7 +1,7 @@
 name: hdps_duck
 config-version: 2
 profile: hdps_duck
-require-dbt-version: ">=1.10.0"
+require-dbt-version: [">=1.10.8", "<2.0.0"]
 
 model-paths: [sql/models]
 macro-paths: [sql/macros]
@@ -32,10 +32,10 @@ seeds:
     dx_labels: *coded
 
 # The study that `dbt build` runs from this folder, on fixtures/. A project that installs this package sets
-# its own vars, which have the shape of a study file and replace these.
+# its own vars, which have the shape of a study file and replace these. Until it does, the package is idle.
 vars:
   cohort:
-    from: {ref: cohort}
+    from: {ref: cohort, is_fixture: true}
     comparator: A
     covariates: [age, female]
   outcomes:

@@ -8,9 +8,10 @@ import re
 from urllib.parse import unquote
 
 HIDDEN = "(hidden)"
+PASSWORD_VARIABLE = "HDPS_DUCK_PASSWORD"
 USE_THE_ENVIRONMENT = (
     "Put it in the environment: PGPASSWORD or PGPASSFILE for PostgreSQL, "
-    "SPARK_REMOTE or spark-defaults.conf for Spark."
+    f"SPARK_REMOTE or spark-defaults.conf for Spark, {PASSWORD_VARIABLE} for `finish --connection`."
 )
 NOT_IN_A_STUDY = (
     f"The study is stored with its results, so it may hold no password or token. {USE_THE_ENVIRONMENT}"

@@ -1,5 +1,6 @@
 """The commands for models that dbt or a warehouse's own tools build: `compile`, `dbt-vars` and `finish`."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -26,7 +27,7 @@ def compile(
     """Write steps 1 to 5 as numbered SQL scripts for a warehouse."""
     from hdps_duck.warehouse.compile import compile_study
 
-    scripts = compile_study(_load(study, None, work_schema=schema), dialect, out)
+    scripts = compile_study(_load(study, None, {"work_schema": schema} if schema else {}), dialect, out)
     print(f"Wrote {len(scripts)} scripts. {out / 'README.md'} says what they read and how to run them.")
 
 
@@ -60,23 +61,40 @@ def dbt_vars(
 
 def finish(
     study: StudyFile,
-    schema: Annotated[str, typer.Option(metavar="NAME", help="The schema that holds the built models.")],
     out: Out,
+    schema: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The schema that holds the built models.")
+    ] = None,
     database: Annotated[
         str | None, typer.Option(metavar="FILE_OR_URL", help="In place of the study's `database`.")
+    ] = None,
+    connection: Annotated[
+        str | None, typer.Option(metavar="URL", help="Copy the schema's tables over this SQLAlchemy URL.")
+    ] = None,
+    tables: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Read the tables from their exported Parquet or CSV files."),
     ] = None,
     report: Report = True,
     blind: Blind = False,
 ) -> None:
     """Finish a study from the tables that dbt or the compiled scripts built."""
+    from hdps_duck.errors import InputError
+
+    if sum(map(bool, (database, connection, tables))) > 1:
+        raise InputError("Give only one of --database, --connection and --tables.")
     database = str(Path(database).absolute()) if database and Path(database).is_file() else database
-    run_and_print(_load(study, database, built_in=schema), out, report=report, blind=blind)
+    place = {"connection": connection, "exported_to": tables and str(tables.absolute())}
+    changes = (place if database or connection or tables else {}) | ({"built_in": schema} if schema else {})
+    loaded = _load(study, database, changes)
+    if not (loaded.warehouse.built_in or loaded.warehouse.is_copied):
+        raise InputError("Say where the built tables are: --schema NAME, or --tables DIR for exported files.")
+    run_and_print(loaded, out, report=report, blind=blind)
 
 
-def _load(path: Path, database: str | None, **warehouse: str | None) -> "Study":
+def _load(path: Path, database: str | None, warehouse: Mapping[str, object]) -> "Study":
     """The study, with the database and the settings of `warehouse` that the command line gives."""
     study = hdps_duck.load_study(path)
     given = study.as_given()
-    changes = {key: value for key, value in warehouse.items() if value}
-    given["warehouse"] = study.warehouse.model_dump(exclude_unset=True) | changes
+    given["warehouse"] = study.warehouse.model_dump(exclude_unset=True) | dict(warehouse)
     return hdps_duck.load_study(given | ({"database": database} if database else {}))

@@ -41,7 +41,9 @@ def historical_study(study: Study, concurrent_from: date | None) -> Study:
         for name, dimension in study.dimensions.items()
     }
     blocks = {key: value for key, value in study.as_given().items() if key in _DATA_BLOCKS}
-    blocks["warehouse"] = study.warehouse.as_given() | {"built_in": None}
+    blocks["warehouse"] = study.warehouse.as_given() | dict.fromkeys(
+        ("built_in", "connection", "exported_to")
+    )
     try:
         return load_study(blocks | {"cohort": cohort, "outcomes": outcomes, "dimensions": dimensions})
     except InputError as error:

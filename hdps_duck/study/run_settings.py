@@ -45,7 +45,7 @@ def checked_database(database: str | None) -> str | None:
     if engine_of(database) not in ENGINES:
         raise ValueError(
             f"give a DuckDB file, {server_addresses()}. Other warehouses run the dbt package, or the scripts "
-            "of `hdps-duck compile`."
+            "of `hdps-duck compile`, and `finish` then takes --connection or --tables."
         )
     return database
 
@@ -64,8 +64,18 @@ class WarehouseSettings(Settings):
     )
     built_in: OrNone[str] = Field(
         None,
-        description="The schema of `database` in which dbt or the compiled scripts built the models. A run "
-        "then reads those tables, and scans no events.",
+        description="The schema of `database` or `connection` in which dbt or the compiled scripts built the "
+        "models. A run then reads those tables, and scans no events.",
+    )
+    connection: OrNone[str] = Field(
+        None,
+        description="A SQLAlchemy URL of any warehouse. The tables of `built_in` are copied from there, and "
+        "nothing is written to it. A password goes in the environment variable `HDPS_DUCK_PASSWORD`.",
+    )
+    exported_to: OrNone[str] = Field(
+        None,
+        description="A folder of Parquet or CSV files to which the built tables were exported. A run then "
+        "reads those, and connects to nothing.",
     )
     id_type: OrNone[Literal["text", "integer"]] = Field(
         None,
@@ -75,6 +85,18 @@ class WarehouseSettings(Settings):
     wide_columns: OrNone[PositiveInt] = Field(
         None, le=1000, description="The covariates in the model `hdps_wide`. By default `k`, up to 500."
     )
+
+    @property
+    def is_copied(self) -> bool:
+        """Whether the built tables are copied to this machine, so that the study's `database` is not used."""
+        return bool(self.connection or self.exported_to)
+
+    @field_validator("connection")
+    @classmethod
+    def _no_secret(cls, given: str | None) -> str | None:
+        if holds_password(given or ""):
+            raise ValueError(NOT_IN_A_STUDY)
+        return given
 
     @field_validator("settings", mode="before")
     @classmethod

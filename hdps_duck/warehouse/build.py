@@ -32,12 +32,14 @@ def build(
     With neither that nor `resources.scratch`, nothing is written to disk. `with_designs` adds the models of
     each sensitivity analysis that changes the design.
     """
-    if study.warehouse.built_in and not study.database:
-        raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
+    _refuse_unclear_place(study)
     designs = study.designs() if with_designs else {}
     with ExitStack() as stack:
-        engine = stack.enter_context(open_engine(study, work_folder))
-        if study.warehouse.built_in:
+        is_copied = study.warehouse.is_copied
+        engine = stack.enter_context(
+            open_engine(_on_this_machine(study) if is_copied else study, work_folder)
+        )
+        if study.warehouse.built_in or is_copied:
             warehouse = stack.enter_context(_built_elsewhere(study, designs, engine))
         else:
             warehouse = _built_here(
@@ -56,6 +58,25 @@ def open_engine(study: Study, work_folder: Path | None) -> Iterator[Engine]:
         ENGINES[engine_of(study.database)].open(study, work_folder, private) as engine,
     ):
         yield engine
+
+
+def _refuse_unclear_place(study: Study) -> None:
+    """Refuse settings that do not say where a build from elsewhere is."""
+    given = study.warehouse
+    if given.connection and given.exported_to:
+        raise InputError("warehouse: give `connection` (--connection) or `exported_to` (--tables), not both.")
+    if given.connection and not given.built_in:
+        raise InputError(
+            "warehouse.connection: name the schema of the built tables as `built_in` (--schema)."
+        )
+    if given.built_in and not (study.database or given.is_copied):
+        raise InputError("warehouse.built_in names a schema of `database`, but the study has none. Add it.")
+
+
+def _on_this_machine(study: Study) -> Study:
+    """The study without its server, so that it opens DuckDB."""
+    without_settings = study.warehouse.model_copy(update={"settings": {}})
+    return study.model_copy(update={"database": None, "warehouse": without_settings})
 
 
 def _built_here(

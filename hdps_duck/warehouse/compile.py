@@ -17,6 +17,7 @@ from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.source import VOUCHING, FileSettings
 from hdps_duck.study.study import Study
 from hdps_duck.warehouse import dialects
+from hdps_duck.warehouse.copies import handed_over
 from hdps_duck.warehouse.dialects import Dialect
 from hdps_duck.warehouse.exported_vars import exported_variables
 from hdps_duck.warehouse.own_models import (
@@ -74,6 +75,9 @@ class _Scripts:
         self.study, self.dialect = study, dialect
         self.by_name: dict[str, _Script] = {}
         self.tables: dict[str, list[str]] = {}
+        self.exported: dict[
+            str, bool
+        ] = {}  # the tables that `finish` reads, and whether each is patient-level
         self._file_views: dict[str, _FileView] = {}
         self._stopping_checks: list[str] = []
         self.suffixes: dict[str, str] = {}  # how the tables of each changed design end
@@ -139,7 +143,12 @@ class _Scripts:
     def _add_seal(self, design: Study) -> None:
         """A design's last script, whose table tells `finish` that the build is whole and of this study."""
         plan, variables = self._plan, exported_variables(design) | {"is_compiled": True}
-        sealed = file_digests(plan.own), "scripts", plan.tables
+        models = handed_over(plan)
+        for model, columns in models.items():
+            self.exported[plan.table(model)] = "entry_key" in columns
+        self.exported[f"hdps_seal{plan.suffix}"] = False
+        relations = {model: plan.relation(model) for model in models}
+        sealed = file_digests(plan.own), "scripts", relations, plan.tables
         rows = templates.call("hdps_seal_rows", self.dialect.macros, *sealed, **variables)
         last = plan.relation("hdps_wide")
         self._add(

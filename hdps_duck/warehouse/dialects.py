@@ -42,22 +42,21 @@ class Dialect:
     macros: str  # the prefix of its dispatch macros, which is the name of its dbt adapter
     sqlglot: str  # its name in sqlglot
     engines: tuple[str, ...] = ()  # the entries of `registry.ENGINES` that speak it
-
-    @property
-    def is_executed(self) -> bool:
-        """Whether the tests run its scripts. Without an engine, they can only parse them."""
-        return bool(self.engines)
+    evidence: str = ""  # what the tests do with its scripts, if they cannot run them on the warehouse itself
 
 
+_PARSED = "parse this dialect"
 DIALECTS = {
     "duckdb": Dialect("DuckDB", "duckdb", "duckdb", ("duckdb",)),
     "postgres": Dialect("PostgreSQL", "postgres", "postgres", ("postgresql://", "postgres://")),
     "spark": Dialect("Spark", "spark", "spark", ("spark", "spark://", "sc://")),
-    "databricks": Dialect("Databricks", "databricks", "databricks"),
-    "snowflake": Dialect("Snowflake", "snowflake", "snowflake"),
-    "bigquery": Dialect("BigQuery", "bigquery", "bigquery"),
-    "redshift": Dialect("Redshift", "redshift", "redshift"),
-    "sqlserver": Dialect("SQL Server", "sqlserver", "tsql"),
+    "databricks": Dialect("Databricks", "databricks", "databricks", evidence=_PARSED),
+    "snowflake": Dialect("Snowflake", "snowflake", "snowflake", evidence="run this dialect on an emulator"),
+    "bigquery": Dialect(
+        "BigQuery", "bigquery", "bigquery", evidence="run this dialect on Google's reference engine"
+    ),
+    "redshift": Dialect("Redshift", "redshift", "redshift", evidence=_PARSED),
+    "sqlserver": Dialect("SQL Server", "sqlserver", "tsql", evidence=_PARSED),
 }
 
 
@@ -97,7 +96,7 @@ def write(name: str, statement: exp.Expr, dialect: Dialect) -> str:
         sqlglot.parse_one(sql, read=dialect.sqlglot)
     except SqlglotError as error:
         raise _refusal(name, dialect, str(error).splitlines()[0]) from None
-    return f"{sql};"
+    return f"{_in_own_database(name, statement, sql) if dialect.sqlglot == 'tsql' else sql};"
 
 
 def creation(relation: str, query: exp.Expr, dialect: Dialect, *, view: bool) -> exp.Create:
@@ -174,6 +173,23 @@ def _for_sql_server(query: exp.Query) -> exp.Query:
         elif _is_new_text(node):
             node.replace(exp.Collate(this=node.copy(), expression=exp.var(_BINARY)))
     return query
+
+
+def _in_own_database(name: str, statement: exp.Expr, sql: str) -> str:
+    """SQL Server makes or drops a view only in the current database, so send the statement to the view's."""
+    is_of_view = isinstance(statement, exp.Create | exp.Drop) and statement.kind == "VIEW"
+    tables = list(statement.find_all(exp.Table)) if is_of_view else []  # the view comes first
+    if not (database := tables and tables[0].args.get("catalog")):
+        return sql
+    inner = {cte.alias for cte in statement.find_all(exp.CTE)}
+    for table in tables:
+        if table.name and not table.catalog and table.name not in inner:
+            raise InputError(
+                f"{name} is a view in the database {database.name}, and would look for {table.name} there. "
+                "Write each source as database.schema.table, or give the work schema without its database."
+            )
+    quoted = sql.replace("'", "''")
+    return f"EXEC {database.sql('tsql')}.sys.sp_executesql N'{quoted}'"
 
 
 def _wants_condition(node: exp.Expr) -> bool:

@@ -37,11 +37,9 @@
 
 
 {% macro seal(rows, checks, last_model) %}
-    -- The settings of this build, for `hdps-duck finish`. The table is empty if a check found a problem.
+    -- The settings and checksums of this build, for `hdps-duck finish`. The table is empty if a check found a problem.
     -- Reading the last model makes this step fail if an earlier one did.
-    select
-        part,
-        settings
+    select *
     from ({{ rows }}) as parts
     where 1 = 1
     {% for check in checks %}

@@ -15,3 +15,13 @@
 {% macro tables(schema) %}
     show tables {{ 'in ' ~ hdps_relation(schema) if schema }}
 {% endmacro %}
+
+
+{% macro behaves(setting) %}
+    {#- True if the session acts as the models need. With another value of the setting it is false, or an error. #}
+    select {{ {
+        'spark.sql.ansi.enabled': "typeof(coalesce(1, '2')) != 'string'",
+        'spark.sql.caseSensitive': 'FINE from (select true as fine) as one_row',
+        'spark.sql.parser.escapedStringLiterals': 'length(' ~ hdps_literal('\\') ~ ') = 1',
+    }[setting] }}
+{% endmacro %}

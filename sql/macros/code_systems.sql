@@ -40,10 +40,10 @@
             when length(replace({{ code }}, '.', '')) <= 5 then 'ICD9'
             when length({{ code }}) = 7 then 'ICD10'
         end
-        when length({{ code }}) > 8 or not (length({{ code }}) = 1 or {{ hdps_starts_with_digit('substr(' ~ code ~ ', 2, 1)') }}) then null
+        when length({{ code }}) > 8 or not (length({{ code }}) = 1 or {{ hdps_starts_with_digit('substring(' ~ code ~ ', 2, 1)') }}) then null
         when {{ code }} like 'E___.%' then 'ICD9'
         when {{ code }} like 'E__.%' then 'ICD10'
-        when {{ code }} like 'V%' or substr({{ code }}, 1, 2) in ('E0', 'E8', 'E9') then 'either'
+        when {{ code }} like 'V%' or substring({{ code }}, 1, 2) in ('E0', 'E8', 'E9') then 'either'
         else 'ICD10'
     end
 {%- endmacro %}

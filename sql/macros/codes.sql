@@ -100,7 +100,7 @@
     (1 = 0
     {%- for part in [code] + words -%}
         {%- for length, texts in by_length.items() %}
-            or {{ part if length is none else 'substr(' ~ part ~ ', 1, ' ~ length ~ ')' }} in ({{ hdps_literals(texts) }})
+            or {{ part if length is none else 'substring(' ~ part ~ ', 1, ' ~ length ~ ')' }} in ({{ hdps_literals(texts) }})
         {%- endfor -%}
     {%- endfor %})
 {%- endmacro %}

@@ -1,4 +1,19 @@
-{# What only dbt needs: the package's macros inside a user's model, and a check of the vars' keys. #}
+{# What only dbt needs: staying idle until a project gives a study, the package's macros inside a user's model, and
+   a check of the vars' keys. #}
+
+{% macro hdps_has_study() %}
+    {#- A project that has installed the package but set no `cohort` sees the package's own, which reads fixtures/. #}
+    {% set place = var('cohort', {}).get('from') if project_name not in ('', 'hdps_duck') else none %}
+    {{ return(not (place is mapping and 'is_fixture' in place)) }}
+{% endmacro %}
+
+
+{% macro hdps_config() %}
+    {#- `config`, for every model of the package. Without a study none is enabled, and so no test is either. #}
+    {% do config(**dict(kwargs, enabled=true if kwargs.get('enabled', true) and hdps_has_study() else false)) %}
+    {{ return('') }}
+{% endmacro %}
+
 
 {% macro hdps_use_macros() %}
     {#- dbt hides a package's macros from each other when another project's model calls one. #}

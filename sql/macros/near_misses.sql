@@ -3,27 +3,27 @@
 {% macro hdps_loose_codes() %}
     {#- Each loose reading by name, with the SQL that reads a row of hdps_with_spellings in that way. The SQL gives
         null where the reading does not apply. A reading is a list of conditions, each with the code that it leads to. #}
-    {% set has_digit = 'is_number or ' ~ hdps_starts_with_digit('substr(written, 2, 1)') ~ ' or ' ~ hdps_starts_with_digit('substr(written, 3, 1)') %}
+    {% set has_digit = 'is_number or ' ~ hdps_starts_with_digit('substring(written, 2, 1)') ~ ' or ' ~ hdps_starts_with_digit('substring(written, 3, 1)') %}
     {% set may_be_icd = "(coding like 'icd%' or (coding = 'none' and written not like '%._%._%' and length(written) <= 12 and (" ~ has_digit ~ ')))' %}
     {% set may_be_ndc = "(coding in ('none', 'ndc') and is_number and length(written) >= 6 and written not like '%.%')" %}
     {% set bare = hdps_without('typed', ' -') %}
-    {% set is_danish = "upper(icd_code) like 'D___%' and length(icd_code) <= 6 and not " ~ hdps_starts_with_digit('substr(icd_code, 2, 1)')
-        ~ ' and ' ~ hdps_starts_with_digit('substr(icd_code, 3, 1)') ~ ' and ' ~ hdps_starts_with_digit('substr(icd_code, 4, 1)') %}
+    {% set is_danish = "upper(icd_code) like 'D___%' and length(icd_code) <= 6 and not " ~ hdps_starts_with_digit('substring(icd_code, 2, 1)')
+        ~ ' and ' ~ hdps_starts_with_digit('substring(icd_code, 3, 1)') ~ ' and ' ~ hdps_starts_with_digit('substring(icd_code, 4, 1)') %}
     {% set category = "(coalesce(category_digits, 3) + case when category_digits = 3 and upper(icd_code) like 'E%' then 1 else 0 end)" %}
     {% set readings = {
         'icd': [(may_be_icd, 'icd_code')],
         'ndc': [(may_be_ndc, 'ndc_code')],
         'bare': [
-            ("coding = 'read' and not is_prefix", hdps_stripped('rtrim', 'substr(' ~ bare ~ ', 1, 5)', '.')),
+            ("coding = 'read' and not is_prefix", hdps_stripped('rtrim', 'substring(' ~ bare ~ ', 1, 5)', '.')),
             ("coding = 'read' or (coding = 'none' and not is_prefix)", hdps_stripped('rtrim', bare, '.')),
             ("coding not like 'icd%'", bare),
         ],
         'national': [
             ("is_number or coding not in ('none', 'icd10', 'icd')", 'null'),
-            (is_danish, 'substr(icd_code, 2, 5)'),
-            ("side = 'recorded' and (icd_code like '___XA' or icd_code like '___XD')", 'substr(icd_code, 1, 3)'),
-            ("side = 'recorded' and (icd_code like '____A' or icd_code like '____D')", 'substr(icd_code, 1, 4)'),
-            (hdps_starts_with_digit('substr(icd_code, 2, 1)'), 'icd_code'),
+            (is_danish, 'substring(icd_code, 2, 5)'),
+            ("side = 'recorded' and (icd_code like '___XA' or icd_code like '___XD')", 'substring(icd_code, 1, 3)'),
+            ("side = 'recorded' and (icd_code like '____A' or icd_code like '____D')", 'substring(icd_code, 1, 4)'),
+            (hdps_starts_with_digit('substring(icd_code, 2, 1)'), 'icd_code'),
         ],
         'procedure': [(
             "coding in ('none', 'icd9', 'icd') and is_number and (side = 'recorded' or plain like '__._%')", "replace(plain, '.', '')"
@@ -31,12 +31,12 @@
         'ndc 5-3-2': [
             ('not ' ~ may_be_ndc, 'null'),
             ("written not like '%-%' and length(written) = case when is_prefix then 8 else 10 end and written not like '00%'", 'written'),
-            ("not is_prefix and ndc_code like '_____0_____'", 'substr(ndc_code, 1, 5) || substr(ndc_code, 7, 5)'),
+            ("not is_prefix and ndc_code like '_____0_____'", 'substring(ndc_code, 1, 5) || substring(ndc_code, 7, 5)'),
         ],
         'ndc 5-4-1': [
             ('is_prefix or not ' ~ may_be_ndc, 'null'),
             ("written not like '%-%' and length(written) = 10", 'written'),
-            ("ndc_code like '_________0_'", 'substr(ndc_code, 1, 9) || substr(ndc_code, 11, 1)'),
+            ("ndc_code like '_________0_'", 'substring(ndc_code, 1, 9) || substring(ndc_code, 11, 1)'),
         ],
         'zeros before': [
             (may_be_ndc, hdps_stripped('ltrim', hdps_without('ndc_code', ' '), '0')),
@@ -44,7 +44,7 @@
         ],
         'zeros after': [(
             may_be_icd ~ " and length(icd_code) <= 7 and written not like '%.'",
-            'substr(icd_code, 1, ' ~ category ~ ') || ' ~ hdps_stripped('rtrim', 'substr(icd_code, ' ~ category ~ ' + 1, 7)', '0')
+            'substring(icd_code, 1, ' ~ category ~ ') || ' ~ hdps_stripped('rtrim', 'substring(icd_code, ' ~ category ~ ' + 1, 7)', '0')
         )],
     } %}
     {% set codes = {} %}

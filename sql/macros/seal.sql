@@ -2,9 +2,10 @@
    checks, and under which settings. `hdps-duck finish` reads nothing without it. The hooks of dbt_project.yml drop it
    when a build begins, and write it last. #}
 
-{% macro hdps_seal_rows(replaced, build, tables={}) -%}
+{% macro hdps_seal_rows(replaced, build, relations, tables={}) -%}
     {#- The vars as JSON, in parts that every engine's text can hold. `replaced` has a digest of each own model,
-        and `tables` the table of each model that has another name. -#}
+        and `tables` the table of each model that has another name. Part 0 is a row of checksums for each model that
+        is handed over and has one of the `relations`. -#}
     {%- set given = {} -%}
     {%- for name in ('omop', 'patients', 'enrolment', 'deaths', 'cohort', 'outcomes') if var(name, none) -%}
         {%- do given.update({name: var(name)}) -%}
@@ -16,11 +17,24 @@
         {%- do given.update({'omop': dict(given.omop, cohorts=definitions)}) -%}
     {%- endif -%}
     {%- do given.update({'dimensions': hdps_dimension_blocks()}) -%}
-    {%- set sealed = {'version': hdps_version(), 'build': build, 'replaced': replaced, 'tables': tables, 'vars': given} -%}
+    {%- set sealed = {
+        'version': hdps_version(), 'build': build, 'replaced': replaced, 'tables': tables, 'vars': given,
+        'prints_any_column': hdps_prints_any_column(),
+    } -%}
     {%- set text = tojson(hdps_as_json(sealed)) -%}
     {%- for start in range(0, text | length, 2000) %}
         {{ 'union all' if not loop.first }}
-        select {{ loop.index }} as part, {{ hdps_literal('<' ~ text[start:start + 2000] ~ '>') }} as settings
+        select
+            {{ loop.index }} as part,
+            {{ hdps_literal('<' ~ text[start:start + 2000] ~ '>') }} as settings,
+            {{ hdps_cast(0, 'bigint') }} as row_count,
+            {{ hdps_cast(0, 'bigint') }} as whole_total,
+            {{ hdps_cast(0, 'double') }} as inexact_total
+    {%- endfor %}
+    {%- for model, columns in hdps_handed_over().items() if model in relations %}
+        union all
+        select 0 as part, {{ hdps_literal(model) }} as settings, row_count, whole_total, inexact_total
+        from ({{ hdps_checksums(relations[model], columns, hdps_prints_any_column()) }}) as checksums
     {%- endfor %}
 {%- endmacro %}
 
@@ -58,8 +72,8 @@
 
 {% macro hdps_dbt_nodes() %}
     {#- What dbt's graph tells the two hooks: the models and checks that must pass before the seal is written, a digest
-        of each model that the user's project has replaced, and the relation that the seal is written to. #}
-    {% set found = {'models': [], 'checks': [], 'replaced': {}, 'seal': none, 'is_unlogged': false} %}
+        of each model that the user's project has replaced, each model's relation, and the one that the seal is written to. #}
+    {% set found = {'models': [], 'checks': [], 'replaced': {}, 'relations': {}, 'seal': none, 'is_unlogged': false} %}
     {% set nodes = {} %}
     {% for id, node in graph.nodes.items() if node.package_name == 'hdps_duck' and node.config.enabled %}
         {% do nodes.update({id: node}) %}
@@ -74,6 +88,7 @@
         {% if node.package_name != 'hdps_duck' %}
             {% do found.replaced.update({node.name: local_md5(node.raw_code.split() | join(' '))}) %}
         {% endif %}
+        {% if node.resource_type == 'model' %}{% do found.relations.update({node.name: node.relation_name}) %}{% endif %}
         {% if node.config.get('unlogged') %}{% do found.update({'is_unlogged': true}) %}{% endif %}
         {% if node.name == 'hdps_histogram' %}
             {% do found.update({'seal': api.Relation.create(node.database, node.schema, 'hdps_seal')}) %}
@@ -84,7 +99,7 @@
 
 
 {% macro hdps_drop_seal() -%}
-    {%- do hdps_refuse_unknown_keys() -%}
+    {%- do hdps_refuse_unknown_keys() if hdps_has_study() -%}
     {%- set found = hdps_dbt_nodes() if execute else {} -%}
     {%- set design = var('hdps_design', none) -%}
     {%- if design and found.get('seal') and not found.seal.schema.lower().endswith(design) -%}
@@ -104,6 +119,6 @@
     {%- set passed = results | selectattr('status', 'in', ['success', 'pass', 'warn']) | map(attribute='node.unique_id') | list -%}
     {%- if found.get('seal') and not (found.models + found.checks) | reject('in', passed) | list -%}
         {#- A crash empties PostgreSQL's unlogged tables, so it must empty their seal too. -#}
-        create {{ 'unlogged ' if found.is_unlogged and adapter.type() == 'postgres' }}table {{ found.seal }} as {{ hdps_seal_rows(found.replaced, invocation_id) }}
+        create {{ 'unlogged ' if found.is_unlogged and adapter.type() == 'postgres' }}table {{ found.seal }} as {{ hdps_seal_rows(found.replaced, invocation_id, found.relations) }}
     {%- endif -%}
 {%- endmacro %}

@@ -50,14 +50,14 @@
             when {{ digits }} = 3 and {{ plain }} like '_.%' then '00' || {{ dotless }}
             when {{ digits }} = 3 and {{ plain }} like '__.%' then '0' || {{ dotless }}
             when {{ digits }} = 3 and length({{ plain }}) < 3 and not unmarked.is_prefix
-                then substr('00', 1, 3 - length({{ plain }})) || {{ plain }}
+                then substring('00', 1, 3 - length({{ plain }})) || {{ plain }}
             when {{ plain }} like '_.%' then '0' || {{ dotless }}
             when {{ digits }} = 2 and {{ plain }} like '___.%' then {{ plain }}
             else {{ dotless }}
         end
         when unmarked.coding = 'icd' and unmarked.system_prefix = 'ICD9:' and {{ plain }} like 'E__.%' then {{ plain }}
         when unmarked.coding = 'icd' and unmarked.system_prefix = 'ICD10:' and {{ plain }} like 'E___.%' then {{ plain }}
-        when length({{ dotless }}) <= 5 and upper(substr({{ dotless }}, 4, 2)) in ('X', 'XX') then substr({{ dotless }}, 1, 3)
+        when length({{ dotless }}) <= 5 and upper(substring({{ dotless }}, 4, 2)) in ('X', 'XX') then substring({{ dotless }}, 1, 3)
         else {{ dotless }}
     end
 {%- endmacro %}
@@ -71,10 +71,10 @@
         when not unmarked.is_number then unmarked.typed
         when {{ code }} like '____-%' then '0' || {{ code }}
         when {{ code }} like '_____-___-%' or ({{ code }} like '_____-___' and {{ code }} not like '0%')
-            then substr({{ code }}, 1, 6) || '0' || substr({{ code }}, 7, 200)
+            then substring({{ code }}, 1, 6) || '0' || substring({{ code }}, 7, 200)
         when unmarked.is_prefix then {{ code }}
-        when {{ code }} like '_____-____-_' then substr({{ code }}, 1, 11) || '0' || substr({{ code }}, 12, 1)
-        when {{ code }} not like '%-%' and length({{ code }}) < 11 then substr('0000000000', 1, 11 - length({{ code }})) || {{ code }}
+        when {{ code }} like '_____-____-_' then substring({{ code }}, 1, 11) || '0' || substring({{ code }}, 12, 1)
+        when {{ code }} not like '%-%' and length({{ code }}) < 11 then substring('0000000000', 1, 11 - length({{ code }})) || {{ code }}
         else {{ code }}
     end, '-', '')
 {%- endmacro %}
@@ -93,12 +93,12 @@
 
 {% macro hdps_read_code(code) -%}
     {#- A Read code with the dots that fill it up to five characters. -#}
-    case when length({{ code }}) between 1 and 4 then substr({{ code }} || '....', 1, 5) else {{ code }} end
+    case when length({{ code }}) between 1 and 4 then substring({{ code }} || '....', 1, 5) else {{ code }} end
 {%- endmacro %}
 
 
 {% macro hdps_starts_with_digit(text) -%}
-    (substr({{ text }}, 1, 1) in ({{ hdps_literals('0123456789') }}))
+    (substring({{ text }}, 1, 1) in ({{ hdps_literals('0123456789') }}))
 {%- endmacro %}
 
 

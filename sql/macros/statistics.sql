@@ -24,7 +24,7 @@
     {%- set above = 'min(case when 4 * (' ~ zeros ~ ' - 1) >= ' ~ steps ~ ' then 0 when 4 * (' ~ running ~ ' - 1) >= ' ~ steps ~ ' then ' ~ value ~ ' end)' -%}
     {{ below }}
     + ({{ above }} - {{ below }})
-    * {{ hdps_cast('min(' ~ steps ~ ') % 4', 'double') }} / 4
+    * {{ hdps_cast(hdps_mod('min(' ~ steps ~ ')', 4), 'double') }} / 4
 {%- endmacro %}
 
 

@@ -43,7 +43,7 @@ having {{ hdps_count_if('not is_unmapped') }} = 0
         and matches.dimension is null
         and not mapped.is_unmapped
         and upper(listed.written) = upper(
-            substr(mapped.code, 1, case when listed.is_prefix then length(listed.written) else 1000 end)
+            substring(mapped.code, 1, case when listed.is_prefix then length(listed.written) else 1000 end)
         )
     group by listed.dimension
 {% endif %}

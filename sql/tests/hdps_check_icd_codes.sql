@@ -6,7 +6,7 @@
 {{ config(enabled=true if codings or listed else false, meta={'after': 'hdps_full_codes'}) }}
 {% set is_procedure = hdps_names_procedures('upper(code_system)') %}
 {% set short = 'case when length(written) = 2 and ' ~ hdps_starts_with_digit('written') ~ ' then written end' %}
-{% set is_v_code = "written like 'V__%' and " ~ hdps_starts_with_digit('substr(written, 2, 1)') %}
+{% set is_v_code = "written like 'V__%' and " ~ hdps_starts_with_digit('substring(written, 2, 1)') %}
 
 select
     'dimensions.' || dimension as study_key,

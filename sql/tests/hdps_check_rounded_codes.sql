@@ -65,14 +65,14 @@ long_codes as (
         code,
         min(place) as place,
         case
-            when replace(substr(code, 16, 15), '0', '') = '' then 1
+            when replace(substring(code, 16, 15), '0', '') = '' then 1
             else 0
         end as ends_in_zeros,
         {{ hdps_cast(hdps_whole_number('code'), 'double') }} as as_double
     from written
     where
         length(code) between 16 and 30
-        and {{ hdps_whole_number('substr(code, 1, 15)') }} >= 0 and {{ hdps_whole_number('substr(code, 16, 15)') }} >= 0
+        and {{ hdps_whole_number('substring(code, 1, 15)') }} >= 0 and {{ hdps_whole_number('substring(code, 16, 15)') }} >= 0
         and dimension not in ({{ hdps_literals(vouched) }})
     group by dimension, code
 )
@@ -86,8 +86,8 @@ select
 from written
 where
     (upper(code) like '_E+_%' or upper(code) like '_._%E+_%' or upper(code) like '_,_%E+_%' or code like '_.__%E__')
-    and {{ hdps_whole_number('substr(code, 1, 1)') }} is not null
-    and {{ hdps_whole_number('substr(code, length(code), 1)') }} is not null
+    and {{ hdps_whole_number('substring(code, 1, 1)') }} is not null
+    and {{ hdps_whole_number('substring(code, length(code), 1)') }} is not null
 group by dimension, place
 union all
 select
@@ -103,7 +103,7 @@ from (
         min(code || ' (in ' || place || ')') as first_code,
         max(code || ' (in ' || place || ')') as second_code
     from long_codes
-    group by dimension, length(code), substr(code, 1, 14)
+    group by dimension, length(code), substring(code, 1, 14)
     having
         count(*) = 2 and max(place) != 'a code list'
         and (max(ends_in_zeros) = 1 or min(as_double) = max(as_double))

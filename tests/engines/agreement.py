@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+import hdps_duck
+
 # These hold text as it was written, which the direct route may have trimmed already.
 AS_WRITTEN = {"hdps_treatments", "hdps_raw_codes", "hdps_code_map", "hdps_code_lookup"}
 
@@ -39,3 +41,15 @@ def assert_same(found, expected):
         theirs, ours = (rows[order].sort_values(order, ignore_index=True) for rows in (found[name], table))
         assert len(found[name].columns) == len(table.columns), name
         pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=0, atol=1e-12, obj=name)
+
+
+def assert_same_finish(study, direct):
+    """Every table of the two results agrees. A risk score is left out, since it reads the sources again."""
+    found, expected = (
+        hdps_duck.run(each.model_copy(update={"risk_score": None}), report=False).tables
+        for each in (study, direct)
+    )
+    assert found.keys() == expected.keys()
+    assert expected["estimates"].estimate.notna().any()
+    for name, table in expected.items():
+        pd.testing.assert_frame_equal(found[name], table, check_dtype=False, rtol=1e-9, obj=name)

@@ -1,12 +1,15 @@
 """The two routes on which something else builds the models. Each returns the study that reads them."""
 
 import json
+import re
 from pathlib import Path
 
 import yaml
 
+from hdps_duck import templates
 from hdps_duck.warehouse.compile import compile_study
-from hdps_duck.warehouse.exported_vars import dbt_variables
+from hdps_duck.warehouse.exported_vars import dbt_variables, exported_variables
+from hdps_duck.warehouse.plan import Check, Model, Plan
 
 ROOT = Path(__file__).parents[2]
 
@@ -66,13 +69,34 @@ def by_dbt(database, study, name, tables, folder, *options):
 
 def by_scripts(database, study, schema, folder):
     database.grant(schema)
-    placed = study.model_copy(
-        update={"warehouse": study.warehouse.model_copy(update={"work_schema": schema})}
-    )
+    placed = with_warehouse(study, work_schema=schema)
     for script in compile_study(placed, database.dialect, folder / "scripts"):
         database.run_script(script.read_text(encoding="utf-8"))
     return built_in(study, schema)
 
 
 def built_in(study, schema):
-    return study.model_copy(update={"warehouse": study.warehouse.model_copy(update={"built_in": schema})})
+    return with_warehouse(study, built_in=schema)
+
+
+def as_dbt_sends(study, dialect):
+    """The name and the query of each model, check and seal as the macros write it, untouched by sqlglot."""
+    variables = exported_variables(study) | {"is_compiled": True}
+    plan = Plan(variables, dialect, str, {})
+    for step in plan.all_steps():
+        if isinstance(step, Model | Check):
+            yield step.table, step.rendered.sql
+    relations = {model: model for model in plan.built}
+    yield "hdps_seal", templates.call("hdps_seal_rows", dialect, {}, "a build", relations, **variables)
+
+
+def listed_for_export(scripts):
+    """The tables that the README of compiled scripts says to export, and whether each is patient-level."""
+    rows = re.findall(
+        r"^\| `(\w+)` \| (Yes|No) \|$", (scripts / "README.md").read_text("utf-8"), re.MULTILINE
+    )
+    return {table: answer == "Yes" for table, answer in rows}
+
+
+def with_warehouse(study, **settings):
+    return study.model_copy(update={"warehouse": study.warehouse.model_copy(update=settings)})

@@ -260,3 +260,13 @@ def _cdm():
         "analysis": {"k": 10, "min_patients": 2, "ranking": "exposure", "cutoffs": "floor"},
     }
     return Case(tables, study)
+
+
+def study_for(dialect, name):
+    """A study without what a dialect is documented to lack."""
+    given = case(name).study
+    lacking = {"databricks": (), "sqlserver": ("text", "segments")}.get(dialect, ("text",))
+    dimensions = {key: block for key, block in given["dimensions"].items() if not block.keys() & lacking}
+    has_odd_name = dialect == "bigquery" and name == "supplied"
+    cohort = given["cohort"] | ({"covariates": ["age", "female"]} if has_odd_name else {})
+    return given | {"dimensions": dimensions, "cohort": cohort}

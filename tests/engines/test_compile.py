@@ -15,9 +15,9 @@ from hdps_duck.warehouse.compile import CLEANUP, compile_study
 from hdps_duck.warehouse.dialects import DIALECTS
 from hdps_duck.warehouse.exported_vars import dbt_variables, exported_variables
 from hdps_duck.warehouse.variables import study_variables
-from tests.engines.studies import HOSTILE, NAMES, case
+from tests.engines.studies import HOSTILE, NAMES, case, study_for
 
-PARSED_ONLY = [name for name, dialect in DIALECTS.items() if not dialect.is_executed]
+PARSED_ONLY = [name for name, dialect in DIALECTS.items() if not dialect.engines]
 
 
 def on_fixtures(**blocks):
@@ -171,13 +171,7 @@ def test_an_untranslatable_setting_writes_nothing(tmp_path, capsys):
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("dialect", PARSED_ONLY)
 def test_the_dialects_that_are_not_run_are_parsed(dialect, name, tmp_path):
-    given = case(name).study
-    lacking = ("text", "segments") if dialect == "sqlserver" else ("text",)
-    dimensions = {key: block for key, block in given["dimensions"].items() if not block.keys() & lacking}
-    cohort = given["cohort"] | ({"covariates": ["age"]} if dialect == "bigquery" else {})
-    scripts = compile_study(
-        load_study(given | {"dimensions": dimensions, "cohort": cohort}), dialect, tmp_path
-    )
+    scripts = compile_study(load_study(study_for(dialect, name)), dialect, tmp_path)
     made = []
     for script in scripts:
         text = script.read_text(encoding="utf-8")

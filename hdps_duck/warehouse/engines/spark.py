@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 
 import pyarrow as pa
 
+from hdps_duck import templates
 from hdps_duck.errors import InputError, missing_extra
 from hdps_duck.sources.conversions import StoredType
 from hdps_duck.sources.paths import resolve
@@ -130,7 +131,7 @@ class Spark(Server):
         if not view:
             tuning = _FOR_COUNTING if is_event_scan(model) else {}
             given = {key: self.study.warehouse.settings.get(key, value) for key, value in tuning.items()}
-            with self._naming(model), _settings(self.session, given):
+            with self._naming(model), _settings(self.session, given, optional=tuning):
                 self._run(model, "create_table", relation=self._table(name), mark=_MARK, sql=sql)
             sql = self.sql("all_rows", relation=self._table(name))
         self.made[name] = view
@@ -201,7 +202,7 @@ class Spark(Server):
     @cached_property
     def _is_local(self) -> bool:
         """Whether the executors are threads of the driver, and so share its disk."""
-        return (self.session.conf.get("spark.master", "") or "").partition("[")[0] == "local"
+        return (_value(self.session, "spark.master") or "").partition("[")[0] == "local"
 
     def _run(self, name: str, statement: str, /, **arguments: Any) -> list[Any]:
         with self._naming(name):
@@ -243,17 +244,49 @@ def _open_session(study: Study, work_folder: Path | None, private: Path | None) 
         elif database.lower() != "spark" and not _is_at(session, _master(database, study)):
             remedy = "Write `database: spark` to use that one, or stop it."
             raise InputError(f"database: this process already has a Spark session elsewhere. {remedy}")
-        with _settings(session, study.warehouse.settings | _FIXED):
+        with _settings(session, study.warehouse.settings | _FIXED, optional=_FIXED) as refused:
+            for name in refused:
+                _refuse_other_behaviour(session, name)
             yield session
 
 
 @contextmanager
-def _settings(session: SparkSession, values: Mapping[str, str]) -> Iterator[None]:
-    """Change a session's settings for the length of the block."""
+def _settings(
+    session: SparkSession, values: Mapping[str, str], optional: Collection[str]
+) -> Iterator[list[str]]:
+    """Change a session's settings for the length of the block, and yield the optional ones that it refused.
+
+    Databricks serverless lets a client neither read nor set most of them.
+    """
+    refused = []
     with ExitStack() as stack:
         for name, value in values.items():
-            stack.enter_context(_setting(session, name, value))
-        yield
+            try:
+                stack.enter_context(_setting(session, name, value))
+            except _FAILURES as error:
+                if name not in optional:
+                    raise InputError(
+                        f"warehouse.settings: Spark says: {str(error).splitlines()[0]}"
+                    ) from None
+                refused.append(name)
+        yield refused
+
+
+def _refuse_other_behaviour(session: SparkSession, name: str) -> None:
+    """Where a setting of `_FIXED` cannot be set, a query must show that it has our value already."""
+    with suppress(*_FAILURES):
+        if session.sql(templates.statement("engines/spark", "behaves", "spark", setting=name)).collect()[0][
+            0
+        ]:
+            return
+    raise InputError(f"database: the models need {name} = {_FIXED[name]}, and Spark refuses to set it.")
+
+
+def _value(session: SparkSession, name: str) -> str | None:
+    """A setting's value, unless it has none or may not be read."""
+    with suppress(*_FAILURES):
+        return session.conf.get(name, None)
+    return None
 
 
 def _start(database: str, study: Study, work_folder: Path | None, private: Path | None) -> SparkSession:
@@ -312,7 +345,7 @@ def _connect(url: str) -> SparkSession:
     _knock(url)
     session = SparkSession.Builder().remote(url).create()
     session.client.set_retry_policies([DefaultPolicy(max_retries=5, max_backoff=4000)])
-    session.conf.get("spark.sql.ansi.enabled")
+    session.version  # noqa: B018 (the first call to the server)
     return session
 
 
@@ -334,7 +367,7 @@ def _master(database: str, study: Study) -> str:
 
 
 def _is_at(session: SparkSession, master: str) -> bool:
-    actual = session.conf.get("spark.master", "") or ""
+    actual = _value(session, "spark.master") or ""
     return actual == master or (actual.startswith("local[") and master.startswith("local["))
 
 
@@ -362,14 +395,11 @@ def _on_this_machine(study: Study) -> dict[str, str]:
 
 @contextmanager
 def _setting(session: SparkSession, name: str, value: str) -> Iterator[None]:
-    before = session.conf.get(name, None)
+    before = _value(session, name)
     if before == value or (name == "spark.sql.warehouse.dir" and (before or "").endswith(value.rstrip("/"))):
         yield
         return
-    try:
-        session.conf.set(name, value)
-    except _FAILURES as error:
-        raise InputError(f"warehouse.settings: Spark says: {str(error).splitlines()[0]}") from None
+    session.conf.set(name, value)
     try:
         yield
     finally:

@@ -1,5 +1,22 @@
 {# Predefined covariates that the models work out, as expressions over hdps_entry_facts and its flags. #}
 
+{% macro hdps_predefined_columns() %}
+    {#- The columns of hdps_predefined beside its key, each with its kind as in hdps_handed_over. #}
+    {% set cohort, is_screened = hdps_cohort_settings(), hdps_design().is_screened %}
+    {% set derived = hdps_derived_covariates() if is_screened else {} %}
+    {% set coded = hdps_coded_covariates() if is_screened else {} %}
+    {% set usual = ['age', 'sex', 'year'] | select('in', derived) | list %}
+    {% set kinds = {} %}
+    {% for name in hdps_list(usual if cohort.covariates is none else cohort.covariates) + hdps_list(cohort.categorical)
+        + coded | list + hdps_list(cohort.subgroups) + hdps_list(cohort.groups) + hdps_list(cohort.cluster) %}
+        {% set is_text = name in cohort.categories if name in coded else name not in ('age', 'year') %}
+        {% set kind = 'optional_text' if is_text else 'double' %}
+        {% do kinds.update({name: kind if name in derived or name in coded else 'any'}) %}
+    {% endfor %}
+    {{ return(kinds) }}
+{% endmacro %}
+
+
 {% macro hdps_derived_covariates() %}
     {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
     {% set patients = hdps_people_table('patients') if design.has_patients else {} %}

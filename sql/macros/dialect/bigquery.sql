@@ -59,3 +59,8 @@
 {% macro bigquery__hdps_without_nan(number) -%}
     case when {{ number }} = {{ number }} then {{ number }} end
 {%- endmacro %}
+
+
+{% macro bigquery__hdps_mod(number, divisor) -%}
+    mod({{ number }}, {{ divisor }})
+{%- endmacro %}

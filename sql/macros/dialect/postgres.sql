@@ -54,6 +54,16 @@
 {%- endmacro %}
 
 
+{% macro postgres__hdps_any_number(column) -%}
+    {#- Matching a pattern is slow here, so a column whose type settles the matter is spared it. -#}
+    case
+        when cast(pg_typeof({{ column }}) as text) in ('smallint', 'integer', 'bigint', 'numeric', 'real', 'double precision')
+            or {{ hdps_as_text(column) }} ~ {{ hdps_literal(hdps_number_pattern()) }}
+            then cast({{ hdps_cast(column, 'text') }} as double precision)
+    end
+{%- endmacro %}
+
+
 {% macro postgres__hdps_terms(notes, with_pairs) -%}
     {#- Letters are those of ICU, whatever the database's locale. No class stands for marks or fractions, so
         those of European, Semitic, Indic and Thai writing are listed. -#}

@@ -55,3 +55,22 @@
 {% macro redshift__hdps_quote(name) %}
     {{ return(default__hdps_quote(name)) }}
 {% endmacro %}
+
+
+{% macro redshift__hdps_trim(text) -%}
+    {#- Its `chr` gives null past 127, so the no-break space stands in the literal itself. -#}
+    btrim({{ text }}, chr(9) || chr(10) || chr(13) || ' {{ '\u00a0' }}')
+{%- endmacro %}
+
+
+{% macro redshift__hdps_prints_any_column() %}
+    {#- No cast leads from a boolean to text. #}
+    {{ return(false) }}
+{% endmacro %}
+
+
+{% macro redshift__hdps_unstaged_yes_or_no(name) -%}
+    {#- A boolean, a number and text can all be compared with these literals. Any other value fails the check of events. -#}
+    {%- set column = 'given.' ~ hdps_quote(name) -%}
+    {{ hdps_cast('case when ' ~ column ~ " = '1' then 1 when " ~ column ~ " = '0' then 0 when " ~ column ~ ' is not null then -1 end', 'double') }}
+{%- endmacro %}

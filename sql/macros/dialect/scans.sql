@@ -15,6 +15,17 @@
 {% endmacro %}
 
 
+{% macro hdps_numbered(table, order, key, columns) %}
+    {#- Some columns of a table, after a `key` that numbers its rows from 1. `order` leaves no ties. #}
+    {{ return(adapter.dispatch('hdps_numbered', 'hdps_duck')(table, order, key, columns | join(', '))) }}
+{% endmacro %}
+
+{% macro default__hdps_numbered(table, order, key, columns) -%}
+    select {{ hdps_cast('row_number() over (order by ' ~ order ~ ')', 'integer') }} as {{ key }}, {{ columns }}
+    from {{ table }}
+{%- endmacro %}
+
+
 {% macro hdps_false_after_join(column) %}
     {#- False, given a column that is never null. A condition that holds it is tested after the join, as with
         hdps_join_first, while a reader's condition on `dimension` still reaches the tables before the join. #}

@@ -58,6 +58,31 @@
 {%- endmacro %}
 
 
+{% macro spark__hdps_numbered(table, order, key, columns) -%}
+    {#- One task would sort every row of a window that has no partition. So 31 rows that a hash picks cut the order
+        into stretches. Each stretch is numbered by itself, and goes on from the rows of those before it. -#}
+    {%- set placed -%}
+        select {{ columns }}, size(filter(cuts.places, place -> place <= struct({{ order }}))) as stretch
+        from {{ table }}
+        cross join (
+            select collect_list(picked.place) as places
+            from (select struct({{ order }}) as place from {{ table }} order by xxhash64(place), place limit 31) as picked
+        ) as cuts
+    {%- endset -%}
+    select
+        cast(stretches.rows_before + row_number() over (partition by placed.stretch order by {{ order }}) as integer) as {{ key }},
+        {{ columns }}
+    from ({{ placed }}) as placed
+    inner join (
+        select
+            stretch,
+            sum(count(*)) over (order by stretch rows between unbounded preceding and current row) - count(*) as rows_before
+        from ({{ placed }}) as placed
+        group by stretch
+    ) as stretches on placed.stretch = stretches.stretch
+{%- endmacro %}
+
+
 {% macro spark__hdps_stop(message) -%}
     raise_error({{ message }})
 {%- endmacro %}

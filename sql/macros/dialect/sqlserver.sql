@@ -62,3 +62,9 @@
     {#- Its floats hold no NaN. #}
     {{ return(number) }}
 {% endmacro %}
+
+
+{% macro sqlserver__hdps_prints_any_column() %}
+    {#- A float that is cast to text keeps six digits. #}
+    {{ return(false) }}
+{% endmacro %}

@@ -45,6 +45,40 @@
 {%- endmacro %}
 
 
+{% macro hdps_any_number(column) %}
+    {#- A column of any type as a double if its text is that of a number, and otherwise null. #}
+    {{ return(adapter.dispatch('hdps_any_number', 'hdps_duck')(column)) }}
+{% endmacro %}
+
+{% macro default__hdps_any_number(column) %}
+    {{ return(hdps_cast(hdps_extract(hdps_as_text(column), hdps_number_pattern()), 'double')) }}
+{% endmacro %}
+
+{% macro hdps_number_pattern() %}
+    {{ return('^(-?[0-9]*[.]?[0-9]+([eE][-+]?[0-2]?[0-9]?[0-9])?)$') }}
+{% endmacro %}
+
+
+{% macro hdps_prints_any_column() %}
+    {#- Whether a column of any type can be cast to text, with all its digits. #}
+    {{ return(adapter.dispatch('hdps_prints_any_column', 'hdps_duck')()) }}
+{% endmacro %}
+
+{% macro default__hdps_prints_any_column() %}
+    {{ return(true) }}
+{% endmacro %}
+
+
+{% macro hdps_mod(number, divisor) %}
+    {#- The remainder of two whole numbers. #}
+    {{ return(adapter.dispatch('hdps_mod', 'hdps_duck')(number, divisor)) }}
+{% endmacro %}
+
+{% macro default__hdps_mod(number, divisor) -%}
+    (({{ number }}) % {{ divisor }})
+{%- endmacro %}
+
+
 {% macro hdps_days_between(earlier, later) %}
     {#- Whole days from one date to another. #}
     {{ return(adapter.dispatch('hdps_days_between', 'hdps_duck')(earlier, later)) }}

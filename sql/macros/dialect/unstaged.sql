@@ -17,18 +17,19 @@
 {% endmacro %}
 
 
-{% macro hdps_yes_or_no(name) -%}
-    {#- A column of `given` as a number, where words such as Y and no stand for 1 and 0. -#}
-    {%- if hdps_is_unstaged() -%}
-        {%- set word = 'lower(trim(' ~ hdps_column(name, 'text') ~ '))' -%}
-        case
-            when {{ word }} in ('true', 't', 'yes', 'y') then 1
-            when {{ word }} in ('false', 'f', 'no', 'n') then 0
-            else {{ hdps_column(name, 'double') }}
-        end
-    {%- else -%}
-        {{ hdps_column(name, 'double') }}
-    {%- endif -%}
+{% macro hdps_yes_or_no(name) %}
+    {#- A column of `given` as a number, where words such as Y and no stand for 1 and 0. #}
+    {% if not hdps_is_unstaged() %}{{ return(hdps_column(name, 'double')) }}{% endif %}
+    {{ return(adapter.dispatch('hdps_unstaged_yes_or_no', 'hdps_duck')(name)) }}
+{% endmacro %}
+
+{% macro default__hdps_unstaged_yes_or_no(name) -%}
+    {%- set word = 'lower(trim(' ~ hdps_column(name, 'text') ~ '))' -%}
+    case
+        when {{ word }} in ('true', 't', 'yes', 'y') then 1
+        when {{ word }} in ('false', 'f', 'no', 'n') then 0
+        else {{ hdps_column(name, 'double') }}
+    end
 {%- endmacro %}
 
 

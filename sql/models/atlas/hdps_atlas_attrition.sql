@@ -1,5 +1,5 @@
 -- How many persons of the whole CDM remain after each step of each definition.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 
 select
     steps.cohort_id,

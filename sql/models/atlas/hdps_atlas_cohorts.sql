@@ -1,5 +1,5 @@
 -- The standard cohort table, with each definition's name.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 
 select
     periods.cohort_id as cohort_definition_id,

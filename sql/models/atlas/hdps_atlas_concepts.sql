@@ -1,7 +1,7 @@
 -- The concepts of each definition's concept sets, as Circe resolves them: each item that the vocabulary has, its
 -- valid descendants if asked, and what maps to any of those if asked; less the same of the excluded items.
 -- Circe reads the vocabulary once for each set. Here one reading serves them all.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 {% if hdps_atlas() %}
     with descended as (
         select

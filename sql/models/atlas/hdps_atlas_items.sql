@@ -1,5 +1,5 @@
 -- The items of the concept sets that the definitions use.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 {% set groups = {} %}
 {% for definition in hdps_atlas().values() %}
     {% for concepts in definition.concept_sets %}

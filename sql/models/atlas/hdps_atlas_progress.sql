@@ -1,5 +1,5 @@
 -- How many of a definition's inclusion rules, taken in order, each person's best entry event meets.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 
 with numbered as (
     select

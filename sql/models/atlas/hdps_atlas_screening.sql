@@ -1,7 +1,7 @@
 -- How many persons remain after each step inside the definitions of each arm. These steps lead the attrition
 -- table, so the last is numbered 0. A rule that an arm does not have removes nobody from it.
 {% set arms, steps = hdps_atlas_arms(), hdps_atlas_arm_steps() %}
-{{ config(enabled=arms | length > 0) }}
+{{ hdps_config(enabled=arms | length > 0) }}
 
 with steps as (
     {{ hdps_no_rows(step_order='integer', step='text', arm='text', cohort_id='integer', rules_applied='integer') }}

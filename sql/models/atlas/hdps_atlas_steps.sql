@@ -1,5 +1,5 @@
 -- The steps of each definition: its entry event, and then each inclusion rule.
-{{ config(enabled=hdps_atlas() | length > 0) }}
+{{ hdps_config(enabled=hdps_atlas() | length > 0) }}
 
 {{ hdps_no_rows(cohort_id='integer', cohort_name='text', digest='text', rules_applied='integer', step='text') }}
 {% for name, definition in hdps_atlas().items() %}

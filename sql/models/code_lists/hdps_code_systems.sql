@@ -1,7 +1,7 @@
 -- The coding system of each code that lists read: as its `system` column or its source concept's vocabulary names
 -- it, or else the ICD revision that its shape suggests.
 {% set scans = hdps_system_scans() %}
-{{ config(enabled=scans | length > 0) }}
+{{ hdps_config(enabled=scans | length > 0) }}
 
 {{ hdps_no_rows(
     scan='text', code_system='text', raw_code='text', concept_id='bigint', system_name='text', is_named='boolean',

@@ -4,7 +4,7 @@
 {% set lists = [] %}
 {% for list in hdps_code_lists() if hdps_rules([list], 'confirm_within_days') %}{% do lists.append(list) %}{% endfor %}
 {% set outcomes = lists | selectattr('role', 'eq', 'outcomes') | list %}
-{{ config(enabled=lists | length > 0) }}
+{{ hdps_config(enabled=lists | length > 0) }}
 
 with rules as (
     {% for rule in hdps_rules(lists, 'confirm_within_days') %}

@@ -2,7 +2,7 @@
 -- does not count as history. In another column of the drugs' table, these are the codes that come with one arm's
 -- drug and with no other's: a product code does, and the diagnosis on a prescription does not.
 {% set pairings = hdps_drug_pairings() %}
-{{ config(enabled=pairings | length > 0) }}
+{{ hdps_config(enabled=pairings | length > 0) }}
 
 {{ hdps_no_rows(scan='text', code_system='text', raw_code='text', concept_id='bigint') }}
 {% for pairing in pairings %}

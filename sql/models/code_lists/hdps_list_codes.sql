@@ -1,7 +1,7 @@
 -- Each code as it was written in the plain dimensions that code lists read. Where hdps_raw_codes has a dimension's
 -- codes as text already, its records are not read again.
 {% set dimensions = hdps_list_dimensions() %}
-{{ config(enabled=dimensions | length > 0) }}
+{{ hdps_config(enabled=dimensions | length > 0) }}
 
 {% for name, dimension in dimensions.items() %}
     {{ 'union all' if not loop.first }}

@@ -1,7 +1,7 @@
 -- The concepts in each part of a list, as ATLAS resolves a concept set: each item, its descendants if asked,
 -- and what maps to any of those if asked; less the same of the excluded items. concept_ancestor holds no source
 -- concept, so an ICD concept under `codes` takes the longer codes that begin with its own.
-{{ config(enabled=hdps_is_used('hdps_list_concepts')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_list_concepts')) }}
 {% if var('omop', none) %}
     with descended as (
         select
@@ -37,7 +37,7 @@
             inner join {{ hdps_cdm('concept') }} as longer
                 on
                     stem.vocabulary_id = longer.vocabulary_id
-                    and substr(stem.concept_code, 1, 1) = substr(longer.concept_code, 1, 1)
+                    and substring(stem.concept_code, 1, 1) = substring(longer.concept_code, 1, 1)
             where stem.vocabulary_id like 'ICD%' and longer.concept_code like (stem.concept_code || '%')
         {% endif %}
     )

@@ -6,7 +6,7 @@
 {% set outcomes = hdps_list_keys(lists | selectattr('role', 'eq', 'outcomes')) %}
 {% set counted = lists | selectattr('min_days', 'gt', 1) | list %}
 {% set confirming = hdps_rules(lists, 'confirm_within_days') %}
-{{ config(enabled=lists | length > 0) }}
+{{ hdps_config(enabled=lists | length > 0) }}
 
 with dated as (
     select

@@ -1,5 +1,5 @@
 -- The concepts that the code lists name on OMOP. One under `codes` or `except` brings its descendants.
-{{ config(enabled=hdps_is_used('hdps_list_items')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_list_items')) }}
 {% set groups = {} %}
 {% for name, scan in hdps_scans(hdps_code_lists()).items() if scan.dimension.domain %}
     {% set descends = scan.dimension.domain != 'cohort' %}

@@ -2,7 +2,7 @@
 -- Where some part of a list asks more of a record than its code, `rule_key` tells that part's rows from the others.
 {% set lists = hdps_code_lists() %}
 {% set scans = hdps_scans(lists) %}
-{{ config(enabled=scans | length > 0) }}
+{{ hdps_config(enabled=scans | length > 0) }}
 
 with members as (
     {{ hdps_no_rows(

@@ -3,7 +3,7 @@
 -- recorded code of it, or names one that nobody happens to have. A list is also here if it takes a code that could be
 -- of either ICD revision, from tables that seem to hold both and do not say which is which.
 {% set scans = hdps_system_scans() %}
-{{ config(enabled=scans | length > 0) }}
+{{ hdps_config(enabled=scans | length > 0) }}
 
 with reading as (
     {{ hdps_no_rows(list_key='integer', scan='text') }}

@@ -1,4 +1,5 @@
 -- The comparator, with the key 0, and the targets: as the study lists them, or else every other arm.
+{{ hdps_config() }}
 {% set cohort = hdps_cohort_settings() %}
 {% set listed = [cohort.comparator] + (
     [] if cohort.comparator_only

@@ -1,5 +1,6 @@
 -- How many patients of each arm remain after each step. A step of one outcome alone names that outcome, and a
 -- step of one comparison alone names its target.
+{{ hdps_config() }}
 {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
 {% set nothing = hdps_cast('null', 'text') %}
 {% set last_step = hdps_steps() | length + 1 %}

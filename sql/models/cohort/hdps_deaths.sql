@@ -3,7 +3,7 @@
 -- A death after the data have ended is not, because survivors are not followed then either. The data end
 -- on a day when at least 20 periods end, and over ten times as many as on all later days together.
 {% set design = hdps_design() %}
-{{ config(enabled=design.has_deaths) }}
+{{ hdps_config(enabled=design.has_deaths) }}
 {% if design.has_deaths %}
     {% set given = hdps_people_table('deaths') %}
     with deaths as (

@@ -1,7 +1,7 @@
 -- How far each patient gets through the rules. Of a patient's possible entries, the earliest of those
 -- that get furthest is kept.
 {% set cohort, steps = hdps_cohort_settings(), hdps_steps() %}
-{{ config(enabled=hdps_design().is_screened) }}
+{{ hdps_config(enabled=hdps_design().is_screened) }}
 
 with screened as (
     select

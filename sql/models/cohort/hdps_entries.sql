@@ -2,7 +2,7 @@
 -- `first_use: after_washout` also at each record that follows a washout without any record or supply of one.
 -- Those who start several drugs that day have no arm, unless the study has one for combinations.
 {% set cohort = hdps_cohort_settings() %}
-{{ config(enabled=hdps_design().is_screened, meta={'is_often_unchanged': true}) }}
+{{ hdps_config(enabled=hdps_design().is_screened, meta={'is_often_unchanged': true}) }}
 {% set epoch_day = hdps_day_number('event_date') %}
 
 {% if not cohort.arms %}
@@ -56,9 +56,4 @@
     )
 {% endif %}
 
-select
-    {{ hdps_cast('row_number() over (order by ' ~ hdps_id_order('patient_id') ~ ', index_date)', 'integer') }} as start_key,
-    patient_id,
-    index_date,
-    arm
-from starts
+{{ hdps_numbered('starts', hdps_id_order('patient_id') ~ ', index_date', 'start_key', ['patient_id', 'index_date', 'arm']) }}

@@ -1,7 +1,7 @@
 -- What the rules ask of each possible entry. The cohort's follow-up ends at the first of: the end of observation,
 -- the window's last day, and the end of treatment.
 {% set follow_up, design = hdps_follow_up_settings(), hdps_design() %}
-{{ config(enabled=design.is_screened) }}
+{{ hdps_config(enabled=design.is_screened) }}
 {% set as_treated = follow_up.design == 'as_treated' %}
 
 select

@@ -5,7 +5,7 @@
 {% set follow_ups = hdps_follow_ups() %}
 {% set lists = hdps_code_lists(['outcomes']) %}
 {% set keeping = lists | selectattr('first_day', 'eq', 0) | list %}
-{{ config(enabled=hdps_design().is_followed) }}
+{{ hdps_config(enabled=hdps_design().is_followed) }}
 
 with dated as (
     {{ hdps_no_rows(outcome='text', start_key='integer', is_prior='integer', event_day='integer') }}

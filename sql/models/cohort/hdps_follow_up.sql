@@ -1,6 +1,7 @@
 -- To which day after the index date each entry is followed, and whether that is the day of its death. This holds
 -- for every outcome for which hdps_outcomes has no row of the entry. If the supplied cohort states every outcome,
 -- the day is the longest of the entry's times.
+{{ hdps_config() }}
 {% if hdps_design().is_followed %}
     select
         cohort.entry_key,

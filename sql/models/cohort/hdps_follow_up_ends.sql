@@ -2,7 +2,7 @@
 -- Of several reasons on one day, the first below is given. Observation that lasts as long as anyone's has ended with
 -- the data, and so with the study.
 {% set follow_ups = hdps_follow_ups() %}
-{{ config(enabled=hdps_design().is_followed) }}
+{{ hdps_config(enabled=hdps_design().is_followed) }}
 
 with entries as (
     select

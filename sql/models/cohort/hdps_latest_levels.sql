@@ -1,7 +1,7 @@
 -- The level of each category that a possible entry's latest record in the window has. Of several levels on that day,
 -- the one that the study lists first stands. Each level is a code list, and a category is known by its first.
 {% set lists = hdps_code_lists(['categories']) %}
-{{ config(enabled=lists | length > 0) }}
+{{ hdps_config(enabled=lists | length > 0) }}
 
 with last_seen as (
     select

@@ -2,7 +2,7 @@
 -- the plausible range, are left out first. The latest value is the mean of the last day that has any.
 -- Values are added up as whole numbers of billionths, so that the order of addition cannot change a mean.
 {% set lists = hdps_code_lists(['measurements']) %}
-{{ config(enabled=lists | length > 0) }}
+{{ hdps_config(enabled=lists | length > 0) }}
 
 with dated as (
     select

@@ -2,7 +2,7 @@
 -- the end of the period that holds the index date, death, the end of the study, and a supplied end date.
 -- A period that ended because of a death runs on to that death.
 {% set cohort, design = hdps_cohort_settings(), hdps_design() %}
-{{ config(enabled=design.is_screened) }}
+{{ hdps_config(enabled=design.is_screened) }}
 {% set is_supplied = not cohort.arms %}
 {% set death_day = hdps_day('deaths.death_date') if design.has_deaths
     else hdps_day('supplied.death_date') if is_supplied else hdps_cast('null', 'integer') %}

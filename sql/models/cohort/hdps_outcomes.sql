@@ -1,4 +1,5 @@
 -- Outcomes, stored sparsely. An entry without a row is at risk, has no event, and has its whole follow-up.
+{{ hdps_config() }}
 {% set is_followed, names = hdps_design().is_followed, hdps_outcome_names() %}
 {% if is_followed %}
     select

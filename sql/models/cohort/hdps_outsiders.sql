@@ -1,6 +1,6 @@
 -- The entries that a comparison leaves out, because they entered when its other drug was not in use. One of the
 -- comparator's entries may be outside one comparison and inside another.
-{{ config(enabled=hdps_is_used('hdps_outsiders')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_outsiders')) }}
 
 select
     periods.target_key,

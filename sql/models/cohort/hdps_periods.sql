@@ -1,7 +1,7 @@
 -- The periods of enrolment of those who may enter, merged where they overlap, touch or leave an allowed gap.
 -- A period without an end runs to the end of the study.
 {% set cohort, has_enrolment = hdps_cohort_settings(), hdps_design().has_enrolment %}
-{{ config(enabled=has_enrolment) }}
+{{ hdps_config(enabled=has_enrolment) }}
 {% set in_order = 'over (partition by patient_id order by start_date, end_date rows between unbounded preceding and ' %}
 {% set days_since_cover = hdps_days_between('max(end_date) ' ~ in_order ~ '1 preceding)', 'start_date') %}
 

@@ -3,20 +3,16 @@
 {% set cohort, is_screened = hdps_cohort_settings(), hdps_design().is_screened %}
 {% set derived = hdps_derived_covariates() if is_screened else {} %}
 {% set coded = hdps_coded_covariates() if is_screened else {} %}
-{% set covariates = ['age', 'sex', 'year'] | select('in', derived) | list if cohort.covariates is none else cohort.covariates %}
-{% set columns = (
-    hdps_list(covariates) + hdps_list(cohort.categorical) + coded | list + hdps_list(cohort.subgroups)
-    + hdps_list(cohort.groups) + hdps_list(cohort.cluster)
-) | unique(true) | list %}
+{% set columns = hdps_predefined_columns() %}
 {% set own_columns = [] %}
-{% for column in columns if column not in derived and column not in coded %}
+{% for column, kind in columns.items() if kind == 'any' %}
     {% do own_columns.append('given.' ~ hdps_quote(column)) %}
 {% endfor %}
 {% set counts = hdps_code_lists(['utilisation']) | map(attribute='key') | list %}
 {% set measurements = hdps_code_lists(['measurements']) | map(attribute='key') | list %}
 {% set categories = [] %}
 {% for name in cohort.categories %}{% do categories.append(hdps_category_key(name)) %}{% endfor %}
-{{ config(meta={'is_often_unchanged': true}) }}
+{{ hdps_config(meta={'is_often_unchanged': true}) }}
 
 select
     {% for column in columns %}

@@ -4,7 +4,7 @@
 -- fall in that stretch, and only strays after it: at most one for every 20 of those, and for every 10 patients
 -- who are followed well past the day.
 -- Records that cluster after the index date, or that all fall within 90 days, say nothing about the calendar.
-{{ config(enabled=hdps_outcome_sources() | length > 0) }}
+{{ hdps_config(enabled=hdps_outcome_sources() | length > 0) }}
 {% set index_day, last_record = hdps_day_number('index_date'), hdps_day('last_date', 'index_date') %}
 {% set later = 'over (partition by source_key order by day_number desc rows between unbounded preceding and current row)' %}
 

@@ -1,7 +1,7 @@
 -- For each set of tables that outcomes are read from: until when an entry is followed for any of those outcomes,
 -- and the dates of its first and last record there after the index date, whatever their codes.
 {% set sources = hdps_outcome_sources() %}
-{{ config(enabled=sources | length > 0) }}
+{{ hdps_config(enabled=sources | length > 0) }}
 
 with
 {% for source in sources %}

@@ -1,7 +1,7 @@
 -- How many patients of each compared arm remain after each rule. Those who started several drugs on one day,
 -- and have no arm, are counted under each of them until they are removed.
 {% set cohort = hdps_cohort_settings() %}
-{{ config(enabled=hdps_design().is_screened) }}
+{{ hdps_config(enabled=hdps_design().is_screened) }}
 
 with stopped as (
     select

@@ -1,7 +1,7 @@
 -- The index dates between which a target and the comparator were both in use. Before a launch or after a withdrawal
 -- nobody could have had the other drug, so no adjustment can compare those patients. A comparison has a row only
 -- if one of its arms is absent at the start or the end, by the rule of the macro hdps_ends_of_absence.
-{{ config(enabled=hdps_is_used('hdps_shared_periods')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_shared_periods')) }}
 {% if hdps_cohort_settings().shared_period and hdps_design().is_dated %}
     with entered as (
         select

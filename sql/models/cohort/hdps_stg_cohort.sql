@@ -1,6 +1,6 @@
 -- The supplied cohort under standard names and types. Nobody is removed and nothing is checked yet.
 {% set cohort = hdps_cohort_settings() %}
-{{ config(materialized='view', enabled=not cohort.arms) }}
+{{ hdps_config(materialized='view', enabled=not cohort.arms) }}
 {% set index_date = hdps_column(cohort.index_date if hdps_design().is_dated else none, 'date') %}
 {% set dates = hdps_outcome_columns(['end_date', 'event_date']) %}
 {% set events = hdps_outcome_columns(['event', 'competing']) %}

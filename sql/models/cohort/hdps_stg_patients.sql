@@ -1,7 +1,7 @@
 -- The patients under standard names and types. A birthday is 100 x month + day, and 1 January where unknown.
 -- Rows that agree in every column that the study reads, as those of yearly files do, are one.
 {% set cohort, has_patients = hdps_cohort_settings(), hdps_design().has_patients %}
-{{ config(materialized='view', enabled=has_patients) }}
+{{ hdps_config(materialized='view', enabled=has_patients) }}
 {% if has_patients %}
     {% set patients, is_omop = hdps_people_table('patients'), var('omop', none) %}
     {% set born = hdps_column(patients.birth_date, 'date') %}

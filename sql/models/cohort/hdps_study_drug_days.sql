@@ -1,7 +1,7 @@
 -- The days on which a patient had a record of an arm's drug, with the longest supply among that day's records.
 -- A supply lasts until the record's end date, or else for its days of supply if those are a plausible number.
 {% set arms = hdps_code_lists(['arms']) %}
-{{ config(enabled=arms | length > 0) }}
+{{ hdps_config(enabled=arms | length > 0) }}
 
 select
     patient_id,

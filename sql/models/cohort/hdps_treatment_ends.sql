@@ -1,5 +1,5 @@
 -- The last day on treatment under the cohort's own follow-up.
-{{ config(enabled=hdps_follow_up_settings().design == 'as_treated') }}
+{{ hdps_config(enabled=hdps_follow_up_settings().design == 'as_treated') }}
 
 select
     start_key,

@@ -1,7 +1,7 @@
 -- The last day on treatment, for each way of following that ends with it. That is the end of the grace period after
 -- the first supply that is not refilled in time. If switching censors, and a record of another arm's drug comes no
 -- later, it is the day of that record.
-{{ config(enabled=hdps_as_treated() | length > 0) }}
+{{ hdps_config(enabled=hdps_as_treated() | length > 0) }}
 {% set by_drug = 'over (partition by follow_up_key, start_key, list_key order by fill_day' %}
 {% set so_far = by_drug ~ ' rows between unbounded preceding and current row)' %}
 

@@ -1,5 +1,5 @@
 -- Each spelling in the supplied treatment column, with the arm that it names.
-{{ config(enabled=not hdps_cohort_settings().arms) }}
+{{ hdps_config(enabled=not hdps_cohort_settings().arms) }}
 select
     treatment,
     {{ hdps_arm_label('treatment') }} as arm,

@@ -1,7 +1,7 @@
 -- Counts of care inside each one's window: records, days with a record, or distinct full codes.
 {% set lists = hdps_code_lists(['utilisation']) %}
 {% set dimensions = hdps_dimensions(with_list_sources=true) %}
-{{ config(enabled=lists | length > 0) }}
+{{ hdps_config(enabled=lists | length > 0) }}
 
 {% for list in lists %}
     {% set is_listed = list.parts | selectattr('has_codes') | list %}

@@ -1,6 +1,7 @@
 -- The prevalence filter. Of the codes seen in `min_patients`, each dimension keeps the `top_codes` whose
 -- prevalence is nearest to a half. Ties go by code, which is the order of the keys. Service intensity
 -- takes none of those places.
+{{ hdps_config() }}
 {% set analysis = hdps_analysis() %}
 
 with seen as (

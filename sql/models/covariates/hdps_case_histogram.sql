@@ -1,4 +1,5 @@
 -- The histogram again, over each outcome's cases alone, so that its size follows the events.
+{{ hdps_config() }}
 select
     cases.outcome,
     counts.code_key,

@@ -1,6 +1,7 @@
 -- The entries that change an outcome's 2x2 tables: those with the event, and those not at risk of it.
 -- For a continuous outcome the event is a value above the comparator's median, or at it if none is higher.
 -- That median is of the comparator's patients who are inside at least one comparison.
+{{ hdps_config() }}
 {% set continuous = [] %}
 {% for name, outcome in hdps_outcome_settings().items() if outcome.value is not none %}
     {% do continuous.append(name) %}

@@ -1,5 +1,6 @@
 -- How often each entry has each code inside its window. Plain codes, test results and notes are each counted in a view
 -- of their own. This table stores those that the study has, so building it is the one join of the events with the cohort.
+{{ hdps_config() }}
 {% set with_intensity = hdps_dimensions_with('intensity') %}
 
 with counts as (

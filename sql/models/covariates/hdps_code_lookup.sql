@@ -1,6 +1,7 @@
 -- From a code as it was written to the keys that it counts for, each with the days and the kind of result that it needs.
 -- hdps_windowed_records decides how far the lookback reaches. The days here only share its records out among a
 -- dimension's several windows, so the nearest and the furthest edge of those are left open.
+{{ hdps_config() }}
 {% set skips_index_drug = hdps_dimensions_recoding_drugs() | length > 0 %}
 
 with variants as (

@@ -1,5 +1,6 @@
 -- What each written code counts as. An excluded or blank code counts as nothing. Any other counts as each of its
 -- groups in the dimension's mapping table, or else as its shortened self, unless the study drops codes without a group.
+{{ hdps_config() }}
 with written as (
     select
         codes.dimension,
@@ -36,8 +37,8 @@ cleaned as (
         {{ hdps_prefix_under('settings.coding', 'written.code_system') }} as system_prefix,
         written.raw_code as full_code,
         upper(written.raw_code) as comparable_code,
-        coalesce(substr(written.raw_code, 1, settings.kept_characters), written.raw_code) as short_code,
-        upper(coalesce(substr(written.raw_code, 1, settings.kept_characters), written.raw_code)) as short_key
+        coalesce(substring(written.raw_code, 1, settings.kept_characters), written.raw_code) as short_code,
+        upper(coalesce(substring(written.raw_code, 1, settings.kept_characters), written.raw_code)) as short_key
     from written
     inner join {{ ref('hdps_dimension_settings') }} as settings on written.dimension = settings.dimension
     where not settings.has_spellings

@@ -1,4 +1,5 @@
 -- The ways in which a dimension counts each of its codes: in each window, and under each kind of result.
+{{ hdps_config() }}
 {% set names = [] %}
 {{ hdps_no_rows(
     source_dimension='text', dimension='text', kind='text', nearest_day='integer', furthest_day='integer',

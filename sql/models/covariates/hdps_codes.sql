@@ -1,5 +1,6 @@
 -- The codes that can become covariates, numbered in byte order of dimension and code. A code appears once for each
 -- window and kind of result, unless `exclude_groups` names it. Service intensity appears as two codes of its dimension.
+{{ hdps_config() }}
 with mapped as (
     select
         dimension,

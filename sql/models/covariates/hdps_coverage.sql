@@ -1,5 +1,5 @@
 -- How many patients of each arm have any code of each dimension. Of a large arm, an even sample of 5,000 is counted.
-{{ config(enabled=hdps_dimensions() | length > 0) }}
+{{ hdps_config(enabled=hdps_dimensions() | length > 0) }}
 
 with numbered as (
     select
@@ -15,7 +15,7 @@ sampled as (
         entry_key,
         arm
     from numbered
-    where (place * 5000) % patients < 5000
+    where {{ hdps_mod('place * 5000', 'patients') }} < 5000
 ),
 
 sources as (

@@ -12,7 +12,7 @@
     {% endset %}
     {% do tables.append({'key': 'dimensions.' ~ name, 'rows': rows, 'gate': gate if dimension.candidates else none}) %}
 {% endfor %}
-{{ config(enabled=tables | length > 0) }}
+{{ hdps_config(enabled=tables | length > 0) }}
 
 {% if tables %}
     {{ hdps_id_joins(tables, ref('hdps_cohort')) }}

@@ -1,6 +1,6 @@
 -- The written codes that never become candidates: those under a dimension's `exclude`, and the study drugs. In a CDM
 -- an excluded concept takes its descendants. All go before codes are grouped, so none comes back through a parent.
-{{ config(enabled=hdps_is_used('hdps_excluded_codes'), meta={'is_often_unchanged': true}) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_excluded_codes'), meta={'is_often_unchanged': true}) }}
 {% set dimensions = hdps_dimensions() %}
 
 {{ hdps_no_rows(dimension='text', code_system='text', raw_code='text') }}

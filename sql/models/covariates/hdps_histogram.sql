@@ -1,4 +1,5 @@
 -- How many entries of each arm have each code exactly so many times. Every comparison is cut from this.
+{{ hdps_config() }}
 select
     code_key,
     records,

@@ -1,7 +1,7 @@
 -- Service intensity: how many records, and how many distinct codes, each entry has in a dimension's window. The two
 -- are sums over the dimension's counts, and are listed here together with those, so that its records are read only once.
 {% set dimensions = hdps_dimensions_with('intensity') %}
-{{ config(materialized='view', enabled=dimensions | length > 0, meta={'is_kept': false}) }}
+{{ hdps_config(materialized='view', enabled=dimensions | length > 0, meta={'is_kept': false}) }}
 
 with counts as (
     {% for view in ['hdps_plain_counts', 'hdps_result_counts', 'hdps_note_counts'] if hdps_is_used(view) %}

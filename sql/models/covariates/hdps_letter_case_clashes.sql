@@ -1,7 +1,7 @@
 -- Written codes that differ from another in letter case alone, in full or once shortened or mapped, in the
 -- dimensions that have not said whether case matters.
 {% set undecided = hdps_undecided_on_case() %}
-{{ config(enabled=undecided | length > 0) }}
+{{ hdps_config(enabled=undecided | length > 0) }}
 
 with spellings as (
     {% for column in ['full_code', 'short_code', 'code'] %}

@@ -1,5 +1,5 @@
 -- In how many of its notes inside the window each entry has each word or pair of words.
-{{ config(materialized='view', enabled=hdps_is_used('hdps_note_counts'), meta={'is_kept': false}) }}
+{{ hdps_config(materialized='view', enabled=hdps_is_used('hdps_note_counts'), meta={'is_kept': false}) }}
 
 {% for name, dimension in hdps_dimensions_with('text').items() %}
     {{ 'union all' if not loop.first }}

@@ -1,5 +1,5 @@
 -- The words and word pairs of the notes inside the windows, once for each note that has them.
-{{ config(enabled=hdps_is_used('hdps_note_terms')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_note_terms')) }}
 
 {% for name, dimension in hdps_dimensions_with('text').items() %}
     {% set notes %}select * from {{ ref('hdps_windowed_records') }} where dimension = {{ hdps_literal(name) }}{% endset %}

@@ -1,7 +1,7 @@
 -- What the entries that a comparison leaves out have added to the other two histograms, so that it can be
 -- subtracted again.
 -- The rows with an empty outcome are of hdps_histogram, and the others of hdps_case_histogram.
-{{ config(enabled=hdps_is_used('hdps_outside_histogram')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_outside_histogram')) }}
 
 with parts as (
     select

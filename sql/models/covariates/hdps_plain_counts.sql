@@ -1,6 +1,6 @@
 -- How often each entry has each code inside its window, in the dimensions of plain codes. Each dimension is
 -- counted in a query of its own, because engines group several small tables faster than one large one.
-{{ config(materialized='view', enabled=hdps_is_used('hdps_plain_counts'), meta={'is_kept': false}) }}
+{{ hdps_config(materialized='view', enabled=hdps_is_used('hdps_plain_counts'), meta={'is_kept': false}) }}
 
 {% for name, dimension in hdps_dimensions_with('is_plain').items() %}
     {{ 'union all' if not loop.first }}

@@ -2,6 +2,7 @@
 -- or without a group. The row without an arm is that of ids outside the compared arms.
 -- This reads the events again, so the runner builds it only for `check`, or when hdps_suspect_dimensions has a row.
 -- dbt and the scripts always build it, so there it covers only the dimensions that are listed in that model.
+{{ hdps_config() }}
 {% set only_doubts = var('only_doubts', hdps_is_unstaged()) %}
 
 {% for name, dimension in hdps_dimensions().items() %}

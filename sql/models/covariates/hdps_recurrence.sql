@@ -1,6 +1,7 @@
 -- The smallest count at each level of a candidate: once, and the median and 75th percentile among the
 -- patients who have the code. An ever flag has one level. Service intensity is cut above each quartile of
 -- the whole sample, patients without a record included.
+{{ hdps_config() }}
 {% set rounding = hdps_choice('cutoffs', hdps_analysis().cutoffs, {
     'exact': 'ceil(%s)', 'floor': 'floor(%s)', 'above': 'floor(%s) + 1',
 }) %}

@@ -1,6 +1,6 @@
 -- How often each entry has each kind of result of each test inside its window. A result is low, normal or high against
 -- its record's own range, or falls in a quantile of hdps_result_limits. One that cannot be judged has the key 0.
-{{ config(materialized='view', enabled=hdps_is_used('hdps_result_counts'), meta={'is_kept': false}) }}
+{{ hdps_config(materialized='view', enabled=hdps_is_used('hdps_result_counts'), meta={'is_kept': false}) }}
 
 {% for name, dimension in hdps_dimensions_with('result').items() %}
     {{ 'union all' if not loop.first }}

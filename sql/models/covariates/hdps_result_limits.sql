@@ -4,7 +4,7 @@
 {% for name, dimension in hdps_dimensions_with('result').items() if dimension.result.quantiles %}
     {% do dimensions.update({name: dimension}) %}
 {% endfor %}
-{{ config(enabled=dimensions | length > 0) }}
+{{ hdps_config(enabled=dimensions | length > 0) }}
 
 with tests as (
     select distinct

@@ -1,5 +1,6 @@
 -- Each sample's histogram: its two arms, less those not at risk and those outside the period of both drugs.
 -- A selection that reads no outcome keeps those not at risk. The var `sample_key` keeps one sample alone.
+{{ hdps_config() }}
 {% set is_whole = hdps_ranks_whole_comparisons() %}
 
 with samples as (

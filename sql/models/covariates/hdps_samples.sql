@@ -1,5 +1,6 @@
 -- A sample is the patients of one target and the comparator who are at risk of one outcome, and who entered
 -- while both drugs were in use.
+{{ hdps_config() }}
 with outcomes as (
     {% for name in hdps_outcome_settings() %}
         {{ 'union all' if not loop.first }}

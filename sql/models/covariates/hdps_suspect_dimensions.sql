@@ -1,5 +1,6 @@
 -- The dimensions whose records need a second look: no code is as common as `min_matched`, some records have no date,
 -- or over 2% have no group in the user's map. Any other dimension passes the checks on these without another scan.
+{{ hdps_config() }}
 with commonest as (
     select
         variants.source_dimension as dimension,

@@ -1,5 +1,5 @@
 -- The deaths, as they are.
-{{ config(materialized='view', enabled=true if var('omop', none) else false) }}
+{{ hdps_config(materialized='view', enabled=true if var('omop', none) else false) }}
 {% if var('omop', none) %}
     select
         person_id,

@@ -2,7 +2,7 @@
 -- ancestors, and a concept that is such a group counts as it, whether or not concept_ancestor says so. A record
 -- with a value concept counts as CONCEPT=VALUE, so that histories of two diseases are two codes.
 {% set dimensions = hdps_dimensions_with('is_grouped') %}
-{{ config(enabled=dimensions | length > 0) }}
+{{ hdps_config(enabled=dimensions | length > 0) }}
 
 {% for name, dimension in dimensions.items() %}
     {% set has_values = dimension.system == 'value_concept_id' %}

@@ -3,7 +3,7 @@
 -- day that an earlier stay covers, by which a record's date is joined to one stay at most.
 {% set is_read = true if var('omop', none) and hdps_omop_reads_visits() else false %}
 {% set inpatient = '9201, 262, 8920, 38004311' %}
-{{ config(enabled=is_read) }}
+{{ hdps_config(enabled=is_read) }}
 {% if is_read %}
     with stays as (
         select

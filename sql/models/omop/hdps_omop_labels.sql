@@ -4,7 +4,7 @@
 {% for name, dimension in hdps_dimensions_with('labels').items() if not hdps_is_own_table(dimension.labels) %}
     {% do labelled.update({name: dimension}) %}
 {% endfor %}
-{{ config(enabled=labelled | length > 0) }}
+{{ hdps_config(enabled=labelled | length > 0) }}
 
 {% if labelled.values() | selectattr('is_concept') | list %}
     with named as (

@@ -1,6 +1,6 @@
 -- Each concept that a dimension records, with itself and with each of its ancestors.
 {% set dimensions = hdps_dimensions_with('is_concept') %}
-{{ config(enabled=dimensions | length > 0) }}
+{{ hdps_config(enabled=dimensions | length > 0) }}
 
 {% if dimensions %}
     with recorded as (

@@ -1,5 +1,5 @@
 -- The persons. Sex is female, male or missing, and race and ethnicity are the names of their concepts.
-{{ config(materialized='view', enabled=true if var('omop', none) else false) }}
+{{ hdps_config(materialized='view', enabled=true if var('omop', none) else false) }}
 {% if var('omop', none) %}
     select
         person.person_id,

@@ -1,6 +1,6 @@
 -- Records with concept 0, which are left out, among each arm's records in the window. A dimension that has no
 -- such record at all has no rows here, and its scan ends at once.
-{{ config(enabled=true if var('omop', none) else false) }}
+{{ hdps_config(enabled=true if var('omop', none) else false) }}
 
 {% for name, dimension in hdps_dimensions_with('is_concept').items() %}
     {% set has_any %}

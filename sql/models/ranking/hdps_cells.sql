@@ -1,5 +1,6 @@
 -- Each covariate's 2x2 tables with treatment and with the outcome, as counts and margins. A level that
 -- flags nobody, everybody, or the same patients as a lower level is no covariate.
+{{ hdps_config() }}
 with flagged as (
     select
         levels.sample_key,

@@ -1,4 +1,5 @@
 -- The ranking as people read it, with the top `k` selected.
+{{ hdps_config() }}
 {% set k = hdps_k() %}
 {% set last_place = hdps_auto_k('samples') if k == 'auto' else k %}
 

@@ -1,5 +1,6 @@
 -- Covariates in order of their score, rounded to 12 decimals, then by dimension and code, which is the order
 -- of the keys, and by count. An undefined score comes last, and has no place in the selection.
+{{ hdps_config() }}
 {% set analysis = hdps_analysis() %}
 {% set ratio = hdps_choice('ranking', analysis.ranking, {'bross': 'bias', 'exposure': 'rr_ce', 'outcome': 'rr_cd'}) %}
 {% set is_eligible = 'rounded_score >= 0' ~ (' and not instrument_like' if analysis.drop_instruments else '') %}

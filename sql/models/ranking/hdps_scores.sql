@@ -1,5 +1,6 @@
 -- The Bross formula. A 2x2 table with an empty cell gets `zero_cell` added to all four. A ratio that
 -- divides by zero is null.
+{{ hdps_config() }}
 {% set analysis = hdps_analysis() %}
 {% set strength = 'case when rr_cd < 1 then 1 / nullif(rr_cd, 0) else rr_cd end' if analysis.invert_rr_cd else 'rr_cd' %}
 

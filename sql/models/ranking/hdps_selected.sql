@@ -1,4 +1,5 @@
 -- The selected covariates as a long matrix: a row wherever a patient of the sample has the flag.
+{{ hdps_config() }}
 select
     ranking.target,
     ranking.comparator,

@@ -1,5 +1,6 @@
 -- The selected covariates as a wide matrix: `covariate_N` is the one whose `selection_rank` in hdps_ranking is N.
 -- Flags are summed as bits, 50 to a number, so that the work for each pair does not grow with the columns.
+{{ hdps_config() }}
 {% set k = hdps_k() %}
 {% set width = ((var('warehouse', none) or {}).get('wide_columns') or [500, 500 if k is string else k] | min) | int %}
 {% set words = range((width + 49) // 50) %}
@@ -9,8 +10,8 @@ with picked as (
         sample_key,
         code_key,
         min_count,
-        selection_rank - 1 - (selection_rank - 1) % 50 as first_place,
-        {{ hdps_cast('power(' ~ hdps_number(2) ~ ', (selection_rank - 1) % 50)', 'bigint') }} as bit_value
+        selection_rank - 1 - {{ hdps_mod('selection_rank - 1', 50) }} as first_place,
+        {{ hdps_cast('power(' ~ hdps_number(2) ~ ', ' ~ hdps_mod('selection_rank - 1', 50) ~ ')', 'bigint') }} as bit_value
     from {{ ref('hdps_ranking') }}
     where selected and selection_rank <= {{ width }}
 ),
@@ -56,7 +57,8 @@ select
     members.outcome,
     members.patient_id,
     {% for place in range(width) %}
-        case when packed.word_{{ place // 50 }} % {{ 2 ** (place % 50 + 1) }} >= {{ 2 ** (place % 50) }} then 1 else 0 end
+        {% set bit = 2 ** (place % 50) %}
+        case when {{ hdps_mod('packed.word_' ~ place // 50, 2 * bit) }} >= {{ bit }} then 1 else 0 end
             as covariate_{{ place + 1 }},
     {% endfor %}
     members.arm

@@ -1,5 +1,5 @@
 -- Each code's 2x2 table with the outcome: among everybody, where `left_out` is 0, and without each fold.
-{{ config(enabled=var('risk_score', none) is not none) }}
+{{ hdps_config(enabled=var('risk_score', none) is not none) }}
 
 with folds as (
     select

@@ -1,6 +1,6 @@
 -- The comparator's entries that are at risk of each outcome: those that a disease risk score is fitted in.
 -- The var `risk_folds` names a table that puts each entry in a fold from 1 on, and `risk_outcome` keeps one outcome.
-{{ config(enabled=var('risk_score', none) is not none) }}
+{{ hdps_config(enabled=var('risk_score', none) is not none) }}
 
 with outcomes as (
     {% for name in hdps_outcome_settings() if name == var('risk_outcome', name) %}

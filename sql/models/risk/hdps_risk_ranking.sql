@@ -1,6 +1,6 @@
 -- The most prevalent codes of each dimension, ranked by the likelihood of a logistic model of the outcome on
 -- that code alone. Such a model fits its 2x2 table exactly, so the likelihood needs no fitting. Ties go by code.
-{{ config(enabled=var('risk_score', none) is not none) }}
+{{ hdps_config(enabled=var('risk_score', none) is not none) }}
 {% set settings = hdps_with_defaults(var('risk_score', none), {'top_codes': 300, 'k': 500}) %}
 
 with prevalent as (

@@ -1,6 +1,6 @@
 -- The mapping tables: the groups to which a full code belongs, each once. Where case means nothing, the first of a
 -- group's spellings in byte order stands for them all.
-{{ config(enabled=hdps_is_used('hdps_code_groups')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_code_groups')) }}
 {% set first_spelling = 'min(' ~ hdps_bytewise('code_group') ~ ') over (partition by upper(code_group))' %}
 {{ hdps_no_rows(dimension='text', comparable_code='text', code_group='text') }}
 {% for name, dimension in hdps_dimensions_with('map').items() %}

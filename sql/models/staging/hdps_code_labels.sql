@@ -1,6 +1,6 @@
 -- The label files. Where several rows spell one code, the first label and chapter in byte order stand. The groups
 -- of a mapping table are names, and not codes, so their labels are also listed as they were written.
-{{ config(enabled=hdps_is_used('hdps_code_labels'), meta={'is_often_unchanged': true}) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_code_labels'), meta={'is_often_unchanged': true}) }}
 {{ hdps_no_rows(dimension='text', comparable_code='text', label='text', chapter='text') }}
 {% for name, dimension in hdps_dimensions_with('labels').items() %}
     {% set labels = hdps_with_defaults(dimension.labels, {'label': 'label', 'chapter': none}) %}

@@ -1,7 +1,7 @@
 -- The written codes that each listed code matches. Code lists and maps are compared with full codes. Labels and
 -- `exclude_groups` are compared with shortened codes. `exclude` is compared with both, so that excluding 250 leaves
 -- nothing that would count as 250. Under `coding: exact` it is compared with full codes alone.
-{{ config(enabled=hdps_is_used('hdps_code_matches')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_code_matches')) }}
 
 with listed as (
     select
@@ -42,7 +42,7 @@ lengths as (
             codes.raw_code,
             codes.coding,
             lengths.compared_length,
-            substr({{ key }}, 1, lengths.compared_length) as code_start
+            substring({{ key }}, 1, lengths.compared_length) as code_start
         from {{ ref('hdps_full_codes') }} as codes
         inner join lengths on codes.dimension = lengths.dimension
     ) as starts

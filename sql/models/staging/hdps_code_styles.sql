@@ -1,5 +1,5 @@
 -- How the codes of each coding system are written in each dimension. A listed code is read in the same style.
-{{ config(enabled=hdps_is_used('hdps_code_styles')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_code_styles')) }}
 
 select distinct
     dimension,

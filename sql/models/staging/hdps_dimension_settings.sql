@@ -1,4 +1,5 @@
 -- What the study says about each dimension's codes, as a table. Later models join it, and so need no Jinja of their own.
+{{ hdps_config() }}
 {% for name, dimension in hdps_read_dimensions().items() %}
     {% set coding = hdps_coding(dimension) %}
     {{ 'union all' if not loop.first }}

@@ -1,6 +1,6 @@
 -- Each written code in the one spelling that its dimension's `coding` gives it, in full and shortened. How a code is
 -- read can depend on the style of its table, such as whether any code there has a dot, so that is worked out first.
-{{ config(enabled=hdps_is_used('hdps_full_codes')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_full_codes')) }}
 
 with recorded as (
     select dimension, code_system, raw_code, records from {{ ref('hdps_raw_codes') }}  -- noqa: LT09
@@ -88,8 +88,8 @@ select
         when kept_characters is null then {{ hdps_leading_segments('full_code') }}
         -- The category of an ICD-9 E code is one character longer than any other.
         when full_code like 'E%' and (coding like 'icd9%' or (coding = 'icd' and system_prefix = 'ICD9:'))
-            then substr(full_code, 1, kept_characters + 1)
-        else substr(full_code, 1, kept_characters)
+            then substring(full_code, 1, kept_characters + 1)
+        else substring(full_code, 1, kept_characters)
     end as short_code,
     coding,
     case_rule,

@@ -1,7 +1,7 @@
 -- Every code that a list, an exclusion, a mapping table or a label file names, spelt as the records of each coding
 -- system that it may belong to. A final `*` makes it a prefix, as does the dash of ICD-10's `I21.-`.
 {% set dimensions = hdps_cleaned_dimensions() %}
-{{ config(enabled=hdps_is_used('hdps_listed_codes')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_listed_codes')) }}
 
 with typed as (
     {{ hdps_no_rows(

@@ -1,7 +1,7 @@
 -- The recorded codes that a list, exclusion, map or label file misses by a hair: one of its codes is the same in
 -- another spelling, or is the start of the recorded code and is in no record itself. A code that the list names, even
 -- under `except`, is not missed. Both sides are read in several loose ways, and then compared in each.
-{{ config(enabled=hdps_is_used('hdps_near_misses')) }}
+{{ hdps_config(enabled=hdps_is_used('hdps_near_misses')) }}
 {% set readings = hdps_loose_codes() %}
 {% set compares_short_codes = hdps_dimensions_with('labels') or hdps_dimensions_with('exclude_groups') %}
 {% set one_list = 'listed.dimension, listed.list_key, listed.list_role' %}
@@ -113,7 +113,7 @@ starts as (
     select
         loose.*,
         lengths.compared_length as start_length,
-        substr(loose.loose_code, 1, lengths.compared_length) as code_start
+        substring(loose.loose_code, 1, lengths.compared_length) as code_start
     from loose
     inner join lengths on loose.dimension = lengths.dimension and loose.reading = lengths.reading
     where loose.side = 'recorded'

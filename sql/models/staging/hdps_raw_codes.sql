@@ -1,5 +1,6 @@
 -- Each dimension's distinct codes as they were written, with what the checks need to know about their records.
 -- Cleaning these few codes, and not the many records, keeps text functions off the event rows.
+{{ hdps_config() }}
 {% for name, dimension in hdps_dimensions().items() %}
     {% set code = 'code_number' if hdps_joins_by_number(dimension) else 'raw_code' %}
     {% set copies = 'abs(copies)' if dimension.signed_columns else 'copies' %}

@@ -3,7 +3,7 @@
 -- reversals: a claim stands if that total never again falls below the level to which the claim raised it.
 -- So a claim that is billed again after its reversal stands.
 {% set dimensions = hdps_reversible_dimensions() %}
-{{ config(enabled=dimensions | length > 0, meta={'is_often_empty': true}) }}
+{{ hdps_config(enabled=dimensions | length > 0, meta={'is_often_empty': true}) }}
 {% set claim = hdps_claim(dimensions) %}
 {% set same_claim = 'dimension, patient_id, claim_code, claim_size' %}
 

@@ -5,7 +5,7 @@
 {% set further_columns = hdps_further_columns(dimensions) | reject('in', ['claim_size', 'unread_date']) | list %}
 {% set names = ['dimension', 'patient_id', 'event_date', 'code_system', 'raw_code'] + further_columns %}
 {% set columns = 'records.' ~ names | join(', records.') %}
-{{ config(materialized='view', enabled=dimensions | length > 0, meta={'is_kept': false}) }}
+{{ hdps_config(materialized='view', enabled=dimensions | length > 0, meta={'is_kept': false}) }}
 
 select {{ columns }}, records.copies  -- noqa: LT09
 from {{ ref('hdps_stg_records') }} as records

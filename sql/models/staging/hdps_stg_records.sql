@@ -2,7 +2,7 @@
 -- patient. Nothing is cleaned, windowed or checked yet, and no later model reads a dimension's own table.
 {% set dimensions = hdps_read_dimensions() %}
 {% set further_columns = hdps_further_columns(dimensions) %}
-{{ config(materialized='view', enabled=dimensions | length > 0) }}
+{{ hdps_config(materialized='view', enabled=dimensions | length > 0) }}
 
 {% for table in hdps_record_tables(dimensions) %}
     {{ 'union all' if not loop.first }}

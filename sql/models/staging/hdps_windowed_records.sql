@@ -1,7 +1,7 @@
 -- The lookback rule. A record can become a covariate if its patient is in the cohort, and it lies inside a window of
 -- its dimension, counted in days before the index date. Day 0 is the index date itself. A record without a date is
 -- inside no window, unless its dimension has no dates at all.
-{{ config(materialized='view', enabled=hdps_dimensions() | length > 0) }}
+{{ hdps_config(materialized='view', enabled=hdps_dimensions() | length > 0) }}
 
 with entered as (
     select
