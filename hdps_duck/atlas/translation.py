@@ -214,6 +214,8 @@ def _portable(node: exp.Expr) -> exp.Expr:
             return node.this
         case exp.Year():
             return exp.var(f"@year {node.this.sql()}@")
+        case exp.Cast() if node.to.is_type("int", "bigint"):
+            return exp.var(f"cast({node.this.sql()} as @type bigint@)")
         case exp.Div():
             return exp.Div(this=node.this, expression=node.expression)
         case exp.Literal(is_string=True) if "text" in node.name:

@@ -60,7 +60,7 @@ def open_warehouse(study: Study, designs: Mapping[str, Study], engine: Engine) -
 def _first_schema(study: Study, engine: Engine) -> "_BuiltSchema":
     if study.warehouse.is_copied:
         kind = exported_files if study.warehouse.exported_to else _connected_schema
-        return _CopiedSchema(study, engine, kind(study), "hdps_copies", set())
+        return _CopiedSchema(study, engine, kind(study), "hdps_handed_over", set())
     name = study.warehouse.built_in or ""
     return _BuiltSchema(study, engine, name, engine.open_schema(name))
 

@@ -18,9 +18,10 @@
 {% if hdps_joined_people() | selectattr('key', 'eq', 'deaths') | list %}
     union all
     select
-        'deaths' as study_key,
+        study_key,
         'none of the patients is in this table. Check `id`, and that the tables spell ids alike.' as problem
     from {{ ref('hdps_people_joins') }}
     where study_key = 'deaths'
+    group by study_key
     having sum(matched) = 0
 {% endif %}

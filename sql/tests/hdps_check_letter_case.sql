@@ -14,14 +14,22 @@ with seen as (
     {% endfor %}
 ),
 
+folded as (
+    select
+        dimension,
+        spelling,
+        upper(spelling) as capitals
+    from seen
+),
+
 pairs as (
     select
         dimension,
         min({{ hdps_bytewise('spelling') }}) as one_code,
         max({{ hdps_bytewise('spelling') }}) as other_code,
-        row_number() over (partition by dimension order by max(length(spelling)) desc, upper(spelling) asc) as place
-    from seen
-    group by dimension, upper(spelling)
+        row_number() over (partition by dimension order by max(length(spelling)) desc, capitals asc) as place
+    from folded
+    group by dimension, capitals
     having count(*) > 1
 )
 

@@ -13,7 +13,7 @@ EPOCH = date(1970, 1, 1)
 
 
 class GoogleSQL(Database):
-    """Google's reference implementation of BigQuery's language. It runs queries, and has no tables of its own.
+    """Google's reference implementation of BigQuery's language. It runs queries, and keeps no tables.
 
     So each table or view is held here. Unless it `executes`, statements are only analysed, and make no rows.
     """
@@ -112,7 +112,7 @@ def _in_bigquery_types(table):
 
 
 class SnowflakeEmulator(Database):
-    """fakesnow, which translates Snowflake's SQL for DuckDB. Names are stored in capitals, as in Snowflake."""
+    """fakesnow, which translates Snowflake's SQL for DuckDB. Plain names are stored in capitals."""
 
     dialect = "snowflake"
 

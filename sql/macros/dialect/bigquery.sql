@@ -64,3 +64,8 @@
 {% macro bigquery__hdps_mod(number, divisor) -%}
     mod({{ number }}, {{ divisor }})
 {%- endmacro %}
+
+
+{% macro bigquery__hdps_partition_key(double) %}
+    {{ return(hdps_cast(double, 'text')) }}
+{% endmacro %}

@@ -32,6 +32,11 @@
 {%- endmacro %}
 
 
+{% macro snowflake__hdps_date_of(day_number) %}
+    {{ return(sqlserver__hdps_date_of(day_number)) }}
+{% endmacro %}
+
+
 {% macro snowflake__hdps_terms(notes, with_pairs) %}
     {{ hdps_untranslatable('text', 'Snowflake', 'its regular expressions have no Unicode letters', 'Give the words as codes.') }}
 {% endmacro %}

@@ -69,6 +69,16 @@
 {% endmacro %}
 
 
+{% macro hdps_partition_key(double) %}
+    {#- A double in a form by which a window can be partitioned. #}
+    {{ return(adapter.dispatch('hdps_partition_key', 'hdps_duck')(double)) }}
+{% endmacro %}
+
+{% macro default__hdps_partition_key(double) %}
+    {{ return(double) }}
+{% endmacro %}
+
+
 {% macro hdps_mod(number, divisor) %}
     {#- The remainder of two whole numbers. #}
     {{ return(adapter.dispatch('hdps_mod', 'hdps_duck')(number, divisor)) }}

@@ -54,7 +54,8 @@
 
 {% macro hdps_atlas_sql(definition, query) -%}
     {#- A query with its blanks filled in. A blank stands between two @, and is a `table` of the CDM, the
-        definition's rows of an earlier `model`, the `year` of a column, or the number of a `text` within a pattern. -#}
+        definition's rows of an earlier `model`, a `type`, the `year` of a column, or the number of a `text` within a
+        pattern. -#}
     {%- for piece in query.split('@') -%}
         {%- set kind, _, name = piece.partition(' ') -%}
         {%- if loop.index is odd -%}
@@ -63,6 +64,8 @@
             ({{ hdps_atlas_table(definition, name) }})
         {%- elif kind == 'model' -%}
             {{ hdps_atlas_rows(definition, name) }}
+        {%- elif kind == 'type' -%}
+            {{ hdps_type(name) }}
         {%- elif kind == 'year' -%}
             {{ hdps_date_part('year', hdps_date_of(name)) }}
         {%- else -%}

@@ -6,12 +6,12 @@
 
 with seen as (
     select
-        sample_key,
-        code_key,
-        {{ hdps_sum('patients') }} as patients
-    from {{ ref('hdps_sample_histogram') }}
-    group by sample_key, code_key
-    having sum(patients) >= {{ analysis.min_patients | int }}
+        histogram.sample_key,
+        histogram.code_key,
+        {{ hdps_sum('histogram.patients') }} as patients
+    from {{ ref('hdps_sample_histogram') }} as histogram
+    group by histogram.sample_key, histogram.code_key
+    having sum(histogram.patients) >= {{ analysis.min_patients | int }}
 ),
 
 ordered as (

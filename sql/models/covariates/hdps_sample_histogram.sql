@@ -52,12 +52,12 @@ arms as (
 )
 
 select
-    sample_key,
-    code_key,
-    records,
-    {{ hdps_sum('patients') }} as patients,
-    {{ hdps_sum('case when arm_key > 0 then patients else 0 end') }} as exposed,
-    {{ hdps_sum('events') }} as events
+    arms.sample_key,
+    arms.code_key,
+    arms.records,
+    {{ hdps_sum('arms.patients') }} as patients,
+    {{ hdps_sum('case when arms.arm_key > 0 then arms.patients else 0 end') }} as exposed,
+    {{ hdps_sum('arms.events') }} as events
 from arms
-group by sample_key, code_key, records
-having sum(patients) > 0
+group by arms.sample_key, arms.code_key, arms.records
+having sum(arms.patients) > 0

@@ -6,6 +6,7 @@
 {{ hdps_config(enabled=dimensions | length > 0, meta={'is_often_empty': true}) }}
 {% set claim = hdps_claim(dimensions) %}
 {% set same_claim = 'dimension, patient_id, claim_code, claim_size' %}
+{% set by_claim = 'partition by dimension, patient_id, claim_code, ' ~ hdps_partition_key('claim_size') %}
 
 with reversed as (
     select distinct
@@ -41,7 +42,7 @@ totals as (
         reverses,
         sum(copies) as copies,
         sum(sum(copies) * (1 - 2 * reverses)) over (
-            partition by {{ same_claim }} order by claim_day, reverses rows between unbounded preceding and current row
+            {{ by_claim }} order by claim_day, reverses rows between unbounded preceding and current row
         ) as so_far
     from claims
     group by {{ same_claim }}, claim_day, reverses
@@ -51,7 +52,7 @@ settled as (
     select
         *,
         copies - so_far + min(so_far) over (
-            partition by {{ same_claim }} order by claim_day desc, reverses desc rows between unbounded preceding and current row
+            {{ by_claim }} order by claim_day desc, reverses desc rows between unbounded preceding and current row
         ) as standing
     from totals
 )

@@ -37,7 +37,8 @@ from {{ ref('hdps_stg_records') }} as records
             {{ columns }},
             least(records.copies, cancelled.standing + records.copies - sum(records.copies) over (
                 partition by
-                    records.dimension, cancelled.patient_id, cancelled.claim_code, cancelled.claim_size, cancelled.claim_day
+                    records.dimension, cancelled.patient_id, cancelled.claim_code,
+                    {{ hdps_partition_key('cancelled.claim_size') }}, cancelled.claim_day
                 order by records.copies desc{{ ', coalesce(records.days_supply, 0) desc' if 'days_supply' in further_columns }}
                 rows between unbounded preceding and current row
             )) as copies_left
