@@ -28,7 +28,10 @@ _SEAL = {
     "whole_total": "bigint",
     "inexact_total": "double",
 }
+_TYPES = {"optional_text": "text", "id": "text"}  # of the kinds that are no type themselves
 _TOLERANCE = 1e-8  # of a sum of doubles. It allows for single precision, and for files with nine decimals.
+_NULL_WORDS = ["NULL", "\\N", "NA", "null", "\\\\N"]  # how programs print a null
+_MAY_HOLD_THEM = {"optional_text", "any"}  # the kinds in which such a word may also be a value
 _ROW_NUMBERS = re.compile(r"Unnamed: \d+|__index_level_\d+__")  # the columns that pandas adds
 _AGAIN = "Export every table again from one finished build, best as Parquet, and do not edit the files."
 
@@ -82,7 +85,7 @@ class Copier:
         if sealed["row_count"]:
             self._copy(table, columns | added, difference)
         else:  # some warehouses write no file for an empty table
-            self._create(table, columns, RawTable(table, {}), text_may_be_null=False)
+            self._create(table, columns, RawTable(table, {}), "")
 
     def _added_columns(self, table: str, known: Mapping[str, str]) -> dict[str, str]:
         taken = set(map(normalised_name, known))
@@ -94,9 +97,10 @@ class Copier:
     def _copy(self, table: str, columns: Mapping[str, str], difference: Callable[[], str | None]) -> None:
         """In a text file, a word such as NULL may be a null or itself. The checksums say which it is."""
         raw = self.place.read(table, self._request(table, columns))
+        is_in_doubt = raw.is_printed and _MAY_HOLD_THEM.intersection(columns.values())
         try:
-            for text_may_be_null in (False, True):
-                self._create(table, columns, raw, text_may_be_null=text_may_be_null)
+            for null_word in ["", *_NULL_WORDS] if is_in_doubt else [""]:
+                self._create(table, columns, raw, null_word)
                 if not (problem := difference()):
                     return
         except duckdb.OutOfMemoryException:
@@ -108,19 +112,20 @@ class Copier:
                 raw.remove_copy()
         raise InputError(f"{self.place.key}: {table} {problem}. {_AGAIN}")
 
-    def _create(
-        self, table: str, columns: Mapping[str, str], raw: RawTable, *, text_may_be_null: bool
-    ) -> None:
-        study = self.engine.study
-        renamed = {"optional_text": "text", "id": "bigint" if _has_whole_ids(raw) else "text"}
-        types = {name: renamed.get(kind, kind) for name, kind in columns.items() if kind != "any"}
-        printed = [name for name, stored in raw.types.items() if stored == "VARCHAR"]
-        given = {"relation": raw.relation, "text_may_be_null": text_may_be_null}
-        if untyped := [name for name in printed if raw.is_printed and name not in types]:
-            asked = {name: _is_category(name, study.cohort) for name in untyped}
-            (fitting,) = self._run("fitting_types", columns=asked, **given)
+    def _create(self, table: str, columns: Mapping[str, str], raw: RawTable, null_word: str) -> None:
+        types = {name: _TYPES.get(kind, kind) for name, kind in columns.items() if kind != "any"}
+        if raw.types.get("patient_id", "VARCHAR") != "VARCHAR":
+            types["patient_id"] = "bigint"
+        printed = raw.types if raw.is_printed else {}
+        null_words = {
+            name: [null_word] if columns[name] in _MAY_HOLD_THEM else _NULL_WORDS for name in printed
+        }
+        given = {"relation": raw.relation, "null_words": null_words}
+        cohort = self.engine.study.cohort
+        if untyped := {name: _is_category(name, cohort) for name in printed if name not in types}:
+            (fitting,) = self._run("fitting_types", columns=untyped, **given)
             types |= zip(untyped, fitting, strict=True)
-        self._run("copy", table=self.relation(table), columns=columns, types=types, printed=printed, **given)
+        self._run("copy", table=self.relation(table), columns=columns, types=types, **given)
 
     def _request(self, table: str, columns: Mapping[str, str]) -> Request:
         source, asked = Source.model_validate({"from": table}), dict.fromkeys(columns, "label")
@@ -130,10 +135,6 @@ class Copier:
     def _run(self, statement: str, /, **arguments: Any) -> list[tuple[Any, ...]]:
         sql = templates.statement("engines/copies", statement, "duckdb", **arguments)
         return self.engine.connection.execute(sql).fetchall()
-
-
-def _has_whole_ids(raw: RawTable) -> bool:
-    return raw.types.get("patient_id", "VARCHAR") != "VARCHAR"
 
 
 def _is_category(name: str, cohort: Cohort) -> bool:

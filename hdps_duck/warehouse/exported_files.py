@@ -44,7 +44,11 @@ class ExportedFiles:
             )
         chosen = "parquet" if "parquet" in formats else formats[0]
         named = request.source.model_copy(update={"from_": entries[0].name})
-        return FORMATS[chosen](replace(request, source=named, folder=self.folder), by_format[chosen])
+        try:
+            return FORMATS[chosen](replace(request, source=named, folder=self.folder), by_format[chosen])
+        except InputError as error:
+            remedy = "An export takes no file settings. Write it as Parquet, or as UTF-8 CSV with a header."
+            raise InputError(f"{error}\n{remedy}") from None
 
 
 def exported_files(study: Study) -> ExportedFiles:

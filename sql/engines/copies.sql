@@ -1,19 +1,18 @@
 {# The statements with which hdps_duck/warehouse/copies.py takes exported tables into DuckDB. #}
 
-{% macro spelt(column, kind, text_may_be_null) -%}
-    {#- A column of text with null for the words that stand for it. Among text they may be values of their own. -#}
-    {%- set words = ['NULL', 'null', 'NA', '\\N', '\\\\N'] if text_may_be_null or kind not in ('optional_text', 'any') else [] -%}
+{% macro spelt(column, null_words) -%}
+    {#- A column of text, with null where it is empty or holds one of these words. -#}
     {%- set name = hdps_quote(column) -%}
-    case when {{ name }} not in ({{ hdps_literals([''] + words) }}) then {{ name }} end
+    case when {{ name }} not in ({{ hdps_literals([''] + null_words) }}) then {{ name }} end
 {%- endmacro %}
 
 
-{% macro fitting_types(relation, columns, text_may_be_null) %}
+{% macro fitting_types(relation, columns, null_words) %}
     {#- For each column of the user's that a file holds as text, the first type that keeps all its values.
         `columns` says which are categories, where 01 and 1 are two levels. #}
     select
     {% for column, is_category in columns.items() %}
-        {% set value = spelt(column, 'any', text_may_be_null) %}
+        {% set value = spelt(column, null_words[column]) %}
         case
             when bool_and(lower({{ value }}) in ('true', 'false', 't', 'f') and {{ value }} not in ('T', 'F')) then 'boolean'
             when bool_and(regexp_full_match({{ value }}, '(0|-?[1-9][0-9]{0,17})([.]0)?')) then 'bigint'
@@ -27,18 +26,18 @@
 {% endmacro %}
 
 
-{% macro copy(table, relation, columns, types, printed, text_may_be_null) %}
-    {#- `types` has the type of each column that needs one, and `printed` lists those that came as text.
+{% macro copy(table, relation, columns, types, null_words) %}
+    {#- `types` has the type of each column that needs one, and `null_words` those words for each that was printed.
         Without a `relation` the copy is empty. #}
     create or replace table {{ table }} as
     select
     {% for column, kind in columns.items() %}
         {% if not relation %}
             {% set value = 'null' %}
-        {% elif kind in ('text', 'id') and column in printed %}
+        {% elif kind in ('text', 'id') and column in null_words %}
             {% set value = 'coalesce(' ~ hdps_quote(column) ~ ", '')" %}
         {% else %}
-            {% set value = spelt(column, kind, text_may_be_null) if column in printed else hdps_quote(column) %}
+            {% set value = spelt(column, null_words[column]) if column in null_words else hdps_quote(column) %}
         {% endif %}
         {{ hdps_cast(value, types[column]) if column in types else value }} as {{ hdps_quote(column) }},
     {% endfor %}

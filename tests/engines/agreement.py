@@ -43,13 +43,13 @@ def assert_same(found, expected):
         pd.testing.assert_frame_equal(theirs, ours, check_dtype=False, rtol=0, atol=1e-12, obj=name)
 
 
-def assert_same_finish(study, direct):
-    """Every table of the two results agrees. A risk score is left out, since it reads the sources again."""
-    found, expected = (
-        hdps_duck.run(each.model_copy(update={"risk_score": None}), report=False).tables
-        for each in (study, direct)
+def assert_same_finish(*studies):
+    """Every table of their results agrees. A risk score is left out, since it reads the sources again."""
+    expected, *others = (
+        hdps_duck.run(each.model_copy(update={"risk_score": None}), report=False).tables for each in studies
     )
-    assert found.keys() == expected.keys()
     assert expected["estimates"].estimate.notna().any()
-    for name, table in expected.items():
-        pd.testing.assert_frame_equal(found[name], table, check_dtype=False, rtol=1e-9, obj=name)
+    for found in others:
+        assert found.keys() == expected.keys()
+        for name, table in expected.items():
+            pd.testing.assert_frame_equal(found[name], table, check_dtype=False, rtol=1e-9, obj=name)

@@ -72,7 +72,7 @@ class GoogleSQL(Database):
                 table_content={name: self._content(table[:0]) for name, table in read.items()},
             )
         )
-        rows = answer.content.table_data.row if self.executes and answer.content else []
+        rows = answer.content.table_data.row if self.executes and answer.content.table_data else []
         return self._table(answer.prepared.columns, rows)
 
     def export(self, table, folder):

@@ -47,3 +47,18 @@ def test_dbt_deps_installs_a_package_that_builds_and_documents_itself(way, tmp_p
     assert ranking.code.tolist() == small.expected()["covariates"].code.tolist()
     nodes = json.loads((project / "target/manifest.json").read_bytes())["nodes"]
     assert nodes["model.hdps_duck.hdps_ranking"]["columns"]["bias"]["description"].startswith("Bross")
+
+
+def test_until_a_project_sets_a_cohort_the_package_is_idle(tmp_path):
+    project = consumer(tmp_path / "project", {"outcomes": {"theirs": {"unrelated": True}}})
+    (project / "models" / "theirs.sql").write_text("select 1 as one", encoding="utf-8")
+    statuses = dbt(project, DuckDBFile(tmp_path / "warehouse.duckdb"), "analytics", "build", "--warn-error")
+    assert {name: status for name, status in statuses.items() if "-on-run-" not in name} == {
+        "theirs": "success"
+    }
+
+
+def test_dbt_and_pip_ask_for_the_same_first_version():
+    first, last = yaml.safe_load((ROOT / "dbt_project.yml").read_bytes())["require-dbt-version"]
+    assert f"dbt-core{first}," in (ROOT / "pyproject.toml").read_text("utf-8")
+    assert last.startswith("<")

@@ -57,6 +57,12 @@ def test_a_missing_driver_names_the_command_that_installs_it(database, driver, e
         ({"database": "mysql://127.0.0.1/db"}, "hdps-duck compile"),
         ({"warehouse": {"settings": {"work_mem": "1GB"}}}, "are for PostgreSQL and Spark"),
         ({"warehouse": {"built_in": "analytics"}}, "the study has none"),
+        ({"warehouse": {"connection": "sqlite://"}}, "name the schema"),
+        ({"warehouse": {"connection": "sqlite://", "exported_to": "export"}}, "not both"),
+        ({"warehouse": {"connection": "mssql://user:secret@127.0.0.1/db"}}, "HDPS_DUCK_PASSWORD"),
+        ({"warehouse": {"connection": "unheard://127.0.0.1", "built_in": "a"}}, "Install the warehouse's"),
+        ({"warehouse": {"connection": "127.0.0.1", "built_in": "a"}}, "give a URL such as"),
+        ({"warehouse": {"exported_to": "absent"}}, "there is no such folder"),
     ],
 )
 def test_a_setting_that_cannot_apply_is_refused(blocks, message):

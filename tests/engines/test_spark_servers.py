@@ -1,8 +1,10 @@
 """Spark outside this process: a standalone cluster with executors of its own, and Spark Connect."""
 
 import os
+import signal
 import subprocess
 import sys
+import time
 
 import pyarrow.parquet as pq
 import pytest
@@ -60,6 +62,45 @@ def test_a_rerun_drops_the_marked_tables_of_its_own_folder_and_no_others(tmp_pat
         database.run_script(f"create table hdps_work.{unmarked} as select 1 as one")
         with ENGINES["spark"].open(study, tmp_path / "ours", None) as engine:
             assert {name for _, name in engine.tables_in("hdps_work")} == {left["theirs"], unmarked}
+
+
+@pytest.mark.parametrize("is_ansi", [True, False])
+def test_a_session_that_guards_its_settings_as_databricks_serverless_does(
+    is_ansi, records, tmp_path, monkeypatch
+):
+    from pyspark.errors import AnalysisException
+    from pyspark.sql.conf import RuntimeConfig
+
+    def refuse(_, name, *values):
+        raise AnalysisException(f"[CONFIG_NOT_AVAILABLE] Configuration {name} is not available.")
+
+    study = small.study(small.tables()["cohort"], records, database="spark")
+    with local_spark(tmp_path) as database, monkeypatch.context() as patch:
+        database.session.conf.set("spark.sql.ansi.enabled", is_ansi)
+        for method in ("get", "set", "unset"):
+            patch.setattr(RuntimeConfig, method, refuse)
+        if is_ansi:
+            small.assert_as_in_duckdb(hdps_duck.run(study, report=False))
+        else:
+            with pytest.raises(InputError, match=r"need spark\.sql\.ansi\.enabled = true"):
+                hdps_duck.select(study)
+
+
+def test_what_a_killed_local_spark_spilled_is_private_and_goes_with_the_next_run(records, tmp_path):
+    pq.write_table(small.tables()["cohort"], tmp_path / "cohort.parquet")
+    study = small.study("cohort.parquet", "dx.parquet")
+    for name, given in {"duck.yml": study, "spark.yml": study | {"database": "spark://local"}}.items():
+        (tmp_path / name).write_text(yaml.safe_dump(given), encoding="utf-8")
+    command = [sys.executable, "-m", "hdps_duck", "run", "--out", "out", "--no-report"]
+    with subprocess.Popen([*command, "spark.yml"], cwd=tmp_path, start_new_session=True) as run:
+        while not (spilled := next(tmp_path.glob("out/patients/*/blockmgr-*/*/*"), None)):
+            assert run.poll() is None
+            time.sleep(0.2)
+        os.killpg(run.pid, signal.SIGKILL)
+    private = spilled.parents[2]
+    assert private.stat().st_mode & 0o777 == 0o700
+    subprocess.run([*command, "duck.yml"], cwd=tmp_path, check=True)
+    assert not private.exists()
 
 
 def test_spark_connect_and_the_loss_of_its_server(records, tmp_path):
