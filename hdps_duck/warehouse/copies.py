@@ -37,7 +37,9 @@ _AGAIN = "Export every table again from one finished build, best as Parquet, and
 
 
 class Place(Protocol):
-    key: str  # how a message names it
+    @property
+    def key(self) -> str:
+        """How a message names it."""
 
     def beside(self, ending: str) -> Self:
         """The place of a changed design, which dbt builds in a schema whose name has this ending."""

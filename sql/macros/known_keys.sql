@@ -113,7 +113,7 @@
             'match': '', 'result': 'Threshold', 'confirm_within_days': '', 'confirm_after_days': '',
             'or': 'Codes', 'every_system': '', 'lookback_days': '', 'include_index_day': '', 'window': '',
             'count': ''},
-        'WarehouseSettings': {'work_schema': '', 'settings': '', 'built_in': '', 'id_type': '',
-            'wide_columns': ''},
+        'WarehouseSettings': {'work_schema': '', 'settings': '', 'built_in': '', 'connection': '',
+            'exported_to': '', 'id_type': '', 'wide_columns': ''},
     }) }}
 {% endmacro %}

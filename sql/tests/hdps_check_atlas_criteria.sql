@@ -8,9 +8,15 @@ select
         'the vocabulary has no concept of ', 'count(*)', ' of the concept sets of ', 'steps.cohort_name',
         ', such as the one with the id ', 'min(sets.codeset_id)', '.'
     ) }} as problem
-from (select distinct cohort_id, codeset_id from {{ ref('hdps_atlas_items') }}) as sets
+from (
+    select distinct
+        cohort_id,
+        codeset_id
+    from {{ ref('hdps_atlas_items') }}
+) as sets
 inner join {{ ref('hdps_atlas_steps') }} as steps on sets.cohort_id = steps.cohort_id and steps.rules_applied = 0
-left join {{ ref('hdps_atlas_concepts') }} as concepts on sets.cohort_id = concepts.cohort_id and sets.codeset_id = concepts.codeset_id
+left join {{ ref('hdps_atlas_concepts') }} as concepts
+    on sets.cohort_id = concepts.cohort_id and sets.codeset_id = concepts.codeset_id
 where concepts.concept_id is null
 group by steps.cohort_name
 {% for table, columns in hdps_atlas_columns('tested').items() if not hdps_is_declared_absent(table) %}

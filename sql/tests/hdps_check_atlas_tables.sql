@@ -3,7 +3,9 @@
 {{ config(enabled=hdps_atlas() | length > 0, meta={'after': 'hdps_atlas_items'}) }}
 {% set needed = {} %}
 {% for name, definition in hdps_atlas().items() %}
-    {% for table in ('drug_era', 'condition_era') if table in definition.read %}{% do needed.setdefault(table, name) %}{% endfor %}
+    {% for table in ('drug_era', 'condition_era') if table in definition.read %}
+        {% do needed.setdefault(table, name) %}
+    {% endfor %}
     {% for concepts in definition.concept_sets %}
         {% do needed.setdefault('concept', name) %}
         {% do needed.setdefault('concept_ancestor', name) if concepts['items'] | selectattr('descendants') | list %}

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from hdps_duck.cli import main
+from tests.commands import status_of
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 STUDY = """
@@ -31,8 +31,6 @@ def command(capsys):
     """Run the command line, and return its exit status and all that it printed."""
 
     def call(*words):
-        with pytest.raises(SystemExit) as stop:
-            main([str(word) for word in words])
-        return stop.value.code, "".join(capsys.readouterr())
+        return status_of(*words), "".join(capsys.readouterr())
 
     return call

@@ -4,7 +4,8 @@
 {% for definition in hdps_atlas().values() %}
     {% for concepts in definition.concept_sets %}
         {% for item in concepts['items'] %}
-            {% do groups.setdefault((definition.id, concepts.id, item.descendants, item.mapped, item.excluded), []).append(item.id) %}
+            {% set group = (definition.id, concepts.id, item.descendants, item.mapped, item.excluded) %}
+            {% do groups.setdefault(group, []).append(item.id) %}
         {% endfor %}
     {% endfor %}
 {% endfor %}

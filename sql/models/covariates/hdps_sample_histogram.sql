@@ -43,7 +43,8 @@ arms as (
             outside.code_key,
             outside.records,
             outside.arm_key,
-            {{ "case when outside.outcome = '' then -outside.patients else 0 end" if is_whole else '-outside.patients' }} as patients,
+            -{{ "case when outside.outcome = '' then outside.patients else 0 end" if is_whole else 'outside.patients' }}
+                as patients,
             -outside.events as events
         from {{ ref('hdps_outside_histogram') }} as outside
         inner join samples on outside.target_key = samples.target_key
