@@ -30,7 +30,14 @@ def dbt(bench: Bench) -> Iterator[Figure]:
     path.unlink(missing_ok=True)
     database = DuckDBFile(path)
     database.load("claims", _tables(bench))
-    yield from _dbt_build(bench, "dbt on DuckDB", _study_in(bench, "dbt", database.url), database.profile())
+    study = _study_in(bench, "dbt", database.url)
+    yield from _dbt_build(bench, "dbt on DuckDB", study, database.profile())
+    for kind in ("parquet", "csv"):
+        folder = bench.scratch(f"dbt_{kind}").absolute()
+        database.run_script(f"export database '{folder}' (format {kind})")
+        for file in folder.glob("analytics_*"):
+            file.replace(folder / file.name.removeprefix("analytics_"))
+        yield from _finish(bench, f"Exported as {kind}", study, "--tables", folder)
 
 
 def postgres(bench: Bench) -> Iterator[Figure]:
@@ -43,6 +50,8 @@ def postgres(bench: Bench) -> Iterator[Figure]:
         study = _study_in(bench, "postgres", server.url)
         yield from _selection(bench, "PostgreSQL", study)
         yield from _dbt_build(bench, "dbt on PostgreSQL", study, PostgresDatabase(server).profile())
+        url = server.url.replace("postgresql://", "postgresql+psycopg://")
+        yield from _finish(bench, "PostgreSQL", study, "--connection", url, "--schema", "analytics")
 
 
 def spark(bench: Bench) -> Iterator[Figure]:
@@ -89,7 +98,12 @@ def _dbt_build(bench: Bench, title: str, study: Path, profile: dict[str, Any]) -
     built = bench.measure([sys.executable, "-m", "dbt.cli.main", "build", *places], repeats=1)
     peer = run_baseline(bench)[0].seconds
     yield faster(f"{title}: `dbt build`, against the whole baseline", built.seconds, peer, 1)
+    yield from _finish(bench, title, study, "--schema", "analytics")
+
+
+def _finish(bench: Bench, title: str, study: Path, *place: str | Path) -> Iterator[Figure]:
     out = output_of(bench, study)
-    command = [*HDPS_DUCK, "finish", study, "--schema", "analytics", "--out", out, "--no-report"]
-    yield Figure(f"{title}: `finish --no-report`", str(bench.measure(command, clear=out, repeats=1)))
+    command = [*HDPS_DUCK, "finish", study, *place, "--out", out, "--no-report"]
+    took = bench.measure(command, clear=out, repeats=1)
+    yield Figure(f"{title}: `finish {place[0]} --no-report`", str(took))
     yield ranking_agreement(f"{title}: ranking", out, run_baseline(bench)[1])

@@ -1,8 +1,8 @@
 {# The statements with which hdps_duck/warehouse/copies.py takes exported tables into DuckDB. #}
 
 {% macro spelt(column, null_words) -%}
-    {#- A column of text, with null where it is empty or holds one of these words. -#}
-    {%- set name = hdps_quote(column) -%}
+    {#- A column of text, trimmed, and with null where it is empty or holds one of these words. -#}
+    {%- set name = hdps_trim(hdps_quote(column)) -%}
     case when {{ name }} not in ({{ hdps_literals([''] + null_words) }}) then {{ name }} end
 {%- endmacro %}
 

@@ -54,14 +54,14 @@
     {%- set whole, inexact = [], [] -%}
     {%- for name, kind in columns.items() -%}
         {%- set terms = hdps_checksum_terms('given.' ~ hdps_quote(name), kind, prints_any_column) -%}
-        {%- do whole.append(loop.index ~ ' * ' ~ terms[0]) -%}
+        {%- do whole.append(hdps_cast(loop.index, 'bigint') ~ ' * ' ~ terms[0]) -%}
         {%- do inexact.append(loop.index ~ ' * coalesce(' ~ terms[1] ~ ', 0)') if terms[1] -%}
     {%- endfor -%}
     {%- set first = hdps_cast('given.' ~ hdps_quote(columns | first), 'bigint') -%}
     {%- set weight = 'coalesce(1 + ' ~ hdps_mod(first, 89) ~ ', 0)' -%}
     select
         {{ hdps_cast('count(*)', 'bigint') }} as row_count,
-        coalesce({{ hdps_mod(hdps_sum(weight ~ ' * ' ~ hdps_added(whole)), 1000000007) }}, 0) as whole_total,
+        coalesce({{ hdps_mod(hdps_sum(weight ~ ' * ' ~ hdps_mod(hdps_added(whole), 1000003)), 1000000007) }}, 0) as whole_total,
         {{ hdps_cast('coalesce(sum(' ~ weight ~ ' * ' ~ hdps_added(inexact or ['0']) ~ '), 0)', 'double') }} as inexact_total
     from {{ relation }} as given
 {%- endmacro %}
@@ -70,8 +70,8 @@
 {% macro hdps_checksum_terms(column, kind, prints_any_column) %}
     {#- What one value adds to the whole total and to the inexact one. A file cannot tell empty text or NaN from null,
         or a boolean from its words and from 0 and 1, so neither do these. #}
-    {% set text = hdps_as_text(column) %}
-    {% set size = 'length(trim(' ~ text ~ '))' %}
+    {% set text = hdps_trim(hdps_as_text(column)) %}
+    {% set letters = hdps_text_hash("nullif(" ~ text ~ ", '')") if prints_any_column else 'length(' ~ text ~ ')' %}
     {% set is_there = 'case when ' ~ column ~ ' is null then 0 else 1 end' %}
     {% if kind in ('integer', 'bigint', 'date') %}
         {% set number = hdps_cast(hdps_day_number(column) if kind == 'date' else column, 'bigint') %}
@@ -81,17 +81,25 @@
     {% elif kind == 'double' %}
         {{ return([is_there, 'ln(1 + abs(' ~ hdps_cast(column, 'double') ~ '))']) }}
     {% elif kind != 'any' %}
-        {{ return(['coalesce(' ~ size ~ ', 0)', none]) }}
+        {{ return(['coalesce(' ~ letters ~ ', 0)', none]) }}
     {% elif not prints_any_column %}
         {{ return([is_there, none]) }}
     {% endif %}
-    {% set word = 'lower(trim(' ~ text ~ '))' %}
-    {{ return([
-        "case when " ~ word ~ " not in ('', 'nan') then 1 else 0 end",
-        "case when " ~ word ~ " in ('true', 't') then ln(" ~ hdps_number(2) ~ ") "
-        ~ "when " ~ word ~ " in ('false', 'f', 'nan', 'inf', '-inf', 'infinity', '-infinity') then 0 "
-        ~ 'else coalesce(ln(1 + abs(' ~ hdps_any_number(column) ~ ')), ' ~ size ~ ') end',
-    ]) }}
+    {% set word, number = 'lower(' ~ text ~ ')', hdps_any_number(column) %}
+    {% set whole %}
+        case
+            when {{ word }} in ('nan', '') then 0
+            when {{ word }} in ('true', 't', 'false', 'f', 'inf', '-inf', 'infinity', '-infinity') or {{ number }} is not null then 1
+            else coalesce(2 + {{ letters }}, 0)
+        end
+    {% endset %}
+    {% set inexact %}
+        case
+            when {{ word }} in ('true', 't') then ln({{ hdps_number(2) }})
+            when {{ word }} not in ('nan', 'infinity', '-infinity') then ln(1 + abs({{ number }}))
+        end
+    {% endset %}
+    {{ return([whole, inexact]) }}
 {% endmacro %}
 
 

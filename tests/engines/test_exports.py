@@ -137,6 +137,8 @@ def test_any_table_that_is_missing_or_short_is_refused(warehouse, tmp_path):
         ("hdps_predefined", "kg", lambda values: values.round(1)),
         ("hdps_predefined", "frail", lambda values: values[::-1].to_numpy()),
         ("hdps_predefined", "site", lambda values: values.replace("01", "3")),
+        ("hdps_predefined", "region", lambda values: values.replace("EU", "eu")),
+        ("hdps_codes", "code", lambda values: values.str[::-1]),
         ("hdps_cohort", "arm_key", lambda values: values[::-1].to_numpy()),
         ("hdps_outcomes", "follow_up_days", lambda values: values + (values.index == 0)),
         ("hdps_code_counts", "records", lambda values: values + (values.index == 0)),

@@ -41,6 +41,11 @@
 {%- endmacro %}
 
 
+{% macro bigquery__hdps_text_hash(text) -%}
+    cast('0x' || substring(to_hex(sha256({{ text }})), 1, 4) as int64)
+{%- endmacro %}
+
+
 {% macro bigquery__hdps_terms(notes, with_pairs) %}
     {{ hdps_untranslatable('text', 'BigQuery', 'splitting notes is not written for it', 'Give the words as codes.') }}
 {% endmacro %}

@@ -64,6 +64,11 @@
 {%- endmacro %}
 
 
+{% macro postgres__hdps_text_hash(text) -%}
+    cast(cast('x' || substring(encode(sha256(convert_to({{ text }}, 'UTF8')), 'hex'), 1, 4) as bit(16)) as integer)
+{%- endmacro %}
+
+
 {% macro postgres__hdps_terms(notes, with_pairs) -%}
     {#- Letters are those of ICU, whatever the database's locale. No class stands for marks or fractions, so
         those of European, Semitic, Indic and Thai writing are listed. -#}

@@ -37,6 +37,14 @@
 {% endmacro %}
 
 
+{% macro snowflake__hdps_text_hash(text) -%}
+    ({% for place in range(4) -%}
+        {{ 16 ** (3 - place) }} * (charindex(substring(sha2({{ text }}, 256), {{ place + 1 }}, 1), '0123456789abcdef') - 1)
+        {{- ' + ' if not loop.last }}
+    {%- endfor %})
+{%- endmacro %}
+
+
 {% macro snowflake__hdps_terms(notes, with_pairs) %}
     {{ hdps_untranslatable('text', 'Snowflake', 'its regular expressions have no Unicode letters', 'Give the words as codes.') }}
 {% endmacro %}

@@ -35,6 +35,11 @@
 {%- endmacro %}
 
 
+{% macro spark__hdps_text_hash(text) -%}
+    cast(conv(substring(sha2({{ text }}, 256), 1, 4), 16, 10) as integer)
+{%- endmacro %}
+
+
 {% macro spark__hdps_terms(notes, with_pairs) -%}
     {%- set pattern = '(\\p{L}[\\p{L}\\p{M}\\p{N}]*)|\\p{N}[\\p{L}\\p{M}\\p{N}]*|[.!?;:\\n]' -%}
     select

@@ -38,6 +38,16 @@
 {%- endmacro %}
 
 
+{% macro hdps_text_hash(text) %}
+    {#- The first two bytes of the SHA-256 of the text in UTF-8, as a number. #}
+    {{ return(adapter.dispatch('hdps_text_hash', 'hdps_duck')(text)) }}
+{% endmacro %}
+
+{% macro default__hdps_text_hash(text) -%}
+    cast('0x' || substring(sha256({{ text }}), 1, 4) as integer)
+{%- endmacro %}
+
+
 {% macro hdps_extract(text, pattern) %}
     {#- What the first group of a regular expression matches, or null if that is nothing. #}
     {{ return(adapter.dispatch('hdps_extract', 'hdps_duck')(text, hdps_literal(pattern))) }}

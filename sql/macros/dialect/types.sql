@@ -60,7 +60,7 @@
 
 
 {% macro hdps_prints_any_column() %}
-    {#- Whether a column of any type can be cast to text, with all its digits. #}
+    {#- Whether a column of any type can be cast to text with all its digits, and then given to hdps_text_hash. #}
     {{ return(adapter.dispatch('hdps_prints_any_column', 'hdps_duck')()) }}
 {% endmacro %}
 
