@@ -53,7 +53,7 @@ class CohortForm:
     def people(self, block: Block) -> Tables:
         """The block's rows of the tables that describe people."""
         columns = {
-            "patient_id": patient_ids(block.numbers, self.scenario.text_ids),
+            "patient_id": patient_ids(block.numbers, self.scenario),
             "index_date": dates(block.people.index_day),
             "treatment": pa.array(list(self.scenario.arms)).take(block.arm),
         }
@@ -72,7 +72,7 @@ class CohortForm:
     def events(self, dimension: str, records: Records) -> Tables:
         """A chunk of one dimension's records, as rows of its table."""
         columns = {
-            "patient_id": patient_ids(records["person"], self.scenario.text_ids),
+            "patient_id": patient_ids(records["person"], self.scenario),
             "code": pa.array(self.codes[dimension]).take(pa.array(records["code"])),
             "event_date": dates(records["day"]),
         }
@@ -136,7 +136,7 @@ class ClaimsForm(CohortForm):
         return f'in: {dimension}, codes: ["{code}"]'
 
     def people(self, block: Block) -> Tables:
-        people, ids = block.people, patient_ids(block.numbers, self.scenario.text_ids)
+        people, ids = block.people, patient_ids(block.numbers, self.scenario)
         # Everyone is born on 1 January, so that every way of counting age gives the same one.
         born = (people.covariates["year"] - people.covariates["age"] - 1970).astype("datetime64[Y]")
         patients = {
@@ -219,13 +219,16 @@ def _enrolment(block: Block) -> tuple[Ints, Ints, Ints]:
     return np.r_[everyone, renewed], np.r_[start, renewal], np.r_[first_end, end[renewed]]
 
 
-def patient_ids(numbers: Ints, text: bool) -> pa.Array:
-    """Integer ids from 1 or, with `text`, ids of 32 hexadecimal digits in no order."""
+def patient_ids(numbers: Ints, scenario: Scenario) -> pa.Array:
+    """The ids of people who are numbered from 0: integers, or 32 hexadecimal digits."""
     ids = numbers.astype(np.int64) + 1
-    if not text:
-        return pa.array(ids)
-    # Multiplying by an odd number, modulo 2 ** 64, scrambles the ids and keeps them distinct.
+    # Multiplying by an odd number, modulo a power of 2, scrambles the ids and keeps them distinct.
     odd = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F], np.uint64)
+    if scenario.integer_ids != "consecutive":
+        signed = (ids.astype(np.uint64) * odd[0]).view(np.int64)
+        return pa.array(signed if scenario.integer_ids == "signed" else signed % 2**31)
+    if not scenario.text_ids:
+        return pa.array(ids)
     digits = (ids.astype(np.uint64)[:, None] * odd).astype(">u8").tobytes().hex().encode()
     return pa.Array.from_buffers(pa.binary(32), len(ids), [None, pa.py_buffer(digits)]).cast(pa.string())
 

@@ -84,6 +84,9 @@ class Scenario(Settings):
         1.0, ge=0.001, le=1, description="The cohort's share of the people in the database."
     )
     text_ids: bool = Field(False, description="Use 32-character ids, not integers.")
+    integer_ids: Literal["consecutive", "scattered", "signed"] = Field(
+        "consecutive", description="Ids from 1 up, scattered up to two billion, or over all 64-bit integers."
+    )
     first_entry: Day = Field(date(2007, 1, 1), description="The earliest index date.")
     last_entry: Day = Field(date(2019, 12, 31), description="The latest index date.")
     last_day: Day = Field(date(2020, 12, 31), description="The end of the data.")
@@ -110,6 +113,8 @@ class Scenario(Settings):
             raise ValueError("there is no outcome. Raise outcomes, binary_outcomes or continuous_outcomes.")
         if self.instruments > self.codes // 5:
             raise ValueError(f"{self.instruments} instruments need codes of {5 * self.instruments} or more.")
+        if self.text_ids and self.integer_ids != "consecutive":
+            raise ValueError("text_ids and integer_ids are two kinds of id. Choose one.")
         if self.people > 1_000_000_000:
             raise ValueError(f"the database would hold {self.people:,} people. Raise cohort_share.")
         return self
@@ -122,6 +127,7 @@ class Scenario(Settings):
             "round_days": self.round_days > 1,
             "covariates": self.covariates > CODED_COVARIATES,
             "text_ids": self.text_ids and self.form == "omop",
+            "integer_ids": self.integer_ids != "consecutive" and self.form == "omop",
         }
         for key, used in only_in_a_cohort.items():
             if used and self.form != "cohort":

@@ -96,6 +96,18 @@ def test_more_outcomes_leave_the_rest_as_it_was():
     )
 
 
+@pytest.mark.parametrize(("kind", "least", "most"), [("scattered", 0, 2**31), ("signed", -(2**63), 2**63)])
+def test_scattered_ids_fill_their_range_and_stand_for_the_same_people(kind, least, most):
+    plain, scattered = (simulate(patients=200, integer_ids=each).tables for each in ("consecutive", kind))
+    ids = scattered["cohort"]["patient_id"].to_pylist()
+    assert len(set(ids)) == 200
+    assert least <= min(ids) < max(ids) < most
+    assert max(ids) - min(ids) > 0.9 * (most - least)
+    assert [ids[id_ - 1] for id_ in plain["dx"]["patient_id"].to_pylist()] == scattered["dx"][
+        "patient_id"
+    ].to_pylist()
+
+
 def test_a_small_cohort_in_a_large_database_with_text_ids():
     tables = simulate(patients=30, cohort_share=0.01, text_ids=True, records=40).tables
     people = set(tables["dx"]["patient_id"].to_pylist()) | set(tables["lab"]["patient_id"].to_pylist())
