@@ -6,6 +6,11 @@
 {% endmacro %}
 
 
+{% macro memory_limit() %}
+    select current_setting('memory_limit')
+{% endmacro %}
+
+
 {# Like the next macro, this returns the number of rows. #}
 {% macro write_file(query, path) %}
     copy ({{ query }}) to {{ hdps_literal(path) }} (format parquet, compression uncompressed, use_tmp_file false)

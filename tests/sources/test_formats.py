@@ -7,6 +7,7 @@ import sys
 import time
 import zipfile
 from datetime import date, datetime
+from functools import partial
 from pathlib import Path
 
 import duckdb
@@ -52,6 +53,34 @@ def test_each_format_gives_the_same_rows_and_is_refused_when_cut(read, tmp_path,
     cut = 200 if suffix == "dta" else 30  # a Stata file ends with tags that hold no data
     with pytest.raises(InputError, match=r"cut short|not a whole"):
         read(file.read_bytes()[:-cut], COLUMNS, file=f"cut.{suffix}")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "write"),
+    [
+        ("xpt", partial(pyreadstat.write_xport, file_format_version=5)),
+        ("xpt", partial(pyreadstat.write_xport, file_format_version=8)),
+        ("sav", partial(pyreadstat.write_sav, row_compress=True)),
+        ("sav", partial(pyreadstat.write_sav, compress=True)),
+    ],
+)
+@pytest.mark.parametrize("rows", [999, 1000])
+def test_a_file_that_cannot_be_read_from_its_middle_is_passed_over_a_few_times_only(
+    read, tmp_path, monkeypatch, suffix, write, rows
+):
+    monkeypatch.setattr(sas_stata_spss, "CHUNK_CELLS", 100)
+    reader, skipped = sas_stata_spss._READERS[suffix], []
+
+    def watched(*arguments, **options):
+        skipped.append(options.get("row_offset", 0))
+        return reader(*arguments, **options)
+
+    monkeypatch.setitem(sas_stata_spss._READERS, suffix, watched)
+    frame = pd.DataFrame({"id": range(1, rows + 1), "code": [f"C{row}" for row in range(rows)]})
+    write(frame, str(tmp_path / f"data.{suffix}"))
+    found = read(f"data.{suffix}", {"id": "id", "code": "code"})
+    assert sorted(found) == list(frame.itertuples(index=False, name=None))
+    assert sum(skipped) <= 2 * rows  # chunk by chunk, it would be 9.5 times
 
 
 def test_frames_give_the_same_rows(read):

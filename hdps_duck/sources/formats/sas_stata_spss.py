@@ -1,16 +1,18 @@
 """SAS, Stata and SPSS files, read in chunks through pyreadstat."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from io import SEEK_END, BytesIO
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyreadstat
+from pydantic import ByteSize, TypeAdapter
 
 from hdps_duck.sources.formats.display_formats import Meaning, meaning_of, spelt_periods, to_days, to_periods
 from hdps_duck.sources.formats.frames import to_arrow
@@ -20,6 +22,11 @@ from hdps_duck.sources.lost_digits import FRACTION
 from hdps_duck.sources.reader import RawTable, Request, match_columns
 
 CHUNK_CELLS = 6_000_000
+# To reach a row of a SAS file or a compressed SPSS file, pyreadstat reads all the rows before it. So the time
+# is linear only if such a file is read in a fixed number of parts. pandas can stream SAS files, but it brings
+# back the rows that were deleted from them.
+MOST_PARTS = 4
+BYTES_PER_CELL = 64  # about what pyreadstat takes for a cell of text
 _LABELLED = {"text", "code", "arm", "group", "label", "auto", "category"}  # the kinds read by value labels
 _MEASURED = {"number", "auto"}  # the kinds that bear a little rounding
 _COUNTS_OF_TIME = {"sas", "sas_datetime", "spss", "stata", "stata_datetime", "stata_utc"}
@@ -83,23 +90,49 @@ class _File:
 
     def _ends_inside_a_row(self) -> bool:
         """A transport file has no count of rows, but pads the last with spaces to a multiple of 80 bytes."""
-        content = self.content
-        with content.open("rb") if isinstance(content, Path) else nullcontext(content) as stream:
-            stream.seek(0)
+        with self._stream() as stream:
             while (line := stream.read(80)) and not line.startswith(b"HEADER RECORD*******OBS"):
                 pass
             start, size = stream.tell(), stream.seek(0, SEEK_END)
-            stream.seek(size - (size - start) % max(sum(self.metadata.variable_storage_width.values()), 1))
+            stream.seek(size - (size - start) % self._row_bytes)
             return bool(size % 80 or stream.read().strip(b" "))
 
     def _chunks(self, names: list[str]) -> Iterator[tuple[Any, dict[str, dict[Any, str]]]]:
-        size, offset = CHUNK_CELLS // max(len(names), 1), 0
-        while names:
-            frame, metadata = self._read(usecols=list(set(names)), row_offset=offset, row_limit=size)
-            yield frame, metadata.variable_value_labels
-            if len(frame) < size:
+        if not names:
+            return
+        chunk = CHUNK_CELLS // len(names)
+        part = max(chunk, self._rows_in_a_part(len(names)))
+        for offset in count(0, part):
+            frame, metadata = self._read(usecols=list(set(names)), row_offset=offset, row_limit=part)
+            rows = len(frame)
+            for start in range(0, rows, chunk):
+                yield frame.iloc[start : start + chunk].copy(), metadata.variable_value_labels
+            del frame  # or else two parts would be in memory at once
+            if rows < part or offset + rows == self.metadata.number_rows:
                 return
-            offset += size
+
+    def _rows_in_a_part(self, columns: int) -> int:
+        """The rows to read at once, within the memory limit, or 0 if the file can be read from any row."""
+        with self._stream() as stream:
+            is_compressed_spss = self.format == "sav" and any(stream.read(76)[72:])  # the header says so
+            size = stream.seek(0, SEEK_END)
+        if _PROGRAMS[self.format] != "sas" and not is_compressed_spss:
+            return 0
+        rows = self.metadata.number_rows or size // self._row_bytes
+        ((limit,),) = self.request.run("working_copy.memory_limit")
+        room = TypeAdapter(ByteSize).validate_python(limit) // (BYTES_PER_CELL * columns)
+        return min(rows // MOST_PARTS + 1, room)
+
+    @property
+    def _row_bytes(self) -> int:
+        return max(sum(self.metadata.variable_storage_width.values()), 1)
+
+    def _stream(self) -> AbstractContextManager[BinaryIO]:
+        """The content, from its start."""
+        if isinstance(self.content, Path):
+            return self.content.open("rb")
+        self.content.seek(0)
+        return nullcontext(self.content)
 
     def _periodic(self) -> set[str]:
         """The columns that are shown as months or the like, and that hold nothing finer in any row."""
