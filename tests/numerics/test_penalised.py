@@ -11,7 +11,7 @@ from sklearn.linear_model import PoissonRegressor
 
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.design import Design
-from hdps_duck.numerics.penalised import newton
+from hdps_duck.numerics.penalised import quadratic
 from hdps_duck.numerics.penalised.path import PenalisedModel, cross_validate, fit_path, linear_predictor
 
 REFERENCE = Path(__file__).parents[1] / "reference" / "glmnet"
@@ -23,6 +23,12 @@ DESIGN = Design(
     tuple(PATIENTS.columns[4:]),
 )
 TREATED, FOLDS = PATIENTS["binomial"].to_numpy(float), PATIENTS["fold"].to_numpy()
+
+
+@pytest.fixture(params=["written", "sparse"])
+def either_hessian(request, monkeypatch):
+    if request.param == "sparse":
+        monkeypatch.setattr(quadratic, "LARGEST_WRITTEN", 0)
 
 
 def problem_of(case, folds=None):
@@ -38,7 +44,7 @@ def problem_of(case, folds=None):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_coefficients_are_glmnets(name):
+def test_coefficients_are_glmnets(name, either_hessian):
     case = ANSWERS[name]
     path, expected = fit_path(problem_of(case), case["penalties"]), np.array(case["coefficients"])
     np.testing.assert_allclose(path.coefficients, expected, atol=2e-5)
@@ -46,7 +52,7 @@ def test_coefficients_are_glmnets(name):
 
 
 @pytest.mark.parametrize("name", ANSWERS)
-def test_held_out_deviance_and_best_fit_are_cv_glmnets(name):
+def test_held_out_deviance_and_best_fit_are_cv_glmnets(name, either_hessian):
     case = ANSWERS[name]
     path = cross_validate(problem_of(case, FOLDS), case["penalties"])
     np.testing.assert_allclose(path.deviance, case["deviance"], rtol=1e-4)
@@ -70,7 +76,7 @@ def test_stopping_early_finds_the_minimum_of_the_whole_path():
     assert early.best == whole.best
 
 
-def test_repeated_and_constant_columns_change_no_prediction():
+def test_repeated_and_constant_columns_change_no_prediction(either_hessian):
     dense = np.column_stack([DESIGN.predefined, 2 * DESIGN.predefined[:, 0] + 1, np.full(len(TREATED), 0.1)])
     idle = csc_array(np.tile([True, False], (len(TREATED), 1)))
     padded = replace(DESIGN, predefined=dense, flags=hstack([DESIGN.flags, DESIGN.flags[:, :3], idle], "csc"))
@@ -83,7 +89,7 @@ def test_repeated_and_constant_columns_change_no_prediction():
 
 
 @pytest.mark.parametrize("seed", [0, 1])
-def test_a_rare_outcome_with_more_columns_than_patients_meets_the_optimality_conditions(seed):
+def test_a_rare_outcome_with_more_columns_than_patients_meets_the_optimality_conditions(seed, either_hessian):
     random = np.random.default_rng(seed)
     flags = random.random((300, 900)) < [0.04, 0.02][seed]
     y = (random.random(300) < expit(-3 + 3 * flags[:, :4].sum(axis=1))).astype(float)
@@ -112,10 +118,15 @@ def test_a_fold_without_events_is_not_estimable():
         PenalisedModel(DESIGN, (np.arange(len(FOLDS)) == 0).astype(float), folds=FOLDS)
 
 
-def test_a_model_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(newton, "MAX_COLUMNS", 20)
-    with pytest.raises(NotEstimable, match="limit is 20"):
-        fit_path(PenalisedModel(DESIGN, TREATED, alpha=0))
+def test_a_ridge_on_nine_thousand_columns_has_no_gradient_left():
+    random = np.random.default_rng(0)
+    flags = csc_array(random.random((200, 9000)) < 0.02)
+    y = (random.random(200) < 0.4) * 1.0
+    design = Design(np.empty((200, 0)), flags, ())
+    coefficients = fit_path(PenalisedModel(design, y, alpha=0), [2.0]).coefficients[:, 0]
+    gradient = flags.T @ (y - expit(linear_predictor(design, coefficients))) / 200
+    assert np.count_nonzero(coefficients) > 8000
+    np.testing.assert_allclose(gradient, 2.0 * flags.toarray().var(axis=0) * coefficients[1:], atol=1e-7)
 
 
 def test_a_poisson_ridge_is_scikit_learns():

@@ -1,8 +1,11 @@
 """The products of a design matrix that the solver needs, without ever making its flags dense as a whole."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from scipy.linalg.blas import ssyrk
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array, hstack
 
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.design import Design
@@ -28,11 +31,23 @@ class Columns:
         self._centre = given.mean(axis=0)
         self.dense = np.ascontiguousarray(np.column_stack([np.ones(len(given)), centred @ self._basis]))
         self._squared = np.square(self.dense)
-        self.flags = csr_array(design.flags).astype(np.float64)
+        self.first_flag = self.dense.shape[1]
+        self._by_column = design.flags
+        self._hold(design.flags)
+
+    def with_flags(self, chosen: Ints) -> Self:
+        """The dense columns, and some of the flags."""
+        if len(chosen) == self.flags.shape[1]:
+            return self
+        fewer = copy(self)
+        fewer._hold(self._by_column[:, chosen])
+        return fewer
+
+    def _hold(self, flags: csc_array) -> None:
+        self.flags = csr_array(flags).astype(np.float64)
         small_and_full = np.prod(self.flags.shape) < min(BLOCK_CELLS, 8 * self.flags.nnz)
         self._flags = self.flags.toarray() if small_and_full else self.flags
         self._transposed = self._flags.T
-        self.first_flag = self.dense.shape[1]
         self.count = self.first_flag + self.flags.shape[1]
 
     def times(self, coefficients: Floats) -> Floats:
@@ -64,6 +79,15 @@ class Columns:
         flags = self.flags[:, chosen[chosen >= self.first_flag] - self.first_flag]
         cross = (flags.T @ (rooted * root))[:, dense]
         return np.block([[corner, cross.T], [cross, _flag_gram(flags, weights)]])
+
+    def rooted(self, weights: Floats, chosen: Bools) -> csr_array:
+        """The root of W times some columns, in single precision. Its product with itself is their `gram`."""
+        dense, flags = np.split(chosen, [self.first_flag])
+        part = self.flags.astype(np.float32) if flags.all() else self.flags[:, flags].astype(np.float32)
+        if dense.any():
+            part = csr_array(hstack([csr_array(self.dense[:, dense]), part], format="csr", dtype=np.float32))
+        part.data *= np.repeat(np.sqrt(weights), np.diff(part.indptr))
+        return part
 
     def original(self, coefficients: Floats) -> Floats:
         """Coefficients of these columns as those of an intercept and the design's own columns."""

@@ -9,8 +9,9 @@ from scipy.linalg import block_diag
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Floats
 from hdps_duck.numerics.penalised import families
-from hdps_duck.numerics.penalised.newton import MAX_ITERATIONS, Quadratic, floored_inverse
+from hdps_duck.numerics.penalised.newton import MAX_ITERATIONS
 from hdps_duck.numerics.penalised.path import PenalisedModel
+from hdps_duck.numerics.penalised.quadratic import WrittenQuadratic, floored_inverse
 
 SHARES = np.geomspace(1.001, 1e-3, 20)  # of the penalty at which the first flag enters
 
@@ -67,7 +68,7 @@ class _Pair:
         for iteration in range(MAX_ITERATIONS):
             if iteration % 5 == 0:
                 hessian = self.hessian(solution)
-                quadratic, diagonal = Quadratic(hessian, self.free), np.diag(hessian)[:, None]
+                quadratic, diagonal = WrittenQuadratic(hessian, self.free), np.diag(hessian)[:, None]
                 inverse = floored_inverse(hessian[np.ix_(self.free, self.free)], 1e-6)
             gradient = self.gradient(solution)[:, None]
             alone, moving = -inverse @ gradient[self.free], np.ones(2 * len(penalties), bool)

@@ -1,6 +1,5 @@
 """Proximal Newton descent at one penalty, for several fits that differ only in their patients' weights."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,19 +7,15 @@ import numpy as np
 from hdps_duck.errors import NotEstimable
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.penalised import families
-from hdps_duck.numerics.penalised.columns import Columns, inverse_power
+from hdps_duck.numerics.penalised.columns import Columns
+from hdps_duck.numerics.penalised.quadratic import Quadratic, floored_inverse, quadratic_of
 
-MAX_COLUMNS = 8_000  # in the model at once: their Hessian is dense
 MAX_ITERATIONS = 500
 # After this many iterations, each fit's free columns get a Hessian of their own. A fit that needs more may
 # have a predefined category without events, unlike the others.
 SHARED_STEPS = 5
 NEVER = 1e100  # the lasso penalty of a column that must stay out
-
-MAX_INNER_ITERATIONS = 400
-
-# A proximal operator: it takes coefficients and a step length for each, and shrinks them by the penalty.
-Shrink = Callable[[Floats, Floats], Floats]
+NEAR = 0.9  # a column may soon enter the model if its gradient is this share of its penalty
 
 
 @dataclass(frozen=True)
@@ -43,13 +38,13 @@ class Penalty:
 
 
 class Newton:
-    """The solver. It keeps one Hessian, of a working set of columns, for as long as that still serves."""
+    """The solver. It descends in a working set of columns, and reads the others to see if they must join."""
 
     def __init__(self, columns: Columns, y: Floats, family: families.Family, free: Bools) -> None:
         self.columns, self.y, self.family, self.free = columns, y[:, None], family, free
         self._working: Ints = np.empty(0, dtype=np.int64)
-        self._quadratic: Quadratic
-        self._wasted = 0.0  # iterations that a new Hessian might have saved
+        self._descent: _Descent
+        self._widen(np.where(free, np.inf, 0))
 
     def solve(
         self, start: Floats, weights: Floats, penalty: Penalty, tolerance: float
@@ -59,6 +54,48 @@ class Newton:
         Each column of `weights` sums to 1. A fit is done when its next step has a squared length under
         `tolerance`, which is about the mean deviance that the step would still gain.
         """
+        solution = start.copy()
+        self._widen(np.where(self.free | start.any(axis=1), np.inf, 0))
+        while True:
+            working = self._working
+            solution[working], linear = self._descent.solve(
+                solution[working], weights, penalty[working], tolerance
+            )
+            if len(working) == len(solution):
+                return solution, linear
+            gradient = self.columns.totals((families.mean(self.family, linear) - self.y) * weights)
+            pressure = (np.abs(gradient) / np.maximum(penalty.lasso, 1e-100)).max(axis=1)
+            pressure[self.free | solution.any(axis=1)] = np.inf
+            self._widen(pressure)
+            if np.delete(pressure, working).max() <= 1:
+                return solution, linear
+
+    def _widen(self, pressure: Floats) -> None:
+        """Make room in the working set if a column outside it is near to entering, and for some more."""
+        first = self.columns.first_flag
+        pressure = np.r_[np.full(first, np.inf), pressure[first:]]
+        needed = int(np.count_nonzero(pressure > NEAR))
+        if needed == np.count_nonzero(pressure[self._working] > NEAR):
+            return
+        size = max(needed * 3 // 2 + 200, len(self._working))
+        size = size if 1.5 * size < len(pressure) else len(pressure)
+        self._working = np.sort(np.argsort(-pressure, kind="stable")[:size])
+        columns = self.columns.with_flags(self._working[first:] - first)
+        self._descent = _Descent(columns, self.y, self.family, self.free[self._working])
+
+
+class _Descent:
+    """Newton's method on all of some columns. It keeps one Hessian for as long as that still serves."""
+
+    def __init__(self, columns: Columns, y: Floats, family: families.Family, free: Bools) -> None:
+        self.columns, self.y, self.family, self.free = columns, y, family, free
+        self._quadratic: Quadratic
+        self._wasted = np.inf  # iterations that a new Hessian might have saved. At first there is none.
+
+    def solve(
+        self, start: Floats, weights: Floats, penalty: Penalty, tolerance: float
+    ) -> tuple[Floats, Floats]:
+        """As `Newton.solve`."""
         solution, predictors = start.copy(), self.columns.times(start)
         live, coefficients, linear = np.arange(start.shape[1]), start, predictors
         objective = self._objective(coefficients, linear, weights, penalty)
@@ -75,9 +112,8 @@ class Newton:
                     alone = self.solve(coefficients[one], weights[one], penalty[one], tolerance)
                     solution[:, [fit]], predictors[:, [fit]] = alone
                 return solution, predictors
-            if self._widen(coefficients, gradient, penalty) or stale:
-                hessian = self.columns.gram(curvature.mean(axis=1), self._working)
-                self._quadratic = Quadratic(hessian, self.free[self._working])
+            if stale:
+                self._quadratic = quadratic_of(self.columns, curvature.mean(axis=1), self.free)
                 self._wasted = 0
             if iteration % 2 == 0 or stale:
                 diagonal = self.columns.squares(curvature)
@@ -99,24 +135,7 @@ class Newton:
 
     def _patience(self) -> int:
         """The iterations that cost about as much as a new Hessian."""
-        return int(np.clip(len(self._working) ** 2 / 20_000, 4, 30))
-
-    def _widen(self, coefficients: Floats, gradient: Floats, penalty: Penalty) -> bool:
-        """Widen the working set if a gradient outside it exceeds its penalty, and say whether it was."""
-        pressure = (np.abs(gradient) / np.maximum(penalty.lasso, 1e-100)).max(axis=1)
-        pressure[self.free | coefficients.any(axis=1)] = np.inf
-        needed = int(np.count_nonzero(pressure > 1))
-        if needed == np.count_nonzero(pressure[self._working] > 1):
-            return False
-        if needed > MAX_COLUMNS:
-            raise NotEstimable(
-                f"the penalised model needs {needed:,} columns at once and the limit is "
-                f"{MAX_COLUMNS:,}: lower k, or use the lasso"
-            )
-        size = max(3 * needed + 200, len(self._working) * 3 // 2)
-        size = min(size if 1.5 * size < len(pressure) else len(pressure), MAX_COLUMNS)
-        self._working = np.sort(np.argsort(-pressure, kind="stable")[:size])
-        return True
+        return int(np.clip(self.columns.count**2 / 20_000, 4, 30))
 
     def _step(
         self,
@@ -128,19 +147,16 @@ class Newton:
         tolerance: float,
     ) -> tuple[Floats, Floats]:
         """Each fit's next step and its length. With a `curvature`, its free columns get their own Hessian."""
-        working, quadratic, step = self._working, self._quadratic, np.zeros_like(coefficients)
-        free, penalised = working[quadratic.free], working[~quadratic.free]
+        quadratic, free, penalised = self._quadratic, np.flatnonzero(self.free), np.flatnonzero(~self.free)
         if curvature is None:
-            alone = quadratic.free_step(gradient[working], diagonal[working])
+            alone = quadratic.free_step(gradient, diagonal)
         else:
             inverses = [floored_inverse(self.columns.gram(each, free), 1e-9) for each in curvature.T]
             alone = -np.einsum("fij,jf->if", inverses, gradient[free])
-        near = np.abs(quadratic.reduce(gradient[working])) > 0.9 * penalty.lasso[penalised]
+        near = np.abs(quadratic.reduce(gradient)) > NEAR * penalty.lasso[penalised]
         moving = (near | (coefficients[penalised] != 0)).any(axis=1)
         shrink = penalty[penalised[moving]].shrink
-        step[working], length = quadratic.step(
-            coefficients[working], gradient[working], diagonal[working], alone, moving, shrink, tolerance
-        )
+        step, length = quadratic.step(coefficients, gradient, diagonal, alone, moving, shrink, tolerance)
         return step, length + (penalty.ridge * step**2).sum(axis=0)
 
     def _move(
@@ -166,94 +182,3 @@ class Newton:
     def _objective(self, coefficients: Floats, linear: Floats, weights: Floats, penalty: Penalty) -> Floats:
         losses = families.loss(self.family, self.y, linear)
         return np.einsum("ij,ij->j", losses, weights) + penalty.value(coefficients)
-
-
-class Quadratic:
-    """A Hessian with its unpenalised (free) columns solved out.
-
-    It serves several folds and penalties: each brings its own diagonal and borrows only the correlations.
-    Gradients are exact, so an approximate Hessian costs iterations and no accuracy. The arrays of a step are
-    (columns, fits), and a step's length is its square under the Hessian.
-    """
-
-    def __init__(self, hessian: Floats, free: Bools) -> None:
-        self.free, self._diagonal = free, np.maximum(np.diag(hessian), 1e-30)[:, None]
-        block, cross = hessian[np.ix_(free, free)], hessian[np.ix_(free, ~free)]
-        root = np.sqrt(self._diagonal[free])
-        self._regression = inverse_power(block / root / root.T, 1) @ (cross / root) / root
-        self._inverse = floored_inverse(block, 1e-3)
-        rest = hessian[np.ix_(~free, ~free)] - cross.T @ self._regression
-        self._root = np.sqrt(np.maximum(np.diag(rest), 0)[:, None] + 1e-4 * self._diagonal[~free])
-        self._rest = (rest / self._root / self._root.T).astype(np.float32)
-        np.fill_diagonal(self._rest, np.maximum(np.diag(self._rest), 0) + 1e-5)
-
-    def reduce(self, gradient: Floats) -> Floats:
-        """The gradient of the penalised columns, were the free ones at their best."""
-        return gradient[~self.free] - self._regression.T @ gradient[self.free]
-
-    def free_step(self, gradient: Floats, diagonal: Floats) -> Floats:
-        """The Newton step of the free columns alone."""
-        return -self._inverse @ gradient[self.free] * (self._diagonal[0] / diagonal[0])
-
-    def step(
-        self,
-        coefficients: Floats,
-        gradient: Floats,
-        diagonal: Floats,
-        alone: Floats,
-        moving: Bools,
-        shrink: Shrink,
-        tolerance: float,
-    ) -> tuple[Floats, Floats]:
-        """Each fit's step and its length. Of the penalised columns, only those marked `moving` change."""
-        rows = np.flatnonzero(~self.free)[moving]
-        scale = self._root[moving] * np.sqrt(np.maximum(diagonal[rows] / self._diagonal[rows], 1e-12))
-        matrix = self._rest if moving.all() else self._rest[moving][:, moving]
-        slope = self.reduce(gradient)[moving] / scale
-        step = np.zeros_like(coefficients)
-        step[rows] = (
-            _accelerate(matrix, coefficients[rows], slope, scale, shrink, tolerance) - coefficients[rows]
-        )
-        step[self.free] = alone - self._regression[:, moving] @ step[rows]
-        change = step[rows] * scale
-        length = (change * (matrix @ change.astype(np.float32))).sum(axis=0)
-        return step, length - (alone * gradient[self.free]).sum(axis=0)
-
-
-def floored_inverse(matrix: Floats, floor: float) -> Floats:
-    """The inverse with a floor under the eigenvalues of the correlations, which separation takes to 0."""
-    root = np.sqrt(np.maximum(np.diag(matrix), 1e-12 * matrix[0, 0]))
-    values, vectors = np.linalg.eigh(matrix / root / root[:, None])
-    vectors /= root[:, None]
-    return (vectors / np.maximum(values, floor)) @ vectors.T
-
-
-def _accelerate(
-    matrix: np.ndarray, start: Floats, slope: Floats, scale: Floats, shrink: Shrink, tolerance: float
-) -> Floats:
-    """FISTA (Beck and Teboulle 2009), restarted whenever momentum points uphill."""
-    largest = _largest_eigenvalue(matrix)
-    rate = 1 / (largest * scale)
-    lengths, enough = rate / scale, None
-    current, ahead, age = start, start, np.zeros(start.shape[1])
-    for _ in range(MAX_INNER_ITERATIONS):
-        moved = shrink(
-            ahead - rate * (slope + matrix @ ((ahead - start) * scale).astype(np.float32)), lengths
-        )
-        pull, travel = (moved - ahead) * scale, moved - current
-        residual = np.einsum("ij,ij->j", pull, pull) * largest**2
-        enough = np.maximum(residual / 400, tolerance / 100) if enough is None else enough
-        if (residual <= enough).all():
-            break
-        age = (age + 1) * (np.einsum("ij,ij->j", pull, travel * scale) > 0)
-        current, ahead = moved, moved + travel * (age / (age + 3))
-    return moved
-
-
-def _largest_eigenvalue(matrix: np.ndarray) -> float:
-    """A little more than power iteration finds, since that approaches the eigenvalue from below."""
-    vector, value = 1 + np.sin(np.arange(len(matrix), dtype=np.float32) ** 2), 1.0
-    for _ in range(12 if len(matrix) else 0):
-        vector = matrix @ (vector / np.sqrt(vector @ vector))
-        value = float(np.sqrt(vector @ vector))
-    return max(1.2 * value, 1.2)
