@@ -64,6 +64,10 @@ class Outcome:
 class Candidates(Protocol):
     """The empirical covariates of one sample. A covariate is a (dimension, code, min_count)."""
 
+    @property
+    def flag_source(self) -> object:
+        """An object that the candidates of two samples share only if all their flags are the same."""
+
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
         """Every candidate in rank order, with the columns of covariates.csv from `rank` on."""
 

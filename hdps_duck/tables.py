@@ -6,6 +6,7 @@ declaration. A column that it does not name is stored, but is neither shared nor
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, wraps
 from importlib import import_module
 from typing import Any, Literal, TypeVar
 
@@ -13,9 +14,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from hdps_duck.covariates.ranking_table import identities
 from hdps_duck.fit import Fit
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.registry import TOPICS, Topic
+from hdps_duck.remembering import remember, remembered
 from hdps_duck.sample import Sample
 from hdps_duck.study.study import Study
 
@@ -51,17 +54,27 @@ class FittedSample:
             self._computed[compute] = compute(self)
         return self._computed[compute]
 
+    @cached_property
+    def all_but_the_outcome(self) -> list[object]:
+        """The patients, and how each analysis scored and adjusted them, as `remember` takes them."""
+        sample = self.sample
+        read = [self.study, sample.predefined, sample.treated, sample.candidates.flag_source]
+        for fit in self.fits:
+            score, covariates = fit.propensity and fit.propensity.score, tuple(identities(fit.covariates))
+            read += [fit.name, fit.settings, covariates, score, fit.adjustment]
+        return read
+
     @property
     def arms(self) -> tuple[tuple[str, Bools], tuple[str, Bools]]:
         """The name and the rows of the target arm, then those of the comparator."""
         sample = self.sample
         return (sample.target, sample.treated), (sample.comparator, ~sample.treated)
 
-    @property
+    @cached_property
     def weights(self) -> dict[str, Floats]:
         """The (n,) weights of each analysis that got as far as having any. The crude one's are all 1."""
         return {
-            fit.name: fit.adjustment.weights if fit.adjustment else np.ones(len(self.sample))
+            fit.name: fit.adjustment.weights if fit.adjustment else _ones(self.sample.treated)
             for fit in self.fits
             if fit.adjustment or fit.role == "crude"
         }
@@ -80,6 +93,21 @@ class FittedSample:
         The sample of a changed design has its one fit.
         """
         return ([fit for fit in self.fits if fit.role != "sensitivity"] or self.fits)[-1]
+
+
+def reads_no_outcome(compute: Callable[[FittedSample], Value]) -> Callable[[FittedSample], Value]:
+    """Work a table out once for all the outcomes that have the same patients, scores and adjustments."""
+
+    @wraps(compute)
+    def wrapper(fitted: FittedSample) -> Value:
+        return remember([compute, *fitted.all_but_the_outcome], lambda: compute(fitted))
+
+    return wrapper
+
+
+@remembered
+def _ones(treated: Bools) -> Floats:
+    return np.ones(len(treated))
 
 
 @dataclass(frozen=True)

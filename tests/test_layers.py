@@ -18,14 +18,14 @@ MODULES = {
 }
 # A part may import only from those before it.
 LAYERS = """
-    stopping passwords errors names folders progress registry numerics formats study sample templates sources
-    covariates warehouse fit methods tables results disclosure pipeline report topics api atlas network
-    stepwise drafting    simulation app cli __main__ __init__
+    stopping passwords errors names folders progress registry remembering numerics formats study sample
+    templates sources covariates warehouse fit methods tables results disclosure pipeline report topics api
+    atlas network stepwise drafting simulation app cli __main__ __init__
 """
 # What the main job needs: study file, SQL models, matrix, logistic score, weights, Cox model and tables.
 CORE = """
-    api errors fit folders formats names passwords progress registry sample stopping tables templates
-    cli.commands cli.run cli.terminal
+    api errors fit folders formats names passwords progress registry remembering sample stopping tables
+    templates cli.commands cli.run cli.terminal
     study.analysis study.code_list study.cohort study.design study.design_rules study.dimension study.loading
     study.risk_score study.run_settings study.sensitivity study.settings study.source study.study
     study.validity study.yaml_text

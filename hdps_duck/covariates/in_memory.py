@@ -109,6 +109,10 @@ class MemoryCandidates:
         """From counts, and the dimension and code of each of their columns."""
         return cls(_Counts(codes, counts), np.arange(len(treated)), treated, outcome)
 
+    @property
+    def flag_source(self) -> object:
+        return self
+
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
         key = tuple(sql_settings(settings).values())
         if key not in self._rankings:

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.sparse import coo_array, csc_array, csr_array
 
 from hdps_duck.covariates.ranking_table import (
@@ -22,11 +23,15 @@ from hdps_duck.covariates.ranking_table import (
 )
 from hdps_duck.errors import InputError
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.numerics.design import flag_totals
 from hdps_duck.progress import stage
 from hdps_duck.study.analysis import SelectionSettings
 
 Flag = tuple[int, int]  # a covariate as the models know it: code_key and min_count
 _BITS = 62  # the sum of a column of weights is scaled to this many bits, so that it fits in a bigint
+_RANKED_AT_ONCE = 30_000  # rows of the rankings of several samples
+_TOTALS_IN_THE_ENGINE = 2
+_MOST_CELLS_HELD = 30_000_000  # each takes four bytes
 
 
 class BuiltModels(Protocol):
@@ -36,6 +41,10 @@ class BuiltModels(Protocol):
     def own(self) -> Mapping[str, Path]:
         """The file of each model that the user has replaced."""
 
+    @property
+    def is_local(self) -> bool:
+        """Whether the data are in this process anyway, so that fetching more of them discloses nothing."""
+
     def query(self, name: str, /, inline: Collection[str] = (), **variables: Any) -> pa.Table:
         """Run a file of sql/queries."""
 
@@ -44,49 +53,44 @@ class BuiltModels(Protocol):
 
 
 class WarehouseCandidates:
-    """The `Candidates` of one sample. `rows` are those of its comparison that are at risk of the outcome.
+    """The `Candidates` of one sample. `codes` has those of its comparison who are at risk of the outcome.
 
     With `is_whole` they are the whole comparison, and the ranking counts those who are not at risk too.
     """
 
     def __init__(
-        self,
-        models: BuiltModels,
-        comparison: "ComparisonCodes",
-        sample_key: int,
-        rows: Ints,
-        *,
-        is_whole: bool = False,
+        self, rankings: "Rankings", codes: "PatientCodes", sample_key: int, *, is_whole: bool = False
     ) -> None:
-        self._models = models
-        self._comparison = comparison
+        self._models = rankings.models
+        self._all_rankings = rankings
+        self._codes = codes
         self._sample_key = sample_key
-        self._rows = rows
         self._is_whole = is_whole
         self._rankings: dict[tuple, pd.DataFrame] = {}
         self._code_keys: dict[tuple[str, str], int] = {}
+
+    @property
+    def flag_source(self) -> object:
+        return self._codes
 
     def ranking(self, settings: SelectionSettings) -> pd.DataFrame:
         analysis = sql_settings(settings) | {"shared_score": self._is_whole}
         key = tuple(analysis.values())
         if key not in self._rankings:
-            inline = ("hdps_sample_histogram", *SELECTION_MODELS)
-            with stage("Ranking covariates"):
-                ranks = self._models.query("ranking", inline, analysis=analysis, sample_key=self._sample_key)
+            ranks = self._all_rankings.of(self._sample_key, analysis)
             self._remember_keys(ranks)
             self._rankings[key] = ranks.to_pandas()
         return with_top_k(self._rankings[key], settings)
 
     def flags(self, covariates: pd.DataFrame) -> csc_array:
-        flags = self._comparison.flags(self._as_flags(covariates))
-        return flags if len(self._rows) == flags.shape[0] else flags[self._rows].sorted_indices()
+        return self._codes.flags(self._as_flags(covariates))
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
         weights = np.asarray(weights, float)
         if not (len(covariates) and weights.size and np.isfinite(weights).all()):
             return self.flags(covariates).T @ weights
-        columns = weights.reshape(len(weights), -1)
-        totals = self._comparison.totals(self._as_flags(covariates), self._rows, columns)
+        cells = covariates["patients"].sum() if "patients" in covariates else np.inf
+        totals = self._codes.totals(self._as_flags(covariates), weights.reshape(len(weights), -1), cells)
         return totals.reshape(len(covariates), *weights.shape[1:])
 
     def cells(self, covariates: pd.DataFrame) -> Floats:
@@ -99,7 +103,7 @@ class WarehouseCandidates:
     def counts(self) -> tuple[pd.DataFrame, csc_array]:
         """Every code, and the (n, codes) matrix of how often each patient has it."""
         codes = self._models.query("table", model="hdps_codes").sort_by("code_key").to_pandas()
-        return codes, self._comparison.counts(len(codes))[self._rows].tocsc()
+        return codes, self._codes.counts(len(codes))
 
     def refuse_own(self, models: Collection[str]) -> None:
         """Stop work in memory that would redo one of these models, and so pass over the user's version."""
@@ -123,6 +127,57 @@ class WarehouseCandidates:
         self._code_keys.update(zip(names, codes["code_key"].to_pylist(), strict=True))
 
 
+class Rankings:
+    """The rankings of one comparison's samples, whose keys run up to `last_key`.
+
+    Most of a query's time goes into planning it. So once two samples have asked for a ranking, a query also
+    brings those of the next samples.
+    """
+
+    def __init__(self, models: BuiltModels, last_key: int) -> None:
+        self.models = models
+        self._last_key = last_key
+        self._latest: dict[tuple, tuple[pa.Table, int]] = {}  # by settings: the rows, and those of a sample
+
+    def of(self, sample_key: int, analysis: Mapping[str, Any]) -> pa.Table:
+        settings, own = tuple(analysis.values()), pc.field("sample_key") == sample_key
+        last = sample_key
+        if settings in self._latest:
+            ranks, size = self._latest[settings]
+            if len(found := ranks.filter(own)):
+                return found
+            last = max(min(sample_key + _RANKED_AT_ONCE // max(size, 1) - 1, self._last_key), sample_key)
+        with stage("Ranking covariates"):
+            inline = ("hdps_sample_histogram", *SELECTION_MODELS)
+            keys = {"sample_key": sample_key, "last_sample_key": last}
+            ranks = self.models.query("ranking", inline, analysis=analysis, **keys)
+        found = ranks.filter(own)
+        self._latest[settings] = ranks, len(found)
+        return found
+
+
+class PatientCodes:
+    """The codes of some `rows` of a comparison, which are in rising order."""
+
+    def __init__(self, comparison: "ComparisonCodes", rows: Ints) -> None:
+        self._comparison = comparison
+        self._rows = rows
+
+    def flags(self, wanted: Sequence[Flag]) -> csc_array:
+        columns = self._comparison.flagged_rows(wanted)
+        if len(self._rows) < self._comparison.size:
+            place = np.full(self._comparison.size, -1, np.int32)
+            place[self._rows] = np.arange(len(self._rows))
+            columns = [places[places >= 0] for places in map(place.take, columns)]
+        return stack_flags(columns, len(self._rows))
+
+    def totals(self, wanted: Sequence[Flag], weights: Floats, cells: float) -> Floats:
+        return self._comparison.totals(wanted, self._rows, weights, cells)
+
+    def counts(self, codes: int) -> csc_array:
+        return self._comparison.counts(codes)[self._rows].tocsc()
+
+
 class ComparisonCodes:
     """The codes of one target and the comparator, which the samples of all their outcomes share.
 
@@ -137,15 +192,35 @@ class ComparisonCodes:
         self._row_of = np.zeros(entries.max(initial=0) + 1, np.int32)
         self._row_of[entries] = np.arange(len(entries))
         self._flagged_rows: dict[Flag, np.ndarray] = {}
+        self._totals_taken = 0
 
-    def flags(self, wanted: Sequence[Flag]) -> csc_array:
-        """The flag matrix. Each column is fetched once, however many analyses and outcomes select it."""
+    @property
+    def size(self) -> int:
+        return len(self._entries)
+
+    def flagged_rows(self, wanted: Sequence[Flag]) -> list[np.ndarray]:
+        """The rows with each flag. Each is fetched once, however many analyses and outcomes select it."""
         if missing := [flag for flag in dict.fromkeys(wanted) if flag not in self._flagged_rows]:
             self._fetch(missing)
-        return stack_flags([self._flagged_rows[flag] for flag in wanted], len(self._entries))
+        return [self._flagged_rows[flag] for flag in wanted]
 
-    def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
-        """The (covariates, m) sums of the (n, m) weights of some rows, taken in the engine."""
+    def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats, cells: float) -> Floats:
+        """The (covariates, m) sums of the (n, m) weights of some rows. About `cells` of the flags are set.
+
+        Once they have been asked for a few times, it is cheaper to hold the flags and to add up here.
+        """
+        self._totals_taken += 1
+        if (
+            self._totals_taken <= _TOTALS_IN_THE_ENGINE
+            or cells > _MOST_CELLS_HELD
+            or not self.models.is_local
+        ):
+            return self._totals_in_the_engine(wanted, rows, weights)
+        spread = np.zeros((self.size, weights.shape[1]))
+        spread[rows] = weights
+        return flag_totals(stack_flags(self.flagged_rows(wanted), self.size), spread)
+
+    def _totals_in_the_engine(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
         whole = _WholeWeights(weights, self._treated[rows])
         with (
             self.models.lend("hdps_wanted", _as_table(wanted)) as flags,

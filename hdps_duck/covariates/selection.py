@@ -17,12 +17,14 @@ from hdps_duck.numerics.arrays import Bools, Floats, digest
 from hdps_duck.numerics.design import Design, encode
 from hdps_duck.progress import log
 from hdps_duck.registry import RANKINGS, on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Candidates, Sample
 from hdps_duck.study.analysis import Analysis, SelectionSettings
 
 # Importances are kept as long as the candidates are, since every table and every value of k asks again.
 _importances: WeakKeyDictionary[Candidates, dict[tuple, Floats]] = WeakKeyDictionary()
 
+_encoded = remembered(encode)
 _recounted = on_first_use("hdps_duck.covariates.in_memory:recounted")
 
 
@@ -44,6 +46,7 @@ def select(sample: Sample, settings: Analysis) -> pd.DataFrame:
     return ranking[ranking["selected"]]
 
 
+@remembered
 def _ranked(sample: Sample, settings: Analysis) -> pd.DataFrame:
     if sample.whole is None or not shares_selection(settings):
         return RANKINGS[settings.ranking].rank(sample, settings)
@@ -70,7 +73,7 @@ def refuse_empty_selection(sample: Sample, settings: Analysis) -> None:
 
 def build_design(sample: Sample, covariates: pd.DataFrame) -> Design:
     """The predefined covariates, then the flags of the given rows of a ranking."""
-    predefined, names = encode(sample.predefined)
+    predefined, names = _encoded(sample.predefined)
     if covariates.empty:
         return Design.without_flags(predefined, names)
     return Design(predefined, sample.candidates.flags(covariates), names + covariate_names(covariates))

@@ -105,7 +105,7 @@ class AdjustedPatients:
             by_period[patient, spells.period],
         )
 
-    @property
+    @cached_property
     def row_weights(self) -> Floats:
         """The weights that define the adjusted population, for each of `rows`."""
         return self.adjustment.weights[self.rows.patient] * self.rows.censoring_weight
@@ -135,15 +135,16 @@ class AdjustedPatients:
 
     def refuse_empty_cells(self, measure: str) -> None:
         """Raise NotEstimable if an arm has too few patients, clusters or events for this measure."""
+        has_value = self.outcome.values != 0
         for name, arm in self.arms.items():
-            values = self.outcome.values[arm]
-            if len(values) < 2:
+            patients, events = np.count_nonzero(arm), np.count_nonzero(arm & has_value)
+            if patients < 2:
                 raise NotEstimable(f"too few patients in the {name} arm")
             if self.cluster is not None and np.ptp(self.cluster[arm]) == 0:
                 raise NotEstimable(f"the {name} arm lies in one cluster, which leaves its variance unknown")
-            if is_ratio(measure) and not values.any():
+            if is_ratio(measure) and not events:
                 raise NotEstimable(f"no events in the {name} arm")
-            if measure == "odds_ratio" and values.all():
+            if measure == "odds_ratio" and events == patients:
                 raise NotEstimable(f"every patient in the {name} arm has the event")
 
     def cox(self) -> CoxFit:

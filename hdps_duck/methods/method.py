@@ -18,6 +18,7 @@ from hdps_duck.methods.propensity import score_sample
 from hdps_duck.methods.trimming import survives_trimming
 from hdps_duck.numerics.arrays import Bools, Floats, Ints, crossed
 from hdps_duck.registry import METHODS, on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import RISK_SCORE, Sample
 from hdps_duck.study.analysis import MATCHED_SET, Analysis
 from hdps_duck.study.study import PRIMARY
@@ -152,6 +153,7 @@ class ScoreMethod(Method):
         return "95% intervals used a robust (sandwich) variance."
 
 
+@remembered
 def adjust(score: Floats, treated: Bools, settings: Analysis, groups: Ints | None = None) -> Adjustment:
     """Trim, and adjust by the method that the settings name, within any exact `groups`.
 

@@ -20,17 +20,19 @@ from hdps_duck.covariates.selection import build_design, covariate_names, refuse
 from hdps_duck.errors import NotEstimable
 from hdps_duck.fit import Propensity
 from hdps_duck.methods.sharing import fit_once
-from hdps_duck.numerics.arrays import Bools, digest
+from hdps_duck.numerics.arrays import Bools, Floats, Ints, digest
 from hdps_duck.numerics.design import Design
 from hdps_duck.numerics.logistic import fit_logistic
 from hdps_duck.numerics.splines import Knots, choose_knots, with_splines
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import LOGISTIC, Analysis, PropensitySettings
 
 SMALLER_MODEL = "Use `k: auto` or a smaller `k`, at most a third of the smaller arm, or add a `risk_score`"
 BYTES_PER_COLUMN = 300  # about what a remembered model holds for a column: its name and its coefficient
 
+_digest_once = remembered(digest)
 _fit_learner = on_first_use("hdps_duck.methods.learners.learner:fit_learner")
 
 
@@ -50,7 +52,12 @@ def score_sample(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -
         shared = replace(shared, used=shared.used[np.argsort(order)])
     if whole is sample:
         return shared
-    return replace(shared, score=shared.score[np.searchsorted(whole.entries, sample.entries)], design=None)
+    return replace(shared, score=_scores_of(sample.entries, whole.entries, shared.score), design=None)
+
+
+@remembered
+def _scores_of(entries: Ints, all_entries: Ints, scores: Floats) -> Floats:
+    return scores[np.searchsorted(all_entries, entries)]
 
 
 def _own_score(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Propensity:
@@ -122,22 +129,29 @@ def _fit_logistic(design: Design, treated: Bools, settings: Analysis) -> Propens
 
 
 def _knots_key(sample: Sample, settings: Analysis) -> Hashable:
-    """All that the choice of splines depends on. A category's levels count in their order."""
+    """All that the choice of splines depends on."""
+    return "knots", settings.numeric_terms, _digests(sample.predefined, sample.treated)
+
+
+@remembered
+def _digests(predefined: pd.DataFrame, treated: Bools) -> Hashable:
+    """A category's levels count in their order."""
     columns = [
         (name, tuple(values.cat.categories), digest(values.cat.codes.to_numpy()))
         if isinstance(values.dtype, pd.CategoricalDtype)
         else (name, digest(values.to_numpy(float)))
-        for name, values in sample.predefined.items()
+        for name, values in predefined.items()
     ]
-    return "knots", settings.numeric_terms, digest(sample.treated), *columns
+    return digest(treated), *columns
 
 
 def _selection_key(sample: Sample, covariates: pd.DataFrame, settings: Analysis) -> Hashable:
-    """What `score_sample` depends on beyond `_knots_key`. The same candidates always give the same flags."""
+    """What `score_sample` depends on beyond `_knots_key`. One source always gives the same flags."""
     rows = tuple(zip(covariate_names(covariates), covariates["min_count"], strict=True))
-    flags = (weakref.ref(sample.candidates), rows) if rows else None
+    flags = (weakref.ref(sample.candidates.flag_source), rows) if rows else None
     settings_read = _hashable([settings.max_correlation, *score_settings(settings).items()])
-    return "selection", flags, _outcome_key(sample.outcome), settings_read
+    outcome = sample.outcome if is_outcome_aware(settings.propensity) else None
+    return "selection", flags, _outcome_key(outcome), settings_read
 
 
 def _outcome_key(outcome: Outcome | None) -> Hashable:
@@ -147,7 +161,7 @@ def _outcome_key(outcome: Outcome | None) -> Hashable:
 def _score_key(design: Design, treated: Bools, settings: Analysis, outcome: Outcome | None) -> Hashable:
     """All that a fitted score depends on: every cell and name of the design, treatment, and the settings."""
     flags = design.flags
-    data = digest(treated, design.predefined, flags.indptr, flags.indices, flags.data)
+    data = _digest_once(design.predefined), digest(treated, flags.indptr, flags.indices, flags.data)
     return "score", design.names, data, _outcome_key(outcome), _hashable([*score_settings(settings).items()])
 
 

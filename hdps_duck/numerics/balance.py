@@ -11,7 +11,8 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
+from hdps_duck.remembering import remembered
 
 DOMINANT = 0.9  # a patient with this share of the squared deviations all but sets the standard deviation
 CUTS = 20  # at about this many values, the distributions of a number are compared
@@ -69,6 +70,7 @@ class Gaps:
     std_error: Floats  # of `smd` if the arms were alike, with the weights taken as known
 
 
+@remembered
 def measurements(predefined: pd.DataFrame) -> dict[str, Floats]:
     """The predefined numbers that have more than two values, so that a mean does not describe them fully."""
     return {
@@ -88,13 +90,9 @@ def distribution_gaps(values: Floats, treated: Bools, weights: Floats) -> Gaps:
 
     The cuts depend on the values alone. A constant has none, and an arm without weight gives NaN.
     """
-    if not (known := ~np.isnan(values)).all():
-        values, treated, weights = values[known], treated[known], weights[known]
-    cuts = landmarks(values, (np.arange(CUTS) + 0.5) / CUTS)
-    cuts = cuts[cuts < values.max(initial=-np.inf)]
-    cell = np.searchsorted(cuts, values) + (len(cuts) + 1) * treated
+    cuts, cell = _cells_between_cuts(values, treated)
     sums, squares = (
-        np.bincount(cell, each, 2 * len(cuts) + 2).reshape(2, -1).cumsum(axis=1)
+        np.bincount(cell, each, 2 * len(cuts) + 3)[:-1].reshape(2, -1).cumsum(axis=1)
         for each in (weights, np.square(weights))
     )
     with np.errstate(invalid="ignore", divide="ignore"):
@@ -102,6 +100,26 @@ def distribution_gaps(values: Floats, treated: Bools, weights: Floats) -> Gaps:
         difference, spread = share[1] - share[0], np.sqrt((share * (1 - share)).mean(axis=0))
         error = np.sqrt(_variance_if_alike(share, squares[:, :-1], squares[:, -1:]))
         return Gaps(cuts, np.where(difference == 0, 0, difference / spread), error / spread)
+
+
+@remembered
+def _cells_between_cuts(values: Floats, treated: Bools) -> tuple[Floats, Ints]:
+    """The cuts, and a number for each patient's arm and place among them. The last is for missing values."""
+    missing = np.isnan(values)
+    known = values[~missing]
+    cuts = landmarks(known, (np.arange(CUTS) + 0.5) / CUTS)
+    cuts = cuts[cuts < known.max(initial=-np.inf)]
+    cell = place_among(cuts, values) + np.uint8(len(cuts) + 1) * treated
+    cell[missing] = 2 * len(cuts) + 2
+    return cuts, cell
+
+
+def place_among(cuts: Floats, values: Floats) -> Ints:
+    """How many of a few cuts lie below each value. It is several times as fast as a binary search."""
+    places = np.zeros(len(values), np.uint8)
+    for cut in cuts:
+        places += values > cut
+    return places
 
 
 def _variance_if_alike(share: Floats, squares_below: Floats, squares: Floats) -> Floats:

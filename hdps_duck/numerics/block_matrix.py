@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array
@@ -106,8 +107,12 @@ def in_blocks(design: Design) -> Iterator[BlockMatrix]:
     eight times as costly.
     """
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         yield BlockMatrix(design, pool.map if threads > 1 else map)
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    return _blas().limit(limits=1)
 
 
 @cache

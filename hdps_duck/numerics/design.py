@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csc_array
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 
 MISSING = "(missing)"
+FLAGS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,36 @@ def column_spreads(design: Design) -> Floats:
     prevalence = np.diff(design.flags.indptr) / len(design.predefined)
     spread = np.r_[design.predefined.std(axis=0), np.sqrt(prevalence * (1 - prevalence))]
     return np.where(spread > 1e-12, spread, np.inf)
+
+
+def flag_totals(flags: csc_array, weights: Floats) -> Floats:
+    """`flags.T @ weights`, for weights of shape (n, m)."""
+    by_row = np.ascontiguousarray(weights)
+    parts = [part.T @ by_row for _, part in _as_numbers(flags)]
+    return np.concatenate([np.empty((0, weights.shape[1])), *parts])
+
+
+def flags_times(flags: csc_array, coefficients: Floats) -> Floats:
+    """`flags @ coefficients`, for coefficients of shape (p,)."""
+    return sum(
+        (part @ coefficients[columns] for columns, part in _as_numbers(flags)), np.zeros(flags.shape[0])
+    )
+
+
+def _as_numbers(flags: csc_array) -> Iterator[tuple[slice, csc_array]]:
+    """A few columns at a time, which share one array of ones. SciPy would turn every flag into a number."""
+    if not flags.data.all():
+        flags = flags.copy()
+        flags.eliminate_zeros()
+    firsts = np.unique(flags.indptr[:-1] // FLAGS_AT_ONCE, return_index=True)[1]
+    bounds = np.r_[firsts, flags.shape[1]]
+    ones = np.ones(np.diff(flags.indptr[bounds]).max(initial=0))
+    for first, end in pairwise(bounds):
+        start, stop = flags.indptr[[first, end]]
+        part = csc_array((flags.shape[0], end - first))
+        part.data, part.indices = ones[: stop - start], flags.indices[start:stop]
+        part.indptr = flags.indptr[first : end + 1] - start
+        yield slice(first, end), part
 
 
 def encode(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.intervals import Mean
+from hdps_duck.remembering import remembered
 
 CENSORED, EVENT, COMPETING = range(3)
 
@@ -24,7 +25,7 @@ class Timeline:
     @classmethod
     def of(cls, time: Floats, strata: Ints | None = None) -> tuple[Self, Ints]:
         """The timeline, and the slot in which each patient's follow-up ends."""
-        slot, times = pd.factorize(time, sort=True)
+        slot, times = distinct_times(time)
         keys = np.arange(len(times))
         if strata is not None:
             slot, keys = pd.factorize(strata.astype(np.int64) * len(times) + slot, sort=True)
@@ -44,6 +45,12 @@ class Timeline:
         """For each slot, the sum over itself and the earlier slots of its stratum."""
         sums = np.concatenate([np.zeros_like(values[:1]), np.cumsum(values, axis=0)])
         return sums[1:] - sums[self.first]
+
+
+@remembered
+def distinct_times(time: Floats) -> tuple[Ints, Floats]:
+    """Each patient's place among the distinct times, and those times in order."""
+    return pd.factorize(time, sort=True)
 
 
 def at_risk(slot: Ints, weights: Floats | None = None) -> Floats:

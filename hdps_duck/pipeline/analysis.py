@@ -14,6 +14,7 @@ from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.numerics.arrays import Bools, Ints
 from hdps_duck.progress import stage
 from hdps_duck.registry import METHODS, on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Outcome, Sample
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.design import follow_up_of
@@ -79,7 +80,7 @@ def analyse(sample: Sample, name: str, settings: Analysis) -> Fit:
         if sample.cluster is not None and not method.allows_clusters:
             raise NotEstimable("this adjustment has no clustered variance. Use `adjustment: weighting`")
         if fit.role == "predefined":
-            settings = settings.model_copy(update={"k": 0, "balance_on": "propensity"})
+            settings = _without_candidates(settings)
         elif settings.balance_on != "risk":
             fit = replace(fit, covariates=select(sample, settings))
             if fit.covariates.empty:
@@ -87,6 +88,11 @@ def analyse(sample: Sample, name: str, settings: Analysis) -> Fit:
         return replace(method.fit(sample, fit.covariates, settings), name=name, settings=fit.settings)
     except NotEstimable as reason:
         return replace(fit, effects=unanswered(sample.outcome, settings, str(reason)))
+
+
+@remembered
+def _without_candidates(settings: Analysis) -> Analysis:
+    return settings.model_copy(update={"k": 0, "balance_on": "propensity"})
 
 
 def rerun(

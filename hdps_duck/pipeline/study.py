@@ -16,10 +16,11 @@ from hdps_duck.methods.sharing import shared_scores
 from hdps_duck.pipeline.analysis import analyse, fit_analyses, with_bootstrap
 from hdps_duck.progress import stage
 from hdps_duck.registry import TOPICS, Topic, fit_risk_scores
+from hdps_duck.remembering import remembering
 from hdps_duck.results.result import PatientKey
 from hdps_duck.sample import Sample
 from hdps_duck.study.study import Study, check_targets
-from hdps_duck.tables import FittedSample, PatientTable, Table, declared_tables, tables_of
+from hdps_duck.tables import SAMPLE, FittedSample, PatientTable, Table, declared_tables, tables_of
 from hdps_duck.warehouse.samples import Warehouse, about_design
 
 
@@ -92,9 +93,9 @@ class Run:
             if name not in self.declared:
                 raise KeyError(f"No topic of this run declares a table named {name!r}.")
             if sample is not None:
-                keys = {"target": sample.target, "comparator": sample.comparator}
-                keys["outcome"] = sample.outcome.name
-                rows = rows.assign(**keys)[[*keys, *rows.columns]]
+                rows = rows.copy(deep=False)  # the outcomes that share a table then share its memory
+                for place, key in enumerate((sample.target, sample.comparator, sample.outcome.name)):
+                    rows.insert(place, SAMPLE[place], key)
             self._rows[name].append(rows)
 
     def makes(self, name: str) -> bool:
@@ -148,7 +149,8 @@ def analyse_study(run: Run) -> None:
     check_targets(run.study, run.warehouse.targets)
     risk_scores = run.risk_scores
     for target in run.warehouse.targets:
-        with shared_scores():  # The outcomes and controls of a comparison may need the same fitted score.
+        # The outcomes and controls of a comparison may need the same score, and what follows from it.
+        with shared_scores(), remembering():
             for sample in _samples(run, target):
                 fits = fit_analyses(sample, run.study)
                 _tabulate(run, FittedSample(sample, fits, run.study, run.blind, risk_scores))

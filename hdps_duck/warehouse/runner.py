@@ -44,6 +44,10 @@ class Runner:
         self._staged: Staged = earlier[0]._staged if earlier else Staged()
         self._is_staged = False
 
+    @property
+    def is_local(self) -> bool:
+        return self.engine.dialect == "duckdb"
+
     def stage(self) -> None:
         """Make the study's inputs readable, unless they are already."""
         if not self._is_staged:

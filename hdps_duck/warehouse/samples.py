@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hdps_duck.covariates.in_warehouse import ComparisonCodes, WarehouseCandidates
+from hdps_duck.covariates.in_warehouse import ComparisonCodes, PatientCodes, Rankings, WarehouseCandidates
 from hdps_duck.covariates.outcome_blind import RANKING_MODELS
 from hdps_duck.errors import InputError
-from hdps_duck.numerics.arrays import Ints, tied_times
+from hdps_duck.numerics.arrays import Bools, Ints, tied_times
 from hdps_duck.progress import log, notes
 from hdps_duck.sample import ENDINGS, Outcome, Sample
 from hdps_duck.study.cohort import Cohort
@@ -107,11 +107,19 @@ class Warehouse:
         """The sample that a row of hdps_samples describes."""
         if self._latest is None or self._latest.target_key != row["target_key"]:
             primary = self._primary._latest if self._primary else None
-            self._latest = _Comparison(self.runner, row["target_key"], self.study.cohort, primary)
+            keys = [
+                each["sample_key"] for (target, _), each in self._samples.items() if target == row["target"]
+            ]
+            self._latest = None  # or else two comparisons would be in memory at once
+            rankings = Rankings(self.runner, max(keys, default=0))
+            self._latest = _Comparison(self.runner, row["target_key"], self.study.cohort, primary, rankings)
         comparison = self._latest
         outcomes = comparison.in_order("outcome", outcome=row["outcome"])
         at_risk = np.flatnonzero(outcomes["is_at_risk"].to_numpy())
-        sample = self._of_rows(row, at_risk, _outcome(self.study, row["outcome"], outcomes).take(at_risk))
+        outcome = _outcome(self.study, row["outcome"], outcomes)
+        sample = self._of_rows(
+            row, at_risk, outcome if len(at_risk) == len(outcomes) else outcome.take(at_risk)
+        )
         compared = np.flatnonzero(outcomes["is_compared"].to_numpy())
         if len(compared) == len(at_risk) or not RANKING_MODELS.isdisjoint(self.study.models):
             return sample
@@ -125,18 +133,18 @@ class Warehouse:
     ) -> Sample:
         """Some rows of the latest comparison."""
         comparison = cast(_Comparison, self._latest)
-        columns = comparison.columns
+        own = comparison.patients(rows)
         return Sample(
             row["target"],
             row["comparator"],
-            _take(columns.patients, rows),
-            _take(columns.predefined, rows),
-            comparison.treated[rows],
+            own.columns.patients,
+            own.columns.predefined,
+            own.treated,
             outcome,
-            WarehouseCandidates(self.runner, comparison.codes, row["sample_key"], rows, is_whole=is_whole),
+            WarehouseCandidates(comparison.rankings, own.codes, row["sample_key"], is_whole=is_whole),
             has_dimensions=self.study.has_candidates,
-            entries=comparison.entries[rows],
-            cluster=None if columns.cluster is None else columns.cluster[rows],
+            entries=own.entries,
+            cluster=own.columns.cluster,
         )
 
 
@@ -157,6 +165,21 @@ class _Columns(NamedTuple):
     predefined: pd.DataFrame
     cluster: Ints | None
 
+    def take(self, rows: Ints) -> "_Columns":
+        patients, predefined = (frame.take(rows) for frame in (self.patients, self.predefined))
+        patients.index = predefined.index = pd.RangeIndex(len(rows))
+        return _Columns(patients, predefined, None if self.cluster is None else self.cluster[rows])
+
+
+class _Patients(NamedTuple):
+    """Some rows of a comparison, with all that a `Sample` holds of them but the outcome."""
+
+    rows: Ints
+    entries: Ints
+    treated: Bools
+    columns: _Columns
+    codes: PatientCodes
+
 
 class _Comparison:
     """The entries of one target and the comparator, in the order of their keys. Its samples share it.
@@ -165,10 +188,18 @@ class _Comparison:
     """
 
     def __init__(
-        self, runner: Runner, target_key: int, cohort: Cohort, primary: "_Comparison | None"
+        self,
+        runner: Runner,
+        target_key: int,
+        cohort: Cohort,
+        primary: "_Comparison | None",
+        rankings: Rankings,
     ) -> None:
         self._runner, self._cohort = runner, cohort
         self.target_key = target_key
+        self.rankings = rankings
+        self._everyone: _Patients | None = None
+        self._latest: _Patients | None = None
         self.whole: Sample | None = None  # made for the first outcome of which some patient is not at risk
         shared = primary if primary and primary._has_same(self, "hdps_cohort") else None
         self._rows: pa.Table = shared._rows if shared else self.in_order("comparison")
@@ -186,6 +217,21 @@ class _Comparison:
             and _roles(shared._cohort) == _roles(cohort)
             else self._read_columns()
         )
+
+    def patients(self, rows: Ints) -> _Patients:
+        """Outcomes with the same patients get the very same objects, and so share what follows from them."""
+        if len(rows) == len(self.entries):
+            everyone = _Patients(
+                rows, self.entries, self.treated, self.columns, PatientCodes(self.codes, rows)
+            )
+            self._everyone = self._everyone or everyone
+            return self._everyone
+        if self._latest is None or not np.array_equal(rows, self._latest.rows):
+            self._latest, codes = None, PatientCodes(self.codes, rows)
+            self._latest = _Patients(
+                rows, self.entries[rows], self.treated[rows], self.columns.take(rows), codes
+            )
+        return self._latest
 
     def _has_same(self, other: "_Comparison", model: str) -> bool:
         ours, theirs = (each._runner.plan.relation(model) for each in (self, other))
@@ -228,11 +274,7 @@ def _clusters(column: pd.Categorical, name: str) -> Ints:
 
 
 def _entry_order(table: pa.Table) -> Ints:
-    return np.argsort(table["entry_key"].to_numpy(), kind="stable")
-
-
-def _take(frame: pd.DataFrame, rows: Ints) -> pd.DataFrame:
-    return frame.copy(deep=False) if len(rows) == len(frame) else frame.iloc[rows].reset_index(drop=True)
+    return np.argsort(table["entry_key"].to_numpy())
 
 
 def _outcome(study: Study, name: str, table: pa.Table) -> Outcome:

@@ -29,6 +29,19 @@
 {% endfor %}
 {{ config(enabled=not cohort.arms and rules | length > 0, meta={'after': 'hdps_arms'}) }}
 
+-- One scan finds the rows that break any rule, and there are usually none.
+with doubtful as (
+    select supplied.*
+    from {{ ref('hdps_stg_cohort') }} as supplied
+    inner join {{ ref('hdps_treatments') }} as treatments on supplied.treatment = treatments.treatment
+    inner join {{ ref('hdps_arms') }} as arms on treatments.arm = arms.arm
+    where
+        1 = 0
+        {% for _, value, rule, _ in rules %}
+            or not coalesce({{ rule | format(value) }}, false)
+        {% endfor %}
+)
+
 {{ hdps_no_rows(study_key='text', problem='text') }}
 {% for column, value, rule, expected in rules %}
     union all
@@ -44,9 +57,7 @@
             {{ value }} as given_value,
             count(*) over () as mistakes,
             row_number() over (order by supplied.patient_id) as place
-        from {{ ref('hdps_stg_cohort') }} as supplied
-        inner join {{ ref('hdps_treatments') }} as treatments on supplied.treatment = treatments.treatment
-        inner join {{ ref('hdps_arms') }} as arms on treatments.arm = arms.arm
+        from doubtful as supplied
         where not coalesce({{ rule | format(value) }}, false)
     ) as wrong
     where place = 1

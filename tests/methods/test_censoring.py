@@ -13,7 +13,7 @@ from hdps_duck.sample import ENDINGS, Outcome, Sample
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.loading import load_study
 from hdps_duck.tables import FittedSample
-from hdps_duck.topics.censoring.shift import censoring_shift
+from hdps_duck.topics.censoring.shift import censoring_shifts
 from tests.engines import small
 
 CODES = pd.DataFrame({"dimension": "dx", "code": list("abcdefghijkl"), "level": "once", "min_count": 1})
@@ -40,7 +40,9 @@ def as_treated(seed, dependence, count=3000):
 
 
 def fails(sample, fit):
-    return censoring_shift(FittedSample(sample, [fit], STUDY), fit) > STUDY.diagnostics.max_censoring_shift
+    return (
+        censoring_shifts(FittedSample(sample, [fit], STUDY))[fit.name] > STUDY.diagnostics.max_censoring_shift
+    )
 
 
 def test_informative_losses_fail_the_check_and_weights_remove_their_bias():

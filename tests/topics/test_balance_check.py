@@ -126,7 +126,7 @@ def test_a_code_that_only_shortens_follow_up_predicts_no_bias():
 def test_without_events_the_bias_is_not_run_and_the_other_tests_decide():
     sample, _ = drawn(600)
     empty = sample_of(np.ones((600, 0), bool), sample.treated, np.zeros(600), age=sample.predefined["age"])
-    assert np.isnan(PrognosticScore(empty, None).bias(np.ones(600)).value)
+    assert np.isnan(PrognosticScore(empty, None).biases([np.ones(600)])[0].value)
     verdict, tests, _ = judged(empty, "crude")
     assert (verdict, tests.loc["bias", "result"]) == ("pass", "not run")
 

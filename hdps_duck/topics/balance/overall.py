@@ -12,13 +12,14 @@ from hdps_duck.numerics.prediction import (
     general_weighted_difference,
     refitted_c_statistic,
 )
-from hdps_duck.tables import FittedSample, Table, scores
+from hdps_duck.tables import FittedSample, Table, reads_no_outcome, scores
 
 PAIRED_FLAGS = 25  # the general weighted difference takes every pair, so only the top of the ranking
 REFITTED_FLAGS = 1000
 REFITTED_ARM = 20_000  # the patients of each arm that a model is refitted in, except for the primary analysis
 
 
+@reads_no_outcome
 def overall_balance_table(fitted: FittedSample) -> pd.DataFrame:
     """Two summaries of balance, on the primary model's covariates whichever analysis gave the weights."""
     sample, main, weights = fitted.sample, fitted.main_fits, fitted.weights

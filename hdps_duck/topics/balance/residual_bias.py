@@ -10,18 +10,21 @@ therefore neither passes for that of an instrument nor shows in the result.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csc_array, hstack
 
+from hdps_duck.covariates.ranking_table import stack_flags
 from hdps_duck.covariates.selection import build_design
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
-from hdps_duck.numerics.balance import landmarks, measurements
+from hdps_duck.numerics.balance import landmarks, measurements, place_among
 from hdps_duck.numerics.block_matrix import BlockMatrix
-from hdps_duck.numerics.design import Design
-from hdps_duck.numerics.survival import at_risk
+from hdps_duck.numerics.design import Design, flag_totals, flags_times
+from hdps_duck.numerics.survival import at_risk, distinct_times
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Outcome, Sample, cases
 
 # A candidate whose z statistics are below both of these would add only noise.
@@ -69,16 +72,15 @@ class PrognosticScore:
 
     def __init__(self, sample: Sample, ranking: pd.DataFrame | None) -> None:
         treated, outcome = sample.treated, sample.outcome
-        design = _design(sample, ranking)
-        self._treated, self._everyone = treated, BlockMatrix(design)
+        self._treated = treated
+        self._design = design = _design(sample, ranking)
         observed, expected = _observed_and_expected(outcome, treated)
         self.has_information = bool(observed.any())
         rows, counts = _fitted_rows(outcome)
-        is_whole = len(rows) == len(sample)
-        self._matrix = matrix = self._everyone if is_whole else BlockMatrix(design.take(rows))
+        self._matrix = matrix = BlockMatrix(design if len(rows) == len(sample) else design.take(rows))
         # The penalty is a prior standard deviation of 1 for a flag, or for two standard deviations of a
         # number. It steadies rare and collinear columns, and hardly shrinks any other.
-        spread = 2 * design.predefined.std(axis=0)
+        spread = 2 * _spreads(design.predefined)
         leading = np.r_[1, 1 / np.where(spread > 0, spread, np.inf)]
         self._scale = np.r_[leading, np.ones(design.flags.shape[1])]
         self._is_covariate = np.ones(matrix.width, bool)
@@ -87,30 +89,56 @@ class PrognosticScore:
         self._inverse = np.linalg.inv(information + np.diag(np.where(self._is_covariate, 1, 1e-6)))
         coefficients = self._solve(matrix.transposed_times(counts * observed[rows]))
         self._residuals = counts * (observed[rows] - expected[rows] * matrix.times(coefficients))
-        self.values = self._everyone.times(coefficients * self._is_covariate)
+        slopes, of_flags = np.split((coefficients * self._is_covariate)[1:], [matrix.first_flag - 1])
+        self.values = design.predefined @ slopes - matrix.means @ slopes + flags_times(design.flags, of_flags)
 
-    def bias(self, weights: Floats) -> Bias:
-        """The bias that is left under (n,) weights.
+    def biases(self, weights: Sequence[Floats]) -> list[Bias]:
+        """The bias that is left under each of some (n,) weights.
 
         Its standard error allows for chance both in who is in which arm and in the model's coefficients.
         """
-        arms = (weights * self._treated, weights * ~self._treated)
-        if not (self.has_information and all(arm.any() for arm in arms)):
-            return Bias(np.nan, np.nan)
-        target, comparator = (arm / arm.sum() for arm in arms)
-        means = target @ self.values, comparator @ self.values
-        from_arms = (target + comparator) * (self.values - np.where(self._treated, *means))
-        variance = from_arms @ from_arms + self.model_variance(target - comparator)
-        return Bias(float(means[0] - means[1]), float(np.sqrt(variance)))
+        sides = [_contrast_of_arms(self._treated, each) if self.has_information else None for each in weights]
+        from_model = iter(self.model_influences([each for each in sides if each is not None]))
+        return [
+            Bias(np.nan, np.nan) if each is None else self._bias(each, next(from_model)) for each in sides
+        ]
 
-    def model_variance(self, contrast: Floats) -> float:
-        """The variance of `contrast @ values` that comes from chance in the model's coefficients."""
-        differences = self._everyone.transposed_times(contrast) * self._is_covariate
-        from_model = self._residuals * self._matrix.times(self._solve(differences))
-        return float(from_model @ from_model)
+    def _bias(self, contrast: Floats, from_model: Floats) -> Bias:
+        target = (contrast * self._treated) @ self.values
+        difference = contrast @ self.values
+        from_arms = contrast * (self.values - target + difference * ~self._treated)
+        return Bias(float(difference), math.sqrt(from_arms @ from_arms + from_model @ from_model))
+
+    def model_influences(self, contrasts: Sequence[Floats]) -> list[Floats]:
+        """How each fitted patient moves `contrast @ values` through the model's coefficients.
+
+        The squares add up to a variance. All the contrasts take one pass over the patients.
+        """
+        if not contrasts:
+            return []
+        by_row = np.array(contrasts)
+        totals = by_row.sum(axis=1, keepdims=True)
+        dense = by_row @ self._design.predefined - totals * self._matrix.means
+        differences = np.hstack([totals, dense, flag_totals(self._design.flags, by_row.T).T])
+        solutions = (self._solve(each * self._is_covariate) for each in differences)
+        return [self._residuals * self._matrix.times(each) for each in solutions]
 
     def _solve(self, vector: Floats) -> Floats:
         return self._scale * (self._inverse @ (self._scale * vector))
+
+
+@remembered
+def _contrast_of_arms(treated: Bools, weights: Floats) -> Floats | None:
+    """What takes the target's weighted mean less the comparator's, unless an arm has no weight."""
+    target, comparator = weights * treated, weights * ~treated
+    return (
+        target / target.sum() - comparator / comparator.sum() if target.any() and comparator.any() else None
+    )
+
+
+@remembered
+def _spreads(columns: Floats) -> Floats:
+    return np.array([column.std() for column in columns.T])
 
 
 def _design(sample: Sample, ranking: pd.DataFrame | None) -> Design:
@@ -119,16 +147,19 @@ def _design(sample: Sample, ranking: pd.DataFrame | None) -> Design:
     if ranking is not None and len(ranking):
         factors = possible_confounders(ranking, sample.treated, cases(sample.outcome, sample.treated))
     design = build_design(sample, factors)
-    bands = [_bands(values) for values in measurements(sample.predefined).values()]
-    flags = hstack([csc_array(sample.treated[:, None]), *bands, design.flags], format="csc")
+    flags = hstack([_arm_and_bands(sample.predefined, sample.treated), design.flags], format="csc")
     return Design(design.predefined, flags, ())
 
 
-def _bands(values: Floats) -> csc_array:
-    known = np.flatnonzero(~np.isnan(values))
-    cuts = landmarks(values[known], np.arange(1, BANDS) / BANDS)
-    places = known, np.searchsorted(cuts, values[known])
-    return csc_array((np.ones(len(known), bool), places), shape=(len(values), len(cuts) + 1))
+@remembered
+def _arm_and_bands(predefined: pd.DataFrame, treated: Bools) -> csc_array:
+    columns = [np.flatnonzero(treated)]
+    for values in measurements(predefined).values():
+        known = ~np.isnan(values)
+        cuts = landmarks(values[known], np.arange(1, BANDS) / BANDS)
+        places = place_among(cuts, values)
+        columns += [np.flatnonzero(known & (places == place)) for place in range(len(cuts) + 1)]
+    return stack_flags([rows.astype(np.int32) for rows in columns], len(treated))
 
 
 def _observed_and_expected(outcome: Outcome, treated: Bools) -> tuple[Floats, Floats]:
@@ -142,7 +173,7 @@ def _observed_and_expected(outcome: Outcome, treated: Bools) -> tuple[Floats, Fl
         return centred / (centred.std() or 1), np.ones(len(values))
     if outcome.time is None:
         return values, np.full(len(values), values.mean())
-    slot = pd.factorize(outcome.time, sort=True)[0]
+    slot = distinct_times(outcome.time)[0]
     return values, (np.bincount(slot, values) / at_risk(slot)).cumsum()[slot]
 
 

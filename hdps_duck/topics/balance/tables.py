@@ -14,13 +14,16 @@ from hdps_duck.formats import MASKED
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import CUTS, distribution_gaps, effective_sample_size, measurements, varying
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.study.study import CRUDE, PRIMARY
 from hdps_duck.tables import CANDIDATE, VARYING, FittedSample, Table, counts, derived, plain, private
 from hdps_duck.topics.balance.differences import all_candidates, balance_table
-from hdps_duck.topics.balance.residual_bias import PrognosticScore
+from hdps_duck.topics.balance.residual_bias import Bias, PrognosticScore
 
 COLUMNS = ["analysis", "test", "covariate", "value", "limit", "result"]
+
+_gaps = remembered(distribution_gaps)
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,7 @@ def balance_test_table(fitted: FittedSample) -> pd.DataFrame:
     measured, rule = measurements(sample.predefined), limits.balance_rule
     needs_score = rule == "bias" and judged and len(balance)
     score = fitted.once(prognostic_score) if needs_score else None
+    biases = dict(zip(judged, score.biases(list(judged.values())), strict=True)) if score else {}
     rows = []
     for analysis, covariates in balance[balance["analysis"].isin(judged)].groupby("analysis", sort=False):
         weights = judged[analysis]
@@ -57,7 +61,7 @@ def balance_test_table(fitted: FittedSample) -> pd.DataFrame:
             tests = [
                 *_means(covariates, measured, sample.treated, weights, limits),
                 *_distributions(measured, sample.treated, weights, limits),
-                *([_bias(score, weights, limits)] if score else []),
+                *([_bias(biases[analysis], limits)] if score else []),
             ]
         rows += [(analysis, test.name, test.covariate, test.value, test.limit, test.result) for test in tests]
     return pd.DataFrame(rows, columns=COLUMNS).astype({"covariate": object, "value": float, "limit": float})
@@ -92,17 +96,17 @@ def _distributions(
 ) -> Iterator[_Test]:
     """The test of `_means`, on each number's shares at or below some cuts. Equal means do not settle it."""
     for name, values in measured.items():
-        gaps = distribution_gaps(values, treated, weights)
+        gaps = _gaps(values, treated, weights)
         yield _Test("distribution", *_worst(gaps.smd, gaps.std_error, CUTS * len(measured), limits), name)
 
 
-def _bias(score: PrognosticScore, weights: Floats, limits: Limits) -> _Test:
+def _bias(bias: Bias, limits: Limits) -> _Test:
     """The predicted bias fails if it both exceeds `max_bias` and differs from 0 by more than chance."""
-    bias = score.bias(weights)
     by_chance = -NormalDist().inv_cdf(limits.balance_alpha / 2) * bias.std_error
     return _Test("bias", abs(bias.value), float(np.fmax(limits.max_bias, by_chance)))
 
 
+@remembered
 def _std_error(treated: Bools, weights: Floats) -> float:
     """The standard error of a standardised difference between two arms that are alike."""
     sizes = [effective_sample_size(weights[arm]) for arm in (treated, ~treated)]
@@ -147,17 +151,25 @@ def finding(test: Any) -> str:
 
 def summary_table(fitted: FittedSample) -> pd.DataFrame:
     """How many covariates exceed the limit: predefined ones, the primary selection, and other candidates."""
-    balance, limits = fitted.once(balance_table), fitted.study.diagnostics
+    return _summary(fitted.once(balance_table), fitted.study.diagnostics.max_smd)
+
+
+@remembered
+def _summary(balance: pd.DataFrame, limit: float) -> pd.DataFrame:
     selected = balance.loc[(balance["analysis"] == PRIMARY) & balance["in_model"], "covariate"]
     empirical = np.where(balance["covariate"].isin(selected), "selected", "other")
     groups = pd.Series(np.where(balance["kind"] == "empirical", empirical, "predefined"), name="covariates")
-    above = (balance["smd"].abs() > limits.max_smd).groupby([balance["analysis"], groups], sort=False)
+    above = (balance["smd"].abs() > limit).groupby([balance["analysis"], groups], sort=False)
     return above.agg(total="size", above_limit="sum").reset_index()
 
 
 def positivity_table(fitted: FittedSample) -> pd.DataFrame:
     """The covariates of each model that occur in one arm only."""
-    sample, balance = fitted.sample, fitted.once(balance_table)
+    return _in_one_arm(fitted.once(balance_table), fitted.sample.target, fitted.sample.comparator)
+
+
+@remembered
+def _in_one_arm(balance: pd.DataFrame, target: str, comparator: str) -> pd.DataFrame:
     key = ["kind", "covariate", "level", "dimension", "code", "min_count"]
     counts = ["patients_target", "patients_comparator"]
     crude = balance[(balance["analysis"] == CRUDE) & (balance["kind"] != "measurement")]
@@ -166,17 +178,21 @@ def positivity_table(fitted: FittedSample) -> pd.DataFrame:
         balance["in_model"] & balance["covariate"].isin(lone["covariate"]), ["analysis", *key]
     ]
     found = found.merge(lone, on=key)
-    arm = np.where(found[counts[0]] > 0, sample.target, sample.comparator).astype(object)
+    arm = np.where(found[counts[0]] > 0, target, comparator).astype(object)
     return found.drop(columns=counts).assign(arm=arm, patients=found[counts[0]] + found[counts[1]])
 
 
 def variation_table(fitted: FittedSample) -> pd.DataFrame:
     """A row for each predefined measurement."""
     sample, balance = fitted.sample, fitted.once(balance_table)
-    rows = [
-        (name, *(varying(sample.predefined[name].to_numpy(float)[arm]) for _, arm in fitted.arms))
-        for name in balance.loc[balance["kind"] == "measurement", "covariate"].unique()
-    ]
+    names = tuple(balance.loc[balance["kind"] == "measurement", "covariate"].unique())
+    return _variation(sample.predefined, sample.treated, names)
+
+
+@remembered
+def _variation(predefined: pd.DataFrame, treated: Bools, names: tuple[str, ...]) -> pd.DataFrame:
+    arms = np.flatnonzero(treated), np.flatnonzero(~treated)
+    rows = [(name, *(varying(predefined[name].to_numpy(float)[arm]) for arm in arms)) for name in names]
     return pd.DataFrame(rows, columns=["covariate", *VARYING])
 
 

@@ -15,11 +15,12 @@ def ending_table(fitted: FittedSample) -> pd.DataFrame | None:
     """The reasons that occur in either arm, among the patients before any adjustment."""
     if (ending := fitted.sample.outcome.ending) is None:
         return None
+    reasons = np.flatnonzero(np.bincount(ending))
     rows = [
-        (fitted.fits[0].name, arm, ENDINGS[reason], patients, patients / max(members.sum(), 1))
+        (fitted.fits[0].name, arm, ENDINGS[reason], patients, patients / max(np.count_nonzero(members), 1))
         for arm, members in fitted.arms
-        for reason in np.flatnonzero(np.bincount(ending))
-        for patients in [np.count_nonzero(ending[members] == reason)]
+        for reason in reasons
+        for patients in [np.count_nonzero(members & (ending == reason))]
     ]
     return pd.DataFrame(rows, columns=["analysis", "arm", "reason", "patients", "share"])
 

@@ -11,8 +11,10 @@ from hdps_duck.methods.effects import AdjustedPatients
 from hdps_duck.methods.trimming import preference_score
 from hdps_duck.numerics.arrays import Bools, Floats
 from hdps_duck.numerics.balance import minimum_detectable_relative_risk
+from hdps_duck.numerics.block_matrix import one_blas_thread
 from hdps_duck.pipeline.study import Run
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Sample
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.tables import (
@@ -23,7 +25,7 @@ from hdps_duck.tables import (
 )
 from hdps_duck.topics.balance.differences import balance_table
 from hdps_duck.topics.balance.tables import balance_test_table, balance_verdict
-from hdps_duck.topics.censoring.shift import censoring_shift
+from hdps_duck.topics.censoring.shift import censoring_shifts
 
 # Each check, the setting that holds its limit, and how a value passes.
 CHECKS = {
@@ -41,8 +43,9 @@ EQUIPOISE = (0.3, 0.7)
 def check_table(fitted: FittedSample) -> pd.DataFrame:
     """`ease` is left as not run here, since it takes the negative controls, which are other samples."""
     sample, limits = fitted.sample, fitted.study.diagnostics
-    balance, balance_tests = fitted.once(balance_table), fitted.once(balance_test_table)
-    weights = fitted.weights
+    with one_blas_thread():  # The patient tables are being written, and its threads would wait for a core.
+        balance, balance_tests = fitted.once(balance_table), fitted.once(balance_test_table)
+        weights, shifts = fitted.weights, censoring_shifts(fitted)
     largest = balance["smd"].abs().groupby(balance["analysis"]).max()
     rows = []
     for fit in fitted.fits:
@@ -53,7 +56,7 @@ def check_table(fitted: FittedSample) -> pd.DataFrame:
             "mdrr": _mdrr(sample, weights.get(fit.name)),
             "ease": math.nan,
             "weights": _heaviest_share(sample, fit, weights.get(fit.name)),
-            "censoring": censoring_shift(fitted, fit),
+            "censoring": shifts[fit.name],
         }
         rows += [{"analysis": fit.name, **judge(check, value, limits)} for check, value in values.items()]
     return pd.DataFrame(rows)
@@ -89,7 +92,7 @@ def _balance(largest_smd: float, verdict: str, limits: Limits) -> dict[str, str 
 
 def _heaviest_share(sample: Sample, fit: Fit, weights: Floats | None) -> float:
     """A weight that changes over follow-up counts with its mean over the patient's periods."""
-    if weights is None or not (weights[sample.treated].any() and weights[~sample.treated].any()):
+    if weights is None or not all(((weights != 0) & arm).any() for arm in (sample.treated, ~sample.treated)):
         return math.nan
     if fit.adjustment and fit.adjustment.by_period is not None:
         patients = AdjustedPatients.of(sample.outcome, sample.treated, fit.adjustment)
@@ -104,16 +107,18 @@ def _mdrr(sample: Sample, weights: Floats | None) -> float:
     if weights is None or sample.outcome.kind == "continuous":
         return math.nan
     kept = weights > 0
-    share = (sample.treated & kept).sum() / max(kept.sum(), 1)
-    return minimum_detectable_relative_risk(sample.outcome.values[kept].sum(), share)
+    share = np.count_nonzero(sample.treated & kept) / max(np.count_nonzero(kept), 1)
+    return minimum_detectable_relative_risk((sample.outcome.values * kept).sum(), share)
 
 
+@remembered
 def equipoise(score: Floats, treated: Bools) -> float:
     """The share of patients with a preference score of 0.3 to 0.7."""
     preference = preference_score(score, treated)
     return float(np.mean((preference >= EQUIPOISE[0]) & (preference <= EQUIPOISE[1])))
 
 
+@remembered
 def heaviest_share(weights: Floats, treated: Bools) -> float:
     """The share of a contrast's variance that its heaviest patient would cause, whatever the outcome.
 

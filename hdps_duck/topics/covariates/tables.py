@@ -12,6 +12,7 @@ from hdps_duck.names import safe_names
 from hdps_duck.pipeline.analysis import NO_COVARIATES
 from hdps_duck.pipeline.study import Run
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import RISK_SCORE, Sample
 from hdps_duck.tables import CANDIDATE, FittedSample, PatientTable, Table, counts, derived, plain, private
 
@@ -54,8 +55,13 @@ def wide_matrix(sample: Sample, covariates: pd.DataFrame, *, blind: bool = False
     leading = {name: values for name, values in leading.items() if values is not None}
     empirical = column_names(sample, covariates)
     renamed = {name: f"{name}_predefined" if name in leading else name for name in sample.predefined}
-    columns = leading | {renamed[name]: values for name, values in sample.predefined.items()}
+    columns = leading | dict(zip(renamed.values(), _in_arrow(sample.predefined), strict=True))
     return pa.table(columns | dict(zip(empirical, _flag_columns(sample, covariates), strict=True)))
+
+
+@remembered
+def _in_arrow(predefined: pd.DataFrame) -> list[pa.Array]:
+    return [pa.array(values) for _, values in predefined.items()]
 
 
 def _flag_columns(sample: Sample, covariates: pd.DataFrame) -> Iterable[pa.Array]:

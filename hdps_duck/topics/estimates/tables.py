@@ -55,7 +55,7 @@ def arm_counts(sample: Sample, used: Bools | bool, horizon: float | None) -> dic
     events, time = sample.outcome.values > 0, sample.outcome.time
     if horizon is not None and time is not None:
         events = events & (time <= horizon)
-    return {f"n_{arm}": int(rows.sum()) for arm, rows in arms.items()} | {
+    return {f"n_{arm}": int(np.count_nonzero(rows)) for arm, rows in arms.items()} | {
         f"events_{arm}": int(np.count_nonzero(events & rows)) if has_events else None
         for arm, rows in arms.items()
     }

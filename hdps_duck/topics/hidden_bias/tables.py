@@ -54,8 +54,12 @@ def recorded_events(sample: Sample, fit: Fit, day: float | None = None) -> Recor
     event = (outcome.values == 1) & (weights > 0)
     if day is not None and outcome.time is not None:
         event &= outcome.time <= day
-    struck, totals = sample.treated[event], np.bincount(sample.treated, weights, 2)
-    risks = np.bincount(struck, weights[event], 2) / totals
+    rows = np.flatnonzero(event)
+    struck, totals = (
+        sample.treated[rows],
+        [(weights * arm).sum() for arm in (~sample.treated, sample.treated)],
+    )
+    risks = np.bincount(struck, weights[rows], 2) / totals
     return RecordedEvents(risks[::-1], np.bincount(struck, minlength=2)[::-1].astype(np.float64))
 
 

@@ -19,12 +19,14 @@ from hdps_duck.tables import (
     Table,
     counts,
     derived,
+    reads_no_outcome,
     scores,
 )
 
 EXTREME = 0.01  # a score this close to 0 or 1 all but decides the treatment
 
 
+@reads_no_outcome
 def overlap_table(fitted: FittedSample) -> pd.DataFrame:
     """Histograms of the propensity and preference scores, before any trimming."""
     sample = fitted.sample
@@ -39,6 +41,7 @@ def overlap_table(fitted: FittedSample) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["analysis", "scale", "arm", "lower", "upper", "patients"])
 
 
+@reads_no_outcome
 def score_table(fitted: FittedSample) -> pd.DataFrame:
     """Discrimination, calibration, and the patients whose scores strain positivity."""
     sample = fitted.sample
@@ -62,6 +65,7 @@ def score_table(fitted: FittedSample) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["analysis", *columns])
 
 
+@reads_no_outcome
 def calibration_table(fitted: FittedSample) -> pd.DataFrame:
     """The patients of each arm in each tenth of the score."""
     sample = fitted.sample

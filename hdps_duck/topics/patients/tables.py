@@ -5,8 +5,18 @@ import pandas as pd
 
 from hdps_duck.pipeline.study import Run, stacked
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Outcome
-from hdps_duck.tables import DAYS_A_YEAR, FittedSample, Table, counts, derived, plain, private
+from hdps_duck.tables import (
+    DAYS_A_YEAR,
+    FittedSample,
+    Table,
+    counts,
+    derived,
+    plain,
+    private,
+    reads_no_outcome,
+)
 
 INCIDENCE = [
     "events",
@@ -18,6 +28,7 @@ INCIDENCE = [
 ]
 
 
+@reads_no_outcome
 def attrition_table(fitted: FittedSample) -> pd.DataFrame:
     """The patients that trimming or matching removed from each analysis, and those who remain."""
     rows = []
@@ -39,10 +50,15 @@ def with_cohort_steps(run: Run, of_analyses: pd.DataFrame) -> pd.DataFrame:
 
 
 def missing_table(fitted: FittedSample) -> pd.DataFrame:
+    return _missing(fitted.sample.predefined)
+
+
+@remembered
+def _missing(predefined: pd.DataFrame) -> pd.DataFrame:
     rows = [
         (name, count, "own level" if values.dtype == "category" else "median and indicator")
-        for name, values in fitted.sample.predefined.items()
-        if (count := values.isna().sum())
+        for name, values in predefined.items()
+        if (count := np.count_nonzero(values.isna()))
     ]
     return pd.DataFrame(rows, columns=["covariate", "patients", "handling"])
 

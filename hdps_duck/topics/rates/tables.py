@@ -47,12 +47,12 @@ def _rows(patients: AdjustedPatients, names: list[str], is_crude: bool) -> Itera
     """Counts and person-years are unweighted. Only crude rates without clusters take events as Poisson."""
     is_poisson = is_crude and patients.cluster is None
     rates = [_rate(patients, arm, is_poisson=is_poisson) for arm in patients.arms.values()]
-    years = (patients.time - patients.outcome.lag) / DAYS_A_YEAR
+    days = patients.time - patients.outcome.lag
     for name, rate, arm in zip(names, rates, patients.arms.values(), strict=True):
         sizes = {
-            "patients": arm.sum(),
-            "events": patients.outcome.values[arm].sum(),
-            "person_years": years[arm].sum(),
+            "patients": np.count_nonzero(arm),
+            "events": (patients.outcome.values * arm).sum(),
+            "person_years": (days * arm).sum() / DAYS_A_YEAR,
         }
         yield _answer("rate", partial(_of_one_arm, rate, patients)) | {"arm": name} | sizes
     for measure in ("rate_ratio", "rate_difference"):
@@ -63,7 +63,7 @@ def _rate(patients: AdjustedPatients, arm: Bools, *, is_poisson: bool) -> Mean:
     """Weighted events over weighted person-time, with the influence of each of the patients' rows."""
     rows = patients.rows
     weights: Floats = patients.row_weights * arm[rows.patient]
-    time = (rows.end - rows.start) / DAYS_A_YEAR / PER
+    time = (rows.end - rows.start) / (DAYS_A_YEAR * PER)
     if not (total := weights @ time) > 0:
         return Mean(np.nan, np.zeros(len(weights)))
     rate = float(weights @ rows.event / total)

@@ -13,12 +13,14 @@ from hdps_duck.tables import (
     Table,
     counts,
     derived,
+    reads_no_outcome,
 )
 
 HEAVIEST = (1, 2, 3, 5, 10, 20, 50, 100, 200, 500, 1000)
 SPREAD = ["min", "median", "mean", "p99", "max"]
 
 
+@reads_no_outcome
 def weight_table(fitted: FittedSample) -> pd.DataFrame:
     """The weights that were used and, where they were truncated, the weights before that."""
     rows = []
@@ -35,6 +37,7 @@ def _summary(weights: Floats) -> tuple[float, ...]:
     return least, median, weights.mean(), high, most, effective_sample_size(weights)
 
 
+@reads_no_outcome
 def heaviest_table(fitted: FittedSample) -> pd.DataFrame:
     """The share of each arm's weight that its most heavily weighted patients hold."""
     rows = []

@@ -41,7 +41,7 @@
 
 
 {% macro hdps_supplied_outcome(outcome, names) -%}
-    {#- The rows of hdps_outcomes for columns that state an outcome. A time past the limit is censored there,
+    {#- Each supplied row of an outcome that columns state. A time past the limit is censored there,
         unless it is past it only by rounding error. -#}
     {%- set time = names[outcome.time or outcome.end_date] -%}
     {%- set limit = hdps_supplied_limit(outcome.follow_up) if outcome.time or outcome.end_date else none -%}
@@ -49,16 +49,11 @@
     {%- set days = 'least(' ~ time ~ ', ' ~ limit ~ ')' if limit else time -%}
     {%- set is_event = names[outcome.event] ~ ' = 1' ~ counts -%}
     {%- set is_competing = names[outcome.competing] ~ ' = 1' ~ counts -%}
-    cohort.entry_key,
-    true as is_at_risk,
+    supplied.patient_id,
     {{ names[outcome.value] if outcome.value else hdps_cast('case when ' ~ is_event ~ ' then 1 else 0 end', 'double') }}
         as outcome_value,
     {{ days }} as follow_up_days,
-    coalesce({{ is_competing }}, false) as is_competing
-    from {{ ref('hdps_cohort') }} as cohort
-    inner join {{ ref('hdps_stg_cohort') }} as supplied on cohort.patient_id = supplied.patient_id
-    inner join {{ ref('hdps_follow_up') }} as follow_up on cohort.entry_key = follow_up.entry_key
-    {% if not outcome.value -%}
-        where ({{ is_event }}) or ({{ is_competing }}) or {{ days }} != follow_up.follow_up_days or follow_up.ends_in_death
-    {%- endif -%}
+    coalesce({{ is_competing }}, false) as is_competing,
+    {{ 1 if outcome.value else 0 }} as is_measured
+    from {{ ref('hdps_stg_cohort') }} as supplied
 {%- endmacro %}

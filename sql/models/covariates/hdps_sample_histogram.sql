@@ -1,5 +1,6 @@
 -- Each sample's histogram: its two arms, less those not at risk and those outside the period of both drugs.
--- A selection that reads no outcome keeps those not at risk. The var `sample_key` keeps one sample alone.
+-- A selection that reads no outcome keeps those not at risk. The var `sample_key` keeps one sample alone,
+-- or all from it to the var `last_sample_key`.
 {{ hdps_config() }}
 {% set is_whole = hdps_ranks_whole_comparisons() %}
 
@@ -10,7 +11,7 @@ with samples as (
         target_key
     from {{ ref('hdps_samples') }}
     {% if var('sample_key', 0) %}
-        where sample_key = {{ var('sample_key') | int }}
+        where sample_key between {{ var('sample_key') | int }} and {{ var('last_sample_key', var('sample_key')) | int }}
     {% endif %}
 ),
 
