@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import methods, studies, warehouses
+from benchmarks import formats, lasso, methods, outcomes, studies, warehouses
 from benchmarks.harness import Bench
 
 # Each case takes the `Bench`, and yields `Figure`s.
@@ -17,7 +17,10 @@ CASES = {
         studies.designs,
         studies.interfaces,
         studies.features,
-        studies.formats,
+        formats.formats,
+        formats.long_files,
+        outcomes.outcomes,
+        outcomes.grid,
         studies.shapes,
         studies.scale,
         studies.report,
@@ -25,7 +28,7 @@ CASES = {
         warehouses.postgres,
         warehouses.spark,
         methods.matching,
-        methods.lasso,
+        lasso.lasso,
         methods.learners,
         methods.risk_scores,
         methods.validity,

@@ -1,27 +1,18 @@
 """The cases that time one method, beside its peer in R where it has one."""
 
-import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import yaml
-from scipy.io import mmwrite
-from scipy.sparse import csc_array, hstack
 
 from benchmarks.harness import HDPS_DUCK, Bench, Figure, at_most, faster
 from benchmarks.workloads import HONG_KONG, output_of, run_cold, variant, workload
-from hdps_duck.covariates.selection import build_design
-from hdps_duck.methods.learners.learner import make_learner
 from hdps_duck.simulation.demos import COXIB_STUDY, DABIGATRAN_STUDY, write_new_drug
-from hdps_duck.stepwise import steps
-from hdps_duck.study.analysis import Analysis
 
 R_SCRIPTS = Path(__file__).with_name("r")
-LASSO_PATIENTS = 71_500  # in six arms, of whom the largest comparison has 50,000
 UNTRUNCATED = {"truncate_percentile": "none", "horizons": 1825}
 SLOW_ANALYSES = {
     "lasso": {"propensity": "lasso", "k": "all"},
@@ -47,33 +38,6 @@ def matching(bench: Bench) -> Iterator[Figure]:
         peer = bench.measure(["Rscript", R_SCRIPTS / "matching.R", path], repeats=1)
         case = f"1:1 matching of 400,000, {name} scores (MatchIt before 4.6: of 80,000)"
         yield faster(case, ours.seconds, peer.seconds, 2)
-
-
-def lasso(bench: Bench) -> Iterator[Figure]:
-    """A 10-fold lasso of treatment on about 50,000 patients and 1,700 columns, beside default cv.glmnet.
-
-    Each side is timed on one thread, with its matrix in memory and the same folds.
-    """
-    with steps(workload(bench, LASSO_PATIENTS) / "largest.yml") as study:
-        design = build_design(study.sample, study.select(k="all", top_codes="all").head(1668))
-        treated = study.sample.treated
-    learner, started = make_learner("lasso", Analysis(propensity="lasso")), time.perf_counter()
-    ours = learner.fit(design, treated).tuning_
-    seconds = time.perf_counter() - started
-
-    folder = bench.scratch("lasso")
-    mmwrite(folder / "x.mtx", hstack([csc_array(design.predefined), design.flags], dtype=float))
-    patients = pd.DataFrame({"treated": treated * 1, "fold": learner.folds(treated, 10)})
-    patients.to_csv(folder / "patients.csv", index=False)
-    np.savetxt(folder / "factors.txt", np.arange(len(design.names)) >= design.predefined.shape[1])
-    subprocess.run(["Rscript", R_SCRIPTS / "cv_glmnet.R", folder], check=True)
-    peer, deviance, _ = np.loadtxt(folder / "answer.txt")
-
-    yield faster(
-        f"10-fold lasso, {len(treated):,} x {len(design.names):,}, against cv.glmnet", seconds, peer, 2
-    )
-    gap = abs(ours["cross-validated deviance"] / deviance - 1)
-    yield at_most("Its least cross-validated deviance, relative difference", gap, 1e-4)
 
 
 def learners(bench: Bench) -> Iterator[Figure]:

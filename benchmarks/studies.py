@@ -2,12 +2,11 @@
 
 import statistics
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyreadstat
 
 from benchmarks.harness import HDPS_DUCK, Bench, Figure, at_most, faster
 from benchmarks.workloads import (
@@ -24,15 +23,6 @@ from hdps_duck.simulation.scenario import CODED_COVARIATES
 COUNTS = ["n_target", "n_comparator", "events_target", "events_comparator"]
 FEATURE_SIZES = (10_000, HONG_KONG)
 IN_PYTHON = "import sys, hdps_duck; hdps_duck.run(sys.argv[1], sys.argv[2], report=len(sys.argv) == 3)"
-FORMAT_PATIENTS = 10_000  # their diagnoses fit on one worksheet
-SAVERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
-    "parquet": lambda frame, path: frame.to_parquet(path),
-    "csv": lambda frame, path: frame.to_csv(path, index=False),
-    "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
-    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    "xpt": lambda frame, path: pyreadstat.write_xport(frame, str(path)),
-    "dta": lambda frame, path: pyreadstat.write_dta(frame, str(path)),
-}
 FOLLOW_UPS = {
     "as_treated": {"design": "as_treated"},
     "lag_180": {"start_day": 180},
@@ -41,11 +31,10 @@ FOLLOW_UPS = {
     "two_years": {"design": "fixed", "days": 730},
     "five_years": {"design": "fixed", "days": 1826},
 }
+OTHER_IDS = {"32-character ids": {"text_ids": True}, "signed 64-bit ids": {"integer_ids": "signed"}}
 SHAPES = {
     "The usual shape": (HONG_KONG, {}),
     "50,000 distinct codes, no prevalence filter": (HONG_KONG, {"codes": 50_000}),
-    "20 outcomes": (HONG_KONG, {"outcomes": 20}),
-    "32-character text ids": (HONG_KONG, {"text_ids": True}),
     "Dense covariates: 150 equally common codes": (HONG_KONG, {"codes": 150, "skew": 0}),
     "A cohort that is 1% of the database": (HONG_KONG // 100, {"cohort_share": 0.01}),
 }
@@ -55,15 +44,16 @@ def baseline(bench: Bench) -> Iterator[Figure]:
     """The Hong Kong workload and a small one, beside baseline.R, with a check that the answers agree."""
     study = workload(bench) / "largest.yml"
     (peer, answers), ours = run_baseline(bench), run_cold(bench, study, "--no-report")
-    yield faster("Largest comparison, `run --no-report`", ours.seconds, peer.seconds, 10)
-    share = ours.gigabytes / peer.gigabytes
-    memory = f"{ours.gigabytes:.2f} GB against {peer.gigabytes:.2f} GB: {share:.0%}"
-    yield Figure("The same, peak memory", memory, "at most 25%", share <= 0.25)
-    yield from _agreement(output_of(bench, study), answers)
-
     from_csv = run_cold(bench, workload(bench, HONG_KONG, "csv") / "largest.yml", "--no-report")
-    yield Figure("The same, from the baseline's CSV files", str(from_csv))
-    yield at_most("From CSV, over from Parquet", from_csv.seconds / ours.seconds, 2, "times")
+    for name, cost, times in (("the baseline's CSV files", from_csv, 9), ("Parquet", ours, 15)):
+        yield faster(f"Largest comparison from {name}, `run --no-report`", cost.seconds, peer.seconds, times)
+        share = cost.gigabytes / peer.gigabytes
+        memory = f"{cost.gigabytes:.2f} GB against {peer.gigabytes:.2f} GB: {share:.1%}"
+        yield Figure("The same, peak memory", memory, "at most a sixth", share <= 1 / 6)
+    yield from _agreement(output_of(bench, study), answers)
+    for name, settings in OTHER_IDS.items():
+        cost = run_cold(bench, workload(bench, **settings) / "largest.yml", "--no-report")
+        yield faster(f"From Parquet with {name} ({cost.gigabytes:.2f} GB)", cost.seconds, peer.seconds, 12)
 
     whole = run_cold(bench, study.with_name("study.yml"))
     yield faster("Whole study with report: 5 comparisons, 10 analyses each", whole.seconds, peer.seconds, 1)
@@ -158,19 +148,6 @@ def _feature_studies(bench: Bench, patients: int) -> dict[str, Path]:
     }
 
 
-def formats(bench: Bench) -> Iterator[Figure]:
-    """One dimension saved in each format, beside the same study from Parquet."""
-    folder = workload(bench, FORMAT_PATIENTS)
-    records = pd.read_parquet(folder / "dx.parquet").astype({"code": str})
-    for suffix, save in SAVERS.items():
-        if not (file := folder / f"saved_dx.{suffix}").exists():
-            save(records, file)
-        dx = {"from": file.name, "date": "event_date", "lookback_days": "all", "truncate": 3}
-        study = variant(folder / "largest.yml", f"from_{suffix.replace('.', '_')}", dimensions={"dx": dx})
-        cost = run_cold(bench, study, "--no-report")
-        yield Figure(f"{len(records):,} diagnoses from .{suffix}", f"{cost.seconds:.2f} s")
-
-
 def shapes(bench: Bench) -> Iterator[Figure]:
     """Other shapes of data than the Hong Kong workload, each on its largest comparison."""
     for name, (patients, settings) in SHAPES.items():
@@ -184,9 +161,8 @@ def scale(bench: Bench) -> Iterator[Figure]:
     study = workload(bench, 10 * HONG_KONG) / "largest.yml"
     large = run_cold(bench, study, "--no-report", repeats=1)
     yield Figure("Ten times the patients and records, one run", str(large))
-    yield at_most("The same, over the usual size", large.seconds / usual.seconds, 12, "times")
-    capped = run_cold(bench, study, "--no-report", "--memory-limit", "500MB", repeats=1)
-    yield Figure("The same with `--memory-limit 500MB`", str(capped), "at most 4 GB", capped.gigabytes <= 4)
+    yield at_most("The same, over the usual size", large.seconds / usual.seconds, 11, "times")
+    yield at_most("The same, peak memory with no setting", large.gigabytes, 4, "GB")
 
 
 def report(bench: Bench) -> Iterator[Figure]:

@@ -1,5 +1,6 @@
 """Simulated databases, written on first use, and the commands that analyse them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,15 @@ BASELINE = Path(__file__).with_name("baseline.R")
 
 
 def workload(bench: Bench, patients: int = HONG_KONG, format: str = "parquet", **settings: Any) -> Path:
-    """The folder of a scenario. It holds study.yml and, for a ready cohort, largest.yml."""
-    settings = {"patients": bench.size(patients), "seed": bench.seed} | settings
-    folder = bench.folder / "_".join([format, *(f"{key}-{value}" for key, value in settings.items())])
+    """The folder of a scenario. It holds study.yml and, for a ready cohort, largest.yml.
+
+    Its ids are scattered over a wide range, as real ones are. Only a CDM numbers its people in a row.
+    """
+    is_scattered = settings.get("form") != "omop" and not settings.get("text_ids")
+    ids = {"integer_ids": "scattered" if is_scattered else "consecutive"}
+    settings = {"patients": bench.size(patients), "seed": bench.seed} | ids | settings
+    name = "_".join([format, *(f"{key}-{value}" for key, value in settings.items())])
+    folder = bench.folder / re.sub(r"[^\w.-]", "", name)
     if not (folder / "study.yml").exists():
         write_simulation(Scenario(**settings), folder, format)
     return folder

@@ -176,6 +176,7 @@ class Table:
     # The table to share, from the exact one, the rounded one and the `Masking`. It may drop or reorder rows.
     derive: Callable[[pd.DataFrame, pd.DataFrame, Any], pd.DataFrame] | None = None
     derives_rows: bool = False  # `derive` makes the rows from other tables, so it runs on an empty one too
+    masked_by_comparison: bool = False  # `derive` reads no other comparison, so it may get one at a time
     # Withholds single cells from a blind run, after the columns that are not marked `blind` were emptied.
     withhold: Callable[[pd.DataFrame], pd.DataFrame] | None = None
 

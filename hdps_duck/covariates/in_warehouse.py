@@ -241,8 +241,9 @@ class ComparisonCodes:
         rows, places = self._row_of[pairs["entry_key"].to_numpy()], pairs["place"].to_numpy()
         del pairs
         shape = (len(self._entries), len(wanted))
-        # Going through CSR sorts each column's rows in linear time.
-        matrix = coo_array((np.ones(len(rows), bool), (rows, places)), shape=shape).tocsr().tocsc()
+        cells = coo_array((np.ones(len(rows), bool), (rows, places)), shape=shape)
+        cells.has_canonical_format = True  # No pair comes twice, so SciPy need not look for any.
+        matrix = cells.tocsr().tocsc()  # Going through CSR sorts each column's rows in linear time.
         self._flagged_rows.update(zip(wanted, np.split(matrix.indices, matrix.indptr[1:-1]), strict=True))
 
 

@@ -30,7 +30,7 @@ def described_by(table: pd.DataFrame, side: str, masking: Masking) -> pd.DataFra
 
 
 def as_if_none_dropped(masking: Masking) -> dict[str, pd.DataFrame]:
-    """The tables, with the baseline counts and unweighted means of the patients who stand for each arm."""
+    """The tables that change, with the counts and unweighted means of the patients who stand for each arm."""
     balance, ranking = masking["balance"].copy(), masking["covariates"].copy()
     # A level of a code may have another name under another outcome.
     names = balance[["covariate", "level"]].mask(balance["kind"] == "empirical", axis=0).join(balance[CODE])
@@ -50,4 +50,4 @@ def as_if_none_dropped(masking: Masking) -> dict[str, pd.DataFrame]:
             shown = look_up(ranking, balance[balance["analysis"] == CRUDE], SAMPLE + CODE)
             ranking[count] = shown[count].fillna(ranking[count]).astype(np.int64)
     changed = {"balance": balance, "covariates": ranking}
-    return {name: changed.get(name, table) for name, table in masking.tables.items()}
+    return {name: table for name, table in changed.items() if name in masking.tables}

@@ -1,5 +1,7 @@
 """Disclosure control: the one way from a result's tables to the page, the notebook and the export."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -15,6 +17,7 @@ from hdps_duck.tables import DisclosureClass, Table, declared_tables
 
 # The classes whose columns may leave, in the order in which a shared table has them.
 SHARED: tuple[DisclosureClass, ...] = ("plain", "count", "figure", "effect", "score", "derived")
+MOST_ROWS_AT_ONCE = 200_000  # of `balance`, which is the longest table
 
 
 def shareable(result: Result) -> dict[str, pd.DataFrame]:
@@ -24,18 +27,46 @@ def shareable(result: Result) -> dict[str, pd.DataFrame]:
     declared, tables = declared_tables(), current_tables(result)
     if result.blind:
         tables = blinded(tables, declared)
-    tables = {name: table.reset_index(drop=True) for name, table in tables.items()}
+    tables = {name: _renumbered(table) for name, table in tables.items()}
     if "rank" in tables.get("covariates", ()):
         tables["covariates"] = tables["covariates"].assign(order=tables["covariates"]["rank"])
     masking = Masking(tables, result.study)
     if masking.base > 1 and len(masking["balance"]):
-        masking = Masking(tables := as_if_none_dropped(masking), result.study)
+        parts = [as_if_none_dropped(each) for each in _in_parts(masking)]
+        tables |= {name: _joined([part.pop(name) for part in parts]) for name in list(parts[0])}
+        masking = Masking(tables, result.study)
     without_names = name_masker(masking)
-    return {
-        name: without_names(_masked(exact, declared[name], masking))
-        for name, exact in tables.items()
-        if name in declared and declared[name].is_shared
-    }
+
+    def shared(table: Table) -> pd.DataFrame:
+        parts = _in_parts(masking) if table.masked_by_comparison else [masking]
+        return _joined([without_names(_masked(part[table.name], table, part)) for part in parts])
+
+    return {name: shared(declared[name]) for name in tables if name in declared and declared[name].is_shared}
+
+
+def _in_parts(masking: Masking) -> Iterator[Masking]:
+    """Each comparison in turn if the tables are large, since masking makes many copies of their rows."""
+    if len(masking["balance"]) <= MOST_ROWS_AT_ONCE:
+        yield masking
+        return
+    for target in masking["estimates"]["target"].unique():
+        tables = {
+            name: _renumbered(table[table["target"] == target]) if "target" in table else table
+            for name, table in masking.tables.items()
+        }
+        yield Masking(tables, masking.study)
+
+
+def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    filled = [part for part in parts if len(part)] or parts[:1]
+    return pd.concat(filled, ignore_index=True) if len(filled) > 1 else filled[0]
+
+
+def _renumbered(table: pd.DataFrame) -> pd.DataFrame:
+    """The same columns, without a copy, with the rows numbered from 0."""
+    table = table.copy(deep=False)
+    table.index = pd.RangeIndex(len(table))
+    return table
 
 
 def shared_columns(table: Table) -> list[str]:

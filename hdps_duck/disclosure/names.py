@@ -26,7 +26,9 @@ def secret_dimensions(study: Study) -> set[str]:
 def name_masker(masking: Masking) -> Callable[[pd.DataFrame], pd.DataFrame]:
     """A function that gives each secret name the same stand-in, in every table."""
     balance, secret, limit = masking["balance"], secret_dimensions(masking.study), masking.least_shown
-    balance = balance.assign(patients=balance["patients_target"] + balance["patients_comparator"])
+    patients = (balance["patients_target"] + balance["patients_comparator"]).rename("patients")
+    key = [balance[name] for name in ("kind", "covariate", "level", "dimension", "code")]
+    balance = patients.groupby(key, dropna=False, sort=False).max().reset_index()
     notes = tuple(f"{name} " for name in secret)
     codes = _stand_ins(balance[balance["kind"] == "empirical"], ["dimension", "code"], limit, secret)
     categories = balance[(balance["kind"] == "category") & (balance["level"] != MISSING)]

@@ -46,10 +46,17 @@ def to_step(values: Any, step: Any, direction: Callable[[Floats], Floats] = np.r
 
 def look_up(table: pd.DataFrame, other: pd.DataFrame, key: list[str]) -> pd.DataFrame:
     """For each row of a table, the first row of another that has the same key, or an empty row."""
-    left, right = (each.reindex(columns=key).astype(object) for each in (table, other))
-    both = pd.concat([right, left], ignore_index=True).groupby(key, dropna=False, sort=False).ngroup()
-    first = pd.Series(np.arange(len(other)), both[: len(other)]).groupby(level=0).first()
-    return other.reset_index(drop=True).reindex(first.reindex(both[len(other) :])).set_axis(table.index)
+    both = np.zeros(len(other) + len(table), np.int64)  # a number for each key, from 0 in order of appearance
+    for name in key:
+        values = [
+            each[name].to_numpy(object) if name in each else np.full(len(each), None)
+            for each in (other, table)
+        ]
+        codes, distinct = pd.factorize(np.concatenate(values))
+        both = pd.factorize(both * (len(distinct) + 1) + codes + 1)[0]
+    first = np.append(np.unique(both[: len(other)], return_index=True)[1], -1)
+    rows = first[np.minimum(both[len(other) :], len(first) - 1)]
+    return other.set_axis(pd.RangeIndex(len(other))).reindex(rows).set_axis(table.index)
 
 
 @dataclass(frozen=True)

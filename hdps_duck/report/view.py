@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
@@ -30,6 +31,7 @@ class View:
     target: str = ""  # empty in a view of every comparison
     designs: dict[str, Study] = field(default_factory=dict)  # of the analyses that have their own
     _narrower: dict[tuple[str, str], "View"] = field(default_factory=dict, init=False)
+    _codes: dict[tuple[str, str], tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """The rows of a table that bear on this view. A table that the run did not make is empty."""
@@ -43,13 +45,21 @@ class View:
     def only(self, column: str, value: str) -> "View":
         """The view of one outcome, or of one target. Rows that name none are kept."""
         if (column, value) not in self._narrower:
-            tables = {
-                name: table[(table[column] == value) | table[column].isna()] if column in table else table
-                for name, table in self.tables.items()
-            }
+            tables = {name: self._rows_with(name, column, value) for name in self.tables}
             keys: dict[str, Any] = {column: value}
             self._narrower[column, value] = replace(self, tables=tables, **keys)
         return self._narrower[column, value]
+
+    def _rows_with(self, name: str, column: str, value: str) -> pd.DataFrame:
+        """A column is searched once for all its values, and rows that lie together are not copied."""
+        if column not in (table := self.tables[name]):
+            return table
+        if (name, column) not in self._codes:
+            self._codes[name, column] = table[column].factorize()
+        codes, values = self._codes[name, column]
+        rows = np.flatnonzero((codes == values.get_indexer([value])[0]) | (codes < 0))
+        is_together = len(rows) and rows[-1] - rows[0] == len(rows) - 1
+        return table.iloc[slice(rows[0], rows[-1] + 1) if is_together else rows]
 
     # Arms, outcomes and covariates
 

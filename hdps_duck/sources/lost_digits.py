@@ -1,6 +1,7 @@
 """Recognising ids and codes that have lost their last digits, from the pattern that rounding leaves."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from hdps_duck.sources.reader import Request
 IDS_AND_CODES = {"id", "integer", "code", "text", "group"}  # the kinds of column that hold them
 # So many rows show whether a column has numbers long enough to have been rounded.
 FIRST_ROWS = 20_000
+MANY_IDS, ONE_IN = 200, 16  # with so many ids in those rows, a large table is judged by this share of its ids
 # Scientific notation, as spreadsheets and as Java write it. Codes like 1E10 and E11.9 do not fit.
 SCIENTIFIC_PATTERN = r"[0-9]([.,][0-9]+)?[eE]\+[0-9]+|[0-9][.,][0-9]+[eE][0-9]+"
 SCIENTIFIC = (
@@ -37,10 +39,13 @@ class Rounded(NamedTuple):
     explanation: str
 
 
-def find_rounded(request: Request, ask: Callable[..., pa.Table], *, on_server: bool) -> Rounded | None:
+def find_rounded(
+    request: Request, ask: Callable[..., pa.Table], *, on_server: bool, plentiful: Collection[str] = ()
+) -> Rounded | None:
     """The first sign of rounding in a staged table. `ask` runs a query of sql/sources on that table.
 
     Searching a whole column takes a scan, so it is done only if the first rows have numbers of twelve digits.
+    The `plentiful` columns hold the integer ids of so many patients that a fair share of them is enough.
     """
     if not (columns := may_be_rounded(request)):
         return None
@@ -55,6 +60,7 @@ def find_rounded(request: Request, ask: Callable[..., pa.Table], *, on_server: b
                 column=column,
                 scientific=SCIENTIFIC_PATTERN,
                 on_server=on_server,
+                one_in=ONE_IN if column in plentiful and len(values) >= MANY_IDS else 1,
             )
             values.update(whole["long_value"].drop_null().to_pylist())
         is_code = request.columns[column] != "id"
@@ -97,12 +103,13 @@ def _ends_in_zeros(numbers: list[int], fewest: int) -> int | None:
 
 
 def _fits_a_float(numbers: list[int], bits: int) -> int | None:
-    """A number that is too long for a float of so many bits, if all such numbers look as if rounded to one.
+    """The first of the sorted numbers that is too long for a float, if all such look as if rounded to one.
 
     They do if their surplus bits are all zero, and those are too many for chance. Multiples of 100 or 1,000
     also end in zero bits, but have few different last digits.
     """
-    spare = {number: number.bit_length() - bits for number in numbers if number.bit_length() > bits}
-    if sum(spare.values()) < 30 or len({number % 10 for number in spare}) < 3:
+    long = numbers[bisect_left(numbers, 2**bits) :]
+    if any(number % 2 ** (number.bit_length() - bits) for number in long):
         return None
-    return min(spare) if all(number % 2**lost == 0 for number, lost in spare.items()) else None
+    is_beyond_chance = sum(number.bit_length() - bits for number in long) >= 30
+    return long[0] if is_beyond_chance and len({number % 10 for number in long}) >= 3 else None

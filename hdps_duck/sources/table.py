@@ -82,7 +82,7 @@ def stage_table(
     if is_small:  # tidying the names of a large vocabulary would cost more than it is worth
         conversions = [_with_tidy_labels(request, conversion) for conversion in conversions]
     _create(request, raw, conversions, "table" if is_small else "view")
-    _refuse_rounded(request, raw)
+    _refuse_rounded(request, raw, conversions)
     if is_small and raw.remove_copy:
         raw.remove_copy()
     for note in (*raw.notes, *_notes_on_missing(request, raw, conversions)):
@@ -207,13 +207,17 @@ def _create(request: Request, raw: RawTable, conversions: list[Conversion], form
     request.run("conversions.create_staged", name=request.name, form=form, query=query)
 
 
-def _refuse_rounded(request: Request, raw: RawTable) -> None:
+def _refuse_rounded(request: Request, raw: RawTable, conversions: list[Conversion]) -> None:
     def ask(name: str, **arguments: Any) -> pa.Table:
         staged = source_sql("tables.named", parts=[request.name])
         return request.connection.sql(source_sql(name, relation=staged, **arguments)).to_arrow_table()
 
+    ids = [
+        each.column for each in conversions if (request.columns[each.column], each.type) == ("id", "bigint")
+    ]
     with _naming_damage(request, raw):
-        found = find_rounded(request, ask, on_server=False)
+        is_large = ids and ask("tables.has_row", place=MOST_ROWS_IN_MEMORY)
+        found = find_rounded(request, ask, on_server=False, plentiful=ids if is_large else ())
     if found:
         place = raw.find(found.column, found.value) or raw.origin
         raise request.problem(place, f"column {found.column!r} holds {found.value!r}, {found.explanation}")

@@ -38,7 +38,12 @@ class SavingEngine(Protocol):
     def may_change_unseen(self) -> bool:
         """Whether the study's data could change while their fingerprints stay the same."""
 
-    def in_background(self, work: Callable[[Any], None]) -> None:
+    def holds_much(self) -> bool:
+        """Whether the models take so much memory that the statistics should not come on top of them."""
+
+    def forget(self, models: Collection[str]) -> None: ...
+
+    def in_background(self, work: Callable[[Any], object]) -> None:
         """Call `work` with a second connection, while the run goes on."""
 
 
@@ -85,8 +90,12 @@ class ModelCache:
         self.discard()
         build = replace(build, variables=_data_blocks(build.variables))
         write = partial(self._write, models=models, build=build)
+        if self._study.resources.keep == "counts" and self._engine.holds_much():
+            if write(self._engine):  # The file is compressed, and DuckDB reads it as it needs to.
+                self._engine.forget(models)
+                self._engine.restore(self.path, models)
         # Views can be copied only by the connection that staged the inputs, and a copy takes memory.
-        if self._study.resources.keep == "models" or self._study.resources.memory_limit:
+        elif self._study.resources.keep == "models" or self._study.resources.memory_limit:
             write(self._engine)
         else:
             self._engine.in_background(write)
@@ -98,7 +107,7 @@ class ModelCache:
             except PermissionError:
                 raise InputError(f"{path} is open in another program. Close it, and run again.") from None
 
-    def _write(self, engine: SavingEngine, models: Collection[str], build: SavedBuild) -> None:
+    def _write(self, engine: SavingEngine, models: Collection[str], build: SavedBuild) -> bool:
         try:
             with private_folder(self.path.parent) as private:
                 draft = private / self.path.name
@@ -110,6 +119,8 @@ class ModelCache:
             self._manifest.write_text(_as_json(manifest), encoding="utf-8")
         except (OSError, InputError, ModelError) as error:
             log.warning("%s was not kept, so the next run scans the events again: %s", self.path, error)
+            return False
+        return True
 
     def _size_and_time(self) -> list[int]:
         status = self.path.stat()

@@ -16,11 +16,11 @@ from hdps_duck.errors import InputError
 from hdps_duck.templates import Rendered
 
 # What every analysis of a study reads. These come first, each after the models from which it is built.
-COHORT_MODELS = (
-    *("hdps_cohort", "hdps_predefined", "hdps_outcomes", "hdps_attrition", "hdps_samples"),
-    "hdps_atlas_attrition",
+COHORT_MODELS = ("hdps_cohort", "hdps_outcomes", "hdps_attrition", "hdps_samples", "hdps_atlas_attrition")
+COUNT_MODELS = (
+    *("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram", "hdps_omop_unmapped"),
+    "hdps_predefined",  # It is wide, so it waits until the counting has let go of its memory.
 )
-COUNT_MODELS = ("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram", "hdps_omop_unmapped")
 MOST_COMPARED = 4  # how many earlier tables of a model are searched for the same rows
 
 

@@ -51,6 +51,11 @@
 {% endmacro %}
 
 
+{% macro bytes_held() %}
+    select sum(memory_usage_bytes) from duckdb_memory()
+{% endmacro %}
+
+
 {% macro users_views() %}
     {#- The views of the study's own database. #}
     select view_name from duckdb_views()

@@ -26,6 +26,8 @@
         min(case when id like '%.%' then id end) as fractional
     from (
         select distinct id from (select {{ hdps_quote(column) }} as id from {{ relation }} limit 1000000) as first_rows
+        {# This spares most hashed ids the slower test, since they are too long for a bigint. #}
+        where length(id) <= 20 or id like '0%' or id like '-0%' or id like '%.%'
     ) as ids
     where {{ hdps_whole_number('id') }} is not null
 {% endmacro %}
@@ -47,11 +49,14 @@
     scientific notation. Other values come last, as nulls: DuckDB would apply a filter to every row, and not just to
     the distinct values. Every engine has md5, but DuckDB's own hash is faster.
 #}
-{% macro long_numbers(relation, column, scientific, on_server) %}
+{% macro long_numbers(relation, column, scientific, on_server, one_in) %}
     select long_value
     from (
         select {{ long_number('stored_value', 16, scientific) }} as long_value
-        from (select distinct {{ hdps_quote(column) }} as stored_value from {{ relation }}) as stored
+        from (
+            select distinct {{ hdps_quote(column) }} as stored_value from {{ relation }}
+            {{ 'where hash(%s) %% %d = 0' % (hdps_quote(column), one_in) if one_in > 1 }}
+        ) as stored
     ) as written
     order by lower(long_value) like '%e%' desc nulls last, {{ 'md5' if on_server else 'hash' }}(long_value)
     limit 50000

@@ -73,6 +73,12 @@
 {% endmacro %}
 
 
+{# One row if the table has more rows than `place`, and otherwise none. #}
+{% macro has_row(relation, place) %}
+    select 1 as found from {{ relation }} limit 1 offset {{ place }}
+{% endmacro %}
+
+
 {% macro count_rows(relation) %}
     select count(*) from {{ relation }}
 {% endmacro %}

@@ -1,5 +1,7 @@
 """Ids and codes that were rounded or are spelt in two ways, and patients who are in several rows."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -222,3 +224,13 @@ def test_an_extra_cell_is_not_always_a_row_name(read):
     with pytest.raises(InputError, match=r"`row_names: true`.*`row_names: false`"):
         read('"id","kg"\n"1",7,\n"2",9,\n', columns)
     assert read('"id","kg"\n"1",7,\n"2",9,\n', columns, row_names=False) == [(1, 7), (2, 9)]
+
+
+@pytest.mark.parametrize("share", [0, 0.3])
+def test_a_large_table_is_judged_by_a_share_of_its_long_ids(read, monkeypatch, share):
+    monkeypatch.setattr("hdps_duck.sources.table.MOST_ROWS_IN_MEMORY", 1000)
+    ids = np.random.default_rng(0).integers(10**17, 10**18, 30_000)
+    rounded = int(share * len(ids))
+    ids[len(ids) - rounded :] -= ids[len(ids) - rounded :] % 1000  # only late rows went through a spreadsheet
+    with pytest.raises(InputError, match="only zeros after the 15 digits") if share else nullcontext():
+        assert len(read(pd.DataFrame({"id": ids}), {"id": "id"})) == len(ids)

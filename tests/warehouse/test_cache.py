@@ -46,6 +46,19 @@ def test_a_rerun_with_another_analysis_reads_no_input_and_gives_a_fresh_runs_ans
     pd.testing.assert_frame_equal(again, fresh)
 
 
+def test_large_models_are_read_from_the_kept_file_with_the_same_answer(run, tmp_path, monkeypatch):
+    expected, _ = run(resources={"keep": "nothing"})
+    monkeypatch.setattr(DuckDB, "holds_much", lambda self: True)
+    with build(study_of("dx.parquet", "cohort.parquet", folder=tmp_path), tmp_path / "work") as warehouse:
+        in_memory = "select table_name from duckdb_tables() where database_name = 'memory'"
+        assert warehouse.runner.fetch("tables", in_memory).to_pylist() == []
+        found = warehouse.sample("T", "y").candidates.ranking(warehouse.study.analysis)
+    again, has_read = run()
+    assert not has_read
+    pd.testing.assert_frame_equal(found, expected)
+    pd.testing.assert_frame_equal(again, expected)
+
+
 def test_a_change_of_window_input_frame_or_model_is_seen(run, tmp_path, monkeypatch):
     assert set(run()[0].code) == {"a", "b"}
     assert set(run(dimension={"lookback_days": 10})[0].code) == {"a"}

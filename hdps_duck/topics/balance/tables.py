@@ -208,6 +208,7 @@ TABLES = (
         ),
         per_sample=balance_table,
         derive=on_first_use("hdps_duck.disclosure.covariates:balance"),
+        masked_by_comparison=True,
     ),
     Table(
         "design_balance",
@@ -237,6 +238,7 @@ TABLES = (
         columns=(plain("total", blind=True), derived("above_limit", "without_smd", blind=True)),
         per_sample=summary_table,
         derive=on_first_use("hdps_duck.disclosure.covariates:balance_summary"),
+        masked_by_comparison=True,
     ),
     Table(
         "positivity",
@@ -245,6 +247,7 @@ TABLES = (
         columns=(counts("patients", blind=True),),
         per_sample=positivity_table,
         derive=on_first_use("hdps_duck.disclosure.covariates:positivity"),
+        masked_by_comparison=True,
         derives_rows=True,
     ),
     Table(

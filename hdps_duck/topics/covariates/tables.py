@@ -95,6 +95,7 @@ TABLES = (
         per_sample=covariate_table,
         in_selection=True,
         derive=on_first_use("hdps_duck.disclosure.covariates:ranking"),
+        masked_by_comparison=True,
         withhold=without_stand_ins_for_an_arm,
     ),
     Table(

@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck.fit import Fit
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, Ints
 from hdps_duck.numerics.balance import bross_bias
 from hdps_duck.numerics.design import encode
 from hdps_duck.registry import on_first_use
+from hdps_duck.remembering import remembered
 from hdps_duck.sample import Sample, cases
 from hdps_duck.tables import (
     MEASURE,
@@ -128,11 +129,11 @@ def strength_table(fitted: FittedSample) -> pd.DataFrame:
     count above 0 in the 2x2 tables of any level of the same column.
     """
     sample = fitted.sample
-    groups = 2 * sample.treated + cases(sample.outcome, sample.treated)
+    groups = np.uint8(2) * sample.treated + cases(sample.outcome, sample.treated)
     everyone, rows = np.bincount(groups, minlength=4), []
-    for column in sample.predefined:
+    for levels in _levels_by_column(sample.predefined):
         tables = {}
-        for name, has in _levels(sample.predefined[[column]]):
+        for name, has in levels.items():
             present = np.bincount(groups[has], minlength=4)
             tables[name] = np.array([everyone - present, present]).reshape(2, 2, 2)  # covariate, arm, outcome
         cells = np.array([table.sum(axis=axis) for table in tables.values() for axis in (1, 2)])
@@ -145,6 +146,14 @@ def strength_table(fitted: FittedSample) -> pd.DataFrame:
                 rows.append((name, pc1 / pc0, rr_cd, bross_bias(pc1, pc0, rr_cd), cells[cells > 0].min()))
     columns = ["covariate", "rr_ce", "rr_cd", "bias", "smallest_cell"]
     return pd.DataFrame(rows, columns=columns)
+
+
+@remembered
+def _levels_by_column(predefined: pd.DataFrame) -> list[dict[str, Ints]]:
+    """For each column, the rows that have each of its levels."""
+    return [
+        {name: np.flatnonzero(has) for name, has in _levels(predefined[[column]])} for column in predefined
+    ]
 
 
 def _levels(column: pd.DataFrame) -> Iterator[tuple[str, Bools]]:

@@ -66,6 +66,7 @@ TABLES = (
         columns=(plain("collinear", blind=True), derived("coefficient", blind=True)),
         per_sample=coefficient_table,
         derive=on_first_use("hdps_duck.disclosure.covariates:coefficients"),
+        masked_by_comparison=True,
     ),
     Table(
         "tuning",

@@ -26,6 +26,7 @@ _FEWEST_THREADS = 3
 # DuckDB would take 80% of the memory. This share of that is half, which leaves the rest to the statistics.
 _MEMORY_SHARE = 0.625
 _ROWS_WORTH_COPYING = 50_000
+_MUCH_MEMORY = 2**30
 
 
 class DuckDB(Engine):
@@ -48,7 +49,8 @@ class DuckDB(Engine):
         ((cores, memory),) = self._run("resources", self.sql("default_resources"))
         threads = study.resources.threads or max(cores, _FEWEST_THREADS)
         limit = study.resources.memory_limit or TypeAdapter(ByteSize).validate_python(memory) * _MEMORY_SHARE
-        self._run("resources", self.sql("set_resources", threads=threads, bytes=limit))
+        self._set_resources = self.sql("set_resources", threads=threads, bytes=limit)
+        self._run("resources", self._set_resources)
 
     @classmethod
     @contextmanager
@@ -116,6 +118,14 @@ class DuckDB(Engine):
     def restore(self, path: Path, models: Collection[str]) -> None:
         self._run(path.name, self.sql("restore", path=path, models=models))
 
+    def holds_much(self) -> bool:
+        return bool(self._run("resources", self.sql("bytes_held"))[0][0] > _MUCH_MEMORY)
+
+    def forget(self, models: Collection[str]) -> None:
+        for model in models:
+            self._run(model, self.sql("drop", kind="table", relations=[model]))
+        self._run("resources", self._set_resources)  # DuckDB then hands the freed memory back at once
+
     def may_change_unseen(self) -> bool:
         """A DuckDB file's views may read other files, and its log holds changes that are not yet in it."""
         if not (database := duckdb_file(self.study)):
@@ -126,7 +136,7 @@ class DuckDB(Engine):
             has_log = path.with_name(f"{path.name}.wal").exists()
             return has_log or bool(probe._run("database", probe.sql("users_views")))
 
-    def in_background(self, work: Callable[[Self], None]) -> None:
+    def in_background(self, work: Callable[[Self], object]) -> None:
         """Start work on a second connection, which sees tables but no staged input. `close` waits for it."""
         second = copy(self)
         second.connection = self.connection.cursor()
