@@ -51,5 +51,5 @@ vars:
       code: bnf
       date: ordered_on
   analysis: {top_codes: 200, min_patients: 10, cutoffs: exact, zero_cell: 0.1, ranking: bross, invert_rr_cd: false,
-    k: 20, drop_instruments: false, instrument_exposure: 1.5, instrument_outcome: 0.5, shared_score: true}
+    k: 20, drop_instruments: false, instrument_exposure: 1.5, instrument_outcome: 0.5, shared_score: false}
   id_type: integer

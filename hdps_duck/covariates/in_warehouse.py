@@ -207,21 +207,20 @@ class ComparisonCodes:
     def totals(self, wanted: Sequence[Flag], rows: Ints, weights: Floats, cells: float) -> Floats:
         """The (covariates, m) sums of the (n, m) weights of some rows. About `cells` of the flags are set.
 
-        Once they have been asked for a few times, it is cheaper to hold the flags and to add up here.
+        Once they have been asked for a few times, it is cheaper to hold the flags and to add up here. Both
+        ways add the same whole numbers, and so agree to the last digit.
         """
-        self._totals_taken += 1
-        if (
-            self._totals_taken <= _TOTALS_IN_THE_ENGINE
-            or cells > _MOST_CELLS_HELD
-            or not self.models.is_local
-        ):
-            return self._totals_in_the_engine(wanted, rows, weights)
-        spread = np.zeros((self.size, weights.shape[1]))
-        spread[rows] = weights
-        return flag_totals(stack_flags(self.flagged_rows(wanted), self.size), spread)
-
-    def _totals_in_the_engine(self, wanted: Sequence[Flag], rows: Ints, weights: Floats) -> Floats:
         whole = _WholeWeights(weights, self._treated[rows])
+        self._totals_taken += 1
+        is_often = self._totals_taken > _TOTALS_IN_THE_ENGINE
+        if not (is_often and cells <= _MOST_CELLS_HELD and self.models.is_local):
+            return self._totals_in_the_engine(wanted, rows, whole)
+        spread = np.zeros((self.size, weights.shape[1]), np.int64)
+        for column in range(weights.shape[1]):
+            spread[rows, column] = whole.scaled(column)
+        return whole.unscaled(flag_totals(stack_flags(self.flagged_rows(wanted), self.size), spread))
+
+    def _totals_in_the_engine(self, wanted: Sequence[Flag], rows: Ints, whole: "_WholeWeights") -> Floats:
         with (
             self.models.lend("hdps_wanted", _as_table(wanted)) as flags,
             self.models.lend("hdps_weights", whole.table(self._entries[rows])) as lent,
@@ -269,13 +268,18 @@ class _WholeWeights:
         self._columns = [np.flatnonzero(is_used[arm].any(axis=0)) for arm in self._arms]
         self.names = [f"weight_{place}" for place in range(max(map(len, self._columns)))]
 
+    def scaled(self, column: int) -> Ints:
+        return np.rint(np.ldexp(self._weights[:, column], _BITS - self._exponents[column])).astype(np.int64)
+
+    def unscaled(self, totals: Ints) -> Floats:
+        return np.ldexp(totals, self._exponents - _BITS)
+
     def table(self, entries: Ints) -> pa.Table:
         """The table to lend, with the columns entry_key, treated, and weight_0 onwards."""
         packed = np.zeros((len(self.names), len(entries)), np.int64)
         for arm, columns in zip(self._arms, self._columns, strict=True):
             for place, column in enumerate(columns):
-                scaled = np.ldexp(self._weights[:, column], _BITS - self._exponents[column])
-                np.copyto(packed[place], np.rint(scaled), casting="unsafe", where=arm)
+                packed[place] += self.scaled(column) * arm
         named = dict(zip(self.names, packed, strict=True))
         return pa.table({"entry_key": entries, "treated": self._arms[1].astype(np.int32)} | named)
 
@@ -286,4 +290,4 @@ class _WholeWeights:
             of_arm = sums.filter(sums["treated"].to_numpy() == treated)
             for place, column in enumerate(columns):
                 totals[of_arm["place"].to_numpy(), column] += of_arm[self.names[place]].to_numpy()
-        return np.ldexp(totals, self._exponents - _BITS)
+        return self.unscaled(totals)

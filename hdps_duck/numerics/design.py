@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import DTypeLike
 from scipy.sparse import csc_array
 
 from hdps_duck.numerics.arrays import Bools, Floats, Ints
@@ -44,11 +45,11 @@ def column_spreads(design: Design) -> Floats:
     return np.where(spread > 1e-12, spread, np.inf)
 
 
-def flag_totals(flags: csc_array, weights: Floats) -> Floats:
-    """`flags.T @ weights`, for weights of shape (n, m)."""
+def flag_totals(flags: csc_array, weights: np.ndarray) -> np.ndarray:
+    """`flags.T @ weights`, for weights of shape (n, m), in their type."""
     by_row = np.ascontiguousarray(weights)
-    parts = [part.T @ by_row for _, part in _as_numbers(flags)]
-    return np.concatenate([np.empty((0, weights.shape[1])), *parts])
+    parts = [part.T @ by_row for _, part in _as_numbers(flags, weights.dtype)]
+    return np.concatenate([np.empty((0, weights.shape[1]), weights.dtype), *parts])
 
 
 def flags_times(flags: csc_array, coefficients: Floats) -> Floats:
@@ -58,14 +59,14 @@ def flags_times(flags: csc_array, coefficients: Floats) -> Floats:
     )
 
 
-def _as_numbers(flags: csc_array) -> Iterator[tuple[slice, csc_array]]:
+def _as_numbers(flags: csc_array, kind: DTypeLike = float) -> Iterator[tuple[slice, csc_array]]:
     """A few columns at a time, which share one array of ones. SciPy would turn every flag into a number."""
     if not flags.data.all():
         flags = flags.copy()
         flags.eliminate_zeros()
     firsts = np.unique(flags.indptr[:-1] // FLAGS_AT_ONCE, return_index=True)[1]
     bounds = np.r_[firsts, flags.shape[1]]
-    ones = np.ones(np.diff(flags.indptr[bounds]).max(initial=0))
+    ones = np.ones(np.diff(flags.indptr[bounds]).max(initial=0), kind)
     for first, end in pairwise(bounds):
         start, stop = flags.indptr[[first, end]]
         part = csc_array((flags.shape[0], end - first))

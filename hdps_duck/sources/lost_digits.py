@@ -55,14 +55,18 @@ def find_rounded(
     for column, first in zip(columns, first_rows.columns, strict=True):
         values = set(first.drop_null().unique().to_pylist())
         if any(len(value) >= 12 and value.isdecimal() for value in values):
+            is_thinned = column in plentiful and len(values) >= MANY_IDS
             whole = ask(
                 "ids_and_codes.long_numbers",
                 column=column,
                 scientific=SCIENTIFIC_PATTERN,
                 on_server=on_server,
-                one_in=ONE_IN if column in plentiful and len(values) >= MANY_IDS else 1,
+                one_in=ONE_IN if is_thinned else 1,
             )
-            values.update(whole["long_value"].drop_null().to_pylist())
+            sampled = set(whole["long_value"].drop_null().to_pylist())
+            values = (
+                sampled if is_thinned else values | sampled
+            )  # the first rows would outweigh a thin sample
         is_code = request.columns[column] != "id"
         if found := _sign_of_rounding(values, is_code=is_code, exact=request.source.exact_numbers):
             return Rounded(column, *found)

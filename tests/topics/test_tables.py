@@ -23,6 +23,10 @@ class Flags:
     table: pd.DataFrame
     counted: pd.DataFrame
 
+    @property
+    def flag_source(self):
+        return self
+
     def ranking(self, settings):
         return self.counted[:3]
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-CASE_MODULES = ("studies", "warehouses", "methods")
+CASE_MODULES = ("studies", "formats", "outcomes", "warehouses", "methods", "lasso")
 MODULES = [
     ".".join(path.relative_to(ROOT).with_suffix("").parts)
     for folder in ("benchmarks", "validation")

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
@@ -17,7 +18,7 @@ SMALLEST_UNWRITTEN, LARGEST_WRITTEN = 1_000, 6_000
 
 # A proximal operator: it takes coefficients and a step length for each, and shrinks them by the penalty.
 Shrink = Callable[[Floats, Floats], Floats]
-Matrix = np.ndarray | LinearOperator
+Matrix: TypeAlias = np.ndarray | LinearOperator
 
 
 def quadratic_of(columns: Columns, curvature: Floats, free: Bools) -> "Quadratic":

@@ -13,7 +13,7 @@ import numpy as np
 
 from hdps_duck.fit import Fit
 from hdps_duck.methods.effects import AdjustedPatients
-from hdps_duck.numerics.arrays import Bools, Floats
+from hdps_duck.numerics.arrays import Bools, Floats, sum_by
 from hdps_duck.numerics.survival import Timeline
 from hdps_duck.sample import Sample
 from hdps_duck.tables import FittedSample
@@ -87,16 +87,16 @@ def _shift_of_arm(patients: AdjustedPatients, arm: Bools, score: Floats) -> tupl
     timeline, slot = Timeline.of(end, None if rows.period is None else period)
     size = len(timeline)
     lost_slot, lost_weight = slot[lost], weight[lost]
-    at_risk = timeline.from_here_on(np.bincount(slot, weight, size))
+    at_risk = timeline.from_here_on(sum_by(slot, weight, size))
     leaving = np.bincount(lost_slot, lost_weight, size)
-    has_rest = timeline.from_here_on(np.bincount(slot)) > np.bincount(lost_slot, minlength=size)
+    has_rest = timeline.from_here_on(np.bincount(slot) * 1.0) > np.bincount(lost_slot, minlength=size)
     reach = np.divide(
         share_of_later_events(timeline.time), at_risk - leaving, out=np.zeros(size), where=has_rest
     )
     by_row = weight * timeline.up_to_here(reach * leaving / at_risk)[slot]
     by_loss = lost_weight * reach[lost_slot]
     by_row[lost] -= by_loss
-    mean = timeline.from_here_on(np.bincount(slot, weight * score, size)) / at_risk
+    mean = timeline.from_here_on(sum_by(slot, weight * score, size)) / at_risk
     variance = float(np.square(by_loss * (score[lost] - mean[lost_slot])).sum())
 
     # At the end of a period, those who go on exchange their weights for those of the next.
@@ -104,4 +104,4 @@ def _shift_of_arm(patients: AdjustedPatients, arm: Bools, score: Floats) -> tupl
     for sign, spells in ((-1, going_on), (1, going_on + 1)) if len(going_on) else ():
         totals = np.bincount(period[going_on], weight[spells])[period[going_on]]
         by_row[spells] += sign * share_of_later_events(end[going_on]) * weight[spells] / totals
-    return np.bincount(patient, by_row, count), variance
+    return sum_by(patient, by_row, count), variance

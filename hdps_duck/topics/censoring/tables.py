@@ -17,7 +17,7 @@ def ending_table(fitted: FittedSample) -> pd.DataFrame | None:
         return None
     reasons = np.flatnonzero(np.bincount(ending))
     rows = [
-        (fitted.fits[0].name, arm, ENDINGS[reason], patients, patients / max(np.count_nonzero(members), 1))
+        (fitted.fits[0].name, arm, ENDINGS[reason], patients, patients / (np.count_nonzero(members) or 1))
         for arm, members in fitted.arms
         for reason in reasons
         for patients in [np.count_nonzero(members & (ending == reason))]

@@ -107,7 +107,7 @@ def _mdrr(sample: Sample, weights: Floats | None) -> float:
     if weights is None or sample.outcome.kind == "continuous":
         return math.nan
     kept = weights > 0
-    share = np.count_nonzero(sample.treated & kept) / max(np.count_nonzero(kept), 1)
+    share = np.count_nonzero(sample.treated & kept) / (np.count_nonzero(kept) or 1)
     return minimum_detectable_relative_risk((sample.outcome.values * kept).sum(), share)
 
 
