@@ -279,7 +279,7 @@ class _WholeWeights:
         packed = np.zeros((len(self.names), len(entries)), np.int64)
         for arm, columns in zip(self._arms, self._columns, strict=True):
             for place, column in enumerate(columns):
-                packed[place] += self.scaled(column) * arm
+                packed[place] += self.scaled(int(column)) * arm
         named = dict(zip(self.names, packed, strict=True))
         return pa.table({"entry_key": entries, "treated": self._arms[1].astype(np.int32)} | named)
 

@@ -30,7 +30,7 @@
 {{ config(enabled=not cohort.arms and rules | length > 0, meta={'after': 'hdps_arms'}) }}
 
 -- One scan finds the rows that break any rule, and there are usually none.
-with doubtful as (
+with doubtful as (  -- noqa: ST03
     select supplied.*
     from {{ ref('hdps_stg_cohort') }} as supplied
     inner join {{ ref('hdps_treatments') }} as treatments on supplied.treatment = treatments.treatment

@@ -89,7 +89,9 @@ def _shift_of_arm(patients: AdjustedPatients, arm: Bools, score: Floats) -> tupl
     lost_slot, lost_weight = slot[lost], weight[lost]
     at_risk = timeline.from_here_on(sum_by(slot, weight, size))
     leaving = np.bincount(lost_slot, lost_weight, size)
-    has_rest = timeline.from_here_on(np.bincount(slot) * 1.0) > np.bincount(lost_slot, minlength=size)
+    has_rest = timeline.from_here_on(np.bincount(slot).astype(np.float64)) > np.bincount(
+        lost_slot, minlength=size
+    )
     reach = np.divide(
         share_of_later_events(timeline.time), at_risk - leaving, out=np.zeros(size), where=has_rest
     )
