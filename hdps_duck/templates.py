@@ -163,7 +163,15 @@ def _environment(kind: type[jinja2.Environment] = jinja2.Environment) -> jinja2.
 
 @cache
 def _template(path: Path) -> jinja2.Template:
-    return _environment().get_template(str(path))
+    return _loaded(str(path))
+
+
+def _loaded(name: str) -> jinja2.Template:
+    template = _environment().get_template(name)
+    template.globals = dict(
+        _environment().globals
+    )  # Jinja copies these for each use, and its own chain slowly
+    return template
 
 
 @cache
@@ -176,7 +184,7 @@ def _macro_texts() -> dict[str, str]:
 @cache
 def _macro(name: str) -> Callable[..., Any]:
     """Each macro is compiled alone, as in dbt, so that `return` in one that it calls ends only that one."""
-    return getattr(_environment().get_template(name).module, name)
+    return getattr(_loaded(name).module, name)
 
 
 # What a template may call

@@ -24,6 +24,8 @@ from tests.disclosure.attack.relations import ALL
 from tests.disclosure.attack.studies import RACES, fault, generated
 from tests.report.studies import with_report
 
+pytestmark = pytest.mark.slow
+
 QUICK = (5, 10, 11)
 SLOW = [seed for seed in range(int(os.environ.get("HDPS_DUCK_ATTACKS", "24"))) if seed not in QUICK]
 KNOWLEDGE = {"levels": RACES, "up_to_two": ["attacks"], "lone": ["stays"]}

@@ -20,6 +20,8 @@ from tests.engines.agreement import assert_same_finish
 from tests.engines.databases import DuckDBFile
 from tests.engines.routes import built_in, by_scripts, listed_for_export
 
+pytestmark = pytest.mark.slow
+
 DESIGNS = {"recent": {"dimensions": {"dx": {"lookback_days": 200}}}}
 COHORT = {
     "from": "small.cohort",

@@ -52,6 +52,7 @@ def counted(recorded, **dimension):
         (None, "2.12* 2.5*", "2.12 2.5.5", "2.1.2 21.2"),
     ],
 )
+@pytest.mark.slow
 def test_a_list_takes_every_spelling_of_its_codes_and_no_other_code(coding, listed, same, other):
     assert taken(f"{same} {other}", listed, coding=coding) == set(same.split())
 
@@ -79,6 +80,7 @@ def test_a_list_takes_every_spelling_of_its_codes_and_no_other_code(coding, list
         ("ndc", "5009012301", "50090012301", "50090012301"),
     ],
 )
+@pytest.mark.slow
 def test_a_code_that_is_missed_through_its_spelling_stops_until_it_is_settled(
     coding, listed, recorded, missed
 ):

@@ -11,6 +11,8 @@ from hdps_duck.simulation import simulate, write_simulation
 from hdps_duck.study.loading import load_study
 from hdps_duck.warehouse.build import build
 
+pytestmark = pytest.mark.slow
+
 SIMULATION = simulate(
     patients=2500, form="claims", arms={"A": 2, "B": 1, "C": 1}, codes=60, covariates=5, risk=0.25, outcomes=2
 )

@@ -14,6 +14,8 @@ from hdps_duck.simulation import simulate
 from hdps_duck.study.loading import load_study
 from tests.report.studies import HOSTILE
 
+pytestmark = pytest.mark.slow
+
 LABELS = {
     "arms": {"arm_a": "Old drug", "arm_b": f"New {HOSTILE}"},
     "outcomes": {"dementia": "Memory loss"},

@@ -14,6 +14,8 @@ from hdps_duck.study.historical import historical_study
 from hdps_duck.study.risk_score import Historical
 from hdps_duck.warehouse.cache import ModelCache
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"folds": 3, "k": 60, "model": {"components": 5}}
 
 
@@ -140,7 +142,6 @@ def test_a_model_that_does_not_converge_says_so(tables):
     assert "no disease risk score" in result.estimates.query("analysis == 'drs'")["status"].iloc[0]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("blind", [False, True])
 def test_the_report_shows_the_models_and_a_blind_one_no_effect(tables, tmp_path, blind):
     result = hdps_duck.run(study_of(tables), tmp_path, blind=blind)
@@ -151,7 +152,6 @@ def test_the_report_shows_the_models_and_a_blind_one_no_effect(tables, tmp_path,
     assert hdps_duck.open_result(tmp_path).documents == result.documents
 
 
-@pytest.mark.slow
 def test_the_same_cohort_definition_over_earlier_dates_and_stratified_cox():
     simulation = simulate(
         patients=3000, form="claims", arms={"A": 2, "B": 1}, risk=0.4, covariates=6, codes=100

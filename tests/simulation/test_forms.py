@@ -45,6 +45,7 @@ def ready(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("form", "format"), [("claims", None), ("omop", None), ("omop", "csv")])
+@pytest.mark.slow
 def test_the_cohort_that_is_built_is_the_ready_one(ready, form, format, tmp_path):
     data = simulate(SCENARIO, form=form)
     built = summary(write_simulation(data.scenario, tmp_path, format) if format else data.study(), tmp_path)

@@ -103,6 +103,7 @@ def test_a_doubtful_category_is_refused(loaded, row, message):
         loaded(f"code,kind\nA1,S\n{row}\n", {"from": "list.csv", "category": "kind"})
 
 
+@pytest.mark.slow
 def test_one_file_defines_a_hundred_negative_controls_and_the_result_opens_without_it(tmp_path):
     simulation = simulate(
         patients=1500,

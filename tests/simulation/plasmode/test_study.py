@@ -14,6 +14,8 @@ from hdps_duck.report.contents import contents, view_of
 from hdps_duck.simulation import Scenario, simulate, write_simulation
 from hdps_duck.simulation.plasmode import replicates as plasmode_replicates
 
+pytestmark = pytest.mark.slow
+
 SCENARIO = Scenario(
     patients=3000,
     arms={"A": 1, "B": 1},
@@ -109,7 +111,6 @@ def test_a_second_call_runs_only_what_is_missing_and_a_changed_study_starts_agai
         assert len(seen) == 2
 
 
-@pytest.mark.slow
 def test_workers_do_not_change_the_replicates(data):
     one, two = (hdps_duck.plasmode(study(data, resources={"threads": n}), ratio=2, **SMALL) for n in (1, 2))
     pd.testing.assert_frame_equal(one.tables["plasmode"], two.tables["plasmode"], check_exact=True)
