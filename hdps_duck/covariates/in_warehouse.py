@@ -11,7 +11,6 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy.sparse import coo_array, csc_array, csr_array
 
 from hdps_duck.covariates.ranking_table import (
@@ -140,18 +139,21 @@ class Rankings:
         self._latest: dict[tuple, tuple[pa.Table, int]] = {}  # by settings: the rows, and those of a sample
 
     def of(self, sample_key: int, analysis: Mapping[str, Any]) -> pa.Table:
-        settings, own = tuple(analysis.values()), pc.field("sample_key") == sample_key
-        last = sample_key
+        settings, last = tuple(analysis.values()), sample_key
+
+        def own(ranks: pa.Table) -> pa.Table:
+            return ranks.filter(ranks["sample_key"].to_numpy() == sample_key)
+
         if settings in self._latest:
             ranks, size = self._latest[settings]
-            if len(found := ranks.filter(own)):
+            if len(found := own(ranks)):
                 return found
             last = max(min(sample_key + _RANKED_AT_ONCE // max(size, 1) - 1, self._last_key), sample_key)
         with stage("Ranking covariates"):
             inline = ("hdps_sample_histogram", *SELECTION_MODELS)
             keys = {"sample_key": sample_key, "last_sample_key": last}
             ranks = self.models.query("ranking", inline, analysis=analysis, **keys)
-        found = ranks.filter(own)
+        found = own(ranks)
         self._latest[settings] = ranks, len(found)
         return found
 

@@ -100,6 +100,7 @@ def encode(
     matrix = np.empty((len(predefined), len(columns)), order="F")
     for position, (_, values) in enumerate(columns):
         matrix[:, position] = values
+    matrix.flags.writeable = False  # several models may share it
     return matrix, tuple(name for name, _ in columns)
 
 
