@@ -75,7 +75,7 @@ class Candidates(Protocol):
         """The (n, p) boolean matrix of some rows of a ranking, its columns in their order."""
 
     def totals(self, covariates: pd.DataFrame, weights: Floats) -> Floats:
-        """`flags(covariates).T @ weights`, for weights of shape (n, m), without fetching the flags."""
+        """`flags(covariates).T @ weights`, for weights of shape (n, m). A server keeps the flags."""
 
 
 @dataclass(frozen=True)

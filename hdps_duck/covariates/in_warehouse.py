@@ -1,6 +1,6 @@
 """Candidate covariates that stay in the warehouse.
 
-The ranking and the weighted sums are worked out by queries. Only the flags that are asked for are fetched.
+The ranking and the weighted sums are worked out by queries. A server gives only the flags that are asked for.
 """
 
 from collections.abc import Collection, Mapping, Sequence

@@ -1,4 +1,13 @@
-{# The columns of a supplied cohort that hold outcomes. #}
+{# The study's outcomes, and the columns of a supplied cohort that hold them. #}
+
+{% macro hdps_numbered_outcomes() -%}
+    {#- A query of each `outcome` and its `place` in the study. -#}
+    {%- for name in hdps_outcome_settings() %}
+        {{ 'union all' if not loop.first }}
+        select {{ hdps_literal(name) }} as outcome, {{ loop.index }} as place
+    {%- endfor %}
+{%- endmacro %}
+
 
 {% macro hdps_outcome_columns(roles) %}
     {#- The distinct columns that any outcome names in one of these roles. #}

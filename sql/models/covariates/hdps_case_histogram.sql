@@ -2,12 +2,7 @@
 -- The outcomes are numbered while they are counted, since numbers are much faster to group by.
 {{ hdps_config() }}
 with outcomes as (
-    {% for name in hdps_outcome_settings() %}
-        {{ 'union all' if not loop.first }}
-        select
-            {{ hdps_literal(name) }} as outcome,
-            {{ loop.index }} as place
-    {% endfor %}
+    {{ hdps_numbered_outcomes() }}
 ),
 
 counted as (

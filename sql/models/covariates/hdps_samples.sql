@@ -2,12 +2,7 @@
 -- while both drugs were in use.
 {{ hdps_config() }}
 with outcomes as (
-    {% for name in hdps_outcome_settings() %}
-        {{ 'union all' if not loop.first }}
-        select
-            {{ hdps_literal(name) }} as outcome,
-            {{ loop.index }} as place
-    {% endfor %}
+    {{ hdps_numbered_outcomes() }}
 ),
 
 -- The target_key 0 stands for the whole cohort, and any other for those who are outside that comparison.
