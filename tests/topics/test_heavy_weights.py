@@ -1,5 +1,7 @@
 """Under a true null with heavy weights, intervals cover at the nominal rate or the diagnostics fail."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,8 @@ from hdps_duck.study.analysis import Analysis
 from hdps_duck.tables import FittedSample
 from hdps_duck.topics.checks.tables import check_table, heaviest_share
 from tests.models.inline import study_of
+
+NO_CANDIDATES = SimpleNamespace(flag_source=None)
 
 
 def test_the_heaviest_share_weighs_each_arm_alike():
@@ -29,7 +33,7 @@ def replicates(slope, pocket, **settings):
         treated = random.random(size) < expit(slope * x + pocket * frail)
         onset = random.exponential(10 * np.exp(-0.6 * x - frail))
         outcome = Outcome("y", "survival", (onset < 1) * 1.0, np.ceil(50 * np.minimum(onset, 1)))
-        sample = Sample("A", "B", pd.DataFrame(), covariates, treated, outcome, None)
+        sample = Sample("A", "B", pd.DataFrame(), covariates, treated, outcome, NO_CANDIDATES)
         fit = analyse(sample, "predefined", Analysis(**settings))
         checks = check_table(FittedSample(sample, [fit], study))
         failed = dict(zip(checks.check, checks.result == "fail", strict=True))
