@@ -17,6 +17,12 @@
 {% endmacro %}
 
 
+{% macro snowflake__hdps_trim(text) %}
+    {#- Snowflake needs no cast here. Without one its emulator, fakesnow, trims spaces alone. #}
+    {{ return(default__hdps_trim(hdps_cast(text, 'text'))) }}
+{% endmacro %}
+
+
 {% macro snowflake__hdps_extract(text, pattern) -%}
     nullif(regexp_substr({{ text }}, {{ pattern }}, 1, 1, 'e'), '')
 {%- endmacro %}
