@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from textwrap import fill
 from typing import Any
@@ -10,19 +11,29 @@ import duckdb
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hdps_duck.drafting.claims import draft_claims
-from hdps_duck.drafting.data_tables import DataTables, find_tables
+from hdps_duck.drafting.data_tables import DataTables, find_tables, join_parts
+from hdps_duck.drafting.guesses import Guess, guesses_of
 from hdps_duck.errors import InputError
 from hdps_duck.progress import log
 from hdps_duck.study.saving import needs_quotes
+from hdps_duck.study.source import DOMAINS
 
 _CDM_TABLES = {"person", "observation_period"}
 _MOST_COHORTS = 50
 
 
-def draft_study(data: Path, out: Path, encoding: str | None = None) -> None:
-    """Write a new, commented study file for a folder of claims, an OMOP CDM or a DuckDB file."""
-    if out.exists():
-        raise InputError(f"{out}: it exists already, and is never overwritten. Give another name with --out.")
+@dataclass(frozen=True)
+class Draft:
+    """A first study file, with what its user should confirm and the reason for each file that it leaves out."""
+
+    text: str
+    layout: str
+    guesses: list[Guess]
+    unused: list[tuple[str, str]]
+
+
+def draft(data: Path, out: Path, encoding: str | None = None) -> Draft:
+    """Draft the study file `out` for a folder of data or a DuckDB file. Nothing is written."""
     try:
         "".encode(encoding or "utf-8")
     except LookupError:
@@ -40,15 +51,26 @@ def draft_study(data: Path, out: Path, encoding: str | None = None) -> None:
         database=found.database,
         unread=found.unread,
     )
+    for message in found.unread:
+        log.warning("%s", message)
+    guesses = guesses_of(blocks, {table.source: table.columns for table in join_parts(found.tables)})
+    unused = [(source, "It has no column of patient ids.") for source in blocks.get("unused", [])]
+    return Draft(text, "an OMOP CDM" if omop else "tables of claims", guesses, unused)
+
+
+def draft_study(data: Path, out: Path, encoding: str | None = None) -> Draft:
+    """Write a new, commented study file for a folder of claims, an OMOP CDM or a DuckDB file."""
+    if out.exists():
+        raise InputError(f"{out}: it exists already, and is never overwritten. Give another name with --out.")
+    drafted = draft(data, out, encoding)
     try:
         with out.open("x", encoding="utf-8") as stream:
-            stream.write(text)
+            stream.write(drafted.text)
     except OSError as error:
         raise InputError(
             f"{out}: it cannot be written ({error.strerror}). Give another with --out."
         ) from None
-    for message in found.unread:
-        log.warning("%s", message)
+    return drafted
 
 
 def _draft_omop(found: DataTables) -> dict[str, Any] | None:
@@ -60,6 +82,9 @@ def _draft_omop(found: DataTables) -> dict[str, Any] | None:
     column = cohorts and cohorts.column("cohortdefinitionid")
     in_database = found.database and not (found.folder / tables["person"].source).exists()
     return {
+        "dimensions": {name: {} for name in DOMAINS},
+        "drugs": "drugs",
+        "events": "conditions",
         "place": (tables["person"].source.rpartition(".")[0] or "main") if in_database else ".",
         "encoding": next((table.encoding for table in found.tables if table.encoding), None),
         "cohorts": found.counts(cohorts, column, _MOST_COHORTS) if cohorts and column else {},
