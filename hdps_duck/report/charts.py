@@ -3,6 +3,9 @@
 A chart is an Altair definition that reads the named data `ROWS`, so one serves every comparison and outcome.
 Its docstring lists the columns that it reads. Users' text belongs in those rows or in a title, and never in
 a Vega expression.
+
+No label is ever cut, so no mark, axis or legend may set a `limit`. A text that can be long goes through
+`wording.wrapped`, and a chart with a label beside each row lays them out with `in_rows` and `row_labels`.
 """
 
 from collections.abc import Callable, Hashable
@@ -10,24 +13,30 @@ from functools import cache
 from typing import Any
 
 import altair as alt
+import pandas as pd
 from altair.utils.schemapi import debug_mode
 
+from hdps_duck.report.wording import wrapped
+
 ROWS = alt.NamedData("rows")
-WIDTH = 760
+# A figure is printed 16 cm wide. With its axes it has about 700 pixels, which makes its text about 8 points.
+WIDTH = 640
+LETTER, LINE = 6, 14  # the width of an ordinary letter and the height of a line, in pixels
 INK, GREY, LIGHT = "#1d2733", "#7b8794", "#c3cad3"
 BLUE, ORANGE, RED, GREEN, PURPLE = "#0b63a8", "#e08a00", "#c8401a", "#00876c", "#8a4f9e"
 ARM_COLOURS = (RED, BLUE)  # target, comparator
 FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
 _TEXT = {"labelFontSize": 12, "titleFontSize": 12, "labelColor": INK, "titleColor": INK}
+_TEXT |= {"labelLimit": 0, "titleLimit": 0}  # which means that there is none
 CONFIG = {
     "font": FONT,
     "background": "white",
+    "lineBreak": "\n",
     "view": {"stroke": None},
     "axis": _TEXT | {"titleFontWeight": "normal", "titlePadding": 8, "gridColor": "#edf0f3"},
-    "axisBand": {"labelLimit": 280},
-    "legend": _TEXT | {"orient": "top", "title": None, "labelLimit": 280, "symbolOpacity": 1},
+    "legend": _TEXT | {"orient": "top", "title": None, "symbolOpacity": 1, "symbolLimit": 0},
     "header": _TEXT | {"labelFontWeight": "bold", "title": None},
-    "text": {"fontSize": 12, "color": INK},
+    "text": {"fontSize": 12, "color": INK, "lineHeight": LINE},
 }
 
 PANEL = WIDTH // 2 - 30  # the width of each of two panels side by side
@@ -45,6 +54,26 @@ def chart(build: Callable[..., Any]) -> Callable[..., dict[str, Any]]:
             return build(*arguments).to_dict(validate=False) | {"config": CONFIG}
 
     return spec
+
+
+ROW = alt.Y("y:Q", scale=None, axis=None)  # places a mark in the row that `in_rows` gave it
+
+
+def in_rows(rows: pd.DataFrame, label: str, width: int, gap: int = 8) -> tuple[pd.DataFrame, int]:
+    """Lays rows out from the top down, each as high as its label needs when that is `width` pixels wide.
+
+    Returns the rows with `lines` (the wrapped label) and `y` (the middle of the row), and the chart's height.
+    """
+    lines = pd.Series([wrapped(text, width // LETTER) for text in rows[label]], rows.index, object)
+    heights = LINE * (lines.str.count("\n") + 1) + gap
+    return rows.assign(lines=lines, y=heights.cumsum() - heights // 2), int(heights.sum())
+
+
+def row_labels(**mark: Any) -> alt.Chart:
+    """The labels of the rows that `in_rows` laid out. By default they end just left of the chart."""
+    centred = alt.ExprRef(f"(1 - length(split(datum.lines, '\\n'))) * {LINE / 2}")
+    labels = alt.Chart(ROWS).mark_text(**{"align": "right", "x": -8} | mark, dy=centred)
+    return labels.encode(y=ROW, text="lines:N")
 
 
 def reference(*, dashed: bool = False, **position: float) -> alt.Chart:

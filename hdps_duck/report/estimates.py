@@ -14,7 +14,20 @@ from hdps_duck.formats import MASKED
 from hdps_duck.numerics.intervals import is_ratio
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Figure, Text, Verdict, measure_of
-from hdps_duck.report.charts import BLUE, INK, ROWS, WIDTH, axis_at, chart, either, hover, reference
+from hdps_duck.report.charts import (
+    BLUE,
+    INK,
+    ROW,
+    ROWS,
+    WIDTH,
+    axis_at,
+    chart,
+    either,
+    hover,
+    in_rows,
+    reference,
+    row_labels,
+)
 from hdps_duck.report.view import View
 
 CHECK_NAMES = {
@@ -27,8 +40,7 @@ CHECK_NAMES = {
 }
 ESTIMATED = ("ok", MASKED)  # how the status begins where the analysis gave an estimate
 HOLLOW = "A hollow square marks an analysis that failed a diagnostic."
-
-
+FOREST_LABELS = 220  # pixels
 PRIMARY_COLOUR = {"datum.primary": BLUE}
 ESTIMATE_DETAILS = {"label": "Analysis", "text": "Estimate (95% CI)", "checks": "Diagnostics"}
 
@@ -118,8 +130,9 @@ def forest(name: str, title: str, measure: str, rows: pd.DataFrame) -> Iterator[
         lines += [{"label": heading, "heading": True, "text": ""}] if heading else []
         lines += group.to_dict("records")
     note = HOLLOW if drawn["failed"].any() else ""
-    chart = forest_chart(measure, estimate_ticks(rows["measure"].iloc[0], drawn))
-    yield Figure(name, title, chart, pd.DataFrame(lines).reset_index(names="line"), note)
+    placed, height = in_rows(pd.DataFrame(lines), "label", FOREST_LABELS)
+    chart = forest_chart(measure, estimate_ticks(rows["measure"].iloc[0], drawn), height)
+    yield Figure(name, title, chart, placed, note)
 
 
 def chart_rows(rows: pd.DataFrame) -> pd.DataFrame:
@@ -170,16 +183,15 @@ def estimate_axis(measure: str, ticks: tuple[float, ...]) -> dict[str, Any]:
 
 
 @chart
-def forest_chart(measure: str, ticks: tuple[float, ...]) -> Any:
-    """Rows: line (0, 1, ...), label, heading, estimate, ci_lower, ci_upper, text, checks, failed, primary.
+def forest_chart(measure: str, ticks: tuple[float, ...], height: int) -> Any:
+    """Rows: y, lines, label, heading, estimate, ci_lower, ci_upper, text, checks, failed, primary.
 
     A ratio comes with its `ticks` and is drawn on the log scale.
     """
-    width = WIDTH - 330
-    base = alt.Chart(ROWS).encode(y=alt.Y("line:O", axis=None))
+    width, left = WIDTH - FOREST_LABELS - 120, -FOREST_LABELS - 12
+    base = alt.Chart(ROWS).encode(y=ROW)
     colour = either(alt.ColorValue, INK, PRIMARY_COLOUR)
     drawn = base.transform_filter("isValid(datum.estimate)").encode(tooltip=hover(**ESTIMATE_DETAILS))
-    label = base.encode(text="label:N")
     return alt.layer(
         reference(x=1 if ticks else 0),
         drawn.mark_rule(strokeWidth=1.5).encode(
@@ -190,7 +202,7 @@ def forest_chart(measure: str, ticks: tuple[float, ...]) -> Any:
             stroke=either(alt.StrokeValue, INK, PRIMARY_COLOUR),
             fill=either(alt.FillValue, INK, {"datum.failed": "white"} | PRIMARY_COLOUR),
         ),
-        label.transform_filter("datum.heading").mark_text(align="left", fontWeight="bold", limit=330, x=-180),
-        label.transform_filter("!datum.heading").mark_text(align="left", limit=160, x=-168),
+        row_labels(align="left", x=left - 12, fontWeight="bold").transform_filter("datum.heading"),
+        row_labels(align="left", x=left).transform_filter("!datum.heading"),
         base.mark_text(align="left", x=width + 14).encode(text="text:N", color=colour),
-    ).properties(width=width, height=alt.Step(22))
+    ).properties(width=width, height=height)

@@ -4,6 +4,8 @@ As in `hdps_duck.formats`, which prints the plain numbers, a missing value gives
 """
 
 import math
+import textwrap
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -51,6 +53,21 @@ def setting_text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:g}"
     return str(value) if isinstance(value, str | int) else type(value).__name__
+
+
+def wrapped(text: str, width: int) -> str:
+    """The whole text, in lines that are about as wide as `width` ordinary letters, for a label in a chart.
+
+    A word that is longer than a line is broken. A text of wide letters, such as capitals, gets shorter lines.
+    """
+    room = width * len(text) / (sum(map(_letter_width, text)) or 1)
+    return "\n".join(textwrap.wrap(text, max(int(room), 1)))
+
+
+def _letter_width(letter: str) -> float:
+    if unicodedata.east_asian_width(letter) in "WF":
+        return 2
+    return 1.4 if letter.isupper() else 1
 
 
 # The cells of tables
