@@ -1,9 +1,10 @@
-"""What a section is made of: paragraphs, tables, figures and the headline.
+"""What a report is made of: paragraphs, tables, figures and the headline, in panels and chapters.
 
 Blocks know nothing of HTML. Every string is plain text, which whatever draws them must escape.
 """
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,16 @@ import pandas as pd
 
 from hdps_duck.formats import MASKED, significant
 from hdps_duck.report.wording import NOTHING, analysis_name, measure_name
+
+# What a cell may hold in a column of numbers.
+NUMERIC = re.compile(r"(?:[\W\d]|to|of|pass|fail|masked|withheld|reference|not estimable|not run)*")
+# What `reference` writes. Unicode reserves these characters for a program's own use.
+REFERENCE = re.compile("\ufdd0(.*?)\ufdd1(.*?)\ufdd2")
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,15 @@ class Table:
     cells: pd.DataFrame  # holds text only, as `tabulate` makes it
     note: str = ""
     page_size: int = 0  # how many rows show at first; 0 for all
+    label: str = ""  # such as `Table S2`, which `outline.numbered` fills in
+
+    @property
+    def text_columns(self) -> list[bool]:
+        """Which columns hold words, by their first rows. The others are aligned and sorted as numbers."""
+        return [
+            heading in ("Code", "Diagnostics") or not all(NUMERIC.fullmatch(text) for text in column)
+            for heading, column in zip(self.cells.columns, self.cells.head(50).to_numpy().T, strict=True)
+        ]
 
 
 @dataclass(frozen=True)
@@ -36,6 +56,7 @@ class Figure:
     chart: dict[str, Any]  # what a function decorated with `charts.chart` returns
     rows: pd.DataFrame  # the page embeds all of it, so keep only the columns that the chart reads
     note: str = ""
+    label: str = ""  # such as `Figure 1`, which `outline.numbered` fills in
 
     def values(self) -> list[list[Any]]:
         """The rows, to four significant digits. A number that is missing or infinite is None."""
@@ -70,7 +91,32 @@ class Headline:
 
 
 Columns = dict[str, Callable[..., str | None]]  # each heading, and what it shows of a row
-Block = Text | Table | Figure | Headline
+Block = Heading | Text | Table | Figure | Headline
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Blocks that show while the page's switches are on this outcome and target. An empty one matches any."""
+
+    outcome: str
+    target: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """A section, as it was built for one result."""
+
+    title: str
+    panels: list[Panel]
+
+
+def reference(name: str, otherwise: str = "not drawn for this run") -> str:
+    """Stands for the labels of the tables and figures of this name, in which `*` matches any text.
+
+    It may be used in a paragraph, in a note, and in the cells of a table of the whole study.
+    """
+    return f"\ufdd0{name}\ufdd1{otherwise}\ufdd2"
 
 
 def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[..., str | None]]) -> pd.DataFrame:

@@ -4,37 +4,20 @@ The page, the export and the notebook are all drawn from these chapters, and so 
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TypeVar
 
 from hdps_duck.disclosure.masking import shareable
 from hdps_duck.names import safe_names
 from hdps_duck.registry import TOPICS
-from hdps_duck.report.blocks import Block, Figure, Table
+from hdps_duck.report.blocks import Chapter, Figure, Panel, Table
+from hdps_duck.report.outline import numbered
 from hdps_duck.report.section import Section
 from hdps_duck.report.view import View, whole_study
 from hdps_duck.results.result import Result
 from hdps_duck.tables import declared_tables
 
 Named = TypeVar("Named", Table, Figure)
-
-
-@dataclass(frozen=True)
-class Panel:
-    """Blocks that show while the page's switches are on this outcome and target. An empty one matches any."""
-
-    outcome: str
-    target: str
-    blocks: list[Block]
-
-
-@dataclass(frozen=True)
-class Chapter:
-    """A section, as it was built for one result."""
-
-    title: str
-    panels: list[Panel]
 
 
 def view_of(result: Result) -> View:
@@ -63,7 +46,7 @@ def contents(study: View, sections: Iterable[Section] | None = None) -> list[Cha
         ]
         if panels:
             chapters.append(Chapter(section.title, panels))
-    return chapters
+    return numbered(chapters, study.outcomes)
 
 
 def named_blocks(chapters: list[Chapter], kind: type[Named]) -> dict[str, Named]:
