@@ -90,6 +90,7 @@ class OmopForm(ClaimsForm):
             ),
             "lab": np.array([self.concepts.measurement(code, labels["lab"]) for code in codes["lab"]]),
         }
+        self.concepts.name_source_codes()
         self._rows: Counter[str] = Counter()
 
     def code_list(self, dimension: str, code: str) -> str:
@@ -258,7 +259,7 @@ class Concepts:
 
     def __init__(self) -> None:
         self._ids: dict[tuple[str, str], int] = {}
-        self._rows: list[tuple[int, str, str, str, str, str, str]] = [
+        self._rows: list[tuple[int, str, str, str, str, str | None, str]] = [
             (MALE, "MALE", "Gender", "Gender", "Gender", "S", "M"),
             (FEMALE, "FEMALE", "Gender", "Gender", "Gender", "S", "F"),
             (INPATIENT, "Inpatient Visit", "Visit", "Visit", "Visit", "S", "IP"),
@@ -274,6 +275,12 @@ class Concepts:
 
     def condition_group(self, stem: str, labels: dict[str, str]) -> int:
         return self._add(labels.get(stem, f"Diagnosis {stem}"), "Condition", "SNOMED", "Disorder", stem)
+
+    def name_source_codes(self) -> None:
+        """Give each diagnosis so far a source concept too, by which a study of source values names it."""
+        for _, name, domain, _, class_, _, code in list(self._rows):
+            if class_ == "Disorder":
+                self._add(name, domain, "ICD9CM", "ICD9CM code", code)
 
     def ingredient(self, code: str, labels: dict[str, str]) -> int:
         """An ingredient, under a class for each leading part of its code."""
@@ -319,7 +326,7 @@ class Concepts:
     ) -> int:
         if (class_, code) not in self._ids:
             id_ = self._ids[class_, code] = FIRST_LOCAL_ID + len(self._ids)
-            standard = "C" if vocabulary == "ATC" else "S"
+            standard = {"ATC": "C", "ICD9CM": None}.get(vocabulary, "S")
             self._rows.append((id_, name, domain, vocabulary, class_, standard, code))
             self._lineage[id_] = [id_, *(self._lineage[parent] if parent else [])]
         return self._ids[class_, code]

@@ -1,7 +1,7 @@
 """Steps 1 to 5: from a study's tables to the models that every analysis of it reads."""
 
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.study import Study, excess_of_work
 from hdps_duck.warehouse.cache import ModelCache, SavedBuild, SavingEngine
 from hdps_duck.warehouse.engines.engine import Engine
-from hdps_duck.warehouse.plan import COHORT_MODELS, COUNT_MODELS
+from hdps_duck.warehouse.plan import COHORT_MODELS, COUNT_MODELS, REPORT_MODELS
 from hdps_duck.warehouse.runner import Runner
 from hdps_duck.warehouse.samples import Warehouse, about_design
 
@@ -24,13 +24,18 @@ _own_models = on_first_use("hdps_duck.warehouse.own_models:own_models")
 
 @contextmanager
 def build(
-    study: Study, work_folder: Path | None, *, keep: bool = True, with_designs: bool = False
+    study: Study,
+    work_folder: Path | None,
+    *,
+    keep: bool = True,
+    with_designs: bool = False,
+    for_report: bool = False,
 ) -> Iterator[Warehouse]:
     """Check the data and scan the events, unless the last run's models are still current.
 
     Patient data spill into `work_folder`, and stay there if `keep`. It is private, and this run's alone.
     With neither that nor `resources.scratch`, nothing is written to disk. `with_designs` adds the models of
-    each sensitivity analysis that changes the design.
+    each sensitivity analysis that changes the design, and `for_report` those that only the report reads.
     """
     _refuse_unclear_place(study)
     designs = study.designs() if with_designs else {}
@@ -42,9 +47,8 @@ def build(
         if study.warehouse.built_in or is_copied:
             warehouse = stack.enter_context(_built_elsewhere(study, designs, engine))
         else:
-            warehouse = _built_here(
-                study, designs, engine, work_folder, study.resources.keep if keep else "nothing"
-            )
+            kept, also = study.resources.keep if keep else "nothing", REPORT_MODELS if for_report else ()
+            warehouse = _built_here(study, designs, engine, work_folder, kept, also)
         if excess := excess_of_work(study, len(warehouse.targets)):  # the data may hold any number of arms
             raise InputError(excess)
         yield warehouse
@@ -80,9 +84,17 @@ def _on_this_machine(study: Study) -> Study:
 
 
 def _built_here(
-    study: Study, designs: Mapping[str, Study], engine: Engine, work_folder: Path | None, keep: str
+    study: Study,
+    designs: Mapping[str, Study],
+    engine: Engine,
+    work_folder: Path | None,
+    keep: str,
+    also: Sequence[str],
 ) -> Warehouse:
-    """`keep` is as in `resources`: nothing, the counts that a rerun can reuse, or all the models."""
+    """`keep` is as in `resources`: nothing, the counts that a rerun can reuse, or all the models.
+
+    The models in `also` are built with those that every analysis reads, and so are kept with them.
+    """
     fingerprints = inputs.fingerprints(study)
     runner = Runner(engine, study, _own_models(study) if study.models else {})
     cache = None
@@ -99,6 +111,8 @@ def _built_here(
         if not is_reused:
             with notes() as later_warnings:
                 build_models(runner)
+                with stage("Counting codes"):
+                    runner.build(*also)
             if cache and keep != "nothing":
                 _save(cache, runner, keep, warnings + later_warnings)
         for name, own in further.items():

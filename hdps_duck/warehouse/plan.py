@@ -21,6 +21,7 @@ COUNT_MODELS = (
     *("hdps_histogram", "hdps_case_histogram", "hdps_outside_histogram", "hdps_omop_unmapped"),
     "hdps_predefined",  # It is wide, so it waits until the counting has let go of its memory.
 )
+REPORT_MODELS = ("hdps_list_counts",)  # A run without a report does not build these.
 MOST_COMPARED = 4  # how many earlier tables of a model are searched for the same rows
 
 

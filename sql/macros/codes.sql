@@ -59,6 +59,16 @@
 {% endmacro %}
 
 
+{% macro hdps_labelled_dimensions() %}
+    {#- The dimensions whose `labels` are read: those of candidates, and those whose codes a list names. #}
+    {% set dimensions = hdps_dimensions_with('labels') %}
+    {% for name, dimension in hdps_list_dimensions().items() if dimension.labels %}
+        {% do dimensions.update({name: dimension}) %}
+    {% endfor %}
+    {{ return(dimensions) }}
+{% endmacro %}
+
+
 {% macro hdps_table_rows(name, dimension, role, columns) -%}
     {#- The rows of a dimension's `map` or `labels`: `comparable_code`, `written`, and these named expressions. -#}
     {%- set table = dimension[role] -%}

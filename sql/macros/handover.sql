@@ -43,6 +43,10 @@
             'records': 'bigint', 'dimension': text, 'arm': optional, 'first_date': 'date', 'last_date': 'date',
             'undated': 'bigint', 'in_window': 'bigint', 'excluded': 'bigint', 'unmapped': 'bigint',
         },
+        'hdps_list_counts': {
+            'list_key': int, 'list_role': text, 'part_of': optional, 'list_name': text, 'dimension': optional, 'kind': text,
+            'term': optional, 'label': optional, 'category': optional, 'reach': optional, 'patients': 'bigint',
+        },
         'hdps_omop_unmapped': {'arm_key': int, 'dimension': text, 'arm': text, 'records': 'bigint', 'unmapped': 'bigint'},
     }) }}
 {% endmacro %}

@@ -8,7 +8,7 @@
     {% elif model == 'hdps_code_groups' %}
         {% set is_used = hdps_dimensions_with('map') or hdps_may_be_replaced(model) %}
     {% elif model == 'hdps_code_labels' %}
-        {% set is_used = hdps_dimensions_with('labels') or hdps_may_be_replaced(model) %}
+        {% set is_used = hdps_labelled_dimensions() or hdps_may_be_replaced(model) %}
     {% elif model == 'hdps_plain_counts' %}
         {% set is_used = hdps_dimensions_with('is_plain') %}
     {% elif model == 'hdps_result_counts' %}
@@ -42,8 +42,8 @@
         'hdps_excluded_codes': ['dimension', 'code_system', 'raw_code'],
         'hdps_note_terms': ['dimension', 'raw_code'],
         'hdps_full_codes': [
-            'dimension', 'code_system', 'raw_code', 'system_prefix', 'full_code', 'comparable_code', 'short_code', 'coding',
-            'case_rule',
+            'dimension', 'code_system', 'raw_code', 'system_prefix', 'written', 'full_code', 'comparable_code', 'short_code',
+            'coding', 'case_rule',
         ],
     }[model] %}
         {% do types.update({column: 'text'}) %}

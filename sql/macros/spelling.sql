@@ -177,8 +177,8 @@
 {% macro hdps_code_tables() %}
     {#- The mapping tables and label files of those dimensions, each as its dimension's name and its key. #}
     {% set tables = [] %}
-    {% for name, dimension in hdps_dimensions().items() if dimension.has_spellings %}
-        {% for role in ('map', 'labels') if dimension[role] %}{% do tables.append((name, role)) %}{% endfor %}
+    {% for role, dimensions in (('map', hdps_dimensions_with('map')), ('labels', hdps_labelled_dimensions())) %}
+        {% for name, dimension in dimensions.items() if dimension.has_spellings %}{% do tables.append((name, role)) %}{% endfor %}
     {% endfor %}
     {{ return(tables) }}
 {% endmacro %}

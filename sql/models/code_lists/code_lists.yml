@@ -16,6 +16,19 @@ models:
       - name: is_excluded
         description: The item takes concepts out of the set.
 
+  - name: hdps_item_concepts
+    description: >-
+      The concepts that each item of a list reaches. Grain: one row for each part of a list, item and concept, once
+      as included and once as excluded.
+    data_tests:
+      - hdps_key: {arguments: {columns: [list_key, part_number, item_id, concept_id, is_excluded]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: part_number, description: "{{ doc('hdps_part_number') }}"}
+      - {name: item_id, description: The concept that the list names.}
+      - {name: concept_id, description: "{{ doc('hdps_concept_id') }}"}
+      - {name: is_excluded, description: As in hdps_list_items.}
+
   - name: hdps_list_concepts
     description: >-
       The resolved concept sets. Grain: one row for each part of a list and concept.
@@ -146,3 +159,41 @@ models:
         description: Those of them that look like ICD codes.
       - name: is_covered
         description: The list has a code of the system.
+
+  - name: hdps_list_terms
+    description: >-
+      The lines under which the supplement shows each list. Grain: one row for each list, dimension, term and code
+      that counts towards it.
+    data_tests:
+      - hdps_key: {arguments: {columns: [list_key, dimension, kind, term, code]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: dimension, description: "{{ doc('hdps_dimension') }}"}
+      - name: kind
+        description: The study gives the term (`listed`) or takes it out (`excepted`), or a listed one reaches it (`recorded`).
+      - {name: term, description: "A code as it was written, a prefix with its `*`, or a concept."}
+      - {name: code, description: "As in hdps_list_members. Empty if the term matches no code."}
+      - {name: system_prefix, description: "The term's coding system, as in hdps_full_codes. Null if it may be of several."}
+      - {name: label_code, description: The term in the spelling by which it is compared with labels. Null for a concept.}
+      - {name: concept_id, description: The term as a concept. 0 on plain claims.}
+
+  - name: hdps_list_counts
+    description: >-
+      The names and counts of the code lists. Grain: one row for each list, dimension and term, and one for each
+      list's total.
+    data_tests:
+      - hdps_key: {arguments: {columns: [list_key, "coalesce(dimension, '')", kind, "coalesce(term, '')"]}}
+    columns:
+      - {name: list_key, description: "{{ doc('hdps_list_key') }}"}
+      - {name: list_role, description: "The block that holds the list, such as `arms` or `outcomes`."}
+      - name: part_of
+        description: The score or category that the list belongs to, or the dimension that excludes it. Otherwise empty.
+      - {name: list_name, description: The list's name in the study.}
+      - {name: dimension, description: "The dimension that the term is looked for in. Null for a total."}
+      - {name: kind, description: "As in hdps_list_terms, or `total`."}
+      - {name: term, description: As in hdps_list_terms. Null for a total.}
+      - {name: label, description: "The term's name, from the dimension's `labels` or the vocabulary."}
+      - {name: category, description: The name of the term's shortened code.}
+      - name: reach
+        description: What a listed concept takes in beside itself, such as `descendants` or `nothing`. Otherwise null.
+      - {name: patients, description: "The patients of all arms who have the term, or for a total any term of the list."}

@@ -1,52 +1,10 @@
--- The concepts in each part of a list, as ATLAS resolves a concept set: each item, its descendants if asked,
--- and what maps to any of those if asked; less the same of the excluded items. concept_ancestor holds no source
--- concept, so an ICD concept under `codes` takes the longer codes that begin with its own.
+-- The concepts in each part of a list: those that its items reach, less those that its excluded items reach.
 {{ hdps_config(enabled=hdps_is_used('hdps_list_concepts')) }}
-{% if var('omop', none) %}
-    with descended as (
-        select
-            list_key,
-            part_number,
-            concept_id,
-            takes_mapped,
-            is_excluded
-        from {{ ref('hdps_list_items') }}
-        union all
-        select
-            items.list_key,
-            items.part_number,
-            {{ hdps_cast('ancestry.descendant_concept_id', 'bigint') }} as concept_id,
-            items.takes_mapped,
-            items.is_excluded
-        from {{ ref('hdps_list_items') }} as items
-        inner join {{ hdps_cdm('concept_ancestor') }} as ancestry on items.concept_id = ancestry.ancestor_concept_id
-        where items.takes_descendants
-    ),
 
-    reached as (
-        {{ hdps_with_mapped_concepts('descended', ['list_key', 'part_number'], hdps_omop_reads_mappings()) }}
-        {% if hdps_scans(hdps_code_lists()).values() | selectattr('match', 'eq', 'source') | list %}
-            union all
-            select
-                typed.list_key,
-                typed.part_number,
-                {{ hdps_cast('longer.concept_id', 'bigint') }} as concept_id,
-                typed.is_excluded
-            from ({{ hdps_listed_concepts('source') }}) as typed
-            inner join {{ hdps_cdm('concept') }} as stem on typed.concept_id = stem.concept_id
-            inner join {{ hdps_cdm('concept') }} as longer
-                on
-                    stem.vocabulary_id = longer.vocabulary_id
-                    and substring(stem.concept_code, 1, 1) = substring(longer.concept_code, 1, 1)
-            where stem.vocabulary_id like 'ICD%' and longer.concept_code like (stem.concept_code || '%')
-        {% endif %}
-    )
-
-    select
-        list_key,
-        part_number,
-        concept_id
-    from reached
-    group by list_key, part_number, concept_id
-    having {{ hdps_count_if('is_excluded') }} = 0
-{% endif %}
+select
+    list_key,
+    part_number,
+    concept_id
+from {{ ref('hdps_item_concepts') }}
+group by list_key, part_number, concept_id
+having {{ hdps_count_if('is_excluded') }} = 0

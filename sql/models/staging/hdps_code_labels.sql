@@ -2,7 +2,7 @@
 -- of a mapping table are names, and not codes, so their labels are also listed as they were written.
 {{ hdps_config(enabled=hdps_is_used('hdps_code_labels'), meta={'is_often_unchanged': true}) }}
 {{ hdps_no_rows(dimension='text', comparable_code='text', label='text', chapter='text') }}
-{% for name, dimension in hdps_dimensions_with('labels').items() %}
+{% for name, dimension in hdps_labelled_dimensions().items() %}
     {% set labels = hdps_with_defaults(dimension.labels, {'label': 'label', 'chapter': none}) %}
     {% set rows = hdps_table_rows(name, dimension, 'labels', {
         'label': hdps_column(labels.label, 'text'), 'chapter': hdps_column(labels.chapter, 'text'),

@@ -27,13 +27,14 @@ with typed as (
     {% for name, role in hdps_code_tables() %}
         {% set dimension, table = dimensions[name], dimensions[name][role] %}
         {% set code = hdps_trim(hdps_column(table.get('code', 'code'), 'text')) %}
+        {% set is_checked = dimension.candidates and hdps_is_own_table(table) and not (role == 'labels' and dimension.map) %}
         union all
         select distinct
             {{ hdps_literal(name) }} as dimension,
             0 as list_key,
             0 as part_number,
             '{{ role }}' as list_role,
-            {{ hdps_boolean(hdps_is_own_table(table) and not (role == 'labels' and dimension.map)) }} as is_checked,
+            {{ hdps_boolean(is_checked) }} as is_checked,
             {{ hdps_table_prefix(dimension, table) }} as written_prefix,
             {{ code }} as written,
             false as is_prefix,
