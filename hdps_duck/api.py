@@ -43,13 +43,19 @@ class StudyResult(Result):
         _write_report(self, Path(path))
 
     def export(
-        self, path: PathArgument, *, figures: Sequence[str] = ("svg", "png", "pdf"), site: str | None = None
+        self,
+        path: PathArgument,
+        *,
+        figures: Sequence[str] = ("svg", "png", "pdf"),
+        site: str | None = None,
+        documents: bool = True,
     ) -> None:
-        """Write the report, the masked tables and the figures into a new folder or .zip file.
+        """Write the report, the manuscript, the masked tables and the figures into a new folder or .zip file.
 
-        `site` is what `pool` calls these data. By default it takes the bundle's name.
+        `site` is what `pool` calls these data. By default it takes the bundle's name. `documents=False` skips
+        the Word files and the workbook.
         """
-        _write_bundle(self, Path(path), figures, site)
+        _write_bundle(self, Path(path), figures, site, documents)
 
     def figures(self) -> dict[str, Any]:
         """The report's figures as Altair charts, by the names of their exported files."""
@@ -109,7 +115,7 @@ def execute(
                 patients[key] = table
 
         work = folder.patients.absolute() if folder else None
-        with build(study, work, with_designs=command != "select") as warehouse:
+        with build(study, work, with_designs=command != "select", for_report=report) as warehouse:
             current = Run(warehouse, command, report, blind, work, save_patients)
             for step in steps:
                 step(current)

@@ -24,6 +24,7 @@ def export(
     results: Results,
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder, or a new .zip file.")],
     figures: Annotated[str, typer.Option(help="The formats of the figures, or none.")] = "svg,png,pdf",
+    documents: Annotated[bool, typer.Option(help="Write the Word files and the workbook.")] = True,
     min_count: Annotated[
         int | None,
         typer.Option(
@@ -44,7 +45,7 @@ def export(
         ),
     ] = False,
 ) -> None:
-    """Bundle the report, tables and figures for sharing, with counts rounded and small ones masked."""
+    """Bundle the report, manuscript, tables and figures, with counts rounded and small ones masked."""
     from hdps_duck.cli.terminal import progress
 
     result = hdps_duck.open_result(results)
@@ -53,7 +54,7 @@ def export(
     result = replace(result, study=result.study.model_copy(update={"report": settings}))
     formats = [name for name in figures.lower().replace(",", " ").split() if name != "none"]
     with progress():
-        result.export(out, figures=formats, site=site)
+        result.export(out, figures=formats, site=site, documents=documents)
     limit, least = result.study.report.base, result.study.report.least_shown
     rule = f"Counts are rounded to a multiple of {limit}, and those below {least} are masked."
     print(f"The bundle is {out}. {rule if limit > 1 else 'No count is masked.'}")

@@ -43,8 +43,15 @@ MANUSCRIPT = {
     "sensitivity": Item(Table, "sensitivity .+", for_each_outcome=True),
     "forest": Item(Figure, "forest"),
 }
+METHODS = "Methods"  # the chapter whose paragraphs go in the manuscript
 # The supplement opens with the chapters that hold these tables.
 SUPPLEMENT_OPENS_WITH = ("protocol", "analyses")
+# What it shows of each outcome but the first, as patterns of names.
+OF_OTHER_OUTCOMES = {
+    Table: "main .+|sensitivity .+|diagnostics|incidence|table 1|subgroups|calibrated|imputation|e-values",
+    Figure: f"attrition|risk {PRIMARY}",
+}
+LEFT_TO_THE_WORKBOOK = {"candidates": "every candidate covariate"}
 
 
 def displays(chapters: Sequence[Chapter]) -> Iterator[tuple[Panel, Display]]:

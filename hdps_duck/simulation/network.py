@@ -63,7 +63,7 @@ def run_network(folder: Path, *, report: bool) -> PooledResult:
             with stage("Site", site):
                 study = load_study(folder / site / "study.yml")
                 result = execute(study, folder / site / "results", report=report, hold_patients=False)
-                result.export(draft / f"{site}.zip", figures=())
+                result.export(draft / f"{site}.zip", figures=(), documents=False)
     return pool([folder / "bundles" / f"{site}.zip" for site in SITES], folder, report=report)
 
 

@@ -144,7 +144,7 @@ def test_one_dropped_patient_does_not_blank_an_outcome():
 def test_the_page_holds_no_number_that_the_tables_of_the_bundle_lack(tmp_path):
     """So a solver that has read those tables has read the page, its figures and their captions too."""
     result = ran(generated, QUICK[0])[1]
-    result.export(tmp_path / "bundle", figures=[])
+    result.export(tmp_path / "bundle", figures=[], documents=False)
     tables = {
         name: read_csv(tmp_path / "bundle" / f"{name}.csv", write_csv(table, tmp_path / "types.csv")).astype(
             table.dtypes

@@ -21,6 +21,7 @@ from hdps_duck.numerics.balance import varying
 from hdps_duck.report.blocks import Table, Text
 from hdps_duck.report.contents import contents, named_blocks, view_of
 from tests.disclosure.attack.studies import fault
+from tests.report.documents import text_of
 from tests.report.studies import planted, with_report
 
 IDS = np.arange(603)  # patients 0 to 301 are in arm A
@@ -324,9 +325,10 @@ def test_the_ranked_codes_of_a_risk_score_leave_no_masked_count_between_neighbou
     assert tables["risk_codes"][["code", "events"]].to_numpy().tolist() == [["a", 15], ["c", 10]]
 
 
+@pytest.mark.slow
 def test_the_bundle_says_what_was_coarsened_and_names_no_word_of_a_note_or_lone_level(tmp_path):
     planted().export(tmp_path, figures=[])
-    text = "".join(path.read_text(encoding="utf-8") for path in tmp_path.rglob("*.*")).lower()
+    text = "".join(map(text_of, tmp_path.rglob("*.*"))).lower()
     assert "zanzibar" in planted().covariates["code"].str.lower().array
     assert [word for word in ("zanzibar", "quixote", "ada quill") if word in text] == []
     assert "every count is rounded to a multiple of 5" in text and "counts of 0 to 7 are masked" in text

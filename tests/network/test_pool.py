@@ -56,7 +56,9 @@ def network(tmp_path_factory):
             site_data(seed, pull=12 * (name == "d")), report={"share_small_profiles": name != "c"}
         )
         results[name] = hdps_duck.run(study, report=False)
-        results[name].export(folder / name, figures=(), site=HOSTILE if name == "b" else None)
+        results[name].export(
+            folder / name, figures=(), documents=False, site=HOSTILE if name == "b" else None
+        )
     pooled = hdps_duck.pool([folder / name for name in "abcd"], folder / "pooled")
     return folder, results, pooled
 
@@ -119,7 +121,7 @@ def test_a_shared_profile_tells_only_rounded_events(tmp_path):
     data = site_data(0)
     data["rare"] = (data.groupby("treatment").cumcount() < data.treatment.map({"new": 12, "old": 9})) * 1
     result = hdps_duck.run(protocol(data), report=False)
-    result.export(tmp_path / "bundle", figures=())
+    result.export(tmp_path / "bundle", figures=(), documents=False)
     exact, shared = (
         row_of(each, "rare", "crude").slope
         for each in (result.profiles, pd.read_csv(tmp_path / "bundle" / "profiles.csv"))
@@ -150,7 +152,7 @@ def test_the_text_of_a_bundle_stays_text(network):
 
 def test_the_command_reads_archives_however_they_were_packed_and_keeps_other_files(network, tmp_path, capsys):
     folder, results, _ = network
-    results["a"].export(tmp_path / "a.zip", figures=())
+    results["a"].export(tmp_path / "a.zip", figures=(), documents=False)
     shutil.make_archive(str(tmp_path / "packed"), "zip", folder, "c")
     command = ["pool", str(tmp_path / "a.zip"), str(tmp_path / "packed.zip"), "--out", str(tmp_path / "out")]
     assert [status_of(*command) for _ in range(2)] == [0, 0]
@@ -184,7 +186,7 @@ def test_the_protocol_ignores_where_the_data_are_and_nothing_else():
 
 def test_bundles_that_cannot_be_pooled_are_refused_with_the_cause(network, tmp_path):
     folder, results, _ = network
-    results["a"].export(tmp_path / "again.zip", figures=(), site="again")
+    results["a"].export(tmp_path / "again.zip", figures=(), documents=False, site="again")
     runs = {
         "rerun": hdps_duck.run(protocol(site_data(0), report={"share_small_profiles": True}), report=False),
         "other": hdps_duck.run(
@@ -193,8 +195,8 @@ def test_bundles_that_cannot_be_pooled_are_refused_with_the_cause(network, tmp_p
         "blind": hdps_duck.run(protocol(site_data(9)), report=False, blind=True),
     }
     for name, result in runs.items():
-        result.export(tmp_path / name, figures=())
-    results["c"].export(tmp_path / "a", figures=())
+        result.export(tmp_path / name, figures=(), documents=False)
+    results["c"].export(tmp_path / "a", figures=(), documents=False)
     assert not (tmp_path / "blind" / "profiles.csv").exists()
     causes = {
         "again.zip": "hold the same results",
@@ -278,7 +280,7 @@ def test_ten_sites_pool_to_the_hazard_ratio_of_all_their_rows(public_data, tmp_p
             "analysis": {"adjustment": "strata", "exact": ["stratumId"]},
             "report": {"share_small_profiles": True},
         }
-        hdps_duck.run(study, report=False).export(tmp_path / f"{site}.zip", figures=())
+        hdps_duck.run(study, report=False).export(tmp_path / f"{site}.zip", figures=(), documents=False)
     pooled = hdps_duck.pool(sorted(tmp_path.glob("*.zip")), tmp_path / "out")
     fixed = row_of(pooled.estimates, "y", pooling="fixed").iloc[0]
     assert (fixed.sites, fixed.estimate) == (10, pytest.approx(2.914644, rel=1e-4))

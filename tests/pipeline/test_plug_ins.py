@@ -52,7 +52,7 @@ def study():
 def run_and_export(folder, blind):
     hdps_duck.run(study(), folder / "results", blind=blind)
     result = hdps_duck.open_result(folder / "results")
-    result.export(folder / "bundle", figures=[])
+    result.export(folder / "bundle", figures=[], documents=False)
     return result, folder / "bundle"
 
 

@@ -1,4 +1,5 @@
 import csv
+import io
 import zipfile
 from dataclasses import replace
 
@@ -38,6 +39,10 @@ def test_a_zip_holds_the_page_tables_and_figures_and_no_path(stored, tmp_path):
         assert files[f"figures/common_main_forest.{suffix}"].startswith(start)
     assert b"rounded to a multiple of 11, and those below 17 are masked" in files["report.html"]
     assert not [name for name in files if name.startswith("patients")]
+    for name in ("manuscript.docx", "supplement.docx", "tables.xlsx"):
+        with zipfile.ZipFile(io.BytesIO(files[name])) as document:
+            files |= {f"{name}/{part}": document.read(part) for part in document.namelist()}
+    assert files["figures/common_A_attrition.png"] in [files[each] for each in files if "/media/" in each]
     assert not [name for name, data in files.items() if b"secret_cohort" in data or b"private_ward" in data]
     assert [path.name for path in tmp_path.iterdir()] == ["b.zip"]
 
@@ -70,10 +75,10 @@ def test_a_selection_has_no_report(tmp_path):
 
 
 def test_no_cell_is_a_formula(tmp_path):
-    hostile().export(tmp_path, figures=[])
+    hostile().export(tmp_path, figures=[], documents=False)
     cells = set()
     for path in tmp_path.rglob("*.csv"):
-        with path.open(encoding="utf-8", newline="") as file:
+        with path.open(encoding="utf-8-sig", newline="") as file:
             cells.update(cell for row in csv.reader(file) for cell in row)
     assert any(cell.startswith("'=1+1") for cell in cells)
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]
@@ -90,7 +95,7 @@ def test_a_file_that_appears_during_the_export_is_not_replaced(stored, tmp_path,
 
     monkeypatch.setattr(export, "_fill", fill_while_another_writes)
     with pytest.raises(InputError, match="exists already"):
-        hdps_duck.open_result(stored).export(tmp_path / out, figures=[])
+        hdps_duck.open_result(stored).export(tmp_path / out, figures=[], documents=False)
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.*")} == {tmp_path / theirs: b"keep"}
 
 
@@ -110,6 +115,6 @@ def test_an_empty_folder_is_filled_from_inside(stored, tmp_path, monkeypatch):
         export, "_fill", lambda made, *rest: (drafts.append(made.resolve()), fill(made, *rest))
     )
     monkeypatch.chdir(tmp_path)
-    assert command("export", stored, "--out", ".", "--figures", "none") == 0
+    assert command("export", stored, "--out", ".", "--figures", "none", "--no-documents") == 0
     assert drafts[0].is_relative_to(tmp_path)
     assert (tmp_path / "report.html").exists() and not list(tmp_path.glob(".*"))

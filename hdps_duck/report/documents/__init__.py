@@ -1,0 +1,1 @@
+"""The manuscript, its supplement and the workbook, which are drawn from the page's blocks."""
