@@ -1,134 +1,106 @@
-"""Guessing the blocks of a study of plain claims from the names of its tables and columns.
-
-In a block, a value of None is one that could not be guessed, and that the user must give.
-"""
+"""Guessing the blocks of a study of plain claims from the names of its tables and columns."""
 
 import re
-from typing import Any
 
-from hdps_duck.drafting.data_tables import DataTable, DataTables, join_parts
+from hdps_duck.drafting.data_tables import DataTable, DataTables, Unused
+from hdps_duck.drafting.ready_cohort import ID, Block, CohortColumns, draft_cohort, without_blanks
+from hdps_duck.formats import listed
 from hdps_duck.names import normalised_name
 from hdps_duck.sources.unnamed_columns import RECORD_DATE
 
 # The usual names of each kind of column, without case or spacing. The likelier pattern comes first.
-ID = (
-    "(patient|person|pat|member|subject|bene|enrol+|enrollee|study)(id|key|no|number)",
-    "id|eid|pid|seqn|patient|person|usubjid|desynpufid|referencekey",
-)
-TREATMENT = (
-    "treatment|arm|exposure",
-    "(treatment|exposure)(group|arm)|treated|exposed|treat|trt|tx",
-    "group",
-)
-INDEX_DATE = ("index(date|dt)?", "(cohortstart|cohortentry|entry|start)(date|dt)")
-EVENT = ("outcome|event|status", "(outcome|event).*(?<!date)(?<!days)(?<!time)|died|death")
-TIME = (
-    "(followup|fu|survival|persontime)(days|time)?|time|days|(time|days)to.*",
-    ".*(?<!supply)(?<!wash)days",
-)
-END_DATE = ("(end|censor(ing)?|exit|lastfollowup|followupend|cohortend)(date|dt)",)
-BASELINE = "age(atindex|years|group)?|sex|gender|female|male|race|ethnicity|region|(index|calendar)?year"
-CATEGORY = "race|ethnicity|region"  # often stored as numbers, which have no order
 CODE = (
     "code|eventcode",
     "(dx|diag(nosis)?|icd.*|px|proc(edure)?|rx|drug|med|prod|test|lab|read|bnf|atc|ndc|cpt|loinc)(code|cd|id)",
     "dx|diag(nosis)?|icd(9|10)?(cm)?|px|procedure|ndc|atc|bnf|cpt4?|hcpcs|loinc|drug|test",
     "(icd(9|10)?)?(dx|diag(nosis)?|dgns|icd(9|10)?|px|proc(edure)?|prcdr|hcpcs|cpt)(code|cd)?0?1",
-    "(?!zip|post|sex|gender|race|state|region).*code|.*conceptid",
+    "(?!.*(zip|post|sex|gender|race|state|county|region)).*code(id)?|.*conceptid",
 )
+# A run looks for forgotten dates under the first of these names. A draft, which its user reads, tries more.
+DATE = (*RECORD_DATE, "start|(start|chart|event|admit|order|service)?(date)?time(stamp)?")
 DOMAIN = ("domain|dimension",)
 DAYS_SUPPLY = ("days?(of)?supp?(ly)?",)
 LABEL = ("label|description|term|name|.*(label|desc|description|name)",)
-BIRTH_DATE = ("birth(date|dt)|dob|dateofbirth",)
+# In a table of records, a column such as `name` might be the patient's.
+OWN_LABEL = ("(code|dx|diag(nosis)?|px|proc(edure)?|drug|test)(label|desc|description|name|term)",)
+BIRTH_DATE = (".*birth(date|dt)|dob|dateofbirth",)
 BIRTH_YEAR = ("birthyear|yob|yearofbirth",)
 SEX = ("sex|gender",)
-DEATH_DATE = ("death(date|dt)|dod|dateofdeath",)
+DEATH_DATE = (".*death(date|dt)|dod|dateofdeath",)
 START = (".*(start|begin|from)(date|dt)?",)
 END = (".*(end|stop|to|thru)(date|dt)?",)
 # These may match any part of a dimension's name. If there is no dimension, the draft shows the first word.
 DRUGS = "rx|drug|prescr|dispens|pharm|med(?!ical|icare|icaid)|therapy|ndc|atc|bnf"
 DIAGNOSES = "dx|diag|dgns|icd|condition|clinical|hosp"
 
-_MOST_ARMS = _MOST_DOMAINS = 20
-_USUAL_COMPARATORS = {"0", "0.0", "false", "no", "control", "comparator", "placebo", "unexposed", "reference"}
-
-Block = dict[str, Any]
+_MOST_DOMAINS = 20
 
 
-def draft_claims(found: DataTables) -> Block:
-    """The values of claims.yml.j2.
+def cohort_table(tables: list[DataTable]) -> DataTable | None:
+    """The table that is called cohort, or else the first with ids and arms but no codes."""
+    treatment = CohortColumns().treatment
+    with_ids = [table for table in tables if table.column(*ID)]
+    named = [table for table in with_ids if table.name == "cohort"]
+    with_arms = [table for table in with_ids if table.column(*treatment) and not table.column(*CODE)]
+    return next(iter([*named, *with_arms]), None)
 
-    A table with patient ids and codes is a dimension, and one with an arm is the cohort. Without a cohort,
-    the other tables with ids may give births, enrolment and deaths. A table without ids may label codes.
+
+def draft_claims(
+    found: DataTables, tables: list[DataTable], cohort: DataTable | None, names: CohortColumns
+) -> tuple[Block, list[Unused]]:
+    """The values of claims.yml.j2, and the tables that they leave out.
+
+    A table with patient ids and codes is a dimension. Without a cohort, the other tables with ids may give
+    births, enrolment and deaths. A table without ids may label codes.
     """
-    tables = join_parts(found.tables)
+    tables = [table for table in tables if table is not cohort]
     by_patient = [table for table in tables if table.column(*ID)]
-    records = [table for table in by_patient if table.column(*CODE) and table.name != "cohort"]
-    others = [table for table in by_patient if table not in records]
-    cohorts = [table for table in others if table.column(*TREATMENT) or table.name == "cohort"]
-    cohort = min(cohorts, key=lambda table: table.name != "cohort", default=None)
-    people = {} if cohort else _people(others)
+    records = [table for table in by_patient if table.column(*CODE)]
+    people = {} if cohort else _people([table for table in by_patient if table not in records])
     lookups = [table for table in tables if table not in by_patient]
-    dimensions: Block = {}
+    supplied = draft_cohort(found, cohort, names) if cohort else None
+    dimensions: Block = dict(supplied["dimensions"]) if supplied else {}
     for table in records:
         for name, block in _dimensions(found, table, lookups).items():
-            dimensions[name if name not in dimensions else f"{table.name}_{name}"] = block
+            dimensions[_free_name(name, table, dimensions)] = block
     blocks = [*people.values(), *dimensions.values(), *(own.get("labels", {}) for own in dimensions.values())]
-    used = {block.get("from") for block in blocks} | {cohort and cohort.source}
-    return {
-        "cohort": cohort and _cohort(found, cohort),
+    used = {block.get("from") for block in blocks}
+    values = {
+        "cohort": supplied,
         "people": people,
         "id": by_patient[0].column(*ID) if by_patient else None,
-        "drugs": _first_named(dimensions, DRUGS),
-        "events": _first_named(dimensions, DIAGNOSES),
+        "drugs": [_first_named(dimensions, DRUGS)],
+        "events": [_first_named(dimensions, DIAGNOSES)],
         "dimensions": dimensions,
-        "unused": [table.source for table in lookups if table.source not in used],
-        "unplaced": [table for table in by_patient if table.source not in used],
     }
+    return values, [_why_unused(table, bool(cohort)) for table in tables if table.source not in used]
 
 
-def _cohort(found: DataTables, table: DataTable) -> Block:
-    treatment = table.column(*TREATMENT)
-    arms = found.counts(table, treatment, _MOST_ARMS) if treatment else {}
-    usual = [arm for arm in arms if arm.lower() in _USUAL_COMPARATORS]
-    block: Block = {
-        **table.block,
-        "id": table.column(*ID),
-        "index_date": table.column(*INDEX_DATE),
-        "treatment": treatment,
-    }
-    outcome = _outcome(table)
-    left = [column for column in table.columns if column not in {*block.values(), *outcome.values()}]
-    return block | {
-        "arms": arms,
-        "comparator": next(iter([*usual, *arms]), None),
-        "outcome": outcome,
-        "covariates": [column for column in left if _is_baseline(column)],
-        "categorical": [column for column in left if re.fullmatch(CATEGORY, normalised_name(column))],
-        "other_columns": [column for column in left if not _is_baseline(column)],
-    }
+def _free_name(name: str, table: DataTable, taken: Block) -> str:
+    """A dimension's name, with that of its table or its whole path if another dimension has it."""
+    options = (name, f"{table.name}_{name}") if name != table.name else (name,)
+    return next((option for option in options if option not in taken), f"{table.source}_{name}")
 
 
-def _is_baseline(column: str) -> bool:
-    """Whether a column is surely known at entry. Any other might be an outcome."""
-    return re.fullmatch(BASELINE, normalised_name(column)) is not None
-
-
-def _outcome(table: DataTable) -> Block:
-    event, time = table.column(*EVENT), table.column(*TIME)
-    if not event:
-        return {"event": None} | _without_blanks({"time": time})
-    end_date = None if time or not table.column(*INDEX_DATE) else table.column(*END_DATE)
-    return _without_blanks({"event": event, "time": time, "end_date": end_date})
+def _why_unused(table: DataTable, has_cohort: bool) -> Unused:
+    columns = f"Its columns are {listed(table.columns)}."
+    if not table.column(*ID):
+        reason = "No column is named like a patient's id, and it is not named like a dimension's labels."
+        return Unused(table.source, f"{reason} {columns}", bool(table.column(*CODE) and table.column(*DATE)))
+    role = (
+        "beside a ready cohort only tables of codes are drafted" if has_cohort else "it fills no other role"
+    )
+    reason = f"It has patient ids, but no column is named like a code, and {role}."
+    return Unused(table.source, f"{reason} If it holds codes, add it under `dimensions`. {columns}", True)
 
 
 def _people(tables: list[DataTable]) -> dict[str, Block]:
     """The blocks `patients`, `enrolment` and `deaths`, each from the first table that has its columns."""
     blocks: dict[str, Block] = {}
     for table in tables:
-        source = table.block | _without_blanks({"id": table.column(*ID)})
+        source = table.block | without_blanks({"id": table.column(*ID)})
         born, year = table.column(*BIRTH_DATE), table.column(*BIRTH_YEAR)
-        facts = _without_blanks(
+        facts = without_blanks(
             {"birth_date": born, "birth_year": not born and year, "sex": table.column(*SEX)}
         )
         if facts:
@@ -143,13 +115,13 @@ def _people(tables: list[DataTable]) -> dict[str, Block]:
 def _dimensions(found: DataTables, table: DataTable, lookups: list[DataTable]) -> dict[str, Block]:
     """One dimension for a table of records, or one for each value of its column of domains."""
     code = table.column(*CODE)
-    block = _without_blanks(
+    block = without_blanks(
         {
             **table.block,
             "id": table.column(*ID),
             "code": code,
             "other_codes": code and _further_codes(table, code),
-            "date": table.column(*RECORD_DATE),
+            "date": table.column(*DATE),
             "days_supply": table.column(*DAYS_SUPPLY),
             "labels": _labels(table, lookups),
         }
@@ -168,22 +140,21 @@ def _further_codes(table: DataTable, code: str) -> list[str]:
 
 
 def _labels(records: DataTable, lookups: list[DataTable]) -> Block | None:
-    """The table of names for the codes, such as dx_codes for the records in dx."""
+    """The table of names for the codes, such as dx_codes for the records in dx, or else the records."""
     for table in lookups:
         code, label = table.column(*CODE), table.column(*LABEL)
         if table.name.startswith(f"{records.name}_") and code and label:
             return table.block | {"code": code, "label": label}
-    return None
+    code, label = records.column(*CODE), records.column(*OWN_LABEL)
+    return records.block | {"code": code, "label": label} if code and label else None
 
 
 def _first_named(dimensions: Block, pattern: str) -> str:
     """The first dimension whose name fits the pattern, or else the first whose column of codes does."""
 
     def misfit(name: str) -> list[bool]:
-        return [not re.search(pattern, text) for text in (name, normalised_name(dimensions[name]["code"]))]
+        return [
+            not re.search(pattern, text) for text in (name, normalised_name(dimensions[name].get("code", "")))
+        ]
 
     return min(dimensions, key=misfit, default=pattern.split("|")[0])
-
-
-def _without_blanks(block: Block) -> Block:
-    return {key: value for key, value in block.items() if value}

@@ -10,21 +10,19 @@ from typing import Any
 import duckdb
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from hdps_duck.drafting.claims import draft_claims
-from hdps_duck.drafting.data_tables import DataTables, find_tables, join_parts
+from hdps_duck.drafting.data_tables import find_tables
 from hdps_duck.drafting.guesses import Guess, guesses_of
+from hdps_duck.drafting.reading import read_data
+from hdps_duck.drafting.ready_cohort import outcome_name, without_blanks
 from hdps_duck.errors import InputError
+from hdps_duck.formats import listed
 from hdps_duck.progress import log
-from hdps_duck.study.saving import needs_quotes
-from hdps_duck.study.source import DOMAINS
-
-_CDM_TABLES = {"person", "observation_period"}
-_MOST_COHORTS = 50
+from hdps_duck.study.text_edits import needs_quotes
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A first study file, with what its user should confirm and the reason for each file that it leaves out."""
+    """A first study file, what its user should confirm, and the reason for each file that it leaves out."""
 
     text: str
     layout: str
@@ -40,22 +38,38 @@ def draft(data: Path, out: Path, encoding: str | None = None) -> Draft:
         raise InputError(f"--encoding: {encoding!r} is unknown. Give one such as cp1252 or utf-16.") from None
     with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
         found = find_tables(connection, data, encoding)
-        omop = _draft_omop(found)
-        blocks = omop or draft_claims(found)
-    template = _environment().get_template("omop.yml.j2" if omop else "claims.yml.j2")
-    text = template.render(
-        blocks,
-        name=data.resolve().stem,
-        file=out.name,
-        folder=_relative(found.folder, out.parent),
-        database=found.database,
-        unread=found.unread,
+        reading = read_data(found)
+    unused = sorted(
+        (
+            each
+            for each in (*found.unused, *reading.unused)
+            if (found.folder / each.source).resolve() != out.resolve()
+        ),
+        key=lambda each: (not each.is_a_loss, each.source),
     )
-    for message in found.unread:
+    text = (
+        _environment()
+        .get_template(reading.template)
+        .render(
+            reading.blocks,
+            layout=reading.layout,
+            name=data.resolve().stem,
+            file=out.name,
+            folder=_relative(found.folder, out.parent),
+            database=found.database,
+            unused=unused,
+            problems=found.problems,
+        )
+    )
+    for message in (
+        *(f"{each.source} is not used. {each.reason}" for each in unused if each.is_a_loss),
+        *found.problems,
+    ):
         log.warning("%s", message)
-    guesses = guesses_of(blocks, {table.source: table.columns for table in join_parts(found.tables)})
-    unused = [(source, "It has no column of patient ids.") for source in blocks.get("unused", [])]
-    return Draft(text, "an OMOP CDM" if omop else "tables of claims", guesses, unused)
+    if absent := reading.blocks.get("absent"):
+        log.warning("No table of %s was found for %s.", reading.layout, listed(absent))
+    guesses = guesses_of(reading.blocks, {table.source: table.columns for table in reading.tables})
+    return Draft(text, reading.layout, guesses, [(each.source, each.reason) for each in unused])
 
 
 def draft_study(data: Path, out: Path, encoding: str | None = None) -> Draft:
@@ -73,24 +87,6 @@ def draft_study(data: Path, out: Path, encoding: str | None = None) -> Draft:
     return drafted
 
 
-def _draft_omop(found: DataTables) -> dict[str, Any] | None:
-    """The values of omop.yml.j2, or None if the tables are not those of a CDM."""
-    tables = {table.name: table for table in found.tables}
-    if not (tables.keys() >= _CDM_TABLES and tables["person"].column("personid")):
-        return None
-    cohorts = tables.get("cohort")
-    column = cohorts and cohorts.column("cohortdefinitionid")
-    in_database = found.database and not (found.folder / tables["person"].source).exists()
-    return {
-        "dimensions": {name: {} for name in DOMAINS},
-        "drugs": "drugs",
-        "events": "conditions",
-        "place": (tables["person"].source.rpartition(".")[0] or "main") if in_database else ".",
-        "encoding": next((table.encoding for table in found.tables if table.encoding), None),
-        "cohorts": found.counts(cohorts, column, _MOST_COHORTS) if cohorts and column else {},
-    }
-
-
 def _relative(folder: Path, start: Path) -> str:
     """The path of the data. It is relative where the study file is near, so that both can move together."""
     folder, start = folder.resolve(), start.resolve()
@@ -106,7 +102,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(yaml=_yaml, comment=_comment)
+    environment.filters.update(
+        yaml=_yaml, comment=_comment, outcome_name=outcome_name, without_blanks=without_blanks
+    )
     return environment
 
 

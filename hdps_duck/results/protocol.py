@@ -20,7 +20,7 @@ _LOCAL_BLOCKS = {"format_version", "name", "folder", "database", "warehouse", "r
 # In a block that names a table, these keys say where it is, how it is written, or when its data begin.
 _LOCAL_KEYS = {
     *FileSettings.model_fields,
-    *("from", "id", "id_zeros", "min_matched", "data_start", "vocabulary", "tables"),
+    *("from", "computed", "id", "id_zeros", "min_matched", "data_start", "vocabulary", "tables"),
 }
 _UNORDERED = {"codes", "except", "concepts", "exclude", "covariates", "categorical"}
 

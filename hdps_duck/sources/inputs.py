@@ -109,6 +109,8 @@ def fingerprint(source: Source, folder: Path) -> str:
         facts = [source.from_, *(_file_facts(file, folder) for file in find_files(source.from_, folder))]
     else:
         facts = _frame_digest(source.from_)
+    if others := [file for place in source.places[1:] for file in find_files(place, folder)]:
+        facts = [facts, *(_file_facts(file, folder) for file in others)]
     return sha256(repr(facts).encode()).hexdigest()
 
 

@@ -162,9 +162,8 @@ def _find_table(item: Input, name: str, tables: Listing) -> tuple[str, str] | No
 def _file_settings(item: Input) -> list[str]:
     """The input's settings that only a file can follow. A table too can blank dates under `missing`."""
     general = [*VOUCHING, "missing"] if item.source.missing_spellings is None else VOUCHING
-    return [
-        name for name in FileSettings.model_fields if name not in general and item.source.is_changed(name)
-    ]
+    names = (*FileSettings.model_fields, "computed")
+    return [name for name in names if name not in general and item.source.is_changed(name)]
 
 
 @dataclass(frozen=True)

@@ -201,6 +201,7 @@ def _can_share(whole: Input, item: Input) -> bool:
     asked = {column.lower(): (column, kind) for column, kind in whole.columns.items()}
     return (
         (first.from_ == second.from_ if is_named else first.from_ is second.from_)
+        and first.computed == second.computed
         and whole.optional == item.optional
         and all(getattr(first, setting) == getattr(second, setting) for setting in FileSettings.model_fields)
         and all(asked.get(name.lower(), (name, kind)) == (name, kind) for name, kind in item.columns.items())

@@ -28,11 +28,11 @@ from hdps_duck.study.source import DateRole, Source
 MOST_ROWS_IN_MEMORY = 1_000_000
 
 # Files that would otherwise be taken for text, with a puzzling error.
-_UNREAD_SUFFIXES = {
+UNREAD_SUFFIXES = {
     *(".xls", ".xlsb", ".ods", ".rds", ".rda", ".rdata"),
     *(".json", ".feather", ".duckdb", ".db", ".sqlite"),
 }
-_FORMATS_OF_SETTINGS = {
+FORMATS_OF_SETTINGS = {
     "separator": {"csv"},
     "quoted": {"csv"},
     "row_names": {"csv"},
@@ -42,6 +42,7 @@ _FORMATS_OF_SETTINGS = {
     "value_labels": {"dta", "sav"},
 }
 
+_stage_with_computed = on_first_use("hdps_duck.sources.computed:stage_with_computed")
 _read_frame = on_first_use("hdps_duck.sources.formats.frames:read_frame")
 _neither_file_nor_table = on_first_use("hdps_duck.sources.suggestions:neither_file_nor_table")
 
@@ -75,6 +76,10 @@ def stage_table(
     that holds months or longer periods has their first days, and the period's name in place of its type.
     """
     request = Request(connection, source, columns, optional, folder, key, name, roles or {})
+    return _stage_with_computed(request, _stage) if source.computed else _stage(request)
+
+
+def _stage(request: Request) -> dict[str, str]:
     raw = _read_source(request)
     _refuse_ids_written_once(request, raw)
     conversions = _choose_conversions(request, raw)
@@ -86,7 +91,7 @@ def stage_table(
     if is_small and raw.remove_copy:
         raw.remove_copy()
     for note in (*raw.notes, *_notes_on_missing(request, raw, conversions)):
-        log.warning("%s: %s", key, note)
+        log.warning("%s: %s", request.key, note)
     return {conversion.column: conversion.staged_as for conversion in conversions}
 
 
@@ -135,7 +140,7 @@ def _data_files(request: Request) -> tuple[list[Path], list[Path]]:
         return files, []
     if resolve(given, folder).is_dir() and (data := [file for file in files if file_format(file)]):
         return data, sorted(set(files) - set(data))
-    if files[0].suffix.lower() in _UNREAD_SUFFIXES:
+    if files[0].suffix.lower() in UNREAD_SUFFIXES:
         raise request.problem(
             given,
             f"{files[0].suffix} files are not read. Save the table as CSV, Parquet or .xlsx. "
@@ -153,7 +158,7 @@ def _format_of(request: Request, files: list[Path]) -> str:
 
 
 def _refuse_idle_settings(request: Request, format_name: str | None, origin: str) -> None:
-    for setting, formats in _FORMATS_OF_SETTINGS.items():
+    for setting, formats in FORMATS_OF_SETTINGS.items():
         if request.source.is_changed(setting) and format_name not in formats:
             text = f"`{setting}` is for {', '.join(sorted(formats))} files and has no effect here. Remove it."
             raise request.problem(origin, text)

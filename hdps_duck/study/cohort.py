@@ -32,7 +32,15 @@ _ONLY_FOR = {
 }
 
 # The settings that only a cohort from a table reads, and those that only a cohort from `arms` reads.
-_ONLY_SUPPLIED = ("index_date", "treatment", "end_date", "death_date", "filter", *FileSettings.model_fields)
+_ONLY_SUPPLIED = (
+    "index_date",
+    "treatment",
+    "end_date",
+    "death_date",
+    "filter",
+    "computed",
+    *FileSettings.model_fields,
+)
 _ONLY_BUILT = ("first_use", "combination_arm")
 
 # The settings of a cohort that hold code lists by name.

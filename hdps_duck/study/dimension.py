@@ -76,7 +76,7 @@ class Records(Source):
         for name in ("roll_up", "visit", "value_concepts"):
             if self.is_changed(name) and self.domain is None:
                 raise ValueError(f"`{name}` is for the dimensions of an OMOP CDM, which have no `from`.")
-        for name in ("days_supply", "end_date", *FileSettings.model_fields):
+        for name in ("days_supply", "end_date", "computed", *FileSettings.model_fields):
             if self.domain and self.is_changed(name):
                 raise ValueError(f"`{name}` goes with `from`. A CDM's files are described under `omop`.")
         if isinstance(self.roll_up, list) and not 0 < len(self.roll_up) <= MAX_CODES:

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
+from hdps_duck.formats import listed
+from hdps_duck.names import normalised_name
 from hdps_duck.registry import FORMATS
 from hdps_duck.study.settings import NameIn, OneOrMore, OrNone, Settings
 
@@ -184,6 +186,54 @@ def _is_iso_date(text: str) -> bool:
         return False
 
 
+class Computed(Settings):
+    """A column that a table lacks, worked out as it is read. Give one of the first four keys."""
+
+    look_up: OrNone[str] = Field(None, description="A column of the table `in`, from the row with this `by`.")
+    earliest: OneOrMore[str] = Field([], description="The earliest of these dates. Blanks are passed over.")
+    latest: OneOrMore[str] = Field([], description="The latest of these dates. Blanks are passed over.")
+    difference: OneOrMore[str] = Field([], description="The first of two whole numbers less the second.")
+    in_: OrNone[str] = Field(
+        None, alias="in", description="The table of `look_up`. It is read with this table's file settings."
+    )
+    by: OrNone[str] = Field(
+        None,
+        description="With `look_up`, the column that both tables have. With `earliest` or `latest`, take the "
+        "date among all rows that agree in this column, before any `filter`.",
+    )
+    plus_days: int = Field(0, ge=-36_500, le=36_500, description="Days to add to `earliest` or `latest`.")
+
+    @model_validator(mode="after")
+    def _need_one_whole_rule(self) -> Self:
+        if sum(map(bool, (self.look_up, self.earliest, self.latest, self.difference))) != 1:
+            raise ValueError("give one of `look_up`, `earliest`, `latest` and `difference`.")
+        if bool(self.look_up) != bool(self.in_) or (self.look_up and not self.by):
+            raise ValueError(
+                "`look_up` goes with `in`, the other table, and `by`, the column that both have."
+            )
+        if self.difference and (len(self.difference) != 2 or self.by):
+            raise ValueError("`difference` takes two columns, and no `by`.")
+        if self.plus_days and not (self.earliest or self.latest):
+            raise ValueError("`plus_days` goes with `earliest` or `latest`.")
+        return self
+
+    @property
+    def operands(self) -> list[str]:
+        """The columns of its own table from which it is worked out."""
+        return self.earliest or self.latest or self.difference
+
+    @property
+    def in_words(self) -> str:
+        if self.look_up:
+            return f"the {self.look_up} of the row with the same {self.by} in another table"
+        if self.difference:
+            return " less ".join(self.difference)
+        among = f" among the rows with the same {self.by}" if self.by else ""
+        moved = f", {'plus' if self.plus_days > 0 else 'less'} {abs(self.plus_days)} days"
+        extreme = "earliest" if self.earliest else "latest"
+        return f"the {extreme} of {listed(self.operands)}{among}{moved if self.plus_days else ''}"
+
+
 class Source(FileSettings):
     """Where one of the study's tables is, and which of its rows are read."""
 
@@ -195,6 +245,24 @@ class Source(FileSettings):
     filter: dict[str, OneOrMore[str]] = Field(
         {}, description="Keep the rows in which each named column holds one of the given values."
     )
+    computed: dict[str, Computed] = Field(
+        {}, max_length=20, description="Further columns by name. Each may use those above it."
+    )
+
+    @property
+    def places(self) -> list[Any]:
+        """Every table that is read: its own, and those in which a column is looked up."""
+        return [self.from_, *(rule.in_ for rule in self.computed.values() if rule.in_)]
+
+    @field_validator("computed")
+    @classmethod
+    def _only_earlier_columns(cls, given: dict[str, Computed]) -> dict[str, Computed]:
+        names = [normalised_name(name) for name in given]
+        for at, (name, rule) in enumerate(given.items()):
+            for column in filter(None, (*rule.operands, rule.by)):
+                if normalised_name(column) in names[at:]:
+                    raise ValueError(f"{name!r} uses {column!r}, which is not above it. Move or rename it.")
+        return given
 
     @field_validator("from_")
     @classmethod

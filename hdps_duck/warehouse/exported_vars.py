@@ -42,6 +42,7 @@ Place = Callable[[Input, str], Any]  # the `from` of an input, given the name of
 def exported_variables(study: Study, place: Place = lambda _, table: table) -> dict[str, Any]:
     """The settings that the models read, with each `from` naming a table."""
     _refuse_silence_about_dates(study)
+    _refuse_computed_columns(study)
     with closing(DuckDB(study)) as local:
         study = with_wide_columns(study, partial(_file_columns, study, local, _WIDE))
         study = with_units(study, partial(_file_columns, study, local, _UNIT))
@@ -120,6 +121,17 @@ def _refuse_silence_about_dates(study: Study) -> None:
         "Write `date: COLUMN`, or `date: none` if every record should count."
         for name, dimension in study.dimensions.items()
         if not ("date" in dimension.model_fields_set or dimension.domain or dimension.wide)
+    ]
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _refuse_computed_columns(study: Study) -> None:
+    problems = [
+        f"{item.key}: dbt and compiled scripts read tables as they are. "
+        f"Add {', '.join(item.source.computed)} in a view, name that under `from`, and remove `computed`."
+        for item in inputs(study)
+        if item.source.computed
     ]
     if problems:
         raise InputError("\n".join(problems))

@@ -105,3 +105,8 @@
         ))
     from {{ relation }}
 {% endmacro %}
+
+
+{% macro greatest_value(table, column) %}
+    select max({{ hdps_quote(column) }}) from {{ hdps_quote(table) }}
+{% endmacro %}

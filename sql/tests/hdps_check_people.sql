@@ -2,6 +2,9 @@
 {% set design, is_omop = hdps_design(), var('omop', none) %}
 {{ config(enabled=design.has_patients or design.has_enrolment, meta={'after': 'hdps_entries'}) }}
 {% set may_enter %}patient_id in (select entries.patient_id from {{ ref('hdps_entries') }} as entries){% endset %}
+{# Dates that were shifted for privacy, as MIMIC's are, end real periods if the study vouches for them. #}
+{% set is_vouched = design.has_enrolment and 'all' in hdps_list(hdps_people_table('enrolment').get('real_dates')) %}
+{% set last_real_end = hdps_date('2250-12-31') if is_vouched else hdps_last_real_date() %}
 
 {{ hdps_no_rows(study_key='text', problem='text') }}
 {% if design.has_patients %}
@@ -25,7 +28,7 @@
     (true, 'start_date is null or end_date < start_date', 'have no start, or end before it', 'Correct or remove them.'),
     (
         design.is_followed and not hdps_cohort_settings().study_end,
-        'end_date is null or end_date > ' ~ hdps_last_real_date(), 'are open-ended',
+        'end_date is null or end_date > ' ~ last_real_end, 'are open-ended',
         'Give the last day that the data cover as `cohort.study_end`.'
     ),
 ] if applies and design.has_enrolment %}

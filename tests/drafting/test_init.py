@@ -55,7 +55,8 @@ def test_untidy_names_parts_and_domains(init):
     assert study.dimensions["lab"].date == "TODO"  # left out, it would let later records in
     dx = study.dimensions["dx"]
     assert (dx.from_, dx.code, dx.filter) == ("claims_[0-9]*.csv", "icd_code", {"domain": ["dx"]})
-    assert "TODO: could not read broken.parquet" in text and "Not used: sites.csv" in text
+    assert "TODO: broken.parquet is not used. It does not open: this is not a whole Parquet file" in text
+    assert "# sites.csv is not used. No column is named like a patient's id" in text
 
 
 EXTRACT = {
@@ -69,7 +70,7 @@ EXTRACT = {
 def test_an_insurers_extract_loses_no_table(init, tmp_path, capsys):
     (tmp_path / "data/members.csv").write_text("MEMBER_ID,DOB,DOD,AREA\n1,,,Québec\n", "cp1252")
     init(EXTRACT)
-    assert "members.csv: this is not UTF-8" in capsys.readouterr().err
+    assert "members.csv is not used. It does not open: this is not UTF-8" in capsys.readouterr().err
     (tmp_path / "study.yml").unlink()
     text = init({}, "data", "--encoding", "cp1252")
     study = hdps_duck.load_study(parse(text.replace("codes: []", "codes: [1]"), "").data)
@@ -77,7 +78,7 @@ def test_an_insurers_extract_loses_no_table(init, tmp_path, capsys):
     assert (claims.code, claims.other_codes, claims.encoding) == ("DIAG1", ["DIAG2", "DIAG10"], None)
     assert (study.patients.encoding, study.deaths.encoding) == ("cp1252", "cp1252")
     assert (study.cohort.arms["target"].in_, study.outcomes["outcome"].in_) == (["fills"], ["medical_claims"])
-    assert "TODO: ops.csv has patient ids, but is not used" in text
+    assert "TODO: ops.csv is not used. It has patient ids, but no column is named like a code" in text
 
 
 def test_numbered_regions_are_categories_and_a_time_waits_for_its_event(init):

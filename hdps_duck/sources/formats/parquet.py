@@ -50,7 +50,8 @@ def _header(request: Request, file: Path, partitioned: bool) -> tuple[str, ...]:
             raise request.problem(request.shown(file), "Parquet is read where it lies. Unpack it.") from None
         raise request.problem(
             request.shown(file),
-            f"this is not a whole Parquet file. If it was cut short, copy or export it again ({error}).",
+            "this is not a whole Parquet file. If it was cut short, copy or export it again "
+            f"({str(error).splitlines()[0]}).",
         ) from None
     return tuple(row[0] for row in described)
 
