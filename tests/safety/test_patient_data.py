@@ -75,6 +75,7 @@ def test_data_too_large_for_memory_ask_for_a_scratch_folder(study):
         hdps_duck.select(given)
 
 
+@pytest.mark.engines
 def test_a_local_spark_is_not_started_without_a_folder(study):
     pytest.importorskip("pyspark")
     script = "import sys, hdps_duck; print(hdps_duck.check(sys.argv[1]).problems)"
