@@ -7,6 +7,16 @@ import pandas as pd
 from hdps_duck.tables import Table
 
 WITHHELD = "withheld: the run was blind"
+# How the reasons begin for which an analysis stops before it compares the arms' outcomes.
+FAULTS_OF_DESIGN = (
+    "treatment leaks into the covariates",
+    "no empirical covariate",
+    "too many covariates: the model has",
+    "this adjustment has no clustered variance",
+    "no patient has a counterpart in the other arm",
+    "no stratum holds patients of both arms",
+    "a patient's score rules out the arm they are in",
+)
 
 
 def blinded(tables: Mapping[str, pd.DataFrame], declared: Mapping[str, Table]) -> dict[str, pd.DataFrame]:
@@ -27,8 +37,12 @@ def _blinded(rows: pd.DataFrame, table: Table) -> pd.DataFrame:
 
 
 def without_status(estimates: pd.DataFrame) -> pd.DataFrame:
-    """A status may say which arm had no events, so each says only that the estimate is withheld."""
-    return estimates.assign(status=WITHHELD)
+    """A status may say which arm had no events, so it says only that the estimate is withheld.
+
+    A reason that lies in the design is kept, since that is what a blind run is there to mend.
+    """
+    is_of_design = estimates["status"].astype(str).str.startswith(FAULTS_OF_DESIGN)
+    return estimates.assign(status=estimates["status"].astype(object).where(is_of_design, WITHHELD))
 
 
 def without_predicted_bias(tests: pd.DataFrame) -> pd.DataFrame:

@@ -14,8 +14,12 @@ from hdps_duck.network.tables import POOLED, WITHHELD
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import (
     Block,
+    Chapter,
     Columns,
+    Failure,
     Headline,
+    Link,
+    Panel,
     Table,
     Text,
     Verdict,
@@ -23,14 +27,29 @@ from hdps_duck.report.blocks import (
     measure_of,
     tabulate,
 )
-from hdps_duck.report.contents import Chapter, Panel
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, of_measure, verdict
 from hdps_duck.report.labels import labelled_tables
+from hdps_duck.report.outline import numbered
+from hdps_duck.report.overview import overview
 from hdps_duck.report.page import Page
 from hdps_duck.study.run_settings import DisplayLabels
 
 Tables = Mapping[str, pd.DataFrame]
 POOLINGS = {"fixed": "Fixed effect", "random": "Random effects"}
+FAILURES = {
+    "power": Failure(
+        "Power",
+        "The sites together have too few events to detect a plausible effect.",
+        (),
+        "Add sites, or follow patients for longer.",
+    ),
+    "systematic error": Failure(
+        "Systematic error",
+        "The pooled negative controls show bias that is left. See",
+        (Link("their estimates", table="controls"),),
+        "Read the calibrated estimate, and look for a more similar comparator.",
+    ),
+}
 
 METHODS = (
     "Every site ran the same protocol on its own data, and shared aggregate results alone. Hazard ratios were"
@@ -63,6 +82,8 @@ def pooled_page(bundles: Sequence[Bundle], tables: Tables, *, include_failed: bo
     estimates = tables["estimates"]
     parts = {"Pooled estimates": _answer, "Sites": _sites, "Leaving one site out": _leaving_one_out}
     chapters = {title: Chapter(title, []) for title in (*parts, "Negative controls")}
+    if blocks := list(_every_outcome(estimates)):
+        chapters["Pooled estimates"].panels.append(Panel("", "", blocks))
     samples = {name: dict(list(table.groupby(["outcome", "target"]))) for name, table in tables.items()}
     for outcome, target in estimates[["outcome", "target"]].drop_duplicates().itertuples(index=False):
         own = {name: rows[outcome, target] for name, rows in samples.items() if (outcome, target) in rows}
@@ -80,7 +101,19 @@ def pooled_page(bundles: Sequence[Bundle], tables: Tables, *, include_failed: bo
         estimates["comparator"].iloc[0],
         list(estimates["outcome"].unique()),
     )
-    return page.render([*(each for each in chapters.values() if any(p.blocks for p in each.panels)), methods])
+    filled = [each for each in chapters.values() if any(panel.blocks for panel in each.panels)]
+    return page.render(numbered([*filled, methods]))
+
+
+def _every_outcome(estimates: pd.DataFrame) -> Iterator[Block]:
+    analysis = main_analysis(estimates)
+    rows = estimates[(estimates["analysis"] == analysis) & (estimates["pooling"] == "random")]
+    columns: Columns = {
+        "Sites": lambda row: str(row.sites),
+        "I²": lambda row: formats.percent(row.i_squared, 0),
+    }
+    note = f"The {wording.analysis_name(analysis)} analysis, pooled with random effects."
+    return overview(rows, columns | {"Diagnostics": verdict}, note)
 
 
 def main_analysis(rows: pd.DataFrame) -> str:
@@ -111,8 +144,13 @@ def _answer(own: Tables) -> Iterator[Block]:
         ("power", Verdict(first.check_mdrr), _said("detectable ratio", first.mdrr)),
         ("systematic error", Verdict(first.check_ease), _said("expected size", first.ease)),
     )
+    failures = tuple(FAILURES[name] for name, result, _ in checks if result == "fail")
     yield Headline(
-        f"{first.target} against {first.comparator}: {first.outcome}", tuple(answers), remark, checks
+        f"{first.target} against {first.comparator}: {first.outcome}",
+        tuple(answers),
+        remark,
+        checks,
+        failures,
     )
     for status, left in sites[sites["status"] != POOLED].groupby("status", sort=False):
         yield Text(

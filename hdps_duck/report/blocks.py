@@ -4,6 +4,7 @@ Blocks know nothing of HTML. Every string is plain text, which whatever draws th
 """
 
 import json
+import math
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import Any
 
 import pandas as pd
 
-from hdps_duck.formats import MASKED, significant
+from hdps_duck.formats import MASKED
 from hdps_duck.report.wording import NOTHING, analysis_name, measure_name
 
 # What a cell may hold in a column of numbers.
@@ -39,13 +40,15 @@ class Table:
     note: str = ""
     page_size: int = 0  # how many rows show at first; 0 for all
     label: str = ""  # such as `Table S2`, which `outline.numbered` fills in
+    elsewhere: str = ""  # if there was no room for every row, a sentence that says where the others are
+    ranked_by: tuple[str, ...] = ()  # the columns whose unrounded scores put the rows in their order
 
     @property
     def text_columns(self) -> list[bool]:
         """Which columns hold words, by their first rows. The others are aligned and sorted as numbers."""
         return [
-            heading in ("Code", "Diagnostics") or not all(NUMERIC.fullmatch(text) for text in column)
-            for heading, column in zip(self.cells.columns, self.cells.head(50).to_numpy().T, strict=True)
+            heading in ("Code", "Diagnostics") or not NUMERIC.fullmatch(" ".join(column))
+            for heading, column in zip(self.cells.columns, self.cells.to_numpy()[:50].T, strict=True)
         ]
 
 
@@ -58,15 +61,40 @@ class Figure:
     note: str = ""
     label: str = ""  # such as `Figure 1`, which `outline.numbered` fills in
 
-    def values(self) -> list[list[Any]]:
-        """The rows, to four significant digits. A number that is missing or infinite is None."""
-        short = {name: significant(self.rows[name], 4) for name in self.rows.select_dtypes("floating")}
-        return json.loads(self.rows.assign(**short).to_json(orient="values", double_precision=12))
+    def columns(self) -> dict[str, list[Any]]:
+        """The values of each column, as JSON can hold them."""
+        return {str(name): _json_values(column) for name, column in self.rows.items()}
 
     def spec(self) -> dict[str, Any]:
         """The whole Vega-Lite spec, data included."""
-        records = [dict(zip(self.rows.columns, row, strict=True)) for row in self.values()]
+        columns = self.columns()
+        records = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
         return self.chart | {"datasets": {"rows": records}}
+
+
+def _json_values(column: pd.Series) -> list[Any]:
+    """Numbers keep four significant digits. A value that is missing or infinite is None."""
+    if column.dtype.kind != "f":
+        return json.loads(column.to_json(orient="values"))
+    return [
+        float(f"{value:.4g}") if math.isfinite(value) else None for value in column.astype(float).tolist()
+    ]
+
+
+class Link(str):
+    """A text that leads to the view of an outcome and a target, or to a table of the view that is shown.
+
+    In that table it leads to the row that has the same text in a cell, if there is one.
+    """
+
+    outcome: str
+    target: str
+    table: str
+
+    def __new__(cls, text: str, outcome: str = "", target: str = "", table: str = "") -> "Link":
+        link = super().__new__(cls, text)
+        link.outcome, link.target, link.table = outcome, target, table
+        return link
 
 
 class Verdict(str):
@@ -81,6 +109,16 @@ class Verdict(str):
 
 
 @dataclass(frozen=True)
+class Failure:
+    """Why a check failed, and what to do about it."""
+
+    check: str
+    cause: str  # ends where the links begin
+    links: tuple[Link, ...]  # to the covariates behind it, or to the table that has the evidence
+    remedy: str
+
+
+@dataclass(frozen=True)
 class Headline:
     """The answer of one comparison and outcome."""
 
@@ -88,6 +126,7 @@ class Headline:
     answers: tuple[tuple[str, str, str], ...]  # measure, estimate, interval
     remark: str
     checks: tuple[tuple[str, Verdict, str], ...]  # name, result, value against limit
+    failures: tuple[Failure, ...] = ()
 
 
 Columns = dict[str, Callable[..., str | None]]  # each heading, and what it shows of a row

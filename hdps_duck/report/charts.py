@@ -8,21 +8,25 @@ No label is ever cut, so no mark, axis or legend may set a `limit`. A text that 
 `wording.wrapped`, and a chart with a label beside each row lays them out with `in_rows` and `row_labels`.
 """
 
-from collections.abc import Callable, Hashable
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import altair as alt
+import numpy as np
 import pandas as pd
 from altair.utils.schemapi import debug_mode
 
+from hdps_duck.report.blocks import Figure
 from hdps_duck.report.wording import wrapped
 
 ROWS = alt.NamedData("rows")
 # A figure is printed 16 cm wide. With its axes it has about 700 pixels, which makes its text about 8 points.
 WIDTH = 640
+TALLEST = 780  # of the rows of one figure, so that a sheet holds them with their caption
 LETTER, LINE = 6, 14  # the width of an ordinary letter and the height of a line, in pixels
-INK, GREY, LIGHT = "#1d2733", "#7b8794", "#c3cad3"
+INK, GREY, LIGHT, GRID = "#1d2733", "#7b8794", "#c3cad3", "#edf0f3"
 BLUE, ORANGE, RED, GREEN, PURPLE = "#0b63a8", "#e08a00", "#c8401a", "#00876c", "#8a4f9e"
 ARM_COLOURS = (RED, BLUE)  # target, comparator
 FONT = "Arial, Liberation Sans, Helvetica, sans-serif"
@@ -33,7 +37,7 @@ CONFIG = {
     "background": "white",
     "lineBreak": "\n",
     "view": {"stroke": None},
-    "axis": _TEXT | {"titleFontWeight": "normal", "titlePadding": 8, "gridColor": "#edf0f3"},
+    "axis": _TEXT | {"titleFontWeight": "normal", "titlePadding": 8, "gridColor": GRID},
     "legend": _TEXT | {"orient": "top", "title": None, "symbolOpacity": 1, "symbolLimit": 0},
     "header": _TEXT | {"labelFontWeight": "bold", "title": None},
     "text": {"fontSize": 12, "color": INK, "lineHeight": LINE},
@@ -64,16 +68,60 @@ def in_rows(rows: pd.DataFrame, label: str, width: int, gap: int = 8) -> tuple[p
 
     Returns the rows with `lines` (the wrapped label) and `y` (the middle of the row), and the chart's height.
     """
-    lines = pd.Series([wrapped(text, width // LETTER) for text in rows[label]], rows.index, object)
-    heights = LINE * (lines.str.count("\n") + 1) + gap
+    lines = [wrapped(text, width // LETTER) for text in rows[label]]
+    heights = np.array([LINE * (text.count("\n") + 1) + gap for text in lines], int)
     return rows.assign(lines=lines, y=heights.cumsum() - heights // 2), int(heights.sum())
+
+
+def row_figures(
+    name: str,
+    title: str,
+    chart_of_height: Callable[[int], dict[str, Any]],
+    points: pd.DataFrame,
+    note: str,
+    *,
+    label: str,
+    width: int,
+    gap: int = 3,
+) -> Iterator[Figure]:
+    """A figure in which the points with the same `label` share a row, in parts if no sheet would hold it."""
+    labels, height = in_rows(points[[label]].drop_duplicates(), label, width, gap)
+    total = math.ceil(height / TALLEST)
+    sheets = (labels["y"] * total // height).to_numpy()
+    for sheet in np.unique(sheets):
+        own, height = in_rows(labels[sheets == sheet], label, width, gap)
+        placed = points.merge(own, on=label)
+        placed["lines"] = placed["lines"].mask(placed[label].duplicated())  # so that it is written once
+        part = f" (part {sheet + 1} of {total})" * (total > 1)
+        yield Figure(name, title + part, chart_of_height(height), placed, note)
 
 
 def row_labels(**mark: Any) -> alt.Chart:
     """The labels of the rows that `in_rows` laid out. By default they end just left of the chart."""
     centred = alt.ExprRef(f"(1 - length(split(datum.lines, '\\n'))) * {LINE / 2}")
     labels = alt.Chart(ROWS).mark_text(**{"align": "right", "x": -8} | mark, dy=centred)
-    return labels.encode(y=ROW, text="lines:N")
+    return labels.transform_filter("datum.lines").encode(y=ROW, text="lines:N")
+
+
+def legend_text(names: Iterable[str]) -> list[str]:
+    """Names that are wrapped for a legend of two columns, or for the heading of one of two panels."""
+    return [wrapped(name, 42) for name in names]
+
+
+def legend_of(names: tuple[str, ...]) -> alt.Legend:
+    """A legend with as many columns of these wrapped names as the chart has room for."""
+    longest = max(len(line) for name in names for line in name.split("\n"))
+    return alt.Legend(columns=WIDTH // (LETTER * longest + 40), symbolType="circle")
+
+
+def spaced(ticks: tuple[float, ...], span: tuple[float, float], width: int) -> tuple[float, ...]:
+    """The ticks of a narrow log axis that have room for a label. That at 1 comes first, then the others."""
+    kept: list[float] = []
+    for tick in sorted(ticks, key=lambda tick: tick != 1):
+        least = 26 * math.log(span[1] / span[0]) / width
+        if span[0] <= tick <= span[1] and all(abs(math.log(tick / other)) > least for other in kept):
+            kept.append(tick)
+    return tuple(sorted(kept))
 
 
 def reference(*, dashed: bool = False, **position: float) -> alt.Chart:
@@ -97,7 +145,7 @@ def axis_at(values: tuple[float, ...], **more: Any) -> alt.Axis:
 
 
 def arm_colour() -> alt.Color:
-    """Colours by the column `arm`. The rows must give the target first."""
+    """Colours by the column `arm`. The rows must give the target first, and wrap it with `legend_text`."""
     return alt.Color("arm:N", sort=None, scale=alt.Scale(range=list(ARM_COLOURS)))
 
 

@@ -47,13 +47,23 @@ def predefined_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def named_balance(view: View, rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds a `name` to rows shaped like `balance`, and `order` and `selected` from the ranking."""
-    ranking = view["covariates"].reindex(columns=[*EMPIRICAL_KEY, "label", "order", "selected"])
+    """Adds a `name` to rows shaped like `balance`, and `order`, `selected` and `rr_cd` from the ranking."""
+    ranking = view["covariates"].reindex(columns=[*EMPIRICAL_KEY, "label", "order", "selected", "rr_cd"])
     types = dict.fromkeys(EMPIRICAL_KEY[:2], object) | {"min_count": float}
     rows = rows.astype(types).merge(ranking.astype(types), on=EMPIRICAL_KEY, how="left")
     empirical = rows["kind"] == "empirical"
     names = pd.concat([empirical_names(rows[empirical]), predefined_names(rows[~empirical])])
     return rows.assign(name=names, selected=rows["selected"].astype("boolean"))
+
+
+def before_and_after(view: View) -> pd.DataFrame:
+    """The named covariates as they were before adjustment, with `in_model` and `smd` from the answer.
+
+    `before` is the crude standardised difference.
+    """
+    crude = view.rows("balance", view.crude).rename(columns={"smd": "before"}).drop(columns="in_model")
+    after = view.rows("balance", view.answer)[[*COVARIATE, "in_model", "smd"]]
+    return named_balance(view, crude.merge(after, on=COVARIATE))
 
 
 def selection_status(selected: pd.Series) -> pd.Series:

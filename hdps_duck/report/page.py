@@ -1,7 +1,6 @@
 """The report: one HTML file that needs nothing else."""
 
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,7 @@ from functools import cache
 from hashlib import sha256
 from html import escape
 from pathlib import Path
-from typing import Any
+from urllib.parse import quote, urlencode
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -19,10 +18,12 @@ from markupsafe import Markup
 from hdps_duck.errors import InputError
 from hdps_duck.folders import replace_text
 from hdps_duck.formats import MASKED
-from hdps_duck.report.blocks import Figure, Verdict
-from hdps_duck.report.contents import Chapter, contents, view_of
+from hdps_duck.report.blocks import Block, Chapter, Link, Verdict
+from hdps_duck.report.contents import contents, view_of
+from hdps_duck.report.documents.captions import opening_notes
+from hdps_duck.report.embedding import EmbeddedFigures, EmbeddedPanels
+from hdps_duck.report.overview import has_overview
 from hdps_duck.report.view import View
-from hdps_duck.report.wording import ABOUT
 from hdps_duck.results.folder import OutputFolder
 from hdps_duck.results.result import Result
 
@@ -32,8 +33,6 @@ PRINT_VEGA = (
 )
 # The last line of a report holds a digest of the rest, which shows whether the report was edited.
 STAMP = "<!-- Drawn by hdps-duck: {} -->\n"
-# What a cell may hold in a column of numbers.
-NUMERIC = re.compile(r"(?:[\W\d]|to|of|pass|fail|masked|withheld|reference|not estimable|not run)*")
 
 
 def write_report(result: Result, path: Path) -> None:
@@ -85,24 +84,24 @@ class Page:
     outcomes: list[str]
 
     def render(self, chapters: list[Chapter]) -> str:
-        template, figures = templates().get_template("page.html"), EmbeddedFigures()
-        return template.render(
-            page=self, chapters=chapters, charts=figures, asset=_asset, vega=_vega_bundle().result
+        macros, figures = templates().get_template("blocks.html").module, EmbeddedFigures()
+
+        def draw(block: Block) -> str:
+            return vars(macros)["any"](block, figures)
+
+        # The first choice of outcome is then the overview, which has no outcome's name.
+        outcomes = [""] * has_overview(chapters) + self.outcomes
+        panels = EmbeddedPanels(chapters, outcomes, self.targets, draw)
+        return (
+            templates()
+            .get_template("page.html")
+            .render(page=self, panels=panels, figures=figures, asset=_asset, vega=_vega_bundle().result)
         )
 
 
 def render_page(view: View, chapters: list[Chapter]) -> str:
-    note = f"Run on {view.run['finished'][:10]} with hdps-duck {view.run['versions']['hdps-duck']}."
-    if view.rounded:
-        note += (
-            f" Counts are rounded to a multiple of {view.rounded_to}, and those below {view.least_shown} are"
-            f" masked. An estimate marked {ABOUT} follows the rounded counts; Methods says what else does."
-        )
-    cautions = ["Small counts are not masked."] * (not view.rounded)
-    cautions += ["Blind: every estimate is withheld."] * view.blind
-    return Page(view.study.name, note, cautions, view.targets, view.comparator, view.outcomes).render(
-        chapters
-    )
+    page = Page(view.study.name, *opening_notes(view), view.targets, view.comparator, view.outcomes)
+    return page.render(chapters)
 
 
 @cache
@@ -117,18 +116,10 @@ def templates() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     environment.filters |= {
         "kind": lambda block: type(block).__name__,
-        "text_columns": _text_columns,
+        "link": _link,
         "body": _body,
     }
     return environment
-
-
-def _text_columns(cells: pd.DataFrame) -> list[bool]:
-    """Which columns hold words, by their first rows. The others are aligned and sorted as numbers."""
-    return [
-        heading in ("Code", "Diagnostics") or not all(NUMERIC.fullmatch(text) for text in column)
-        for heading, column in zip(cells.columns, cells.head(50).to_numpy().T, strict=True)
-    ]
 
 
 def _body(cells: pd.DataFrame, is_text: list[bool]) -> Markup:
@@ -141,7 +132,14 @@ def _body(cells: pd.DataFrame, is_text: list[bool]) -> Markup:
 def _cell(start: str, text: str) -> str:
     if isinstance(text, Verdict):
         return f'{start}<span class="verdict {escape(text.result.replace(" ", "-"))}">{escape(text)}</span>'
+    if isinstance(text, Link):
+        return f"{start}{_link(text)}"
     return f"<td class=m>{text}" if text == MASKED and start == "<td>" else start + escape(text)
+
+
+def _link(link: Link) -> Markup:
+    view = urlencode({"target": link.target, "outcome": link.outcome})
+    return Markup('<a href="{}">{}</a>').format(f"#{quote(link.table)}" if link.table else f"?{view}", link)
 
 
 def _asset(name: str) -> Markup:
@@ -159,44 +157,3 @@ def _vega_bundle() -> Future[Markup]:
     return ThreadPoolExecutor(1).submit(
         lambda: Markup(subprocess.check_output(command, stderr=errors).decode())
     )
-
-
-class EmbeddedFigures:
-    """The specs and data of the figures that the template has placed. `page.js` puts them together again.
-
-    Comparisons and outcomes repeat most of these, so each spec, column and text is stored once. They are not
-    compressed, since whoever checks a page for disclosure must be able to search it.
-    """
-
-    def __init__(self) -> None:
-        self._specs: dict[int, dict[str, Any]] = {}
-        self._texts: dict[Any, int] = {}
-        self._columns: dict[str, tuple[int, Any]] = {}
-        self._figures: list[dict[str, Any]] = []
-
-    def add(self, figure: Figure) -> int:
-        """Store a figure, and return its number."""
-        self._specs.setdefault(id(figure.chart), figure.chart)
-        columns = zip(figure.rows.columns, zip(*figure.values(), strict=True), strict=False)
-        self._figures.append(
-            {
-                "spec": list(self._specs).index(id(figure.chart)),
-                "columns": {name: self._column(values) for name, values in columns},
-            }
-        )
-        return len(self._figures) - 1
-
-    def data(self) -> dict[str, Any]:
-        return {
-            "specs": list(self._specs.values()),
-            "texts": list(self._texts),
-            "columns": [column for _, column in self._columns.values()],
-            "figures": self._figures,
-        }
-
-    def _column(self, values: tuple[Any, ...]) -> int:
-        """Store a column, and return its number. One of text is stored as positions in `texts`."""
-        column: Any = values
-        if all(isinstance(value, str | None) for value in values):
-            column = {"texts": [self._texts.setdefault(value, len(self._texts)) for value in values]}
-        return self._columns.setdefault(repr(column), (len(self._columns), column))[0]

@@ -73,7 +73,14 @@ def plain_table(name: str, title: str = "") -> Part:
         }
         caption = (title or _heading(name)) + f", {view.versus}" * bool(view.target)
         note = declared_tables()[name].description + wording.first_of(len(shown), len(rows))
-        yield Table(name, caption, pd.DataFrame(cells, dtype=object), note, page_size=20)
+        yield Table(
+            name,
+            caption,
+            pd.DataFrame(cells, dtype=object),
+            note,
+            page_size=20,
+            elsewhere=wording.elsewhere(len(shown), len(rows), name),
+        )
 
     return Part(build, None, (name,))
 

@@ -3,9 +3,10 @@
 The view also says which analysis plays which role, so that no section has to know their names.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,8 @@ from hdps_duck.fit import Role, role_of
 from hdps_duck.report.labels import labelled_study, labelled_tables
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import Study
+
+Value = TypeVar("Value")
 
 MAIN_ROLES: tuple[Role, ...] = ("crude", "predefined", "primary")  # from the least adjusted to the most
 # The samples share ROWS_IN_ALL among them, which bounds the size of the page.
@@ -31,6 +34,7 @@ class View:
     target: str = ""  # empty in a view of every comparison
     designs: dict[str, Study] = field(default_factory=dict)  # of the analyses that have their own
     _narrower: dict[tuple[str, str], "View"] = field(default_factory=dict, init=False)
+    _computed: dict[Callable, Any] = field(default_factory=dict, init=False)
     _codes: dict[tuple[str, str], tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
@@ -41,6 +45,12 @@ class View:
         """Those rows of a table that belong to these analyses."""
         rows = self[table]
         return rows[rows["analysis"].isin(analyses)]
+
+    def once(self, compute: Callable[["View"], Value]) -> Value:
+        """`compute(self)`, which is worked out once however many parts read it. It must not be changed."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        return self._computed[compute]
 
     def only(self, column: str, value: str) -> "View":
         """The view of one outcome, or of one target. Rows that name none are kept."""

@@ -147,6 +147,11 @@ def first_of(shown: int, total: int) -> str:
     return f" {shown:,} of {total:,} are shown; the CSV file has all." if shown < total else ""
 
 
+def elsewhere(shown: int, total: int, table: str) -> str:
+    """Where the reader who searches a table in vain finds the rows for which it had no room."""
+    return f"Another {total - shown:,} rows are only in {table}.csv." if shown < total else ""
+
+
 def left_out(total: int, unmasked: int, shown: int) -> str:
     """Says how many rows were masked, and how many of the others there was room for."""
     masked = f" Left out for small counts: {total - unmasked:,} of {total:,}." if unmasked < total else ""

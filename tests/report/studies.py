@@ -101,3 +101,102 @@ def hostile_study():
 @cache
 def hostile():
     return hdps_duck.run(hostile_study())
+
+
+LONG_ARMS = {
+    "old": "Thiazide and thiazide-like diuretics, alone or with potassium-sparing agents",
+    "a": "Angiotensin-converting enzyme inhibitors at a low starting dose",
+    "b": "Angiotensin-converting enzyme inhibitors at a high starting dose",
+    "c": "DIHYDROPYRIDINE CALCIUM-CHANNEL BLOCKERS WITH MODIFIED RELEASE",
+}
+LONG_OUTCOMES = {
+    "mi": "admission to hospital with acute myocardial infarction or unstable angina",
+    "stroke": "admission to hospital with ischaemic stroke or transient ischaemic attack",
+    "fall": "any fall that led to a fracture of the hip, wrist or proximal humerus",
+    "kg": "change in body weight between the index date and the twelve-month visit (kg)",
+}
+LONG_ANALYSES = {
+    "few": "Only the highest-ranked empirical covariates, of which there are five",
+    "more": "Only the highest-ranked empirical covariates, of which there are twenty",
+}
+FRAILTY = "Moderate or severe frailty on the electronic frailty index, at any time before the index date"
+
+
+def long_names_study():
+    """Three comparisons and four outcomes, with long names everywhere, and 75 candidates.
+
+    Frailty decides who gets the first target, and the weights are truncated too far to balance it.
+    """
+    random, ids = np.random.default_rng(3), np.arange(4000)
+
+    def chance(share):
+        return (random.random(len(ids)) < share).astype(int)
+
+    arms = np.array(list(LONG_ARMS))[ids % 4]
+    frail = chance(np.where(arms == "a", 0.75, 0.15))
+    cohort = pd.DataFrame({"patient_id": ids, "treatment": arms, "frail": frail, "female": chance(0.5)})
+    cohort = cohort.assign(age=random.integers(40, 90, len(ids)), days=random.integers(1, 2000, len(ids)))
+    cohort = cohort.assign(**{name: chance(0.15 + 0.2 * frail) for name in ("mi", "stroke", "fall")})
+    cohort["kg"] = random.normal(frail)
+    regions = [f"Integrated care board of the {side} counties and the coast" for side in ("north", "south")]
+    cohort["region"] = random.choice(regions, len(ids))
+    codes = [f"{number:03}" for number in range(1, 74)] + ["1001", "0012"]
+    dx = pd.concat(
+        _records(code, ids[chance(0.1 + 0.1 * frail * (at % 3)) > 0]) for at, code in enumerate(codes)
+    )
+    names = pd.DataFrame({"code": codes})
+    names["label"] = (
+        "Other and unspecified disorder of the circulatory system, of type " + names["code"].str[::-1]
+    )
+    names["chapter"] = "Diseases of the blood and of the immune mechanism, part " + names["code"].str[-1]
+    timed = {name: {"event": name, "time": "days"} for name in ("mi", "stroke")}
+    confounder = {"target": 0.3, "comparator": 0.1, "risk_ratio": 2}
+    return {
+        "name": "Antihypertensive classes and four outcomes in new users, with names as long as a protocol's",
+        "cohort": {
+            "from": cohort,
+            "comparator": "old",
+            "covariates": ["age", "female", "frail", "region"],
+            "subgroups": ["region"],
+        },
+        "outcomes": timed | {"fall": {"event": "fall"}, "kg": {"value": "kg"}},
+        "dimensions": {"dx": {"from": dx, "labels": {"from": names, "chapter": "chapter"}}},
+        "analysis": {"k": 30, "truncate_percentile": 80, "horizons": [365]},
+        "sensitivity": {"few": {"k": 5}, "more": {"k": 20}},
+        "bias_analysis": {
+            "Smoking, which the claims do not record": {"confounder": confounder, "outcomes": ["mi"]}
+        },
+        "labels": {
+            "arms": LONG_ARMS,
+            "outcomes": LONG_OUTCOMES,
+            "analyses": LONG_ANALYSES,
+            "covariates": {"frail": FRAILTY},
+        },
+    }
+
+
+@cache
+def long_names():
+    return hdps_duck.run(long_names_study())
+
+
+def grid_study(outcomes, targets=2, ranking="exposure"):
+    """Many outcomes in the same patients, with the names y0, y1 and so on."""
+    random, ids = np.random.default_rng(4), np.arange(400 * (targets + 1))
+    cohort = pd.DataFrame({"patient_id": ids, "treatment": [f"arm {each}" for each in ids % (targets + 1)]})
+    events = {f"y{number}": random.integers(0, 2, len(ids)) for number in range(outcomes)}
+    cohort = cohort.assign(
+        age=random.integers(40, 90, len(ids)), days=random.integers(1, 900, len(ids)), **events
+    )
+    dx = pd.concat(_records(f"C{code}", ids[random.random(len(ids)) < 0.3]) for code in range(30))
+    return {
+        "cohort": {"from": cohort, "comparator": "arm 0", "covariates": ["age"]},
+        "outcomes": {name: {"event": name, "time": "days"} for name in events},
+        "dimensions": {"dx": {"from": dx}},
+        "analysis": {"k": 10, "ranking": ranking},
+    }
+
+
+@cache
+def grid():
+    return hdps_duck.run(grid_study(6))

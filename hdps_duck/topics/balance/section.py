@@ -1,6 +1,7 @@
 """The section Balance: how alike the arms are, before adjustment and after."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -11,7 +12,21 @@ from hdps_duck import formats
 from hdps_duck.fit import role_of
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, analysis_of, tabulate
-from hdps_duck.report.charts import BLUE, GREY, ORANGE, ROWS, WIDTH, chart, hover, reference, styles
+from hdps_duck.report.charts import (
+    BLUE,
+    GREY,
+    GRID,
+    ORANGE,
+    ROW,
+    ROWS,
+    WIDTH,
+    chart,
+    hover,
+    reference,
+    row_figures,
+    row_labels,
+    styles,
+)
 from hdps_duck.report.covariates import (
     COVARIATE,
     LOOKS,
@@ -31,7 +46,7 @@ GROUPS = {
     "empirical": "All candidates",
 }
 
-LOVE_ROWS = 55
+LOVE_ROWS, LOVE_LABELS = 55, 260  # covariates, and the pixels for their names
 
 ROLE_LOOKS = {"crude": (GREY, "diamond"), "predefined": (ORANGE, "triangle-up"), "primary": (BLUE, "circle")}
 SMD = "Absolute standardised difference"
@@ -91,7 +106,14 @@ def unbalanced(view: View) -> Iterator[Block]:
     note = "Masked covariates are not listed." + wording.first_of(len(worst), len(after))
     if view.study.diagnostics.balance_rule != "largest":
         note += " Being listed does not fail the balance check, which allows for chance; see Diagnostics."
-    yield Table("unbalanced", f"Covariates that remain unbalanced, {view.versus}", cells, note, page_size=10)
+    yield Table(
+        "unbalanced",
+        f"Covariates that remain unbalanced, {view.versus}",
+        cells,
+        note,
+        10,
+        elsewhere=wording.elsewhere(len(worst), len(after), "balance"),
+    )
 
 
 @part("sample", "balance")
@@ -103,41 +125,39 @@ def figures(view: View) -> Iterator[Block]:
     shown = wide[np.isfinite(wide[view.crude])]
     note = f"The dashed line is the limit of {view.study.diagnostics.max_smd:g}."
     if (shown["kind"] != "empirical").any():
-        yield _love_plot(view, wide, shown, analyses, note)
+        yield from _love_plot(view, wide, shown, analyses, note)
     if len(analyses) > 1 and shown["selected"].any():
         yield _by_rank(view, wide, shown, analyses, note)
     if len(analyses) > 1 and (shown["kind"] == "empirical").any():
         yield _all_candidates(view, shown, analyses[1:], len(wide), note)
 
 
-def _love_plot(view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str) -> Figure:
+def _love_plot(
+    view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str
+) -> Iterator[Figure]:
     predefined = shown[shown["kind"] != "empirical"]
     largest = predefined.loc[predefined[analyses].max(axis=1).nlargest(LOVE_ROWS).index]
     drawn = _long(largest.sort_values(view.crude, ascending=False), analyses)
     note += wording.left_out((wide["kind"] != "empirical").sum(), len(predefined), len(largest))
-    chart = love_chart(tuple(analyses), view.study.diagnostics.max_smd)
+    spec = partial(love_chart, tuple(analyses), view.study.diagnostics.max_smd)
     title = f"Balance of the predefined covariates, {view.versus}"
-    return Figure("balance predefined", title, chart, drawn, note)
+    yield from row_figures("balance predefined", title, spec, drawn, note, label="name", width=LOVE_LABELS)
 
 
 @chart
-def love_chart(analyses: tuple[str, ...], limit: float) -> Any:
-    """Rows: name, analysis, smd, in the order to draw."""
-    points = alt.Chart(ROWS).mark_point(filled=True, size=48, opacity=0.9)
+def love_chart(analyses: tuple[str, ...], limit: float, height: int) -> Any:
+    """Rows: y, lines, name, analysis, smd."""
+    base = alt.Chart(ROWS).encode(y=ROW)
     return alt.layer(
+        row_labels(),
+        base.mark_rule(color=GRID),
         reference(x=limit, dashed=True),
-        points.encode(
+        base.mark_point(filled=True, size=48, opacity=0.9).encode(
             x=alt.X("smd:Q", title=SMD, axis=alt.Axis(tickCount=6)),
-            y=alt.Y(
-                "name:N",
-                sort=None,
-                title=None,
-                axis=alt.Axis(grid=True, ticks=False, labelPadding=6, labelLimit=240),
-            ),
             tooltip=hover(**DETAILS),
             **_analysis_styles(analyses),
         ),
-    ).properties(width=WIDTH - 200, height=alt.Step(16))
+    ).properties(width=WIDTH + 40 - LOVE_LABELS, height=height)
 
 
 def _by_rank(view: View, wide: pd.DataFrame, shown: pd.DataFrame, analyses: list[str], note: str) -> Figure:

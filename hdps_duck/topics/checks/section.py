@@ -5,26 +5,16 @@ from typing import Any
 
 import pandas as pd
 
-from hdps_duck import formats
-from hdps_duck.formats import MASKED
 from hdps_duck.report import wording
-from hdps_duck.report.blocks import Block, Table, Verdict, analysis_of
+from hdps_duck.report.blocks import Block, Table, Verdict, analysis_of, reference
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 from hdps_duck.report.wording import NOTHING
 from hdps_duck.study.run_settings import Limits
 from hdps_duck.topics.balance.tables import finding, value_and_limit
+from hdps_duck.topics.checks.failures import covariates_behind
+from hdps_duck.topics.checks.values import CHECKS, limit_of, value_and_limit_of, value_of
 
-# The title of each check, and the side of its limit on which a value passes.
-CHECKS = {
-    "balance": ("Largest standardised difference", "at most"),
-    "equipoise": ("Patients in equipoise", "at least"),
-    "mdrr": ("Minimum detectable relative risk", "below"),
-    "ease": ("Expected systematic error", "below"),
-    "weights": ("Variance from one weight", "at most"),
-    "censoring": ("Shift in risk from censoring", "at most"),
-}
-PERCENT_DECIMALS = {"equipoise": 0, "weights": 1}  # of the checks that are shown as percentages
 BALANCE_TESTS = {"means": "Means", "distribution": "Distributions", "bias": "Predicted bias"}
 
 
@@ -36,10 +26,14 @@ def limits(view: View) -> Iterator[Block]:
         if _is_by_tests(row):
             line[_title(row)] = Verdict(row.result)
         else:
-            text = "" if row.result == "not run" else f"{_value(row)} {row.result}"
-            line[f"{_title(row)} ({_limit(row)})"] = Verdict(row.result, text)
+            text = "" if row.result == "not run" else f"{value_of(row)} {row.result}"
+            line[f"{_title(row)} ({limit_of(row)})"] = Verdict(row.result, text)
     by_tests = view.study.diagnostics.balance_rule != "largest" and len(view["balance_tests"]) > 0
-    balance = "has the tests of the next table" if by_tests else "covers every covariate, selected or not"
+    balance = (
+        f"has the tests of {reference('balance tests')}"
+        if by_tests
+        else "covers every covariate, selected or not"
+    )
     note = (
         f"Balance {balance}. Equipoise is a"
         " preference score of 0.3 to 0.7. The detectable risk is at 80% power. Systematic error is estimated"
@@ -58,7 +52,7 @@ def limits(view: View) -> Iterator[Block]:
 def _balance_tests(view: View) -> Table:
     """Each analysis under each test of balance. Of the distributions tested, the worst is shown."""
     tests, checks = view["balance_tests"], view["diagnostics"]
-    largest = {row.analysis: _value(row) for row in checks[checks["check"] == "balance"].itertuples()}
+    largest = {row.analysis: value_of(row) for row in checks[checks["check"] == "balance"].itertuples()}
     lines = {name: {"Analysis": wording.analysis_name(name)} for name in tests["analysis"].unique()}
     # A later row takes the cell of an earlier one, so the worst must come last.
     ordered = tests.assign(failed=tests["result"] == "fail", excess=tests["value"] - tests["limit"])
@@ -112,13 +106,8 @@ def check_summary(view: View, row: Any) -> tuple[str, Verdict, str]:
 def _grounds(view: View, row: Any) -> str:
     if row.result == "not run":
         return "needs negative controls" if row.check == "ease" else ""
-    if row.check == "censoring" and row.result == "fail":
-        return (
-            f"those who are lost differ in their risk ({_value(row)}; must be {_limit(row)}). "
-            "Use censoring weights"
-        )
     if not _is_by_tests(row):
-        return f"{_value(row)}; must be {_limit(row)}"
+        return value_and_limit_of(row)
     tests = view.rows("balance_tests", row.analysis)
     *_, last = tests[tests["result"] == row.result].itertuples()
     if row.result == "fail" or last.test == "bias":
@@ -136,18 +125,4 @@ def _is_by_tests(row: Any) -> bool:
     return row.check == "balance" and pd.isna(row.limit)
 
 
-def _value(row: Any) -> str:
-    if row.check in PERCENT_DECIMALS:
-        return wording.percent_beside(row.value, row.limit, PERCENT_DECIMALS[row.check]) or MASKED
-    if pd.isna(row.limit):
-        return formats.number(row.value, 3) or MASKED
-    return formats.beside(row.value, row.limit, 3 if row.check == "balance" else 2) or MASKED
-
-
-def _limit(row: Any) -> str:
-    limit = f"{100 * row.limit:g}%" if row.check in PERCENT_DECIMALS else f"{row.limit:g}"
-    _, side = CHECKS[row.check]
-    return f"{side} {limit}"
-
-
-SECTION = Section("Diagnostics", [limits])
+SECTION = Section("Diagnostics", [limits, covariates_behind])

@@ -17,7 +17,6 @@ from hdps_duck.report.blocks import (
     Figure,
     Table,
     Text,
-    analysis_of,
     comparison_of,
     measure_of,
     tabulate,
@@ -74,8 +73,12 @@ def figures(view: View) -> Iterator[Block]:
 
 def _points(rows: pd.DataFrame, names: Any) -> pd.DataFrame:
     texts = [estimate_text(row) for row in rows.itertuples()]
-    panels = rows["analysis"].map(wording.analysis_name)
+    panels = list(map(_panel, rows["analysis"]))
     return rows[["estimate", "std_error"]].assign(panel=panels, name=names, text=texts)
+
+
+def _panel(analysis: str) -> str:
+    return wording.wrapped(wording.analysis_name(analysis), 26)
 
 
 def _funnel(view: View, measure: str, controls: pd.DataFrame) -> Figure:
@@ -102,7 +105,7 @@ def _bounds(null: Any, top: float) -> pd.DataFrame:
     spread = critical_z(int(null.negative_controls)) * np.hypot(null.null_sd, errors)
     logs = {"lower": -Z95 * errors, "upper": Z95 * errors}
     logs |= {"null_lower": null.null_mean - spread, "null_upper": null.null_mean + spread}
-    return np.exp(pd.DataFrame(logs)).assign(std_error=errors, panel=analysis_of(null))
+    return np.exp(pd.DataFrame(logs)).assign(std_error=errors, panel=_panel(null.analysis))
 
 
 @chart
@@ -148,7 +151,7 @@ def truth_chart(measure: str, ticks: tuple[float, ...], truths: tuple[float, ...
 def _side_by_side(layers: Any, panels: int, height: int) -> Any:
     """Repeats a chart for each value of the column `panel`, up to three to a row."""
     columns = min(panels, 3)
-    sized = layers.properties(width=min((WIDTH - 50) // columns - 14, 380), height=height)
+    sized = layers.properties(width=min((WIDTH - 50) // columns - 4, 380), height=height)
     return sized.facet(alt.Facet("panel:N", sort=None, title=None), data=ROWS, columns=columns, spacing=14)
 
 

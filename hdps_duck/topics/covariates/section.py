@@ -1,6 +1,8 @@
 """The section Empirical covariates: which were selected, and why."""
 
+import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -17,11 +19,16 @@ from hdps_duck.report.charts import (
     ORANGE,
     PURPLE,
     RED,
+    ROW,
     ROWS,
     WIDTH,
     chart,
     hover,
+    legend_of,
+    legend_text,
     reference,
+    row_figures,
+    row_labels,
     styles,
 )
 from hdps_duck.report.covariates import (
@@ -37,12 +44,21 @@ from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 
 TOP, TOP_INSTRUMENTS = 20, 10
+LONGEST_HEADING = 20  # letters of the name of an arm
 LEGEND = (
     "RR treatment: prevalence in the target arm over that in the comparator. RR outcome: risk with the"
     " covariate over risk without it. Bias: the Bross multiplier."
 )
+# For each ranking by a formula, the ratio whose absolute log is the score, and the heading of that ratio.
+RANKED_RATIOS = {
+    "bross": ("bias", "Bias"),
+    "exposure": ("rr_ce", "RR treatment"),
+    "outcome": ("rr_cd", "RR outcome"),
+}
 
-MOST_TAGS, MOST_CHAPTERS = 8, 40
+MOST_TAGS, TAG_LETTERS, MOST_CHAPTERS = 8, 20, 40
+
+CHAPTER_LABELS = 300  # pixels
 
 USUAL, INSTRUMENT, OUTLYING = "Selected", "Instrument-like", "Outlying"
 
@@ -55,7 +71,8 @@ def leading(view: View) -> Iterator[Block]:
         yield Text(SELECTION_UNUSED)
     if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
         title = f"The {len(top)} highest-ranked covariates, {view.versus}"
-        yield Table("top covariates", title, _cells(view, top), _legend(view) + _unranked(rows))
+        note = _legend(view) + _unranked(rows)
+        yield Table("top covariates", title, _cells(view, top), note, ranked_by=_ranked_by(view))
     if len(instruments := ranked[ranked["instrument_like"].eq(True)]):
         note = (
             f"Strongly related to treatment (|ln RR| above {settings.instrument_exposure:g}) and hardly to"
@@ -64,9 +81,8 @@ def leading(view: View) -> Iterator[Block]:
         )
         note += wording.first_of(min(len(instruments), TOP_INSTRUMENTS), len(instruments))
         cells = _cells(view, instruments.head(TOP_INSTRUMENTS), Selected=_selected)
-        yield Table(
-            "instruments", f"The highest-ranked instrument-like covariates, {view.versus}", cells, note
-        )
+        title = f"The highest-ranked instrument-like covariates, {view.versus}"
+        yield Table("instruments", title, cells, note, ranked_by=_ranked_by(view))
 
 
 @part("sample", "covariates")
@@ -84,25 +100,53 @@ def every_candidate(view: View) -> Iterator[Block]:
 
     cells = _cells(view, shown.astype({"instrument_like": object}), Status=status)
     note = _legend(view) + _unranked(rows) + wording.first_of(len(shown), len(rows))
-    yield Table("candidates", f"Every candidate covariate, {view.versus}", cells, note, page_size=15)
+    which = (
+        "Every candidate covariate"
+        if len(shown) == len(rows)
+        else f"{len(shown):,} of the {len(rows):,} candidate covariates"
+    )
+    elsewhere = wording.elsewhere(len(shown), len(rows), "covariates")
+    yield Table(
+        "candidates",
+        f"{which}, {view.versus}",
+        cells,
+        note,
+        15,
+        elsewhere=elsewhere,
+        ranked_by=_ranked_by(view),
+    )
 
 
 def _cells(view: View, rows: pd.DataFrame, **more: Any) -> pd.DataFrame:
     """The columns that every table of covariates has, and then any `more`."""
+    # Long names would take the labels' room, and the title says which arm is which.
+    arms = view.target, view.comparator
+    target, comparator = arms if max(map(len, arms)) <= LONGEST_HEADING else ("target", "comparator")
     columns = {
         "Rank": lambda row: formats.count(row.order),
         "Dimension": lambda row: row.dimension,
         "Code": lambda row: row.code,
         "Label": label_of,
         "Recurrence": _recurrence,
-        f"% of {view.target}": lambda row: formats.number(100 * row.pc1, 1),
-        f"% of {view.comparator}": lambda row: formats.number(100 * row.pc0, 1),
+        f"% of {target}": lambda row: formats.number(100 * row.pc1, 1),
+        f"% of {comparator}": lambda row: formats.number(100 * row.pc0, 1),
         "RR treatment": lambda row: formats.number(row.rr_ce),
         "RR outcome": lambda row: formats.number(row.rr_cd),
         "Bias": lambda row: formats.number(row.bias, 3),
     }
+    if ranked := RANKED_RATIOS.get(view.study.analysis.ranking):
+        columns["Score"] = lambda row: _score(getattr(row, ranked[0]))
     cells = tabulate(_uncorrected(rows), columns | more)
     return cells if rows["label"].notna().any() else cells.drop(columns="Label")
+
+
+def _score(ratio: float) -> str | None:
+    return formats.number(abs(math.log(ratio)), 4) if pd.notna(ratio) and ratio > 0 else None
+
+
+def _ranked_by(view: View) -> tuple[str, ...]:
+    ranked = RANKED_RATIOS.get(view.study.analysis.ranking)
+    return (ranked[1], "Score") if ranked else ()
 
 
 def _recurrence(row: Any) -> str:
@@ -116,7 +160,10 @@ def _selected(row: Any) -> str | None:
 
 def _legend(view: View) -> str:
     derived = " These and the ranks come from rounded counts; the selection used the exact ones."
-    return LEGEND + derived * view.rounded
+    score = "".join(
+        f" Score: the absolute log of {name}, which gives the rank." for name in _ranked_by(view)[:1]
+    )
+    return LEGEND + score + derived * view.rounded
 
 
 def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
@@ -153,7 +200,7 @@ def _scores(view: View) -> Iterator[Block]:
     shown = shown.assign(name=empirical_names(shown))
     note = _unranked(rows) + wording.first_of(len(shown), len(ranked))
     title = f"Bross scores of the selected covariates, {view.versus}"
-    drawn = shown[["order", "name", "dimension", "abs_log_bias"]]
+    drawn = shown[["order", "name", "abs_log_bias"]].assign(dimension=legend_text(shown["dimension"]))
     yield Figure("bross scores", title, bross_chart(_dimensions(rows)), drawn, note.strip())
     yield from _strengths(view, shown)
 
@@ -185,6 +232,7 @@ def _strengths(view: View, rows: pd.DataFrame) -> Iterator[Figure]:
     outlying = (sizes > upper + 3 * (upper - lower)).any(axis=1)
     role = np.select([rows["instrument_like"].eq(True), outlying], [INSTRUMENT, OUTLYING], USUAL)
     tags = (rows["dimension"] + " " + rows["code"]).where(_room_for_a_tag(sizes, role != USUAL), "")
+    tags = [wording.wrapped(tag, TAG_LETTERS) for tag in tags]
     settings = view.study.analysis
     note = (
         "Instrument-like covariates lie right of and below the dashed lines. An outlying one is more than"
@@ -221,7 +269,7 @@ def strengths_chart(exposure_limit: float, outcome_limit: float) -> Any:
         reference(x=exposure_limit, dashed=True),
         reference(y=outcome_limit, dashed=True),
         base.mark_point(filled=True, size=36, opacity=0.7).encode(tooltip=details, **styles("role", looks)),
-        base.mark_text(aria=False, align="left", dx=7, fontSize=10, limit=110).encode(text="tag:N"),
+        base.mark_text(aria=False, align="left", dx=7, fontSize=11).encode(text="tag:N"),
     ).properties(width=WIDTH - 120, height=360)
 
 
@@ -245,8 +293,18 @@ def prevalence_chart(target: str, comparator: str) -> Any:
     points = alt.Chart(ROWS).mark_point(filled=True, size=24, opacity=0.75)
     return alt.layer(
         points.encode(
-            x=alt.X("pc0:Q", title=f"Prevalence in {comparator}", axis=axis, scale=scale),
-            y=alt.Y("pc1:Q", title=f"Prevalence in {target}", axis=axis, scale=scale),
+            x=alt.X(
+                "pc0:Q",
+                title=wording.wrapped(f"Prevalence in {comparator}", 70).split("\n"),
+                axis=axis,
+                scale=scale,
+            ),
+            y=alt.Y(
+                "pc1:Q",
+                title=wording.wrapped(f"Prevalence in {target}", 70).split("\n"),
+                axis=axis,
+                scale=scale,
+            ),
             tooltip=[
                 *hover(name="Covariate"),
                 alt.Tooltip("pc1:Q", title="Target", format=".2%"),
@@ -279,30 +337,34 @@ def _chapters(view: View) -> Iterator[Block]:
     note = f"By dimension: {formats.listed(f'{total:,} from {name}' for name, total in totals.items())}."
     note += wording.masked_selection(rows["selected"]) + wording.first_of(len(drawn), len(counts))
     title = f"Selected covariates by dimension and chapter, {view.versus}"
-    yield Figure("chapters", title, chapter_chart(_dimensions(rows)), drawn, note)
+    drawn = drawn.assign(dimension=legend_text(drawn["dimension"]))
+    spec = partial(chapter_chart, _dimensions(rows))
+    yield from row_figures("chapters", title, spec, drawn, note, label="name", width=CHAPTER_LABELS)
 
 
 @chart
-def chapter_chart(dimensions: tuple[str, ...]) -> Any:
-    """Rows: name, dimension, selected, candidates."""
-    base = alt.Chart(ROWS).encode(
-        x=alt.X("selected:Q", title="Selected covariates", axis=alt.Axis(tickMinStep=1, tickCount=8)),
-        y=alt.Y("name:N", sort=None, title=None, axis=alt.Axis(ticks=False, labelPadding=6)),
-    )
+def chapter_chart(dimensions: tuple[str, ...], height: int) -> Any:
+    """Rows: y, lines, name, dimension, selected, candidates."""
+    x = alt.X("selected:Q", title="Selected covariates", axis=alt.Axis(tickMinStep=1, tickCount=8))
+    base = alt.Chart(ROWS).encode(x=x, y=ROW)
     details = hover(name="Group", selected="Selected", candidates="Candidates")
     return alt.layer(
-        base.mark_bar().encode(color=_dimension_colour(dimensions), tooltip=details),
+        row_labels(),
+        base.mark_bar(orient="horizontal", size=13).encode(
+            color=_dimension_colour(dimensions), tooltip=details
+        ),
         base.mark_text(align="left", dx=4, fontSize=11).encode(text="selected:Q"),
-    ).properties(width=WIDTH - 240, height=alt.Step(17))
+    ).properties(width=WIDTH + 20 - CHAPTER_LABELS, height=height)
 
 
 def _dimensions(rows: pd.DataFrame) -> tuple[str, ...]:
-    return tuple(rows["dimension"].sort_values().unique())
+    return tuple(legend_text(sorted(rows["dimension"].unique())))
 
 
 def _dimension_colour(dimensions: tuple[str, ...]) -> alt.Color:
     colours = [BLUE, ORANGE, GREEN, PURPLE, RED, GREY, "#56b4e9", "#6b4f2a"]
-    return alt.Color("dimension:N", scale=alt.Scale(domain=list(dimensions), range=colours))
+    scale = alt.Scale(domain=list(dimensions), range=colours)
+    return alt.Color("dimension:N", scale=scale, legend=legend_of(dimensions))
 
 
 @part("study", "unmapped")

@@ -10,7 +10,7 @@ import pandas as pd
 from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text, analysis_of, tabulate
-from hdps_duck.report.charts import ROWS, WIDTH, arm_colour, chart, hover
+from hdps_duck.report.charts import ARM_COLOURS, ROWS, WIDTH, arm_colour, chart, hover, legend_text
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 from hdps_duck.study.design import has_competing_event, outcome_kind
@@ -45,8 +45,14 @@ def _figure(view: View, analysis: str, rows: pd.DataFrame) -> Figure:
     step = next((step for step in MARK_STEPS if time.max() <= 8 * step), time.max())
     marks = step * np.arange(time.max() // step + 1)
     at_risk = rows["at_risk"].map(formats.count).where(time.isin(marks))
-    drawn = rows[["arm", "risk", "ci_lower", "ci_upper"]].assign(time=time, at_risk=at_risk)
-    chart = risk_chart(unit, tuple(marks.tolist()), float(np.ceil(2 * time.max()) / 2))
+    drawn = rows[["risk", "ci_lower", "ci_upper"]].assign(
+        time=time, at_risk=at_risk, arm=legend_text(rows["arm"])
+    )
+    drawn["side"] = (rows["arm"] != view.target).astype(int)
+    drawn = drawn[drawn["risk"].notna() | at_risk.notna()]
+    chart = risk_chart(
+        unit, tuple(marks.tolist()), float(np.ceil(2 * time.max()) / 2), view.target, view.comparator
+    )
     adjusted = f"in the {wording.analysis_name(analysis)} analysis"
     stage = "before adjustment" if analysis == view.crude else adjusted
     title = f"Risk of {view.outcome} {stage}, {view.versus}"
@@ -57,18 +63,21 @@ def _note(view: View) -> str:
     method = "One minus the Kaplan-Meier estimate"
     if has_competing_event(view.study, view.outcome):
         method = "Aalen-Johansen estimate, with competing events"
-    note = f"{method}, and its pointwise 95% interval. Patients at risk are not weighted."
+    note = (
+        f"{method}, and its pointwise 95% interval, read off at evenly spaced times."
+        " Patients at risk are not weighted."
+    )
     if view.rounded:
         note += (
             f" They and the curves come from counts rounded to a multiple of {view.rounded_to},"
-            " and a curve has a point wherever its rounded events change."
+            " and a curve takes a step wherever its rounded events change."
         )
     return note
 
 
 @chart
-def risk_chart(unit: str, marks: tuple[float, ...], last: float) -> Any:
-    """Rows: arm, time, risk, ci_lower, ci_upper, and at_risk as text where `time` is one of the marks."""
+def risk_chart(unit: str, marks: tuple[float, ...], last: float, target: str, comparator: str) -> Any:
+    """Rows: arm, side (0 for the target), time, risk, ci_lower, ci_upper, and at_risk at the marks."""
     scale = alt.Scale(domain=[0, last], nice=False)
     x = alt.X(
         "time:Q",
@@ -82,22 +91,22 @@ def risk_chart(unit: str, marks: tuple[float, ...], last: float) -> Any:
     details = [*hover(arm="Arm"), alt.Tooltip("time:Q", title=unit, format=".2f")]
     details += [alt.Tooltip(f"{column}:Q", title=title, format=".2%") for column, title in BAND.items()]
     curves = alt.layer(
-        known.mark_area(opacity=0.15).encode(y=y, y2="ci_upper:Q"),
-        known.mark_line().encode(y="risk:Q"),
+        known.mark_area(opacity=0.15, interpolate="step-after").encode(y=y, y2="ci_upper:Q"),
+        known.mark_line(interpolate="step-after").encode(y="risk:Q"),
         known.mark_circle(size=120, opacity=0).encode(y="risk:Q", tooltip=details),
-    ).properties(width=WIDTH - 80, height=280)
-    arms = alt.Y(
-        "arm:N",
-        sort=None,
-        title=None,
-        axis=alt.Axis(ticks=False, domain=False, labelPadding=32, labelLimit=110),
+    ).properties(width=WIDTH - 20, height=280)
+    return alt.vconcat(curves, _at_risk(scale, target, 0), _at_risk(scale, comparator, 1), spacing=6)
+
+
+def _at_risk(scale: alt.Scale, arm: str, side: int) -> Any:
+    """One arm's counts. Its name stands above them, where it has the whole width of the chart."""
+    counts = alt.Chart(ROWS).transform_filter(f"isValid(datum.at_risk) && datum.side == {side}")
+    lines = wording.wrapped(f"At risk: {arm}", 95).split("\n")
+    heading = alt.Title(lines, anchor="start", frame="group", fontSize=11, offset=2, dx=-12)
+    marks = counts.mark_text(fontSize=11, color=ARM_COLOURS[side]).encode(
+        x=alt.X("time:Q", scale=scale, axis=None), text="at_risk:N"
     )
-    counts = base.transform_filter("isValid(datum.at_risk)").mark_text(fontSize=11)
-    counts = counts.encode(x=alt.X("time:Q", scale=scale, axis=None), y=arms, text="at_risk:N")
-    heading = alt.Title("Patients at risk", anchor="start", frame="group", fontSize=11)
-    return alt.vconcat(
-        curves, counts.properties(width=WIDTH - 80, height=alt.Step(17), title=heading), spacing=8
-    )
+    return marks.properties(width=WIDTH - 20, height=14, title=heading)
 
 
 @part("sample", "proportional_hazards")

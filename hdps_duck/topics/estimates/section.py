@@ -1,10 +1,12 @@
 """The section Answer: the estimate that a reader takes away, and the main analyses of each comparison."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import pandas as pd
 
 from hdps_duck import formats
+from hdps_duck.disclosure.blinding import WITHHELD
 from hdps_duck.formats import MASKED
 from hdps_duck.methods.text import adjustment_phrase
 from hdps_duck.numerics.intervals import is_ratio
@@ -12,9 +14,11 @@ from hdps_duck.registry import METHODS
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Headline, Table, measure_of, tabulate
 from hdps_duck.report.estimates import by_measure, estimate_text, forest, verdict
+from hdps_duck.report.overview import overview
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
-from hdps_duck.study.study import CENSORING_WEIGHTED
+from hdps_duck.study.study import CENSORING_WEIGHTED, RISK
+from hdps_duck.topics.checks.failures import failures
 from hdps_duck.topics.checks.section import check_summary
 
 COVARIATES = "the predefined and the selected empirical covariates"
@@ -23,6 +27,29 @@ ADJUSTED_FOR = {
     "risk": "the disease risk score alone, with no propensity score",
     "both": f"the disease risk score and a propensity score of {COVARIATES}",
 }
+# The built-in analyses that a study may have beside its main ones, and what the headline calls them.
+BESIDE_THE_ANSWER = {RISK: "by disease risk score", CENSORING_WEIGHTED: "censoring-weighted"}
+
+
+@part("study")
+def every_outcome(view: View) -> Iterator[Block]:
+    def both_arms(count: str) -> Callable[[Any], str]:
+        return lambda row: " / ".join(
+            view.count(getattr(row, f"{count}_{side}")) or wording.NOTHING
+            for side in ("target", "comparator")
+        )
+
+    def events(row: Any) -> str:
+        return wording.NOTHING if row.measure == "mean_difference" else both_arms("events")(row)
+
+    columns: Columns = {"Patients": both_arms("n"), "Events": events, "Diagnostics": verdict}
+    if view.blind:
+        del columns["Events"]
+    note = (
+        f"The {wording.analysis_name(view.answer)} analysis. Counts are those of the target arm and then of"
+        " the comparator, among the patients that it kept."
+    )
+    yield from overview(view.rows("estimates", view.answer), columns, note)
 
 
 @part("sample")
@@ -34,15 +61,17 @@ def headline(view: View) -> Iterator[Block]:
         estimate, interval = wording.effect_parts(row)
         limits = f"95% CI {interval}" if interval else ""
         answers.append((measure_of(row), estimate or estimate_text(row), limits))
-    for row in view.rows("estimates", CENSORING_WEIGHTED).dropna(subset="estimate").head(1).itertuples():
-        estimate, interval = wording.effect_parts(row)
-        answers.insert(1, (f"{measure_of(row)}, censoring-weighted", estimate or "", f"95% CI {interval}"))
+    for name, words in BESIDE_THE_ANSWER.items():
+        for row in view.rows("estimates", name).dropna(subset="estimate").head(1).itertuples():
+            estimate, interval = wording.effect_parts(row)
+            answers.insert(1, (f"{measure_of(row)}, {words}", estimate or "", f"95% CI {interval}"))
     checks = view.rows("diagnostics", view.answer)
     yield Headline(
         f"{view.target} compared with {view.comparator}: {view.outcome}",
         tuple(answers),
         f"{_adjusted_for(view)} {_interpretation(view, rows.iloc[0], checks)}",
         tuple(check_summary(view, row) for row in checks.itertuples()),
+        tuple(failures(view)),
     )
 
 
@@ -77,7 +106,7 @@ def _predefined_used(view: View) -> str:
 
 def _interpretation(view: View, first: pd.Series, checks: pd.DataFrame) -> str:
     """On which side of no effect the first estimate lies, or why there is none."""
-    if view.blind:
+    if view.blind and first["status"] == WITHHELD:
         return (
             "The run was blind: judge the diagnostics, then run it again without --blind for the estimates."
         )
@@ -100,7 +129,7 @@ def _interpretation(view: View, first: pd.Series, checks: pd.DataFrame) -> str:
 @part("outcome")
 def comparisons(view: View) -> Iterator[Block]:
     """A table of the main analyses for each measure, and a forest plot of the first."""
-    estimates = view.rows("estimates", *view.main_analyses, CENSORING_WEIGHTED)
+    estimates = view.rows("estimates", *view.main_analyses, *BESIDE_THE_ANSWER)
     for position, (measure, rows) in enumerate(by_measure(estimates)):
         title = f"{measure} for {view.outcome} in each arm against {view.comparator}"
         yield Table(f"main {measure}", title, _side_by_side(view, rows), _note(view))
@@ -121,7 +150,7 @@ def _side_by_side(view: View, rows: pd.DataFrame) -> pd.DataFrame:
     columns["Events"] = lambda row: view.count(row.events_target)
     columns |= {
         wording.analysis_name(name): lambda row, name=name: estimate_text(found[row.target, name])
-        for name in (*view.main_analyses, CENSORING_WEIGHTED)
+        for name in (*view.main_analyses, *BESIDE_THE_ANSWER)
         if all((target, name) in found for target in crude["target"])
     }
     columns["Diagnostics"] = lambda row: verdict(found[row.target, view.answer])
@@ -146,10 +175,12 @@ def _note(view: View) -> str:
     last = wording.analysis_name(view.answer)
     if len(view.rows("estimates", CENSORING_WEIGHTED)):
         analyses += f" Censoring-weighted: as {last}, and weighted to make up for the losses to follow-up."
+    if len(view.rows("estimates", RISK)):
+        analyses += " Risk score: stratified by decile of the disease risk score."
     return (
         f"Estimates with 95% intervals; counts before adjustment.{analyses} Diagnostics are those of the"
         f" {last} column."
     )
 
 
-SECTION = Section("Answer", [headline, comparisons], in_notebook=[comparisons])
+SECTION = Section("Answer", [every_outcome, headline, comparisons], in_notebook=[comparisons])

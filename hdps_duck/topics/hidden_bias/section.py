@@ -4,6 +4,7 @@ It also shows the answer corrected for the errors that the study file assumes.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -19,12 +20,15 @@ from hdps_duck.report.charts import (
     INK,
     ORANGE,
     PURPLE,
+    ROW,
     ROWS,
     WIDTH,
     chart,
     hover,
     log_axis,
     reference,
+    row_figures,
+    row_labels,
     styles,
 )
 from hdps_duck.report.covariates import empirical_names
@@ -35,6 +39,7 @@ from hdps_duck.study.validity import BiasScenario
 from hdps_duck.topics.hidden_bias.scenarios import median
 
 MOST_POINTS = 250
+LABELS = 220  # pixels
 TICKS = (1, 1.2, 1.5, 2, 3, 5, 7, 10, 20, 50, 100, 1000)
 EMPIRICAL, PREDEFINED, SCENARIO = "Empirical covariate", "Predefined covariate", "Assumed confounder"
 TO_ESTIMATE, TO_INTERVAL = "Explains the estimate away", "Brings the interval to no effect"
@@ -79,6 +84,7 @@ def confounder_strength(view: View) -> Iterator[Block]:
     # The strongest covariate, which is named, is the one with the greatest bounding factor.
     bound = strengths.prod(axis=1) / (strengths.sum(axis=1) - 1)
     tagged = (points["kind"] == SCENARIO) | (bound.index == bound.idxmax())
+    tags = points["name"][tagged].map(lambda name: wording.wrapped(name, 26))
     top = float(f"{max(strengths.max().max() * 1.2, row['e_value'] * 1.6, 3):.2g}")
     limits = {TO_ESTIMATE: row["e_value"], TO_INTERVAL: row["e_value_ci"]}
     curves = {
@@ -86,7 +92,7 @@ def confounder_strength(view: View) -> Iterator[Block]:
     }
     drawn = pd.concat(
         [
-            strengths.assign(kind=points["kind"], name=points["name"], tag=points["name"][tagged]),
+            strengths.assign(kind=points["kind"], name=points["name"], tag=tags),
             *curves.values(),
         ]
     )
@@ -160,10 +166,8 @@ def strength_chart(
         ),
         base.transform_filter("datum.curve")
         .mark_line(color=INK, clip=True, strokeWidth=1.5)
-        .encode(strokeDash=dash.legend(symbolStrokeColor=INK)),
-        points.transform_filter("datum.tag")
-        .mark_text(align="left", dx=7, fontSize=10, limit=130)
-        .encode(text="tag:N"),
+        .encode(strokeDash=dash.legend(symbolStrokeColor=INK, orient="bottom")),
+        points.transform_filter("datum.tag").mark_text(align="left", dx=7, fontSize=11).encode(text="tag:N"),
     ).properties(width=440, height=380)
 
 
@@ -187,7 +191,7 @@ def scenarios(view: View) -> Iterator[Block]:
     yield Table("bias analysis", title, tabulate(rows, columns), note)
     yield from stop_warnings(rows)
     if found := leading_estimate(view, rows.dropna(subset="estimate")):
-        yield _corrections(view, title, *found)
+        yield from _corrections(view, title, *found)
 
 
 def _assumptions(scenario: BiasScenario) -> str:
@@ -215,7 +219,9 @@ def _range(points: list[float]) -> str:
     return f"{ends} (most likely {wording.value_range(likely, 'g')})" if likely else ends
 
 
-def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame) -> Figure:
+def _corrections(
+    view: View, title: str, measure: str, primary: pd.DataFrame, rows: pd.DataFrame
+) -> Iterator[Figure]:
     """The estimate as it was found, under each scenario, and under confounders like the measured ones."""
     labelled = (
         primary.assign(label="As estimated"),
@@ -241,31 +247,30 @@ def _corrections(view: View, title: str, measure: str, primary: pd.DataFrame, ro
             for name, value in zip(measured["name"], corrected, strict=True)
         ]
     drawn = pd.DataFrame(lines)
-    return Figure(
-        "bias analysis", title, corrections_chart(measure, estimate_ticks(kind, drawn)), drawn, note
-    )
+    spec = partial(corrections_chart, measure, estimate_ticks(kind, drawn))
+    yield from row_figures("bias analysis", title, spec, drawn, note, label="label", width=LABELS, gap=10)
 
 
 @chart
-def corrections_chart(measure: str, ticks: tuple[float, ...]) -> Any:
-    """Rows: label, estimate, name, text, and ci_lower and ci_upper unless the row is a measured covariate."""
+def corrections_chart(measure: str, ticks: tuple[float, ...], height: int) -> Any:
+    """Rows: y, lines, estimate, name, text, and ci_lower and ci_upper unless it is a measured covariate."""
     x = (
         alt.X(**log_axis("estimate", measure, ticks, padding=14))
         if ticks
         else alt.X("estimate:Q", title=measure, scale=alt.Scale(zero=False, padding=14))
     )
-    y = alt.Y("label:N", sort=None, title=None, axis=alt.Axis(ticks=False, domain=False, labelLimit=210))
-    base = alt.Chart(ROWS).encode(y=y, tooltip=hover(name="Corrected for", text="Estimate"))
-    ranged, width = base.transform_filter("isValid(datum.ci_lower)"), WIDTH - 360
+    base = alt.Chart(ROWS).encode(y=ROW, tooltip=hover(name="Corrected for", text="Estimate"))
+    ranged, width = base.transform_filter("isValid(datum.ci_lower)"), WIDTH - LABELS - 100
     return alt.layer(
+        row_labels(),
         reference(x=1 if ticks else 0),
         ranged.mark_point(shape="square", filled=True, size=60, opacity=1, color=INK).encode(x=x),
         ranged.mark_rule(strokeWidth=1.5, color=INK).encode(x="ci_lower:Q", x2="ci_upper:Q"),
         ranged.mark_text(align="left", x=width + 14).encode(text="text:N"),
         base.transform_filter("!isValid(datum.ci_lower)")
-        .mark_tick(color=BLUE, opacity=0.45, size=14)
+        .mark_tick(color=BLUE, opacity=0.45, size=14, orient="vertical")
         .encode(x=x),
-    ).properties(width=width, height=alt.Step(24))
+    ).properties(width=width, height=height)
 
 
 SECTION = Section("Hidden bias", [e_values, confounder_strength, scenarios])

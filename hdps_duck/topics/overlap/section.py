@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import Any
 
 import altair as alt
+import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text, analysis_of, tabulate
-from hdps_duck.report.charts import arm_colour, calibration_chart, chart, hover, reference, two_column_panels
+from hdps_duck.report.charts import (
+    arm_colour,
+    calibration_chart,
+    chart,
+    hover,
+    legend_text,
+    reference,
+    two_column_panels,
+)
 from hdps_duck.report.covariates import named_balance
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
@@ -28,8 +37,8 @@ def distributions(view: View) -> Iterator[Block]:
     for scale, rows in view["overlap"].groupby("scale", sort=False):
         rows = rows[rows["patients"] > 0]
         share = rows["patients"] / rows.groupby(["analysis", "arm"])["patients"].transform("sum")
-        drawn = rows[["arm", "lower", "upper"]].assign(
-            analysis=rows["analysis"].map(wording.analysis_name), share=share.astype(float).round(5)
+        drawn = rows[["lower", "upper"]].assign(
+            arm=legend_text(rows["arm"]), analysis=_panels(rows), share=share.astype(float).round(5)
         )
         title = f"{scale.capitalize()} scores of each model, {view.versus}"
         if len(drawn):
@@ -66,10 +75,12 @@ def calibration(view: View) -> Iterator[Block]:
     rows = view["calibration"]
     if len(rows := rows.dropna(subset=["mean_score", "patients_target", "patients_comparator"])):
         observed = rows["patients_target"] / (rows["patients_target"] + rows["patients_comparator"])
-        drawn = (
-            rows[["analysis"]]
-            .map(wording.analysis_name)
-            .assign(predicted=rows["mean_score"], observed=observed.astype(float).round(3))
+        drawn = pd.DataFrame(
+            {
+                "analysis": _panels(rows),
+                "predicted": rows["mean_score"],
+                "observed": observed.astype(float).round(3),
+            }
         )
         chart = calibration_chart("Mean propensity score", "Share in the target arm")
         note = f"Patients by tenths of the score. The line is perfect calibration.{_rounding(view)}"
@@ -123,8 +134,17 @@ def positivity(view: View) -> Iterator[Block]:
     )
     cells = tabulate(named_balance(view, rows.head(view.room)), columns)
     yield Table(
-        "positivity", title, cells, note + withheld + wording.first_of(len(cells), len(rows)), page_size=10
+        "positivity",
+        title,
+        cells,
+        note + withheld + wording.first_of(len(cells), len(rows)),
+        page_size=10,
+        elsewhere=wording.elsewhere(len(cells), len(rows), "positivity"),
     )
+
+
+def _panels(rows: pd.DataFrame) -> list[str]:
+    return legend_text(map(wording.analysis_name, rows["analysis"]))
 
 
 def _rounding(view: View) -> str:

@@ -10,10 +10,11 @@ from hdps_duck import formats
 from hdps_duck.numerics.intervals import Z95
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, Text, analysis_of, measure_of, tabulate
-from hdps_duck.report.charts import BLUE, ROWS, WIDTH, chart, hover, reference
+from hdps_duck.report.charts import BLUE, ROW, ROWS, WIDTH, chart, hover, in_rows, reference, row_labels
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 
+LABELS = 180  # pixels
 NOTE = (
     "Monte Carlo standard errors are in brackets. Ratios are judged on the log scale. The truth is the "
     "marginal effect of each analysis's estimand. Replicates without an estimate enter no figure."
@@ -70,26 +71,27 @@ def _figure(rows: pd.DataFrame, view: View) -> Figure:
     for metric, limits in (("bias", (None, None)), ("coverage", (0, 1))):
         for side, sign in (("lower", -1), ("upper", 1)):
             drawn[f"{metric}_{side}"] = (rows[metric] + sign * Z95 * rows[f"{metric}_mcse"]).clip(*limits)
-    chart = performance_chart(f"Bias in the {'log ' * (first['scale'] == 'log')}{name}")
+    drawn, height = in_rows(drawn, "analysis", LABELS)
+    chart = performance_chart(f"Bias in the {'log ' * (first['scale'] == 'log')}{name}", height)
     note = "Bars are 95% Monte Carlo intervals. The lines mark no bias, and coverage of 95%."
     return Figure(f"plasmode {name}", f"Bias and coverage of the {name}, {view.versus}", chart, drawn, note)
 
 
 @chart
-def performance_chart(bias_title: str) -> Any:
-    """Rows: analysis; bias and coverage, each with its _lower, _upper and _text."""
+def performance_chart(bias_title: str, height: int) -> Any:
+    """Rows: y, lines, analysis; bias and coverage, each with its _lower, _upper and _text."""
     details = hover(analysis="Analysis", bias_text="Bias (MCSE)", coverage_text="Coverage (MCSE)")
 
     def panel(field: str, title: str, ideal: float, first: bool, **x: Any) -> Any:
-        y = alt.Y("analysis:N", sort=None, axis=alt.Axis(title=None, labels=first, ticks=first))
-        base = alt.Chart(ROWS).encode(y=y, tooltip=details)
+        base = alt.Chart(ROWS).encode(y=ROW, tooltip=details)
         return alt.layer(
+            *[row_labels()] * first,
             reference(x=ideal),
             base.mark_rule(color=BLUE, strokeWidth=1.5).encode(
                 x=alt.X(f"{field}_lower:Q", title=title, **x), x2=f"{field}_upper:Q"
             ),
             base.mark_point(filled=True, color=BLUE, size=60, opacity=1).encode(x=f"{field}:Q"),
-        ).properties(width=(WIDTH - 160) // 2, height=alt.Step(22))
+        ).properties(width=(WIDTH + 20 - LABELS) // 2, height=height)
 
     share = {"scale": alt.Scale(domain=[0, 1]), "axis": alt.Axis(format="%", tickCount=5)}
     return alt.hconcat(

@@ -9,7 +9,7 @@ import pandas as pd
 from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Figure, Table, Text, cell, label_of, tabulate
-from hdps_duck.report.charts import calibration_chart
+from hdps_duck.report.charts import calibration_chart, legend_text
 from hdps_duck.report.estimates import forest
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
@@ -151,7 +151,7 @@ def calibration_plots(view: View) -> Iterator[Block]:
     rows = rows[rows["model"].isin(notable)]
     drawn = pd.DataFrame(
         {
-            "analysis": "Model " + rows["model"] + ", " + rows["arm"],
+            "analysis": legend_text("Model " + rows["model"] + ", " + rows["arm"]),
             "predicted": rows["predicted"],
             "observed": rows["events"].astype(float) / rows["patients"].astype(float),
         }
@@ -179,7 +179,12 @@ def drift(view: View) -> Iterator[Block]:
     }
     note = f"Among users of {view.comparator}." + wording.first_of(min(view.room, len(rows)), len(rows))
     yield Table(
-        "risk drift", "Codes whose prevalence drifted", tabulate(rows[: view.room], columns), note, 10
+        "risk drift",
+        "Codes whose prevalence drifted",
+        tabulate(rows[: view.room], columns),
+        note,
+        10,
+        elsewhere=wording.elsewhere(view.room, len(rows), "risk_drift"),
     )
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, comparison_of, tabulate
-from hdps_duck.report.charts import arm_colour, chart, hover, two_column_panels
+from hdps_duck.report.charts import arm_colour, chart, hover, legend_text, two_column_panels
 from hdps_duck.report.section import Section, part
 from hdps_duck.report.view import View
 
@@ -49,7 +49,9 @@ def spread(view: View) -> Iterator[Block]:
 def influence(view: View) -> Iterator[Block]:
     rows = view.rows("heaviest_weights", view.answer)
     if rows["mean_weight"].nunique() > 2:
-        drawn = rows[["arm", "heaviest", "mean_weight", "share"]].assign(weights=_stages(rows))
+        drawn = rows[["heaviest", "mean_weight", "share"]].assign(
+            arm=legend_text(rows["arm"]), weights=_stages(rows)
+        )
         note = "An estimate is fragile when a few patients hold much of their arm's weight."
         chart = heaviest_chart(tuple(drawn["weights"].unique()))
         yield Figure("heaviest weights", f"The most influential weights, {view.versus}", chart, drawn, note)
