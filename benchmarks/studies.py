@@ -165,6 +165,19 @@ def scale(bench: Bench) -> Iterator[Figure]:
     yield at_most("The same, peak memory with no setting", large.gigabytes, 4, "GB")
 
 
+def export(bench: Bench) -> Iterator[Figure]:
+    """The bundle of the whole study, with its documents and figures, and without either."""
+    for patients in FEATURE_SIZES:
+        study, out = workload(bench, patients) / "study.yml", bench.scratch("bundle")
+        run_cold(bench, study, repeats=1)
+        command = [*HDPS_DUCK, "export", output_of(bench, study), "--out", out]
+        whole, bare = (
+            bench.measure([*command, *options], clear=out, repeats=1)
+            for options in ((), ("--figures", "none", "--no-documents"))
+        )
+        yield Figure(f"{patients:,} patients, `export`", f"{whole}; without documents and figures {bare}")
+
+
 def report(bench: Bench) -> Iterator[Figure]:
     """What the report adds to the whole study."""
     # The runs come in pairs, since a machine's speed drifts by more than this difference within minutes.
