@@ -19,10 +19,15 @@ MOST_DECIMALS = 8
 
 
 def listed(items: Any, most: int = 40) -> str:
-    """Such as `a, b and c`. The items after the first `most` are only counted."""
+    """Such as `a, b and c`. The items after the first `most` are only counted.
+
+    Items that have commas of their own are parted by semicolons.
+    """
     words = [str(item) for item in items]
     if len(words) > most:
         words = [*words[:most], f"{len(words) - most:,} more"]
+    if len(words) > 2 and any(", " in word for word in words):
+        return f"{'; '.join(words[:-1])}; and {words[-1]}"
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 

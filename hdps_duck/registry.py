@@ -175,7 +175,7 @@ TOPICS: Registry[Topic] = Registry(
         "imputation": _topic("imputation", lambda run: run.study.imputation),
         "plasmode": _topic("plasmode", lambda run: run.command == "plasmode"),
         "methods": Topic(section="hdps_duck.topics.methods.section"),
-        "supplement": Topic("hdps_duck.topics.supplement.tables", wanted=lambda run: run.report),
+        "supplement": _topic("supplement", lambda run: run.report),
     },
 )
 

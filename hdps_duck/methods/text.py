@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 
 from hdps_duck.formats import listed
 from hdps_duck.methods.trimming import trimming_sentence
-from hdps_duck.registry import METHODS, on_first_use
+from hdps_duck.registry import METHODS, RANKINGS, on_first_use
 from hdps_duck.study.analysis import LOGISTIC, MATCHED_SET, Analysis
 
 ESTIMANDS = {
@@ -38,9 +38,13 @@ def adjustment_phrase(settings: Analysis) -> str:
 
 
 def methods_text(settings: Analysis, outcome_kinds: Collection[str], *, adjusted: bool) -> str:
+    return " ".join(methods_sentences(settings, outcome_kinds, adjusted=adjusted))
+
+
+def methods_sentences(settings: Analysis, outcome_kinds: Collection[str], *, adjusted: bool) -> list[str]:
     """The sentences on the score and the adjustment, if there was any, and then on the outcome models."""
-    sentences = [*(_adjustment(settings) if adjusted else ()), *_outcome_models(settings, outcome_kinds)]
-    return " ".join(filter(None, sentences))
+    models = list(_outcome_models(settings, outcome_kinds))
+    return list(filter(None, [*_adjustment(settings), *models, *_folds(settings)] if adjusted else models))
 
 
 def _adjustment(settings: Analysis) -> Iterator[str]:
@@ -53,6 +57,10 @@ def _adjustment(settings: Analysis) -> Iterator[str]:
         return
     if settings.balance_on != "risk":
         yield f"The propensity score was estimated by {_score_phrase(settings)}."
+        yield (
+            "No estimate was made if a selected covariate had an absolute correlation with treatment"
+            f" above {settings.max_correlation:g}."
+        )
     if settings.trim:
         yield trimming_sentence(settings.trim, settings.trim_at)
     estimand = ESTIMANDS[settings.estimand]
@@ -67,6 +75,16 @@ def _score_phrase(settings: Analysis) -> str:
     if settings.propensity == LOGISTIC:
         return "unpenalised logistic regression"
     return _make_learner(settings.propensity, settings).score_phrase(method.is_cross_fitted(settings))
+
+
+def _folds(settings: Analysis) -> Iterator[str]:
+    """A plain logistic score has no folds. Whether another model has any depends on its learners."""
+    method = METHODS[settings.adjustment]
+    has_learner = settings.propensity != LOGISTIC or "outcome_model" in method.reads
+    if has_learner or not RANKINGS[settings.ranking].is_formula:
+        yield f"Any cross-validation of a penalty used {settings.penalty_folds} folds."
+    if has_learner:
+        yield f"Any other cross-validation or out-of-fold prediction used {settings.folds} folds."
 
 
 def _outcome_models(settings: Analysis, kinds: Collection[str]) -> Iterator[str]:

@@ -89,8 +89,9 @@ def truncated(weights: Floats, percentile: float | None) -> Adjustment:
 def weight_sentences(settings: Analysis) -> list[str]:
     """What a methods section says of stabilisation and truncation."""
     sentences = []
-    if settings.stabilize and settings.estimand == "ate":
-        sentences.append("Weights were stabilised by each arm's share of the patients.")
+    if settings.estimand == "ate":
+        how = "stabilised by each arm's share of the patients" if settings.stabilize else "not stabilised"
+        sentences.append(f"Weights were {how}.")
     if percentile := settings.truncate_percentile:
         sentences.append(f"Weights were truncated at percentile {percentile:g} of both arms together.")
     return sentences

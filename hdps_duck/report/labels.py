@@ -70,18 +70,13 @@ def labelled_tables(tables: Mapping[str, pd.DataFrame], labels: DisplayLabels) -
             known["step"] = _steps(table, labels)
         if "term" in table:
             known["term"] = _terms(table["term"], labels.covariates)
-        return table.assign(**{column: _renamed(table[column], own) for column, own in known.items()})
+        renamed = {column: _renamed(table[column], own) for column, own in known.items() if own}
+        return table.assign(**renamed) if renamed else table
 
-    if not _has_any(labels):
-        return dict(tables)
     return {
         name: _labelled_lists(table, labels) if name == "list_codes" else labelled(table)
         for name, table in tables.items()
     }
-
-
-def _has_any(labels: DisplayLabels) -> bool:
-    return any(given for _, given in labels)
 
 
 def _labelled_lists(codes: pd.DataFrame, labels: DisplayLabels) -> pd.DataFrame:
@@ -128,7 +123,7 @@ def _steps(attrition: pd.DataFrame, labels: DisplayLabels) -> dict[str, str]:
 
 def labelled_study(study: Study, labels: DisplayLabels) -> Study:
     """A copy to be described, and not to be run: its names no longer match the data."""
-    if not _has_any(labels):
+    if not any(given for _, given in labels):
         return study
     arms, outcomes, covariates = labels.arms, labels.outcomes, labels.covariates
     in_cohort = dict.fromkeys(("arms", "comparator", "targets", "combination_arm"), arms)

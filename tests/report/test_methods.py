@@ -1,14 +1,10 @@
-"""The methods state each setting of the design that changed the result."""
+"""The methods state a design's settings truly. test_complete_methods.py holds that they state them all."""
 
 import copy
 
-import pandas as pd
 import pytest
 
-from hdps_duck.report.blocks import Table, Text
-from hdps_duck.report.view import View
-from hdps_duck.study.loading import load_study
-from hdps_duck.topics.methods import section as design
+from tests.report import stand_ins
 
 LIST = {"in": "dx", "codes": ["250*"]}
 BUILT = {
@@ -41,16 +37,7 @@ def methods(study, path=None, value=None):
         for key in parents:
             block = block[key]
         block[last] = value
-    estimates = pd.DataFrame({"target": ["new"], "comparator": "old", "outcome": "stroke"})
-    view = View(load_study(study), {"format_version": 2}, {"estimates": estimates}, 100)
-    blocks = [
-        block for part in (design.cohort, design.dimensions, design.code_lists) for block in part.build(view)
-    ]
-    texts = [block.text for block in blocks if isinstance(block, Text)]
-    tables = [block for block in blocks if isinstance(block, Table)]
-    return " | ".join(
-        [*texts, *(cell for table in tables for cell in (*table.cells.to_numpy().flat, table.note))]
-    )
+    return stand_ins.methods(study)
 
 
 @pytest.mark.parametrize(
@@ -58,15 +45,15 @@ def methods(study, path=None, value=None):
     [
         (BUILT, "dimensions.dx.exclude_groups", ["401"], "once shortened or grouped, 401"),
         (BUILT, "dimensions.dx.filter", {"position": ["1", "2"]}, "with position 1 or 2"),
-        (BUILT, "dimensions.rx.filter", {"paid": "yes"}, "Records of rx: with paid yes."),
+        (BUILT, "dimensions.rx.filter", {"paid": "yes"}, "only rows with paid yes were used"),
         (BUILT, "dimensions.dx.coding", "icd10", "ICD-10"),
         (BUILT, "dimensions.dx.map", {"from": "map.csv", "unmapped": "drop"}, "without a group left out"),
-        (BUILT, "dimensions.dx.other_codes", ["dx2", "dx3"], "in 3 columns"),
-        (BUILT, "enrolment.filter", {"plan": "full"}, "enrolment was limited to rows with plan full"),
+        (BUILT, "dimensions.dx.other_codes", ["dx2", "dx3"], "from 3 columns"),
+        (BUILT, "enrolment.filter", {"plan": "full"}, "of enrolment, only rows with plan full were used"),
         (BUILT, "cohort.subgroups", ["sex"], "repeated within each level of sex"),
         (BUILT, "cohort.categorical", ["year"], "year were taken as categories"),
-        (BUILT, "cohort.data_start", "2010-01-01", "no earlier than 2010-01-01"),
-        (BUILT, "cohort.follow_up.start_day", 30, "had it at any time up to day 29"),
+        (BUILT, "cohort.data_start", "2010-01-01", "no earlier than 1 January 2010"),
+        (BUILT, "cohort.follow_up.start_day", 30, "before follow-up (any time up to day 29)"),
         (BUILT, "cohort.follow_up.stockpile", True, "early refill was added"),
         (BUILT, "cohort.follow_up.default_supply_days", 28, "no supply covered 28 days"),
         (BUILT, "cohort.follow_up.death", "censor", "none; death ended follow-up"),
@@ -74,12 +61,12 @@ def methods(study, path=None, value=None):
         (BUILT, "cohort.scores.frailty.old.min_age", 80, "age at least 80"),
         (BUILT, "cohort.scores.frailty.liver.unless", "old", "unless old"),
         (BUILT, "cohort.utilisation.care.count", "days", "number of days with a record"),
-        (BUILT, "outcomes.stroke.exclude_prior_days", 90, "from day -90 to day 0"),
+        (BUILT, "outcomes.stroke.exclude_prior_days", 90, "had it (days \N{MINUS SIGN}90 to 0)"),
         (BUILT, "outcomes.stroke.exclude_prior_days", 0, "nobody"),
         (BUILT, "outcomes.stroke.death", True, "its code list, or death"),
-        (BUILT, "models", {"hdps_stg_enrolment": "own.sql"}, "own SQL replaced hdps_stg_enrolment"),
-        (SUPPLIED, "cohort.filter", {"region": "north"}, "cohort was limited to rows with region north"),
-        (SUPPLIED, "cohort.follow_up", {"days": 365}, "supplied follow-up for stroke was cut at day 365"),
+        (BUILT, "models", {"hdps_stg_enrolment": "own.sql"}, "SQL replaced the software's for enrolment"),
+        (SUPPLIED, "cohort.filter", {"region": "north"}, "cohort, only rows with region north were used"),
+        (SUPPLIED, "cohort.follow_up", {"days": 365}, "with the cohort, and was cut at day 365"),
         (SUPPLIED, "outcomes.stroke.competing", "transplant", "transplant"),
     ],
 )
@@ -90,7 +77,7 @@ def test_a_setting_is_stated_where_it_is_set_and_only_there(study, path, value, 
 
 def test_the_index_day_is_baseline_in_a_built_cohort():
     text = methods(BUILT)
-    assert "365 days before the index date, and that day" in text
+    assert "dx (days \N{MINUS SIGN}365 to 0;" in text
     assert "ran from day 1 to" in text
 
 

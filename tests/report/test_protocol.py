@@ -29,6 +29,7 @@ def study():
     given = simulate(
         patients=3000, form="claims", arms=arms, codes=40, covariates=4, risk=0.4, outcome_name="dementia"
     ).study()
+    del given["dimensions"]["rx"]["labels"]  # the simulator names each study drug as its arm
     given["cohort"] |= {
         "follow_up": {"design": "as_treated", "grace_days": 400},
         "subgroups": ["sex"],
@@ -111,7 +112,7 @@ def test_the_methods_say_what_each_design_changes(chapters):
     rows = block(chapters, Table, "designs").cells.set_index("Analysis")
     assert "ran from day 180" in rows.at["Half a year later", "Its design"]
     assert "ran from day 1 " in rows.at["Half a year later", "In place of"]
-    assert rows.at["short", "Its design"].startswith("Window (dx): 90 days before")
+    assert rows.at["short", "Its design"].startswith("For dx, the window was days \N{MINUS SIGN}90 to 0")
 
 
 def test_the_reasons_for_the_end_of_follow_up_add_up_to_each_arm(result):

@@ -1,10 +1,14 @@
 """The code lists of the supplement, with their names and counts, the protocol and the reporting items."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
 import hdps_duck
 from hdps_duck.disclosure.masking import shareable
+from hdps_duck.report.blocks import Heading, Table, Text
+from hdps_duck.report.contents import contents, view_of
 from hdps_duck.simulation.demos import DEMOS
 from hdps_duck.warehouse.runner import Runner
 
@@ -118,3 +122,67 @@ def test_the_omop_demo_names_every_concept_and_every_candidate(omop):
     assert arm.patients["ACEI"] == arm.patients["ACEI 5 mg tablet"] + arm.patients["ACEI 10 mg tablet"] > 0
     assert arm.reach["ACEI"] == "descendants"
     assert omop.covariates.label.notna().all()
+    lists = tables_of(omop)["code lists"].set_index("Used for").Definition
+    assert lists["Covariate: heart disease"].split()[2:4] == ["(Heart", "disease);"]
+
+
+def blocks_of(result, kind):
+    panels = (panel for chapter in contents(view_of(result)) for panel in chapter.panels)
+    return [block for panel in panels for block in panel.blocks if isinstance(block, kind)]
+
+
+def tables_of(result):
+    return {block.name: block.cells for block in blocks_of(result, Table)}
+
+
+def test_the_table_of_codes_has_labels_names_and_masked_counts():
+    labels = {"arms": {"old": "The old drug"}, "covariates": {"sugar": "Diabetes mellitus"}}
+    rows = tables_of(hdps_duck.run(study() | {"labels": labels}))["codes"].to_numpy().tolist()
+    assert ["Treatment: The old drug", "rx", "OLD", "Oldamide", "listed", "100"] in rows
+    assert ["Excluded history: liver disease", "dx", "571", "", "listed", "20"] in rows
+    assert ["Covariate: Diabetes mellitus", "dx", "250.1", "Under Diabetes", "taken in", "25"] in rows
+    assert ["Outcome: stroke", "", "any", "", "whole list", "35"] in rows
+    assert ["Outcome: stroke", "dx", "436", "Apoplexy", "listed", "<8"] in rows
+
+
+def test_a_result_without_the_counts_still_has_its_code_lists(result):
+    tables = tables_of(replace(result, tables={k: v for k, v in result.tables.items() if k != "list_codes"}))
+    assert "codes" not in tables
+    assert "dx: 434 and 436" in tables["code lists"].Definition.tolist()
+
+
+def test_the_protocol_sets_the_target_trial_beside_its_emulation(result):
+    rows = tables_of(result)["protocol"].set_index("Component")
+    assert list(rows) == ["Target trial", "Emulation"] and (rows != "").all(axis=None)
+    assert "no history of liver disease" in rows.at["Eligibility", "Target trial"]
+    assert "Start old, or start new." in rows.at["Treatment strategies", "Target trial"]
+    assert "intention-to-treat" in rows.at["Causal contrast", "Target trial"]
+    given = study()
+    given["cohort"]["follow_up"] = {"design": "as_treated", "default_supply_days": 90, "days": 200}
+    rows = tables_of(hdps_duck.run(given | {"analysis": {"estimand": "att"}}))["protocol"].set_index(
+        "Component"
+    )
+    assert "per-protocol" in rows.at["Causal contrast", "Target trial"]
+    assert "in the target arm" in rows.at["Causal contrast", "Emulation"]
+    assert rows.at["Follow-up", "Target trial"].endswith("day 200.")
+
+
+def test_each_reporting_item_is_filled_in_or_left_to_the_author(result, omop):
+    plain, varied = (tables_of(each)["reporting items"].set_index("Item") for each in (result, omop))
+    assert set(plain.Status) == {"Filled in", "For the author to write"} and (plain != "").all(axis=None)
+    assert "first 3 characters" in plain.at["The granularity of the codes", "In this study"]
+    assert plain.Status["The database"] == plain.Status["Other numbers of covariates"] != "Filled in"
+    assert varied.Status["Other numbers of covariates"] == "Filled in"
+    assert "top 5" in varied.at["Other numbers of covariates", "In this study"]
+
+
+def test_no_raw_name_and_no_dead_reference_reaches_the_reader(omop):
+    tables = tables_of(omop)
+    shown = [
+        cell
+        for name in ("table 1", "protocol", "codes", "reporting items")
+        for cell in tables[name].to_numpy().flat
+    ]
+    shown += [block.text for block in blocks_of(omop, Text | Heading)]
+    assert "Heart disease" in tables["table 1"].Characteristic.tolist()
+    assert [text for text in shown if "heart_disease" in text or "for this run" in text] == []

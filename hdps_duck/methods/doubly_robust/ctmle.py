@@ -42,7 +42,11 @@ class CollaborativeTmle(DoublyRobust):
         )
 
     def score_phrase(self, settings: Analysis) -> str:
-        return "logistic regression on as many ordered covariates as collaborative cross-validation chose"
+        start = "those that predicted the outcome" if settings.outcome_screen else "none"
+        return (
+            "logistic regression on as many ordered covariates as collaborative cross-validation chose,"
+            f" starting from {start}"
+        )
 
 
 CTMLE = CollaborativeTmle()

@@ -18,7 +18,7 @@ from hdps_duck.fit import Adjustment, Fit, Heterogeneity, Propensity
 from hdps_duck.methods.doubly_robust.nuisance import Nuisance, cross_fit, fit_on_everybody, logistic_scores
 from hdps_duck.methods.doubly_robust.outcome_model import EDGE, Predictions, exits, out_of_reach
 from hdps_duck.methods.effects import AdjustedPatients, unanswered
-from hdps_duck.methods.learners.collaborative_choice import fluctuate, score_bound
+from hdps_duck.methods.learners.collaborative_choice import bound_text, fluctuate, score_bound
 from hdps_duck.methods.learners.learner import is_flexible, make_learner
 from hdps_duck.methods.learners.outcome_lasso import Response
 from hdps_duck.methods.method import Method, adjust
@@ -150,8 +150,7 @@ class DoublyRobust(Method):
             if not self.chooses_own_score:
                 sentences.append("The out-of-fold score was recalibrated by logistic regression.")
         if settings.estimand != "overlap":
-            bound = "5 / (sqrt(n) ln n)" if settings.score_bound == "auto" else settings.score_bound
-            sentences.append(f"The probability of each arm was bounded below at {bound}.")
+            sentences.append(f"The probability of each arm was bounded below at {bound_text(settings)}.")
         return " ".join([*sentences, "95% intervals came from the influence function."])
 
     def _variance_score(

@@ -23,6 +23,11 @@ def score_bound(settings: Analysis, patients: int) -> float:
     return settings.score_bound
 
 
+def bound_text(settings: Analysis) -> str:
+    """That bound, in the words of a methods section."""
+    return "5 / (sqrt(n) ln n)" if settings.score_bound == "auto" else f"{settings.score_bound:g}"
+
+
 def fluctuate(response: Response, linear: Floats, clever: Floats, treated: Bools, rows: Bools) -> Floats:
     """(2,): in each arm, the slope on `clever` that best improves the linear predictor of some rows.
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hdps_duck.methods.learners.collaborative_choice import choose_collaboratively
+from hdps_duck.methods.learners.collaborative_choice import bound_text, choose_collaboratively
 from hdps_duck.methods.learners.learner import LinearLearner, Training, imbalance
 from hdps_duck.methods.learners.outcome_lasso import with_treatment
 from hdps_duck.numerics.arrays import Floats
@@ -87,6 +87,12 @@ class CollaborativeLasso(OutcomeAware):
 
     title = "the collaborative-controlled lasso"
     reads = ("recalibrate", "outcome_screen", "score_bound")
+
+    def phrase(self) -> str:
+        offered = (
+            "the covariates that predicted the outcome" if self.settings.outcome_screen else "all covariates"
+        )
+        return f"{self.title} on {offered}, with scores bounded at {bound_text(self.settings)} in choosing it"
 
     def _fit(self, data: Training) -> None:
         lasso = self._outcome_lasso(data)

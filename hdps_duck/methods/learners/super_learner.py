@@ -24,7 +24,8 @@ class SuperLearner(Learner):
 
     def phrase(self) -> str:
         members = (make_learner(choice, self.settings).phrase() for choice in self.settings.learners)
-        return f"a super learner over {listed(members)}"
+        offered = listed([*(f"the top {k:,}" for k in self.settings.learner_k), "all"])
+        return f"a super learner over {listed(members)}, each with {offered} of the selected covariates"
 
     def out_of_fold(self, data: Training) -> Propensity:
         """The members' own out-of-fold predictions, combined. Only their few weights see every patient."""

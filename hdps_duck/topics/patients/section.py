@@ -11,7 +11,8 @@ from hdps_duck.formats import MASKED
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Table, cell, tabulate
 from hdps_duck.report.covariates import predefined_names
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.labels import capitalised
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 from hdps_duck.study.design import outcome_kind
 from hdps_duck.topics.patients.flow_diagram import flow_diagram
@@ -20,6 +21,7 @@ MOST_ROWS = 500
 LEGEND = "Mean (SD) of a measurement; patients (%) otherwise."
 
 
+@reads_no_outcome("attrition")
 @part("outcome", "balance")
 def all_arms(view: View) -> Iterator[Block]:
     """The baseline of every arm. With only one comparison, `before_and_after` shows the same."""
@@ -40,7 +42,7 @@ def all_arms(view: View) -> Iterator[Block]:
             cell(row, _summary(view, row, side)) if (row := by_target.get(target)) else absent
             for _, target, side in arms
         ]
-        lines.append([name, (distinct and _pooled(group, sizes)) or MASKED, *cells])
+        lines.append([capitalised(name), (distinct and _pooled(group, sizes)) or MASKED, *cells])
     total = None if pd.isna(list(sizes.values())).any() else sum(sizes.values())
     first = ["Patients", formats.count(total) or MASKED, *map(view.count, sizes.values())]
     cells = pd.DataFrame([first, *lines], columns=["Characteristic", "All arms", *sizes])
@@ -100,19 +102,20 @@ def incidence(view: View) -> Iterator[Block]:
     yield Table("incidence", f"Unadjusted occurrence of {view.outcome} in each arm", tabulate(rows, columns))
 
 
+@reads_no_outcome("attrition")
 @part("sample", "balance")
 def before_and_after(view: View) -> Iterator[Block]:
     """Table 1 of a paper."""
     stages = {view.crude: "Before", view.answer: "After"} if view.is_adjusted else {view.crude: "Crude"}
     parts = [_stage(view, *stage) for stage in stages.items() if len(_predefined(view, stage[0]))]
     if parts:
-        names = pd.Series(
-            ["Patients", *_predefined(view, view.crude)["name"].head(MOST_ROWS)], name="Characteristic"
-        )
+        every = _predefined(view, view.crude)["name"]
+        names = pd.Series(["Patients", *map(capitalised, every.head(MOST_ROWS))], name="Characteristic")
         note = (
             f"{LEGEND} Figures after adjustment are weighted. SMD: standardised difference, with weighted"
             " variances."
         ) + " Percentages and their SMDs are those of rounded counts." * view.rounded
+        note += wording.first_of(len(names) - 1, len(every))
         title = f"Baseline characteristics before and after adjustment, {view.versus}"
         yield Table("table 1", title, pd.concat([names, *parts], axis=1), note)
 
