@@ -62,17 +62,23 @@ class ColumnValues:
         self.request, self.raw = request, raw
         self.column, self.kind = conversion.column, request.columns[conversion.column]
         request.run("column_values.collect", relation=raw.relation, conversion=conversion)
-        met = request.run("column_values.values_among", spellings=self._missing_spellings())
+        met = request.run("column_values.values_among", spellings=self._missing_spellings(self.kind))
         self.conversion = replace(conversion, missing=tuple(value for (value,) in met))
 
-    def _missing_spellings(self) -> list[str]:
-        """In a typed source, which has nulls of its own, a code or an arm such as `NA` is a value."""
+    def _missing_spellings(self, kind: str) -> list[str]:
+        """In a typed source, which has nulls of its own, a code, arm or level such as `NA` is a value."""
         source = self.request.source
-        is_name = self.kind in {"id", "text", "code", "arm", "group"}
-        is_literal = self.kind == "label" or (is_name and not self.raw.is_printed)
+        is_name = kind in {"id", "text", "code", "arm", "group", "category"}
+        is_literal = kind == "label" or (is_name and not self.raw.is_printed)
         usual = () if is_literal or source.missing_spellings is not None else MISSING
-        no_dates = NO_DATES if self.kind == "date" and "placeholders" in source.missing_dates else ()
+        no_dates = NO_DATES if kind == "date" and "placeholders" in source.missing_dates else ()
         return [*usual, *no_dates, *(source.missing or ())]
+
+    def take_as_categories(self) -> None:
+        """A covariate has turned out to hold no numbers, so its spellings of missing are a category's."""
+        spellings = self._missing_spellings("category")
+        kept = tuple(value for value in self.conversion.missing if value in spellings)
+        self.conversion = replace(self.conversion, missing=kept)
 
     def attempt(self, notation: str, **details: Any) -> Trial:
         """Try one notation on every value. `details` are other fields of the conversion."""
@@ -186,6 +192,7 @@ def _as_numbers(values: ColumnValues) -> list[Trial]:
             f"which is not a plain number. {remedy} "
             "If the values are categories, list the column under `categorical`.",
         )
+    values.take_as_categories()
     return [_as_text(values)]
 
 

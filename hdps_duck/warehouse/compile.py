@@ -12,6 +12,7 @@ import jinja2
 from hdps_duck import templates
 from hdps_duck.folders import SharedFolder, file_digest, list_files
 from hdps_duck.sources.inputs import Input
+from hdps_duck.sources.notations import MISSING
 from hdps_duck.sources.paths import file_format, find_files
 from hdps_duck.study.run_settings import engine_of
 from hdps_duck.study.source import VOUCHING, FileSettings
@@ -63,6 +64,7 @@ class _FileView:
     format: str | None
     typed: list[str] = field(default_factory=list)
     has_untyped: bool = False
+    missing: tuple[str, ...] = ()  # what a run reads as missing, if the files hold predefined covariates
 
 
 class _Scripts:
@@ -191,6 +193,8 @@ class _Scripts:
         view = self._file_views.setdefault(name, _FileView(files, file_format(files[0])))
         view.typed += [own for own, kind in item.columns.items() if kind != "auto" and own not in view.typed]
         view.has_untyped |= "auto" in item.columns.values()
+        if {"auto", "category"} & set(item.columns.values()):
+            view.missing = MISSING
         return ".".join(filter(None, (self.study.warehouse.work_schema, name)))
 
     def _readable_files(self, item: Input) -> list[Path]:

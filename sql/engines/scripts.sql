@@ -1,19 +1,21 @@
 {# The statements that `hdps-duck compile` writes around the models. Each opening comment heads its script. #}
 {% from 'engines/common.sql' import broken_keys %}
 
-{% macro file(files, format, typed, has_untyped) %}
+{% macro file(files, format, typed, has_untyped, missing) %}
     -- A file of the study, as it lies.
     {% set paths = '[' ~ hdps_literals(files) ~ ']' %}
+    {% set nulls = 'nullstr = [' ~ hdps_literals([''] + missing | list) ~ ']' %}
     select *
     {% if format == 'parquet' %}
         from read_parquet({{ paths }}, union_by_name = true)
     {% elif has_untyped %}
         from read_csv(
-            {{ paths }}, header = true, skip = 0, sample_size = -1, auto_type_candidates = ['DOUBLE', 'VARCHAR'],
+            {{ paths }}, header = true, skip = 0, {{ nulls }},
+            sample_size = -1, auto_type_candidates = ['DOUBLE', 'VARCHAR'],
             types = { {% for column in typed %}{{ hdps_literal(column) }}: 'VARCHAR'{{ ', ' if not loop.last }}{% endfor %} }
         )
     {% else %}
-        from read_csv({{ paths }}, header = true, skip = 0, all_varchar = true)
+        from read_csv({{ paths }}, header = true, skip = 0, {{ nulls }}, all_varchar = true)
     {% endif %}
 {% endmacro %}
 

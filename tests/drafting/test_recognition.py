@@ -3,13 +3,14 @@
 import gzip
 from functools import reduce
 from operator import getitem
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import hdps_duck
-from hdps_duck.drafting.known_layouts import layouts
+from hdps_duck.drafting.known_layouts import Layout, layouts
 from hdps_duck.drafting.study_file import draft
 from hdps_duck.sources.paths import find_files
 from hdps_duck.study.yaml_text import parse
@@ -53,6 +54,12 @@ def test_every_layout_gives_valid_settings_that_name_its_own_columns(drafted, la
     for name, dimension in hdps_duck.load_study(study).dimensions.items():
         header = {*files[dimension.from_].strip().split(","), *dimension.computed}
         assert {dimension.code, dimension.date, *dimension.filter} <= header, name
+
+
+def test_the_layout_that_the_docs_show_is_one():
+    page = (Path(__file__).parents[2] / "docs/init.md").read_text("utf-8")
+    layout = Layout.model_validate(parse(page.split("```yml\n")[1].split("```")[0], "init.md").data)
+    assert {block["from"] for block in layout.dimensions.values()} < layout.tables.keys()
 
 
 def test_every_file_is_read_or_has_a_reason(drafted):

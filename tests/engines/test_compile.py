@@ -222,3 +222,25 @@ def test_the_seal_has_the_version_of_the_package():
     from importlib.metadata import version
 
     assert templates.call("hdps_version", "duckdb") == version("hdps-duck")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("suffix", "levels"), [("parquet", ["EU", "NA"]), ("csv", ["EU"])])
+def test_na_in_a_covariate_is_read_alike_by_a_run_and_by_the_scripts(tmp_path, suffix, levels):
+    """It is a level in a table that has nulls of its own, and missing in a text file."""
+    cohort = pd.read_csv(templates.ROOT.parent / "fixtures/cohort.csv")
+    cohort["region"] = cohort["site"] = [["NA", "EU", "EU"][row % 3] for row in cohort.index]
+    cohort["kg"] = [None if row % 7 == 0 else 60.0 + row % 30 for row in cohort.index]
+    file = tmp_path / f"cohort.{suffix}"
+    cohort.to_parquet(file) if suffix == "parquet" else cohort.to_csv(file, index=False, na_rep="NA")
+    block = {"from": file, "comparator": "A", "covariates": ["region", "kg"], "categorical": ["site"]}
+    run_all(compile_study(on_fixtures(cohort=block), "duckdb", tmp_path / "sql"), tmp_path / "built.duckdb")
+    in_place = {"database": str(tmp_path / "built.duckdb"), "warehouse": {"built_in": "main"}}
+    finished, direct = (
+        hdps_duck.run(on_fixtures(cohort=block, **own), report=False) for own in (in_place, {})
+    )
+    for table in ("estimates", "balance"):
+        pd.testing.assert_frame_equal(finished.tables[table], direct.tables[table])
+    with duckdb.connect(in_place["database"], read_only=True) as connection:
+        built = connection.table("hdps_predefined").df()
+    assert sorted(built["region"].dropna().unique()) == sorted(built["site"].dropna().unique()) == levels

@@ -1,5 +1,6 @@
 from datetime import date
 
+import pyarrow as pa
 import pytest
 
 from hdps_duck.errors import InputError
@@ -171,3 +172,11 @@ def test_ids(column):
 def test_the_problems_of_all_columns_come_at_once(read):
     with pytest.raises(InputError, match=r"'a' holds 'x'.*\n.*'b' holds 'z'"):
         read("a,b\nx,z\n", {"a": "date", "b": "number"})
+
+
+@pytest.mark.parametrize("kind", ["auto", "category"])
+def test_na_is_a_level_in_a_source_that_has_nulls_of_its_own(read, kind):
+    table = pa.table({"x": ["EU", "NA", None]})
+    assert read(table, {"x": kind}) == [("EU",), ("NA",), (None,)]
+    assert read(table, {"x": kind}, missing="NA") == [("EU",), (None,), (None,)]
+    assert read(pa.table({"x": ["7", "NA"]}), {"x": "auto"}) == [(7,), (None,)]
