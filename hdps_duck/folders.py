@@ -180,7 +180,7 @@ def replace_text(path: Path, text: str) -> None:
     path = path.resolve()
     try:
         with TemporaryDirectory(dir=path.parent, prefix=".hdps-") as folder:
-            (new := Path(folder) / path.name).write_text(text, "utf-8")
+            (new := Path(folder) / path.name).write_text(text, "utf-8", newline="")
             if path.exists():
                 new.chmod(path.stat().st_mode)
             new.replace(path)

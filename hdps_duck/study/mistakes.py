@@ -57,6 +57,7 @@ _ALSO_CALLED = {
     **dict.fromkeys(("on_treatment", "per_protocol"), "as_treated"),
     "ato": "overlap",
 }
+_WITH_THOUSANDS = re.compile(r"\d+(,\d{3})+")
 _BOUNDS = {"gt": "above {}", "ge": "of at least {}", "lt": "below {}", "le": "of at most {}"}
 
 
@@ -191,6 +192,10 @@ def _wrong_value(errors: Sequence[Error]) -> str:
     shown = (
         "a block" if isinstance(value, dict) else "a list" if isinstance(value, list) else f"{value!r:.80}"
     )
+    if isinstance(value, str) and _WITH_THOUSANDS.fullmatch(value) and "number" in expected:
+        one, several = value.replace(",", ""), value.replace(",", ", ")
+        in_list = f", or {several} for several" * isinstance(errors[0]["loc"][-1], int)
+        return f"is {shown} one number? Write {one}{in_list}."
     choices = [word for error in errors if error["type"] == "literal_error" for word in _choices(error)]
     nearest = _nearest(value.lower(), choices) if isinstance(value, str) else []
     return f"{shown} is not allowed here. Give {expected}." + "".join(

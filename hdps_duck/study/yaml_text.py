@@ -110,16 +110,17 @@ def parse(text: str, origin: str) -> Document:
     raise InputError(f"{origin}, line {number}: {NOT_IN_A_STUDY}")
 
 
-def _parser() -> YAML:
-    parser = YAML(typ="base", pure=True)
-    parser.Reader, parser.Resolver = Reader, TextResolver
-    parser.reader.forward = parser.reader.forward_1_1  # a word processor's line separator ends a line too
-    return parser
+def parser() -> YAML:
+    """A parser of the dialect of study files."""
+    yaml = YAML(typ="base", pure=True)
+    yaml.Reader, yaml.Resolver = Reader, TextResolver
+    yaml.reader.forward = yaml.reader.forward_1_1  # a word processor's line separator ends a line too
+    return yaml
 
 
 def _parse(text: str, origin: str) -> Document:
     try:
-        return _Builder(_parser().parse(text), origin).document()
+        return _Builder(parser().parse(text), origin).document()
     except InputError:
         raise
     except _PARSER_FAULTS as error:
@@ -280,11 +281,11 @@ def _with_spaces_after_keys(text: str) -> str:
     """YAML allows `{codes:[1]}` and `{drugs:}`, but ruamel.yaml takes such a colon as part of the word."""
     if not re.search(r":[,\[\]{}]", text):
         return text
-    parser, cuts = _parser(), [0]
+    yaml, cuts = parser(), [0]
     with suppress(*_PARSER_FAULTS):  # `parse` meets the same fault, and explains it
-        for token in parser.scan(text):
+        for token in yaml.scan(text):
             if isinstance(token, ScalarToken) and token.plain and token.value.endswith(":"):
                 cuts.append(token.end_mark.index)
-            if parser.scanner.flow_level > MAX_DEPTH:
+            if yaml.scanner.flow_level > MAX_DEPTH:
                 break
     return " ".join(text[start:end] for start, end in zip(cuts, [*cuts[1:], None], strict=True))

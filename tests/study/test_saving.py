@@ -99,3 +99,57 @@ def test_long_text_keeps_its_double_spaces(start):
     assert " \n" not in (text := yaml_for_dbt(values))
     assert pytest.importorskip("yaml").safe_load(text) == values
     assert parse(study_text(values), "").data == values
+
+
+LAID_OUT = (
+    "---\r\ncohort :\r\n    covariates:   [age,  sex,   # usual\r\n        year, 'bmi']  \r\n    empty:\r\n"
+    "    codes:\r\n    - a\r\n    # about b\r\n    - b   # why\r\n    note: |\r\n      two\r\n      lines\r\n"
+    "\r\noutcomes: { death: {event: died,\r\n  time: days},\r\n  fall: {event:} }"
+)
+
+
+@pytest.mark.parametrize(
+    ("at", "value", "old", "new"),
+    [
+        (("cohort", "covariates"), ["age", "sex", "year", "bmi", "x"], "'bmi']  ", "'bmi', x]"),
+        (("cohort", "covariates"), ["age", "year", "bmi"], "  sex,", ""),
+        (("cohort", "empty"), "a: b", "empty:", "empty: 'a: b'"),
+        (
+            ("cohort", "codes"),
+            ["b", "c"],
+            "- a\r\n    # about b\r\n    - b   # why",
+            "# about b\r\n    - b   # why\r\n    - c",
+        ),
+        (("cohort", "note"), "one", "|\r\n      two\r\n      lines", "one"),
+        (("cohort", "new"), {"a": ["1"]}, "lines\r\n", "lines\r\n    new: {a: [1]}\r\n"),
+        (("outcomes", "death"), {"event": "died", "time": "t"}, "days", "t"),
+        (("outcomes", "fall"), {"event": "fell"}, "event:}", "event: fell }"),
+    ],
+)
+def test_a_file_keeps_its_line_ends_its_indents_and_the_layout_of_its_lists(at, value, old, new):
+    settings = parse(LAID_OUT, "").data
+    settings[at[0]][at[1]] = value
+    assert study_text(settings, LAID_OUT) == LAID_OUT.replace(old, new)
+
+
+SETTINGS = st.recursive(
+    WORDS | st.none(),
+    lambda inner: st.lists(WORDS) | st.dictionaries(st.sampled_from("abc"), inner),
+    max_leaves=6,
+)
+KEYS = ("covariates", "empty", "codes", "note", "death", "fall")
+
+
+@given(st.dictionaries(st.sampled_from(KEYS), SETTINGS), st.sets(st.sampled_from(KEYS)))
+def test_any_change_of_any_layout_is_read_back(changes, removed):
+    settings = {
+        name: {key: value for key, value in (block | changes).items() if key not in removed}
+        for name, block in parse(LAID_OUT, "").data.items()
+    }
+    assert parse(study_text(settings, LAID_OUT), "").data == settings
+
+
+def test_a_file_that_is_indented_with_tabs_can_be_changed():
+    assert (
+        study_text({"a": {"b": "1", "c": "3"}}, "a:\r\n\tb: 1\r\n\tc: 2\r\n") == "a:\r\n\tb: 1\r\n\tc: 3\r\n"
+    )
