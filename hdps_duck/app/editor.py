@@ -1,32 +1,39 @@
 """Editing a study file in the app, without losing its comments or a change that someone else made."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from hdps_duck.app.setting_aside import settled
 from hdps_duck.errors import InputError
-from hdps_duck.folders import replace_text
 from hdps_duck.passwords import yaml_without_passwords
-from hdps_duck.study.loading import plain_copy, study_from_text
-from hdps_duck.study.saving import study_text
+from hdps_duck.study.loading import study_from_text
+from hdps_duck.study.saving import study_text, write_study_text
 from hdps_duck.study.settings import Location
 from hdps_duck.study.study import Study
-from hdps_duck.study.yaml_text import parse, read_text
+from hdps_duck.study.text_edits import with_untouched_lines
+from hdps_duck.study.yaml_text import Document, parse, read_text
 
 STUDY_SUFFIXES = (".yml", ".yaml")
 
+_parsed = lru_cache(maxsize=8)(parse)
+
 
 class StudyEditor:
-    """The text of a study file, with changes that reach the disk only when it is saved.
+    """The text of a study file, with changes that reach the file only when it is saved.
 
-    `text` is the text as it is edited, and `saved` is the text that the edits started from.
+    `text` is the text as it is edited, which need not be a valid study. `saved` is the text that the edits
+    started from. The lines of both end in LF, whatever the file has.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
-        self.saved = self.text = _with_plain_line_ends(read_text(self.path))
+        self.saved = _with_plain_line_ends(read_text(self.path))
         self._on_disk: str | None = self.saved  # as last seen, or None if the file could not be read
+        self._versions: dict[str, str] = {}
+        self.rewrite(self.saved)
 
     @property
     def is_saved(self) -> bool:
@@ -43,80 +50,106 @@ class StudyEditor:
         return yaml_without_passwords(self.text)
 
     def check_disk(self) -> bool:
-        """Whether the file has changed since the last check. Its text is taken, unless that loses an edit."""
-        before = self._on_disk
+        """Take up a change of the file, unless that loses an edit. Says whether the text changed."""
+        before = self.text
         try:
             self._on_disk = _with_plain_line_ends(read_text(self.path))
         except InputError:
             self._on_disk = None
-        if self._on_disk is not None and self.text in (self.saved, self._on_disk):
-            self.saved = self.text = self._on_disk
-        return self._on_disk != before
+        if self._on_disk is not None and self.is_outdated and self.text in (self.saved, self._on_disk):
+            self.discard()
+        return self.text != before
 
-    @property
-    def version(self) -> str:
-        """A hash of the text. Each form sends it back, so that an old page cannot undo later changes."""
-        return sha256(f"{self.path}{self.text}".encode(errors="replace")).hexdigest()
+    def text_of(self, version: str) -> str:
+        """The text from which a page was drawn. Each form sends its version back."""
+        return self._versions[version]
 
-    def settings(self) -> Any:
-        """The file's keys and values, as text."""
-        return parse(self.text, self.path.name).data
+    def document(self, text: str | None = None) -> Document:
+        """The keys, values and lines of the edited text or of `text`. It must not be changed."""
+        document = _parsed(self.text if text is None else text, self.path.name)
+        if not isinstance(document.data, dict):
+            raise InputError(
+                f"{self.path.name}: it holds no settings. A study needs `cohort` and `outcomes`."
+            )
+        return document
 
-    def study(self, text: str | None = None) -> Study:
-        """The study in the edited text or in `text`, or an error with its problems."""
-        return study_from_text(self.text if text is None else text, self.path.name, self.path.parent)
+    def settings(self, text: str | None = None) -> dict[str, Any]:
+        return dict(self.document(text).data)
+
+    def study(self) -> Study:
+        """The study in the edited text, or an error with its problems."""
+        return study_from_text(self.text, self.path.name, self.path.parent)
 
     def rewrite(self, text: str) -> None:
-        """Replace the whole text. A line that the user left as it was shown gets its hidden password back."""
-        hidden: dict[str, list[str]] = {}
-        for shown, line in zip(self.shown.split("\n"), self.text.split("\n"), strict=True):
-            hidden.setdefault(shown, []).append(line)
-        lines = _with_plain_line_ends(text).split("\n")
-        self.text = "\n".join(hidden[line].pop(0) if hidden.get(line) else line for line in lines)
+        """Replace the whole text."""
+        self._written = text
+        self.set_aside: dict[Location, Any] = {}
+        self._take(text)
 
     def change(self, changes: Mapping[Location, Any]) -> None:
-        """Set some keys, and remove those whose value is None. A change that spoils the study is not made."""
-        settings = plain_copy(self.settings())
-        for at, value in changes.items():
-            _put(settings, at, value)
-        text = study_text(settings, self.text)
-        self.study(text)
-        self.text = text
+        """Set some keys, and remove those whose value is None."""
+        settings, set_aside = settled(self.settings(), changes, self.set_aside)
+        self.replace_settings(settings)
+        self.set_aside = set_aside
+
+    def replace_settings(self, settings: Mapping[str, Any]) -> None:
+        """Changes start from the text as it was last written whole, so one that is undone leaves no trace."""
+        self._take(study_text(settings, self._written))
+
+    def discard(self) -> None:
+        """Return to the file as it is on disk."""
+        self.saved = self.saved if self._on_disk is None else self._on_disk
+        self.rewrite(self.saved)
 
     def save(self) -> None:
         """Write over the file, unless someone else has changed it."""
         self.study()
-        if self.path.exists() and _with_plain_line_ends(read_text(self.path)) != self.saved:
+        old = read_text(self.path) if self.path.exists() else self.saved
+        if _with_plain_line_ends(old) != self.saved:
             raise InputError(
                 f"{self.path.name} has changed on disk since it was opened. Save a copy under another name, "
                 "or discard your changes."
             )
-        replace_text(self.path, self.text)
-        self.saved = self._on_disk = self.text
+        write_study_text(self.path, with_untouched_lines(old, self.saved, self.text))
+        self.saved = self._on_disk = self._written = self.text
 
-    def save_as(self, name: str) -> None:
-        """Save under a new name, and edit that file. It is in the same folder, so its paths still hold."""
+    def save_copy(self, name: str) -> Path:
+        """Write the text under a new name. It is in the same folder, so its paths still hold."""
         self.study()
         if not name or not name.isprintable() or any(mark in name for mark in "/\\:") or len(name) > 200:
             raise InputError(f"{name!r} is not a file name. Give one without a folder, such as study-2.yml.")
         path = self.path.with_name(name if name.lower().endswith(STUDY_SUFFIXES) else f"{name}.yml")
         if path.exists() or path.is_symlink():
             raise InputError(f"{path.name} exists already. Choose another name.")
-        replace_text(path, self.text)
-        self.path, self.saved, self._on_disk = path, self.text, self.text
+        write_study_text(path, self.text)
+        return path
+
+    def unsaved(self) -> dict[str, Any]:
+        """What `resume` needs after a restart. It holds no password."""
+        if self.text == self.saved:
+            return {}
+        aside = list(self.set_aside.items())
+        return {"text": self.shown, "saved": yaml_without_passwords(self.saved), "set_aside": aside}
+
+    def resume(self, text: str, saved: str, set_aside: list[Any]) -> None:
+        """Take up the changes that an earlier app left unsaved."""
+        self.rewrite(with_passwords(text, self.saved))
+        self.saved = with_passwords(saved, self.saved)
+        self.set_aside = {tuple(at): value for at, value in set_aside}
+
+    def _take(self, text: str) -> None:
+        self.text, self.version = text, sha256(text.encode(errors="replace")).hexdigest()
+        self._versions[self.version] = text
 
 
-def _put(block: dict[str, Any], at: Location, value: Any) -> None:
-    """Set the value at a path of keys, making the blocks on the way. None removes the key."""
-    key, *rest = at
-    if rest and (value is not None or block.get(key)):
-        block[key] = block.get(key) or {}
-        _put(block[key], tuple(rest), value)
-    elif value is None:
-        block.pop(key, None)
-    else:
-        block[key] = value
+def with_passwords(typed: str, before: str) -> str:
+    """A text that was typed over `before`. A line that is as it was shown gets its hidden password back."""
+    hidden: dict[str, list[str]] = {}
+    for shown, line in zip(yaml_without_passwords(before).split("\n"), before.split("\n"), strict=True):
+        hidden.setdefault(shown, []).append(line)
+    lines = _with_plain_line_ends(typed).split("\n")
+    return "\n".join(hidden[line].pop(0) if hidden.get(line) else line for line in lines)
 
 
 def _with_plain_line_ends(text: str) -> str:
-    return text.replace("\r\n", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

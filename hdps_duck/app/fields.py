@@ -1,65 +1,44 @@
-"""The form's fields, made from the study's own models so that every setting keeps its description."""
+"""One setting as a field of the form. It shows the file's own text, so a wrong value keeps its field."""
 
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from hashlib import sha256
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
+from hdps_duck.app import words
+from hdps_duck.app.places import block_at, declared, value_at, with_value
 from hdps_duck.methods.strata import strata_count
 from hdps_duck.methods.trimming import DEFAULT_LIMITS
 from hdps_duck.registry import METHODS
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.cohort import Cohort
-from hdps_duck.study.design import candidate_dimensions, with_ready_parts
-from hdps_duck.study.dimension import Dimension
+from hdps_duck.study.design import with_ready_parts
 from hdps_duck.study.saving import as_text
-from hdps_duck.study.sensitivity import DESIGN_BLOCKS, Sensitivity
-from hdps_duck.study.settings import Location, accepted_values
-from hdps_duck.study.study import Study
+from hdps_duck.study.sensitivity import DESIGN_BLOCKS
+from hdps_duck.study.settings import Location, as_choice
 
-# The settings of the analysis that are shown at once, and then those that the form has of other blocks.
-_MAIN = (
-    "k",
-    "top_codes",
-    "ranking",
-    "drop_instruments",
-    "propensity",
-    "adjustment",
-    "estimand",
-    "truncate_percentile",
-)
-_COHORT = ("comparator", "targets", "covariates", "categorical", "subgroups")
-_BUILT_COHORT = ("washout_days", "min_age", "max_age")
-_DIMENSION = ("lookback_days", "truncate", "exclude", "exclude_groups")
-_LABELS = {
-    "k": "Covariates to select (k)",
-    "top_codes": "Codes per dimension",
-    "propensity": "Propensity model",
-    "drop_instruments": "Drop instrument-like covariates",
-    "truncate_percentile": "Cap weights at percentile",
-    "targets": "Target arms",
-    "covariates": "Predefined covariates",
-    "truncate": "Leading characters of a code",
-    "exclude": "Excluded codes",
-    "exclude_groups": "Excluded covariates",
-}
-# The settings that are empty by default, and the value that a run then gives each.
-_SETTLED_LATER: dict[str, Callable[[Any], Any]] = {
+# The settings of an analysis whose default follows from its other settings.
+_SETTLED_LATER: dict[str, Callable[[Analysis], Any]] = {
+    "estimand": lambda analysis: METHODS[analysis.adjustment].estimands[0],
     "strata": strata_count,
-    "trim_at": lambda analysis: DEFAULT_LIMITS.get(analysis.trim),
-    "washout_days": lambda cohort: cohort.washout,
+    "trim_at": lambda analysis: DEFAULT_LIMITS.get(str(analysis.trim)),
 }
-Remake = Callable[[dict[str, Any]], BaseModel]  # builds a block of the study again, from other settings
+_CHOOSERS = ("adjustment", "estimand", "trim", "balance_on")
+_LISTS_OF_NUMBERS = ("horizons", "learner_k", "age_groups")
+# A comma before exactly three digits may mark thousands. It is left in its number, which is then refused.
+_BETWEEN_NUMBERS = re.compile(r"[\s;]+|,(?!\d{3}(?!\d))")
 
 
 @dataclass(frozen=True)
 class Field:
-    """One setting. Its value is what the study file gives, and blank where the default holds."""
+    """One setting. Its value is what the study file gives, and blank where the default holds.
+
+    `choices` are all that it takes, and `suggestions` are names from the data that it might take.
+    """
 
     at: Location
     label: str
@@ -68,134 +47,111 @@ class Field:
     default: str
     choices: tuple[str, ...]
     is_list: bool
+    is_editable: bool
+    suggestions: tuple[str, ...] = ()
+    searches: Mapping[str, str] | None = None  # for codes: their `dimension`, or the `field` that names it
 
     @property
     def name(self) -> str:
         return json.dumps(self.at)
 
     @property
+    def id(self) -> str:
+        return anchor(self.at)
+
+    @property
     def default_by_adjustment(self) -> dict[str, str]:
         """What the page shows as the default as soon as another adjustment is chosen."""
-        is_estimand = self.at == ("analysis", "estimand")
-        return {name: method.estimands[0] for name, method in METHODS.items()} if is_estimand else {}
+        methods = METHODS.items() if self.at == ("analysis", "estimand") else ()
+        return {name: words.choice_name(method.estimands[0]) for name, method in methods}
+
+    def read(self, typed: str) -> Any:
+        """The setting's value for what was typed, which is None for nothing."""
+        if self.at[-1] in _LISTS_OF_NUMBERS:
+            return [item for item in _BETWEEN_NUMBERS.split(typed) if item] or None
+        return (_split(typed) if self.is_list else typed.strip()) or None
 
 
-@dataclass(frozen=True)
-class Group:
-    """Fields under one heading."""
-
-    title: str
-    fields: list[Field]
-    is_open: bool = False
+def anchor(at: Location) -> str:
+    """The id by which a page's field or heading is linked to."""
+    return "at-" + sha256(json.dumps(at).encode()).hexdigest()[:10]
 
 
-def groups_of(study: Study, settings: Mapping[str, Any]) -> list[Group]:
-    """The form of a study whose file holds `settings`."""
-    further = [key for key in accepted_values(type(study.analysis)) if key not in _MAIN]
-    cohort = _COHORT + (_BUILT_COHORT if study.cohort.arms else ())
-    primary = partial(_fields, study.analysis, ("analysis",), settings, Analysis.model_validate)
-    groups = [
-        Group("Analysis", primary(_MAIN), is_open=True),
-        Group("Further analysis settings", primary(further)),
-        Group(
-            "Cohort", _fields(study.cohort, ("cohort",), settings, partial(_cohort_from, settings), cohort)
-        ),
-    ]
-    for name, dimension in candidate_dimensions(study).items():
-        remake: Remake = partial(_dimension_from, settings, name)
-        groups.append(
-            Group(
-                f"Dimension: {name}", _fields(dimension, ("dimensions", name), settings, remake, _DIMENSION)
-            )
-        )
-    for name, analysis in study.sensitivity.items():
-        remake = partial(_sensitivity_from, study)
-        keys = [key for key in settings["sensitivity"][name] or () if key not in DESIGN_BLOCKS]
-        own = _fields(analysis, ("sensitivity", name), settings, remake, keys)
-        groups.append(Group(f"Sensitivity: {name}", own))
-    return groups
+def field_at(settings: Mapping[str, Any], at: Location) -> Field:
+    """The field of a setting. One that the file gives as a block, such as a file of codes, is only shown."""
+    facts, accepted = declared(at)
+    value = value_at(settings, at)
+    items = value if isinstance(value, list) else [value or ""]
+    is_editable = all(isinstance(item, str) and "\n" not in item for item in items)
+    is_list = list in accepted or isinstance(value, list)
+    return Field(
+        at=at,
+        label=words.setting_name(at),
+        help="" if at[0] == "labels" else words.in_plain_words(facts.description or ""),
+        value=_shown(value, at) if is_editable else words.value_text(value),
+        default=_shown(_default(settings, at), at),
+        choices=() if is_list else _choices(accepted),
+        is_list=is_list,
+        is_editable=is_editable,
+    )
 
 
-def _cohort_from(settings: Mapping[str, Any], own: dict[str, Any]) -> Cohort:
-    """The cohort with the settings `own`, and the default covariates that the rest of the study supplies."""
-    return Cohort.model_validate(with_ready_parts({**settings, "cohort": own})["cohort"])
+def typed_changes(form: Mapping[str, str], settings: Mapping[str, Any]) -> dict[Location, Any]:
+    """The new value of each field that the user altered on a page that was drawn from these settings."""
+    fields = (field_at(settings, tuple(json.loads(name))) for name in form if name.startswith("["))
+    return {
+        field.at: field.read(form[field.name])
+        for field in fields
+        if field.read(form[field.name]) != field.read(field.value)
+    }
 
 
-def _dimension_from(settings: Mapping[str, Any], name: str, own: dict[str, Any]) -> Dimension:
-    """The dimension with the settings `own`, and those that a CDM supplies."""
-    whole = with_ready_parts({**settings, "dimensions": settings["dimensions"] | {name: own}})
-    return Dimension.model_validate(whole["dimensions"][name])
+def unchecked_analysis(given: Mapping[str, Any]) -> Analysis:
+    """An analysis with its values as they were typed, so that one wrong value does not hide what follows."""
+    own = {key: value for key, value in given.items() if key in Analysis.model_fields and value is not None}
+    own |= {key: as_choice(str(own[key])) for key in _CHOOSERS if key in own}
+    if own.get("adjustment") not in METHODS:
+        own.pop("adjustment", None)
+    return Analysis.model_construct(**own)
 
 
-def _sensitivity_from(study: Study, own: dict[str, Any]) -> Analysis:
-    return Sensitivity.model_validate(study.analysis.with_changes(own))
-
-
-def owner_of(reported: str, dimensions: Mapping[str, Dimension]) -> str | None:
-    """The study's dimension that a result's dimension comes from, as `conditions` for `conditions_ever`."""
-    return next((name for name, own in dimensions.items() if reported in own.reported_names(name)), None)
-
-
-def changes_in(form: Mapping[str, str], groups: Iterable[Group]) -> dict[Location, Any]:
-    """The new value of each field that the user altered: None where it was emptied."""
-    changes: dict[Location, Any] = {}
-    for field in (field for group in groups for field in group.fields):
-        typed = form.get(field.name, field.value).strip()
-        if typed != field.value.strip():
-            changes[field.at] = (_split(typed) if field.is_list else typed) or None
-    return changes
-
-
-def _fields(
-    block: BaseModel, at: Location, settings: Any, remake: Remake, keys: Iterable[str]
-) -> list[Field]:
-    """The fields for some keys of a block. `at` is the block's place in the file's `settings`."""
-    for key in at:
-        settings = settings.get(key) or {}
-    fields = []
-    for key in keys:
-        facts, accepted = type(block).model_fields[key], accepted_values(type(block))[key]
-        default = None if facts.is_required() else _default(block, key, settings, remake)
-        fields.append(
-            Field(
-                at=(*at, key),
-                label=_LABELS.get(key, key.replace("_", " ").capitalize()),
-                help=(facts.description or "").replace("`", ""),
-                value=_shown(getattr(block, key)) if key in settings else "",
-                default="" if facts.is_required() or default == [] else _shown(default),
-                choices=_choices(accepted),
-                is_list=list in accepted,
-            )
-        )
-    return fields
-
-
-def _default(block: BaseModel, key: str, given: Mapping[str, Any], remake: Remake) -> Any:
-    """The value that runs if the field is empty, which may follow from the block's other settings."""
-    if key in given:
-        try:
-            block = remake({name: value for name, value in given.items() if name != key})
-        except ValidationError:  # another setting needs this one
-            return type(block).model_fields[key].default
-    return _SETTLED_LATER[key](block) if key in _SETTLED_LATER else getattr(block, key)
+def _default(settings: Mapping[str, Any], at: Location) -> Any:
+    """The value that runs if the field is empty, which may follow from other settings."""
+    key = at[-1]
+    if at[0] == "sensitivity" and at[2] in DESIGN_BLOCKS:
+        return value_at(settings, at[2:]) or _default(settings, at[2:])
+    if at[0] in ("analysis", "sensitivity"):
+        without = with_value(settings, at, None)
+        analysis = unchecked_analysis(block_at(without, ("analysis",)))
+        if at[0] == "sensitivity":
+            analysis = unchecked_analysis(analysis.with_changes(block_at(without, at[:2])))
+        is_open = key in _SETTLED_LATER and key not in analysis.model_fields_set
+        default = _SETTLED_LATER[key](analysis) if is_open else getattr(analysis, key)
+        return "none" if default is None else default
+    if at == ("cohort", "washout_days"):
+        return Cohort.model_construct(comparator="", arms=block_at(settings, ("cohort", "arms"))).washout
+    if at == ("cohort", "covariates"):
+        return value_at(with_ready_parts(with_value(settings, at, None)), at)
+    facts, _ = declared(at)
+    is_plain = isinstance(facts.default, str | int | float | list)
+    return facts.default if is_plain else None
 
 
 def _choices(accepted: tuple[Any, ...]) -> tuple[str, ...]:
     """The entries of a drop-down list. A setting that takes numbers or free text has none, and is typed."""
-    if {int, float, str, list} & set(accepted):
+    if not all(isinstance(option, str) or option in (bool, type(None)) for option in accepted):
         return ()
-    words = [option for option in accepted if isinstance(option, str)]
-    if bool in accepted:
-        words += ["true", "false"]
-    return (*words, "none") if type(None) in accepted else tuple(words)
+    options = [option for option in accepted if isinstance(option, str)]
+    return (*options, *(("true", "false") if bool in accepted else ()), *["none"] * (type(None) in accepted))
 
 
-def _shown(value: Any) -> str:
+def _shown(value: Any, at: Location) -> str:
     """A value as the user would type it. A list is written as a row of CSV, which `_split` reads back."""
     text = as_text(value)
     if not isinstance(text, list):
-        return "none" if text is None else str(text)
-    return ", ".join(_quoted(item) if "," in item or '"' in item else item for item in text)
+        return text or ""
+    is_plain = at[-1] in _LISTS_OF_NUMBERS
+    return ", ".join(item if is_plain or not re.search('[,"]', item) else _quoted(item) for item in text)
 
 
 def _quoted(item: str) -> str:

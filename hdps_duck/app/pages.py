@@ -4,19 +4,22 @@ import json
 from collections.abc import Mapping
 from threading import Lock
 from typing import Any
-from urllib.parse import urlencode
 
-from flask import Flask, Response, abort, redirect, render_template, request, url_for
+import pandas as pd
+from flask import Flask, Response, abort, redirect, render_template, request, send_file, url_for
 
-from hdps_duck.app.editor import StudyEditor
-from hdps_duck.app.fields import changes_in, groups_of
-from hdps_duck.app.state import AppState, set_excluded
-from hdps_duck.app.study_page import page_values
+from hdps_duck import formats
+from hdps_duck.app import codes, words
+from hdps_duck.app.actions import ADD, Post, Question
+from hdps_duck.app.history import PastRun
+from hdps_duck.app.state import AppState, OpenStudy
+from hdps_duck.app.study_page import VIEW, page_values
 from hdps_duck.errors import InputError
 from hdps_duck.passwords import yaml_without_passwords
+from hdps_duck.study.settings import as_list
 from hdps_duck.study.yaml_text import MAX_BYTES
 
-_CHANGED_ON_DISK = "The study file has changed on disk. These are its new settings."
+_MOST_CODES = 50
 _OWN_PAGES = (
     "default-src 'self'; img-src 'self' data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
 )
@@ -33,11 +36,14 @@ def create_app(state: AppState, secret: str, ticket: str | None = None) -> Flask
     app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=5 * MAX_BYTES)
     app.config.update(MAX_FORM_MEMORY_SIZE=5 * MAX_BYTES)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.globals.update(words=words, formats=formats, adding=lambda at: ADD + json.dumps(at))
     pages = Pages(state)
     app.add_url_rule(f"/{secret}/", "home", pages.home, methods=["GET", "POST"])
     app.add_url_rule(f"/{secret}/open", "choose", pages.choose, methods=["GET", "POST"])
     app.add_url_rule(f"/{secret}/status", "status", pages.status)
-    app.add_url_rule(f"/{secret}/report", "report", pages.report)
+    app.add_url_rule(f"/{secret}/codes", "search", pages.search)
+    app.add_url_rule(f"/{secret}/report/<int:number>", "report", pages.report)
+    app.add_url_rule(f"/{secret}/export/<int:number>", "export", pages.export)
     if ticket:
         app.add_url_rule(f"/{ticket}", "admit", pages.admit)
     app.after_request(_keep_private)
@@ -58,86 +64,102 @@ class Pages:
         return redirect(url_for("home"))
 
     def home(self) -> Any:
-        """The open study. A post applies the form's edits, and then does what its button says."""
+        """An open study. A post takes up the form's edits, and then does what its button says."""
         with self.lock:
-            if (editor := self.state.editor) is None:
+            if self.state.latest is None:
                 return redirect(url_for("choose"))
-            if request.method == "GET":
-                notice = _CHANGED_ON_DISK if editor.check_disk() and not editor.is_outdated else None
-                return render_template(
-                    "study.html", notice=notice, **page_values(self.state, editor, request.args)
-                )
-            action, *arguments = json.loads(request.form.get("do", '["apply"]'))
-            view = {key: request.form[key] for key in ("tab", "sample", "search") if request.form.get(key)}
-            try:
-                if action not in {"discard", "stop"}:
-                    _apply(editor, request.form)
-                if action == "run" and editor.check_disk():
-                    raise InputError(
-                        "The study file has changed on disk. Check the settings, and press Run again."
-                    )
-                view |= self._do(editor, action, *arguments)
-            except InputError as error:
-                typed = request.form if request.form.get("version") == editor.version else {}
-                typed = {name: yaml_without_passwords(text) for name, text in typed.items()}
-                values = page_values(self.state, editor, view) | {"problem": str(error), "typed": typed}
-                return render_template("study.html", **values)
-            return redirect(url_for("choose" if action == "choose" else "home") + "?" + urlencode(view), 303)
+            study, view = self._study(), {key: request.values.get(key, "") for key in VIEW}
+            if request.method == "POST":
+                return self._answer(Post(self.state, study, request.form, view))
+            study.look_at_disk()
+            return self._page(study, view | {"focus": request.args.get("focus", "")})
 
     def choose(self) -> Any:
-        """The study files that can be opened."""
-        problem = None
+        """The study files that can be opened, and the way to a new one."""
+        form, problem = request.form, None
         with self.lock:
             if request.method == "POST":
                 try:
-                    self.state.open(request.form["path"])
-                    return redirect(url_for("home"), 303)
+                    if "data" in form:
+                        study = self.state.draft(form["data"], form["name"], form["encoding"].strip() or None)
+                    else:
+                        study = self.state.open(form["path"])
+                    return redirect(url_for("home", study=self.state.opened.index(study)), 303)
                 except InputError as error:
                     problem = str(error)
-            return render_template("open.html", state=self.state, problem=problem)
+            return render_template("open.html", state=self.state, problem=problem, typed=_typed(form))
 
     def status(self) -> dict[str, Any]:
-        """How far the run has come."""
-        return {
-            "running": self.state.is_running,
-            "stage": self.state.runs[-1].stage if self.state.runs else "",
-        }
+        """Whether a page is still true, and how far the work has come."""
+        with self.lock:
+            study = self._study()
+            study.look_at_disk()
+            return {"stamp": study.stamp, "busy": study.is_busy, "stage": study.job and study.job.stage}
 
-    def report(self) -> Response:
-        """The report of the last run that finished, as that run left it."""
-        if not self.state.finished:
-            abort(404)
-        response = Response(self.state.finished[-1].report, mimetype="text/html")
+    def search(self) -> str:
+        """The codes that match, as part of a page. The first search of a table waits for its scan."""
+        try:
+            with self.lock:
+                listings = [self._study().listing(name) for name in as_list(request.args["in"])]
+            recorded = pd.DataFrame([row for job in listings for row in job.result()], columns=codes.COLUMNS)
+        except InputError as error:
+            return render_template("codes.html", problem=words.in_plain_words(str(error)))
+        found = codes.matching(recorded, request.args["search"])
+        rows = found.head(_MOST_CODES).to_dict("records")
+        return render_template("codes.html", rows=rows, total=len(found), has_records=bool(listings))
+
+    def report(self, number: int) -> Response:
+        """The report of a run, as that run left it."""
+        response = Response((self._run(number).folder / "report.html").read_bytes(), mimetype="text/html")
         response.headers["Content-Security-Policy"] = _REPORT
         return response
 
-    def _do(self, editor: StudyEditor, action: str, *arguments: str) -> dict[str, str]:
-        """Do what a button asks, and return the tab that it chooses, if any."""
-        if action == "run":
-            self.state.run(editor)
-        elif action == "stop":
-            self.state.stop()
-        elif action == "save":
-            editor.save()
-        elif action == "save_as":
-            editor.save_as(request.form["copy"].strip())
-        elif action == "discard":
-            self.state.editor = StudyEditor(editor.path)
-        elif action in {"exclude", "include"}:
-            set_excluded(editor, *arguments, excluded=action == "exclude")
-        return {"tab": arguments[0]} if action == "tab" else {}
+    def export(self, number: int) -> Response:
+        """The masked bundle of a run."""
+        bundle = self._run(number).bundle
+        return send_file(bundle, as_attachment=True) if bundle.exists() else abort(404)
 
+    def _study(self) -> OpenStudy:
+        """The study that a page names, so that each tab keeps its own, or else the last one opened."""
+        number = request.values.get("study", type=int)
+        named = dict(enumerate(self.state.opened)).get(number or 0)
+        return (self.state.latest if number is None else named) or abort(404)
 
-def _apply(editor: StudyEditor, form: Mapping[str, str]) -> None:
-    """Take up what the user typed, whether in the fields or in the file's whole text."""
-    if form.get("version") != editor.version:
-        raise InputError(
-            "The study has changed since this page was drawn, perhaps in another tab. Try again."
+    def _run(self, number: int) -> PastRun:
+        with self.lock:
+            runs = self._study().history.runs()
+        return next((run for run in runs if run.number == number and not run.is_withheld), None) or abort(404)
+
+    def _answer(self, post: Post) -> Any:
+        try:
+            post.carry_out()
+        except Question as question:
+            values = {"study": post.study, "view": self._address(post.study, post.view)}
+            return render_template("question.html", question=question, **values)
+        except InputError as error:
+            post.study.notices.append(str(error))
+        finally:
+            post.study.remember()
+        if post.refused:
+            typed = _typed({name: post.form.get(name, "") for name in post.refused})
+            return self._page(post.study, post.view | {"focus": "here"}, typed=typed, refused=post.refused)
+        page = "choose" if post.action == "choose" else "home"
+        return redirect(url_for(page, **self._address(post.study, post.view)), 303)
+
+    def _page(self, study: OpenStudy, view: Mapping[str, str], **further: Any) -> str:
+        values = page_values(study, view) | further
+        values["view"] = self._address(study, values["view"])
+        return render_template("study.html", **values)
+
+    def _address(self, study: OpenStudy, view: Mapping[str, str]) -> dict[str, Any]:
+        return {"study": self.state.opened.index(study)} | _typed(
+            {key: own for key, own in view.items() if own}
         )
-    if "text" in form:
-        editor.rewrite(form["text"])
-    elif changes := changes_in(form, groups_of(editor.study(), editor.settings())):
-        editor.change(changes)
+
+
+def _typed(form: Mapping[str, str]) -> dict[str, Any]:
+    """What was typed, as a page may repeat it."""
+    return {name: yaml_without_passwords(text) for name, text in form.items()}
 
 
 def _keep_private(response: Response) -> Response:

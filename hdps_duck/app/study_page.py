@@ -1,134 +1,72 @@
-"""What the study's page shows: its settings, and the estimates and covariates of the last run."""
+"""What a study's page shows: its tab, the fields of that tab, and each mistake in its place."""
 
+import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from hdps_duck import formats
-from hdps_duck.app.editor import StudyEditor
-from hdps_duck.app.fields import groups_of, owner_of
-from hdps_duck.app.state import AppState
+from hdps_duck.app.forms import Form, Group
+from hdps_duck.app.problems import Mistake, placed
+from hdps_duck.app.results import result_values
+from hdps_duck.app.state import OpenStudy
 from hdps_duck.errors import InputError
-from hdps_duck.numerics.intervals import is_ratio
-from hdps_duck.report import wording
-from hdps_duck.results.result import Result
-from hdps_duck.study.design import candidate_dimensions
-from hdps_duck.study.study import Study
+from hdps_duck.study.yaml_text import Document
 
-MOST_COVARIATES = 100
-_SAMPLE = ["target", "comparator", "outcome"]
+# What a page's address says of it, besides its study.
+VIEW = ("tab", "entry", "run", "beside", "sample", "search", "copy")
+TABS = {
+    "data": "Data",
+    "design": "Design",
+    "check": "Check",
+    "estimates": "Estimates",
+    "covariates": "Covariates",
+    "history": "History",
+    "file": "Study file",
+}
+_OF_RESULTS = ("estimates", "covariates", "history")
+_WITH_SIDE_PANEL = ("check", *_OF_RESULTS)
 
-_MEASURE = ["measure", "horizon_days"]
-_POINTS = ["ci_lower", "estimate", "ci_upper"]
 
-
-def page_values(state: AppState, editor: StudyEditor, view: Mapping[str, str]) -> dict[str, Any]:
-    """The values of study.html. A study that does not load is shown as its text, with its problems."""
-    values: dict[str, Any] = {
-        "state": state,
-        "editor": editor,
-        "typed": {},
-        "tab": view.get("tab", "estimates"),
-    }
-    values |= {"run": state.runs[-1] if state.runs else None, "running": state.is_running, "shown": None}
+def page_values(study: OpenStudy, view: Mapping[str, str]) -> dict[str, Any]:
+    """The values of study.html. A text that is not YAML has no fields, so it is all that is shown."""
+    values: dict[str, Any] = {"study": study, "editor": study.editor, "stamp": study.stamp}
+    values |= {"running": study.is_busy, "typed": {}, "refused": {}}
     try:
-        study = editor.study()
-    except InputError as error:
-        return values | {"tab": "file", "problem": str(error), "title": editor.path.name}
-    values |= {"title": study.name, "groups": groups_of(study, editor.settings())}
-    values["excluded"] = [
-        (name, code) for name, own in candidate_dimensions(study).items() for code in own.exclude_groups
-    ]
-    if results := [run.result for run in state.runs if run.result]:
-        values |= {"shown": state.finished[-1]} | _results(results, study, view)
+        document = study.editor.document()
+        tabs = {name: title for name, title in TABS.items() if study.drafted or name != "data"}
+    except InputError:
+        document, tabs = Document({}), {"file": TABS["file"]}
+    form = Form(document.data, study.drafted.guesses if study.drafted else [], _entry(view))
+    first = "data" if study.has_open_questions else "estimates"
+    tab = next(name for name in (view.get("tab"), first, "file") if name in tabs)
+    mistakes = _mistakes(study, document, form, tab)
+    if view.get("focus") == "first" and mistakes and tab != "file":
+        tab = mistakes[0].tab or tab
+    values |= {"tabs": tabs, "tab": tab, "form": form, "mistakes": mistakes, "view": {**view, "tab": tab}}
+    values |= {"has_side_panel": tab in _WITH_SIDE_PANEL, "title": document.data.get("name")}
+    if tab in _OF_RESULTS:
+        try:
+            values |= result_values(study, tab, view)
+        except InputError as error:
+            values["unreadable"] = str(error)
+    values["notices"], study.notices = list(dict.fromkeys(study.notices)), []
     return values
 
 
-def _results(results: list[Result], study: Study, view: Mapping[str, str]) -> dict[str, Any]:
-    """The last run's estimates and covariates, for the comparison and outcome that the user chose."""
-    *earlier, result = results
-    samples = {
-        f"{target} against {comparator}: {outcome}": (target, comparator, outcome)
-        for target, comparator, outcome in result.estimates[_SAMPLE].drop_duplicates().to_numpy()
+def _entry(view: Mapping[str, str]) -> tuple[str, ...]:
+    with suppress(ValueError, TypeError):
+        return tuple(json.loads(view.get("entry", "")))
+    return ()
+
+
+def _mistakes(study: OpenStudy, document: Document, form: Form, tab: str) -> list[Mistake]:
+    """A setting that has a field on several tabs is marked on the present one."""
+    if not (messages := study.mistakes()):
+        return []
+    groups: dict[str, list[Group]] = {
+        "design": [group for section in form.design() for group in section.groups],
+        tab if tab in _WITH_SIDE_PANEL else "estimates": form.side(),
+        "data": form.questions(),
     }
-    chosen = view["sample"] if view.get("sample") in samples else next(iter(samples))
-
-    def of_sample(table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table[_SAMPLE] == samples[chosen]).all(axis=1)]
-
-    before = of_sample(earlier[-1].estimates) if earlier else None
-    return {
-        "samples": list(samples),
-        "sample": chosen,
-        "search": view.get("search", ""),
-        "estimates": estimate_tables(of_sample(result.estimates), before),
-        "covariates": _covariates(of_sample(result.covariates), study, view.get("search", "")),
-    }
-
-
-def _covariates(ranking: pd.DataFrame, study: Study, search: str) -> dict[str, Any]:
-    """The best-ranked covariates that match the search, each marked if the edited study excludes it."""
-    ranking = ranking.assign(label=ranking.reindex(columns=["label"])["label"].astype("string").fillna(""))
-    names = ranking["dimension"].astype(str) + " " + ranking["code"].astype(str) + " " + ranking["label"]
-    found = ranking[names.str.contains(search.strip(), case=False, regex=False).to_numpy(bool)]
-    dimensions = candidate_dimensions(study)
-    rows = []
-    for row in found.head(MOST_COVARIATES).to_dict("records"):
-        owner = owner_of(row["dimension"], dimensions)
-        numbers = [formats.percent(row.get(key)) for key in ("pc1", "pc0")]
-        numbers += [formats.number(row.get(key)) for key in ("rr_ce", "rr_cd")]
-        is_excluded = owner is not None and row["code"] in dimensions[owner].exclude_groups
-        rows.append(
-            row | {"numbers": [*numbers, formats.number(row.get("bias"), 3)], "excluded": is_excluded}
-        )
-    return {
-        "rows": rows,
-        "found": len(found),
-        "total": len(ranking),
-        "selected": int(ranking["selected"].sum()),
-    }
-
-
-def estimate_tables(estimates: pd.DataFrame, before: pd.DataFrame | None) -> list[dict[str, Any]]:
-    """Each measure's name, rows, and the place of no effect in its plot. `before` is the previous run."""
-    previous = {} if before is None else {_key(row): wording.effect(row) for row in before.itertuples()}
-    tables = []
-    for (measure, horizon), rows in estimates.groupby(_MEASURE, sort=False, dropna=False):
-        places, no_effect = _places(rows[_POINTS].to_numpy(float), is_ratio(measure))
-        shown = [
-            _row(row) | {"places": own if np.isfinite(own).all() else None, "before": previous.get(_key(row))}
-            for row, own in zip(rows.itertuples(), places.tolist(), strict=True)
-        ]
-        tables.append({"name": wording.measure_name(measure, horizon), "rows": shown, "no_effect": no_effect})
-    return tables
-
-
-def _key(row: Any) -> tuple[str, str]:
-    return row.analysis, wording.measure_name(row.measure, row.horizon_days)
-
-
-def _row(row: Any) -> dict[str, Any]:
-    checks = {
-        name.removeprefix("check_"): own for name, own in row._asdict().items() if name.startswith("check_")
-    }
-    return {
-        "analysis": row.analysis,
-        "name": wording.analysis_name(row.analysis),
-        "effect": wording.effect(row),
-        "status": row.status,
-        "patients": [formats.count(row.n_target), formats.count(row.n_comparator)],
-        "events": [formats.count(row.events_target), formats.count(row.events_comparator)],
-        "failed": [name.replace("_", " ") for name, verdict in checks.items() if verdict == "fail"],
-        "passed": sum(verdict == "pass" for verdict in checks.values()),
-    }
-
-
-def _places(points: np.ndarray, as_ratios: bool) -> tuple[np.ndarray, float]:
-    """The places of the points, and of no effect, in the forest plot: from 4 to 96% of its width."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scaled = np.log(points) if as_ratios else points
-    finite = np.append(scaled[np.isfinite(scaled)], 0.0)
-    low, width = finite.min(), np.ptp(finite) or 1.0
-    return (4 + 92 * (scaled - low) / width).round(1), round(4 - 92 * low / width, 1)
+    groups = dict(sorted(groups.items(), key=lambda item: item[0] != tab))
+    return [placed(message, study.editor.path.name, document, groups) for message in messages]

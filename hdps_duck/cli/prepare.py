@@ -66,16 +66,15 @@ def check(
 
 def _attrition_table(attrition: "pd.DataFrame") -> "Table":
     """A row for each step in building the cohort, and a column for each arm."""
+    from hdps_duck.app.attrition import attrition_by_step
     from hdps_duck.cli.terminal import titled_table
 
-    arms = list(attrition["arm"].dropna().unique())
+    arms, steps = attrition_by_step(attrition)
     table = titled_table("Patients who remain", ["Step", *arms])
     for column in table.columns[1:]:
         column.justify = "right"
-    for (outcome, step), rows in attrition.groupby(["outcome", "step"], sort=False, dropna=False):
-        patients = dict(zip(rows["arm"], rows["patients"], strict=True))
-        name = f"{outcome}: {step}" if isinstance(outcome, str) and outcome else step
-        table.add_row(name, *(f"{patients[arm]:,}" if arm in patients else "" for arm in arms))
+    for step, patients in steps:
+        table.add_row(step, *patients)
     return table
 
 
@@ -99,7 +98,7 @@ def _records_table(records: "pd.DataFrame") -> "Table":
 def app(
     study: Annotated[
         Path | None,
-        typer.Argument(metavar="[STUDY]", help="The study file. Without one, the app lists some."),
+        typer.Argument(metavar="[PATH]", help="A study file, or a folder of data or of studies."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -111,7 +110,7 @@ def app(
     browser: Annotated[bool, typer.Option(help="Open the app in the web browser.")] = True,
     blind: Blind = False,
 ) -> None:
-    """Change, run and save a study in the web browser."""
+    """Draft, change, run and export a study in the web browser."""
     from hdps_duck.app.server import serving
     from hdps_duck.app.state import AppState
 

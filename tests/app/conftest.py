@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hdps_duck.app.forms import Form
 from hdps_duck.app.state import AppState
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{ 7*7 }}"
@@ -33,6 +34,25 @@ def hostile():
 
 @pytest.fixture
 def study_file(tmp_path):
+    return write_study(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def study_with_runs(tmp_path_factory):
+    """The same study after three runs in an app that is now closed. Tests copy its folder."""
+    state = AppState((study_file := write_study(tmp_path_factory.mktemp("runs"))).parent)
+    study = state.open(study_file.name)
+    matching = {("analysis", "adjustment"): "matching", ("cohort", "subgroups"): ["sex"]}
+    for changes in ({}, matching, {}):
+        study.editor.change(changes)
+        study.start_study("run")
+        study.job.result()
+    study.editor.save()
+    study.remember()
+    return study_file
+
+
+def write_study(tmp_path):
     """A small study in which the group named HOSTILE is the only confounder."""
     generator, ids = np.random.default_rng(1), np.arange(800)
     frail = generator.random(800) < 0.4
@@ -42,6 +62,7 @@ def study_file(tmp_path):
         "died": (generator.random(800) < 0.1 + 0.5 * frail).astype(int),
         "days": generator.integers(1, 900, 800),
         "age": generator.integers(40, 90, 800),
+        "sex": np.where(ids % 2, "F", "M"),
     }
     noise = {
         "patient_id": generator.choice(ids, 900),
@@ -71,11 +92,28 @@ def client(state):
 
 
 @pytest.fixture
+def editor(state):
+    return state.latest.editor
+
+
+@pytest.fixture
 def press(client, state):
     def press(*action, **form):
-        data = {"do": json.dumps(action), "version": state.editor.version} | form
+        data = {"do": json.dumps(action), "version": state.latest.editor.version} | form
         response = client.post("/secret/", data=data, follow_redirects=True)
         assert response.status_code == 200
         return response.text
 
     return press
+
+
+@pytest.fixture
+def fields(editor):
+    """A function that gives every field of the study as it is then, by its place."""
+
+    def fields(unfolded=()):
+        form = Form(editor.settings(), unfolded=unfolded)
+        groups = [*form.side(), *(group for section in form.design() for group in section.groups)]
+        return {field.at: field for group in groups for field in group.fields}
+
+    return fields

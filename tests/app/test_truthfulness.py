@@ -9,9 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import hdps_duck
-from hdps_duck.app.fields import groups_of
 from hdps_duck.app.server import serving
-from hdps_duck.app.state import AppState
 from hdps_duck.registry import LEARNERS, METHODS, RANKINGS
 from hdps_duck.study.analysis import Analysis
 
@@ -19,55 +17,31 @@ pytest.importorskip("flask")
 K = '["analysis", "k"]'
 
 
-def fields_of(state):
-    groups = groups_of(state.editor.study(), state.editor.settings())
-    return {field.at: field for group in groups for field in group.fields}
-
-
 def edit(path, old, new):
     path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
 
 
-@pytest.mark.slow
-def test_a_blind_app_keeps_its_own_report_when_another_run_takes_its_folder(study_file):
-    from hdps_duck.app.pages import create_app
-
-    state = AppState(study_file.parent, blind=True)
-    state.open("study.yml")
-    state.run(state.editor)
-    state.runs[-1]._watcher.join()
-    report = state.finished[-1].out / "report.html"
-    blind = report.read_bytes()
-    row = hdps_duck.run(study_file, report.parent).estimates.set_index("analysis").loc["hdps"]
-    interval = f"{row.ci_lower:.2f} to {row.ci_upper:.2f}"
-    client = create_app(state, "secret").test_client()
-
-    assert interval in report.read_text("utf-8")
-    assert client.get("/secret/report").data == blind
-    assert interval not in client.get("/secret/report").text + client.get("/secret/").text
-
-
-def test_a_change_on_disk_is_taken_up_on_reloading(client, state, study_file):
+def test_a_change_on_disk_is_taken_up_on_reloading(client, editor, study_file):
     edit(study_file, "k: 4", "k: 3")
     page = client.get("/secret/").text
     assert "changed on disk" in page and 'value="3"' in page
-    assert state.editor.is_saved and state.editor.study().analysis.k == 3
+    assert editor.is_saved and editor.study().analysis.k == 3
     assert "changed on disk" not in client.get("/secret/").text
 
 
-def test_run_on_a_page_drawn_before_the_change_shows_the_new_settings_first(press, state, study_file):
+def test_run_on_a_page_drawn_before_the_change_shows_the_new_settings_first(press, state, fields, study_file):
     edit(study_file, "k: 4", "k: 3")
     page = press("run", **{K: "4"})
-    assert "changed on disk" in page and not state.runs
-    assert fields_of(state)["analysis", "k"].value == "3" and 'value="4"' not in page
+    assert "changed on disk" in page and state.latest.job is None
+    assert fields()["analysis", "k"].value == "3" and 'value="4"' not in page
 
 
-def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press, client, state, study_file):
+def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press, client, editor, study_file):
     press("apply", **{K: "2"})
     edit(study_file, "k: 4", "k: 3")
     page = client.get("/secret/").text
-    assert "does not show" in page and "Unsaved changes" in page and state.editor.study().analysis.k == 2
-    assert "does not show" not in press("discard") and state.editor.study().analysis.k == 3
+    assert "does not show" in page and "Unsaved changes" in page and editor.study().analysis.k == 2
+    assert "does not show" not in press("discard", "sure") and editor.study().analysis.k == 3
     study_file.unlink()
     assert "Unsaved changes" in client.get("/secret/").text
     press("save")
@@ -87,37 +61,58 @@ def test_unsaved_changes_outlive_a_change_on_disk_and_are_not_called_saved(press
         ({}, "k", "auto"),
     ],
 )
-def test_a_default_is_shown_as_it_will_run(state, analysis, key, default):
-    state.editor.change({("analysis", name): value for name, value in analysis.items()})
-    assert fields_of(state)["analysis", key].default == default
+def test_a_default_is_shown_as_it_will_run(editor, fields, analysis, key, default):
+    editor.change({("analysis", name): value for name, value in analysis.items()})
+    assert fields()["analysis", key].default == default
 
 
-def test_the_defaults_of_a_cdm_and_of_a_sensitivity_analysis_are_their_own(state):
+@pytest.mark.parametrize("adjustment", METHODS)
+def test_any_method_can_be_chosen_and_left_again_without_a_trace(editor, adjustment):
+    own = "  estimand: ate  # why\n  truncate_percentile: 99\n  trim: symmetric\n  trim_at: 0.2\n"
+    editor.rewrite(text := f"{editor.text}{own}sensitivity:\n  overlap: {{estimand: overlap}}\n")
+    editor.change({("analysis", "adjustment"): adjustment})
+    study = editor.study()
+    assert (study.analysis.adjustment, study.analysis.k) == (adjustment, 4)
+    assert study.sensitivity["overlap"].estimand == "overlap"
+    editor.change({("analysis", "adjustment"): None})
+    assert editor.text == text
+
+
+@pytest.mark.parametrize(
+    ("typed", "days"),
+    [("30,90", [30, 90]), ("90, 365;1825 2000", [90, 365, 1825, 2000]), ("1,825", None), ("90,180", None)],
+)
+def test_a_comma_that_may_mark_thousands_is_asked_about(press, editor, typed, days):
+    page = press("apply", **{'["analysis", "horizons"]': typed})
+    assert ("one number?" in page) if days is None else (editor.study().analysis.horizons == days)
+
+
+def test_the_defaults_of_a_cdm_and_of_a_sensitivity_analysis_are_their_own(editor, fields):
     arms = "{a: {in: drugs, codes: [1]}, b: {in: drugs, codes: [2]}}"
-    state.editor.rewrite(
+    editor.rewrite(
         f"omop: cdm\ncohort: {{comparator: a, covariates: [age], arms: {arms}}}\n"
         "outcomes: {death: {death: true}}\nanalysis: {k: 7}\n"
         "sensitivity: {matched: {adjustment: matching, estimand: att, k: 3}}\n"
     )
-    defaults = {at: field.default for at, field in fields_of(state).items()}
+    defaults = {at: field.default for at, field in fields().items()}
     assert defaults["cohort", "covariates"] == "age, sex, year"
     assert defaults["cohort", "washout_days"] == "365"
     assert [defaults["sensitivity", "matched", key] for key in ("estimand", "k")] == ["att", "7"]
 
 
-def test_every_shown_default_can_be_typed_and_changes_nothing(state):
-    state.editor.change({("analysis", "k"): None})
-    text, before = state.editor.text, state.editor.study().analysis
-    fields = [field for at, field in fields_of(state).items() if at[0] == "analysis" and field.default]
+def test_every_shown_default_can_be_typed_and_changes_nothing(editor, fields):
+    editor.change({("analysis", "k"): None})
+    text, before = editor.text, editor.study().analysis
+    shown = [field for at, field in fields().items() if at[0] == "analysis" and field.default]
     with_default = {name for name, field in Analysis.model_fields.items() if field.default != []}
-    assert {field.at[-1] for field in fields} == with_default
-    for field in fields:
+    assert {field.at[-1] for field in shown} == with_default
+    for field in shown:
         assert not field.choices or field.default in field.choices
         if field.at[1] != "strata":  # weighting has none
-            state.editor.change({field.at: field.default.split(", ") if field.is_list else field.default})
-            assert dict(state.editor.study().analysis) == dict(before), field.at
-            state.editor.rewrite(text)
-    assert fields_of(state)["analysis", "recalibrate"].choices == ("auto", "true", "false")
+            editor.change({field.at: field.default.split(", ") if field.is_list else field.default})
+            assert dict(editor.study().analysis) == dict(before), field.at
+            editor.rewrite(text)
+    assert fields()["analysis", "recalibrate"].choices == ("auto", "true", "false")
 
 
 @pytest.mark.parametrize(
@@ -128,33 +123,34 @@ def test_every_shown_default_can_be_typed_and_changes_nothing(state):
         (RANKINGS, "ranking", "exposure"),
     ],
 )
-def test_a_registered_choice_is_offered_and_can_be_saved(press, state, study_file, registry, key, like):
-    assert "toy" not in fields_of(state)["analysis", key].choices
+def test_a_registered_choice_is_offered_and_can_be_saved(press, fields, study_file, registry, key, like):
+    assert "toy" not in fields()["analysis", key].choices
     registry.register("toy", registry[like])
     try:
-        assert "toy" in fields_of(state)["analysis", key].choices
+        assert "toy" in fields()["analysis", key].choices
         press("save", **{json.dumps(["analysis", key]): "toy"})
         assert getattr(hdps_duck.load_study(study_file).analysis, key) == "toy"
     finally:
         registry.unregister("toy")
 
 
-def test_no_page_repeats_a_password(press, client, state, study_file):
+def test_no_page_repeats_a_password(press, client, editor, study_file):
     url = "postgresql://me:hunter2@db.example.org/claims"
     pages = [
         press("apply", **{json.dumps(["cohort", "comparator"]): url}),
-        press("apply", text=f"{state.editor.text}database: {url}\n"),
+        press("apply", text=f"{editor.text}database: {url}\n"),
         client.get("/secret/").text,
         client.post("/secret/open", data={"path": url}).text,
         client.post("/secret/open", data={"path": f"{url}.yml"}).text,
     ]
     assert [("hunter2" in page, 'role="alert"' in page) for page in pages] == [(False, True)] * 5
+    assert not any(b"hunter2" in path.read_bytes() for path in study_file.parent.rglob("*.json"))
 
 
-def test_a_password_in_a_comment_is_hidden_and_left_in_the_file(press, client, state, study_file):
+def test_a_password_in_a_comment_is_hidden_and_left_in_the_file(press, client, editor, study_file):
     edit(study_file, "Protocol 7", "once postgresql://me:hunter2@db.example.org/claims")
     assert "hunter2" not in client.get("/secret/?tab=file").text
-    press("save", text=state.editor.shown.replace("k: 4", "k: 5"))
+    press("save", text=editor.shown.replace("k: 4", "k: 5"))
     assert "me:hunter2@" in study_file.read_text("utf-8") and hdps_duck.load_study(study_file).analysis.k == 5
 
 
