@@ -154,7 +154,8 @@ def workspace(study: Study, out: PathArgument | None, command: str = "run") -> I
 
 
 def _named_files(study: Study) -> list[Path]:
-    given = [item.source.from_ for each in (study, *study.designs().values()) for item in inputs(each)]
+    sources = [item.source for each in (study, *study.designs().values()) for item in inputs(each)]
+    given = [place for source in sources for place in source.places]
     given += [
         *study.list_files,
         *(study.omop.cohorts if study.omop else ()),

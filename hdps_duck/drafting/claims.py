@@ -45,6 +45,14 @@ def cohort_table(tables: list[DataTable]) -> DataTable | None:
     return next(iter([*named, *with_arms]), None)
 
 
+def table_without_codes(tables: list[DataTable]) -> DataTable | None:
+    """Where no patient has a code, no cohort can be built, so the widest table with ids must be one."""
+    with_ids = [table for table in tables if table.column(*ID)]
+    if any(table.column(*CODE) for table in with_ids):
+        return None
+    return max(with_ids, key=lambda table: len(table.columns), default=None)
+
+
 def draft_claims(
     found: DataTables, tables: list[DataTable], cohort: DataTable | None, names: CohortColumns
 ) -> tuple[Block, list[Unused]]:

@@ -169,6 +169,8 @@ def _passed_over(path: Path, source: str) -> Unused | None:
         return None if _data_files(path) else Unused(source, f"It holds no {_FORMATS} file.")
     if suffix in DATABASE_SUFFIXES:
         return Unused(source, "A study reads one DuckDB file. To use this one, give its own path.", True)
+    if {".tar", ".tgz", ".7z", ".rar"} & set(map(str.lower, path.suffixes)):
+        return Unused(source, "It is an archive of several files. Unpack it to use them.", True)
     if suffix in UNREAD_SUFFIXES:
         return Unused(source, f"{suffix} files are not read. Save the table as CSV, Parquet or .xlsx.", True)
     return None if file_format(path) else Unused(source, f"Its name is not that of a {_FORMATS} file.")

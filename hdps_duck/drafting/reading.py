@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from hdps_duck.drafting.claims import cohort_table, draft_claims
+from hdps_duck.drafting.claims import cohort_table, draft_claims, table_without_codes
 from hdps_duck.drafting.data_tables import DataTable, DataTables, Unused
 from hdps_duck.drafting.known_layouts import LaidOut, Layout, recognise
 from hdps_duck.drafting.parts import join_parts
-from hdps_duck.drafting.ready_cohort import INDEX_DATE, Block, CohortColumns, draft_cohort
+from hdps_duck.drafting.ready_cohort import ID, INDEX_DATE, Block, CohortColumns, draft_cohort
 from hdps_duck.study.source import DOMAINS, TABLES
 
 _CDM_TABLES = {"person", "observation_period"}
@@ -30,26 +30,31 @@ def read_data(found: DataTables) -> Reading:
     if cdm := _as_omop(found):
         return cdm
     known = recognise(found)
-    of_cohort = next((layout for layout in known if layout.ready_cohort), None)
-    names = (
-        of_cohort.ready_cohort.before_the_usual() if of_cohort and of_cohort.ready_cohort else CohortColumns()
-    )
-    cohort = of_cohort.parts(of_cohort.needs[0], found.tables)[0] if of_cohort else None
     if layout := next((layout for layout in known if layout.dimensions), None):
-        return _as_layout(found, layout, cohort, names)
+        return _as_layout(found, layout, known)
     tables = join_parts(found, found.tables)
-    cohort = next((table for table in tables if cohort and table.header == cohort.header), None)
-    blocks, unused = draft_claims(found, tables, cohort or cohort_table(tables), names)
-    name = of_cohort.name if of_cohort else "tables of claims"
+    name, cohort, names = _find_cohort(tables, known)
+    blocks, unused = draft_claims(found, tables, cohort or table_without_codes(tables), names)
     return Reading(name, "claims.yml.j2", blocks | {"design": {}, "is_known": False}, tables, unused)
 
 
-def _as_layout(found: DataTables, layout: Layout, cohort: DataTable | None, names: CohortColumns) -> Reading:
+def _find_cohort(tables: list[DataTable], known: list[Layout]) -> tuple[str, DataTable | None, CohortColumns]:
+    """The layout's name, the table that is a ready cohort, if any is, and the patterns for its columns.
+
+    A table without ids is not taken for the cohort where others have them.
+    """
+    options = [table for table in tables if table.column(*ID)] or tables
+    for layout in known:
+        if layout.ready_cohort and (fitting := layout.parts(layout.needs[0], options)):
+            return layout.name, fitting[0], layout.ready_cohort.before_the_usual()
+    return "tables of claims", cohort_table(tables), CohortColumns()
+
+
+def _as_layout(found: DataTables, layout: Layout, known: list[Layout]) -> Reading:
     """A table beside the layout's own is the cohort if it has an arm and an index date."""
     data = LaidOut(layout, found)
     blocks, others = data.blocks(), join_parts(found, data.others)
-    dated = [table for table in others if table.column(*INDEX_DATE)]
-    cohort = next((table for table in dated if cohort and table.header == cohort.header), cohort_table(dated))
+    _, cohort, names = _find_cohort([table for table in others if table.column(*INDEX_DATE)], known)
     blocks |= {"cohort": cohort and draft_cohort(found, cohort, names), "is_known": True}
     if cohort:
         _beside_a_supplied_cohort(blocks)

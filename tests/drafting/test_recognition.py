@@ -73,6 +73,7 @@ def test_every_file_is_read_or_has_a_reason(drafted):
             "cut.parquet": "PAR1",
             "windows.csv": "patient_id,code\n1,é\n".encode("cp1252"),
             "old.xls": "x",
+            "all.tar.xz": "x",
             "protocol.pdf": "x",
             "fhir/1.json": "{}",
             "results/run.json": "{}",
@@ -86,6 +87,7 @@ def test_every_file_is_read_or_has_a_reason(drafted):
         "empty.csv": "It is empty",
         "cut.parquet": "not a whole Parquet file",
         "windows.csv": "--encoding cp1252",
+        "all.tar.xz": "Unpack it",
         "old.xls": "Save the table as CSV",
         "protocol.pdf": "Its name is not that of a CSV",
         "fhir": "It holds no CSV",
@@ -197,6 +199,13 @@ def test_a_cdm_in_a_subfolder_with_its_vocabulary_apart(drafted):
 )
 def test_y_is_an_event_or_a_value(drafted, columns, outcome):
     assert drafted({"data.csv": columns})[1]["outcomes"] == {"Y": outcome}
+
+
+def test_without_any_codes_the_table_of_people_is_the_cohort(drafted):
+    made, study = drafted({"survey.csv": "seqn,qsmk,death,sex\n1,0,0,1\n", "points.csv": "a,y\n1,2\n"})
+    blanks = {guess.path: guess.choices for guess in made.guesses if guess.value is None}
+    assert study["cohort"]["from"] == "survey.csv" and "patients" not in study
+    assert blanks == {("cohort", "treatment"): ["seqn", "qsmk", "death", "sex"], ("cohort", "comparator"): []}
 
 
 def test_a_cohort_with_a_and_y_runs_as_drafted(drafted, tmp_path):
