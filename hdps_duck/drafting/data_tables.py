@@ -181,9 +181,11 @@ def _data_files(folder: Path) -> list[Path]:
 
 
 def _is_one_table(found: DataTables, folder: Path) -> bool:
-    """Whether a folder's files are all of one kind and have the same columns."""
+    """Whether a folder's files are all of one kind, have the same columns, and are not named like copies."""
     shapes = set()
     for file in _data_files(folder):
+        if re.search(r"\(\d+\)|\bcopy\b", file.name.lower()):
+            return False
         table = found.read_header(folder.name, found.source_of(file))
         shapes.add((file.suffix.lower(), table.header if isinstance(table, DataTable) else None))
         if len(shapes) > 1:

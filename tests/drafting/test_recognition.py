@@ -118,13 +118,14 @@ def test_every_part_is_read(drafted, tmp_path, names):
     assert files == [tmp_path / name for name in names] and not made.unused
 
 
-def test_a_second_download_does_not_double_the_records(drafted, tmp_path):
+@pytest.mark.parametrize("folder", ["", "Observation/"])
+def test_a_second_download_does_not_double_the_records(drafted, tmp_path, folder):
     first, second = f"{OBSERVATION}1\t1\t\t1\n", f"{OBSERVATION}2\t1\t\t1\n"
-    files = {"Obs_001.txt": first, "Obs_002.txt": second, "Obs_001 (1).txt": first, "Patient.txt": PATIENT}
-    made, study = drafted(files)
+    files = {"Obs_001.txt": first, "Obs_002.txt": second, "Obs_001 (1).txt": first}
+    made, study = drafted({folder + name: text for name, text in files.items()} | {"Patient.txt": PATIENT})
     read = find_files(study["dimensions"]["observations"]["from"], tmp_path)
     assert [file.name for file in read] == ["Obs_001.txt", "Obs_002.txt"]
-    assert made.unused == [("Obs_001 (1).txt", "It is a copy of Obs_001.txt.")]
+    assert made.unused == [(f"{folder}Obs_001 (1).txt", f"It is a copy of {folder}Obs_001.txt.")]
 
 
 def test_parts_that_no_pattern_picks_out_are_refused(drafted):
