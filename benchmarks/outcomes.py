@@ -41,7 +41,8 @@ def grid(bench: Bench) -> Iterator[Figure]:
     study = variant(workload(bench, outcomes=100) / "study.yml", "grid", analysis=BLIND, sensitivity=None)
     cost = run_cold(bench, study, repeats=1)
     size = (output_of(bench, study) / "report.html").stat().st_size / 1e6
-    yield Figure("5 comparisons of 100 outcomes, with the report", f"{cost}; the report has {size:.0f} MB")
+    yield Figure("5 comparisons of 100 outcomes, with the report", str(cost))
+    yield at_most("The same, the size of the report", size, 10, "MB")
     yield at_most("The same, over the baseline", cost.seconds / run_baseline(bench)[0].seconds, 2, "times")
     yield at_most("The same, peak memory", cost.gigabytes, 2, "GB")
 

@@ -105,6 +105,13 @@ def reads_no_outcome(compute: Callable[[FittedSample], Value]) -> Callable[[Fitt
     return wrapper
 
 
+def same_rows(first: pd.DataFrame, second: pd.DataFrame, columns: Iterable[str]) -> bool:
+    """Whether two parts of one table have the same values in these columns, in the same order."""
+    return len(first) == len(second) and all(
+        first[name].set_axis(second.index, copy=False).equals(second[name]) for name in columns
+    )
+
+
 @remembered
 def _ones(treated: Bools) -> Floats:
     return np.ones(len(treated))

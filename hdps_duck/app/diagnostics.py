@@ -33,4 +33,4 @@ def _grounds(row: Any, balance_tests: pd.DataFrame) -> str:
         return f"{value} ({limit_of(row)})"
     # Balance then has no one limit, and is decided by its tests.
     failed = [finding(test) for test in balance_tests.itertuples() if test.result == "fail"]
-    return "; ".join(failed[-2:]) or f"no imbalance beyond chance; {value}"
+    return "; ".join(failed[-2:]) or f"its tests found no imbalance; of all candidates, {value}"

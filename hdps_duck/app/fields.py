@@ -48,6 +48,7 @@ class Field:
     choices: tuple[str, ...]
     is_list: bool
     is_editable: bool
+    default_by_adjustment: Mapping[str, str]  # what the page shows as soon as another adjustment is chosen
     suggestions: tuple[str, ...] = ()
     searches: Mapping[str, str] | None = None  # for codes: their `dimension`, or the `field` that names it
 
@@ -58,12 +59,6 @@ class Field:
     @property
     def id(self) -> str:
         return anchor(self.at)
-
-    @property
-    def default_by_adjustment(self) -> dict[str, str]:
-        """What the page shows as the default as soon as another adjustment is chosen."""
-        methods = METHODS.items() if self.at == ("analysis", "estimand") else ()
-        return {name: words.choice_name(method.estimands[0]) for name, method in methods}
 
     def read(self, typed: str) -> Any:
         """The setting's value for what was typed, which is None for nothing."""
@@ -93,6 +88,7 @@ def field_at(settings: Mapping[str, Any], at: Location) -> Field:
         choices=() if is_list else _choices(accepted),
         is_list=is_list,
         is_editable=is_editable,
+        default_by_adjustment=_estimands(settings, at) if at[-1] == "estimand" else {},
     )
 
 
@@ -135,6 +131,12 @@ def _default(settings: Mapping[str, Any], at: Location) -> Any:
     facts, _ = declared(at)
     is_plain = isinstance(facts.default, str | int | float | list)
     return facts.default if is_plain else None
+
+
+def _estimands(settings: Mapping[str, Any], at: Location) -> dict[str, str]:
+    """The default estimand of an analysis under each adjustment, and under none."""
+    chosen = {name: with_value(settings, (*at[:-1], "adjustment"), name or None) for name in ("", *METHODS)}
+    return {name: words.choice_name(_default(own, at)) for name, own in chosen.items()}
 
 
 def _choices(accepted: tuple[Any, ...]) -> tuple[str, ...]:

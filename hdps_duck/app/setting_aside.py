@@ -8,11 +8,12 @@ from pydantic import ValidationError
 from hdps_duck.app.fields import unchecked_analysis
 from hdps_duck.app.places import block_at, value_at, with_values
 from hdps_duck.study.analysis import Analysis
+from hdps_duck.study.cohort import FollowUp
 from hdps_duck.study.saving import as_text
 from hdps_duck.study.sensitivity import Sensitivity
 from hdps_duck.study.settings import Location
 
-_PRIMARY = ("analysis",)
+_PRIMARY, _FOLLOW_UP = ("analysis",), ("cohort", "follow_up")
 _CHOOSERS = ("adjustment", "propensity", "outcome_model", "learners", "trim")
 
 
@@ -28,15 +29,32 @@ def settled(
 ) -> Settled:
     """Make the user's changes. `aside` is what her earlier choices have set aside."""
     changed = with_values(settings, changes)
-    aside = {
-        at: own for at, own in aside.items() if at not in changes and value_at(changed, at[:-1]) is not None
-    }
-    if not any((*_PRIMARY, key) in changes for key in _CHOOSERS):
-        return Settled(changed, aside)
-    before, wished = with_values(settings, aside), with_values(changed, aside)
-    fitting = _without_unused(before, wished, changes)
-    fitting |= _with_their_old_method(settings, with_values(wished, fitting))
-    return Settled(with_values(wished, fitting), {at: value_at(wished, at) for at in fitting})
+    aside = {at: own for at, own in aside.items() if at not in changes and not _has_gone(changed, at)}
+    if any((*_PRIMARY, key) in changes for key in _CHOOSERS):
+        own = {at: aside.pop(at) for at in list(aside) if at[:-1] != _FOLLOW_UP}
+        wished = with_values(changed, own)
+        fitting = _without_unused(with_values(settings, own), wished, changes)
+        fitting |= _with_their_old_method(settings, with_values(wished, fitting))
+        changed, aside = with_values(wished, fitting), aside | {at: value_at(wished, at) for at in fitting}
+    if (*_FOLLOW_UP, "design") in changes:
+        wished = with_values(changed, {at: aside.pop(at) for at in list(aside) if at[:-1] == _FOLLOW_UP})
+        fitting = _without_other_designs(settings, wished, changes)
+        changed, aside = with_values(wished, fitting), aside | {at: value_at(wished, at) for at in fitting}
+    return Settled(changed, aside)
+
+
+def _has_gone(settings: Any, at: Location) -> bool:
+    """Whether a setting belongs to a sensitivity analysis that has been removed."""
+    return at[0] == "sensitivity" and at[1] not in block_at(settings, at[:1])
+
+
+def _without_other_designs(before: Any, wished: Any, changes: Mapping[Location, Any]) -> dict[Location, Any]:
+    """Follow-up loses the settings that only another design reads, such as a grace period."""
+    own = block_at(wished, _FOLLOW_UP)
+    old, new = (value_at(each, (*_FOLLOW_UP, "design")) or FollowUp().design for each in (before, wished))
+    kept = FollowUp.model_construct(**own | {"design": old}).with_changes({"design": new})
+    unread = [(*_FOLLOW_UP, key) for key in own if key in FollowUp.model_fields and key not in kept]
+    return dict.fromkeys(at for at in unread if at not in changes)
 
 
 def _without_unused(before: Any, wished: Any, changes: Mapping[Location, Any]) -> dict[Location, Any]:

@@ -142,6 +142,8 @@ _PLAINER = {
     " From Python, also any scikit-learn classifier.": "",
     " From Python, also any scikit-learn estimator.": "",
     "exactly as covariates.csv spells them": "exactly as the list of covariates spells them",
+    "1 with `arms`": "1 for new users",
+    "0 with `from`": "0 for a ready cohort",
     "rr_ce": "risk ratio with treatment",
     "rr_cd": "risk ratio with the outcome",
 }

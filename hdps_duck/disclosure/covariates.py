@@ -103,6 +103,10 @@ def _selection(ranking: pd.DataFrame, masking: Masking) -> tuple[Bools, Bools]:
     return revealing, withheld
 
 
+def withheld_selection(ranking: pd.DataFrame, masking: Masking) -> Bools:
+    return _selection(ranking, masking)[1]
+
+
 def _withhold_near_cut_off(selected: Bools, revealing: Bools, base: int) -> Bools:
     """Which candidates' selection is withheld: the revealing ones, and others next to the cut-off.
 
@@ -122,7 +126,7 @@ def _withheld(table: pd.DataFrame, masking: Masking, name: str = "covariate") ->
     if (candidates := masking["covariates"]).empty:
         return np.zeros(len(table), bool)
     flags = candidates[SAMPLE].assign(
-        **{name: covariate_names(candidates), "withheld": _selection(candidates, masking)[1]}
+        **{name: covariate_names(candidates), "withheld": withheld_selection(candidates, masking)}
     )
     return look_up(table, flags, [*SAMPLE, name])["withheld"].eq(True).to_numpy()
 

@@ -36,6 +36,7 @@ def as_if_none_dropped(masking: Masking) -> dict[str, pd.DataFrame]:
     names = balance[["covariate", "level"]].mask(balance["kind"] == "empirical", axis=0).join(balance[CODE])
     whole, sizes = balance.assign(**names), masking.sizes(balance)
     measured = (balance["kind"] == "measurement").to_numpy()
+    candidates = masking.as_in_balance(ranking[SAMPLE + CODE]) if len(ranking) else ranking
     for side in SIDES:
         count, mean, sd = (f"{name}_{side}" for name in ("patients", "mean", "sd"))
         found = look_up(described_by(balance, side, masking).join(names), whole, [*ANALYSIS, *names])
@@ -47,7 +48,7 @@ def as_if_none_dropped(masking: Masking) -> dict[str, pd.DataFrame]:
         rows = measured & (balance["analysis"] == CRUDE).to_numpy()
         balance.loc[rows, [mean, sd]] = found.loc[rows, [mean, sd]]
         if len(ranking):
-            shown = look_up(ranking, balance[balance["analysis"] == CRUDE], SAMPLE + CODE)
+            shown = look_up(candidates, balance[balance["analysis"] == CRUDE], SAMPLE + CODE)
             ranking[count] = shown[count].fillna(ranking[count]).astype(np.int64)
     changed = {"balance": balance, "covariates": ranking}
     return {name: table for name, table in changed.items() if name in masking.tables}

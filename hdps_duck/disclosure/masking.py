@@ -8,6 +8,7 @@ import pandas as pd
 from hdps_duck.disclosure.blinding import blinded
 from hdps_duck.disclosure.dropped_patients import as_if_none_dropped
 from hdps_duck.disclosure.names import name_masker
+from hdps_duck.disclosure.repeats import REPEATED_TABLES, repeated_outcomes, with_repeats, without_repeats
 from hdps_duck.disclosure.rounding import Masking, as_in_a_paper
 from hdps_duck.errors import InputError
 from hdps_duck.formats import MASKED
@@ -17,7 +18,7 @@ from hdps_duck.tables import DisclosureClass, Table, declared_tables
 
 # The classes whose columns may leave, in the order in which a shared table has them.
 SHARED: tuple[DisclosureClass, ...] = ("plain", "count", "figure", "effect", "score", "derived")
-MOST_ROWS_AT_ONCE = 200_000  # of `balance`, which is the longest table
+MOST_ROWS_AT_ONCE = 200_000  # of `balance` or `covariates`, which are the longest tables
 
 
 def shareable(result: Result) -> dict[str, pd.DataFrame]:
@@ -30,23 +31,28 @@ def shareable(result: Result) -> dict[str, pd.DataFrame]:
     tables = {name: _renumbered(table) for name, table in tables.items()}
     if "rank" in tables.get("covariates", ()):
         tables["covariates"] = tables["covariates"].assign(order=tables["covariates"]["rank"])
-    masking = Masking(tables, result.study)
+    repeats = repeated_outcomes(Masking(tables, result.study))
+    tables |= {name: without_repeats(tables[name], repeats) for name in REPEATED_TABLES if name in tables}
+    masking = Masking(tables, result.study, repeats)
     if masking.base > 1 and len(masking["balance"]):
         parts = [as_if_none_dropped(each) for each in _in_parts(masking)]
         tables |= {name: _joined([part.pop(name) for part in parts]) for name in list(parts[0])}
-        masking = Masking(tables, result.study)
+        masking = Masking(tables, result.study, repeats)
     without_names = name_masker(masking)
+    firsts = Masking({name: without_repeats(rows, repeats) for name, rows in tables.items()}, result.study)
 
     def shared(table: Table) -> pd.DataFrame:
-        parts = _in_parts(masking) if table.masked_by_comparison else [masking]
-        return _joined([without_names(_masked(part[table.name], table, part)) for part in parts])
+        whole = firsts if table.name in REPEATED_TABLES else masking
+        parts = _in_parts(whole) if table.masked_by_comparison else [whole]
+        rows = _joined([without_names(_masked(part[table.name], table, part)) for part in parts])
+        return with_repeats(rows, masking) if whole is firsts else rows
 
     return {name: shared(declared[name]) for name in tables if name in declared and declared[name].is_shared}
 
 
 def _in_parts(masking: Masking) -> Iterator[Masking]:
     """Each comparison in turn if the tables are large, since masking makes many copies of their rows."""
-    if len(masking["balance"]) <= MOST_ROWS_AT_ONCE:
+    if max(len(masking["balance"]), len(masking["covariates"])) <= MOST_ROWS_AT_ONCE:
         yield masking
         return
     for target in masking["estimates"]["target"].unique():
@@ -54,7 +60,7 @@ def _in_parts(masking: Masking) -> Iterator[Masking]:
             name: _renumbered(table[table["target"] == target]) if "target" in table else table
             for name, table in masking.tables.items()
         }
-        yield Masking(tables, masking.study)
+        yield Masking(tables, masking.study, masking.repeats)
 
 
 def _joined(parts: list[pd.DataFrame]) -> pd.DataFrame:

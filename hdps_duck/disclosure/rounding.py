@@ -9,7 +9,7 @@ of the lowest range are 0 and a count of at least `base`, and neither is small. 
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -65,6 +65,8 @@ class Masking:
 
     tables: Mapping[str, pd.DataFrame]
     study: Study
+    # For each target and outcome whose rows of `balance` were left out, the outcome that has the same rows.
+    repeats: Mapping[tuple[str, str], str] = field(default_factory=dict)
 
     @property
     def base(self) -> int:
@@ -76,6 +78,13 @@ class Masking:
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         return self.tables.get(name, pd.DataFrame())
+
+    def as_in_balance(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The table, with the outcomes under which `balance` holds the rows of its samples."""
+        if not self.repeats:
+            return table
+        samples = zip(table["target"], table["outcome"], strict=True)
+        return table.assign(outcome=[self.repeats.get(sample, sample[1]) for sample in samples])
 
     def nearest(self, counts: Any) -> Floats:
         """To the nearest multiple of the base, for use inside a formula."""
@@ -142,7 +151,8 @@ class Masking:
         used = used[used["in_model"].astype(bool)]
         used = used.assign(measured=used["kind"] == "measurement").groupby(ANALYSIS, as_index=False)
         models = used.agg(size=("covariate", "nunique"), measured=("measured", "any"))
-        found = look_up(table.replace({"analysis": {CRUDE: self.answer}}), models, ANALYSIS)
+        keys = self.as_in_balance(table.filter(ANALYSIS)).replace({"analysis": {CRUDE: self.answer}})
+        found = look_up(keys, models, ANALYSIS)
         return ~((floats(found["size"]) > TINY_MODEL) | found["measured"].eq(True).to_numpy())
 
 

@@ -177,9 +177,25 @@ class Incidence:
         passed = np.searchsorted(self.time, day, side="right")
         return float(self._risk[passed - 1]) if passed else 0.0
 
-    def variance(self, day: float) -> float:
-        """The variance of `risk` when patients are independent. Its cost does not grow with their number."""
-        return float((self._squares * np.square(self._derivatives(day))).sum())
+    def variances(self, days: Floats) -> Floats:
+        """The variance of `risk` on each day when patients are independent, from running sums.
+
+        Up to a day, each of `_derivatives` is a straight line in that day's risk. The later slots of the same
+        period keep the value that those who are followed have reached, and those of later periods have 0.
+        """
+        direct = self._free_before / self._at_risk
+        forgone = np.divide(1, self._staying, out=np.zeros_like(direct), where=self._staying > 0)
+        level, slope = self._by_ending(direct, -self._risk * forgone), self._by_ending(0 * direct, forgone)
+        last = np.searchsorted(self.time, days, side="right") - 1
+        risk, squares = self._risk[last], self._squares.sum(axis=1)
+
+        def passed(products: Floats) -> Floats:
+            return (self._squares * products).sum(axis=1).cumsum()[last]
+
+        so_far = passed(level**2) + 2 * risk * passed(level * slope) + risk**2 * passed(slope**2)
+        later = (self._timeline.from_here_on(squares) - squares)[last]
+        total = so_far + later * np.square(level[last, CENSORED] + risk * slope[last, CENSORED])
+        return np.where(last < 0, 0, np.maximum(total, 0))
 
     def mean(self, day: float) -> Mean:
         """The risk by the end of a day, with each patient's influence on it."""
@@ -193,6 +209,10 @@ class Incidence:
         direct = passed * self._free_before / self._at_risk
         still_to_come = passed * (self.risk(day) - self._risk)
         forgone = np.divide(still_to_come, self._staying, out=np.zeros_like(direct), where=self._staying > 0)
+        return self._by_ending(direct, forgone)
+
+    def _by_ending(self, direct: Floats, forgone: Floats) -> Floats:
+        """The derivatives, from what a slot's event adds to the risk and what a leaver takes from it."""
         followed = self._timeline.up_to_here(
             forgone * (1 - self._staying / self._at_risk) - direct * self._hazard
         )

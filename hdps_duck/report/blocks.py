@@ -6,8 +6,10 @@ Blocks know nothing of HTML. Every string is plain text, which whatever draws th
 import json
 import math
 import re
+from collections import namedtuple
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -160,11 +162,15 @@ def reference(name: str, otherwise: str = "not drawn for this run") -> str:
 
 def tabulate(rows: pd.DataFrame, columns: Mapping[str, Callable[..., str | None]]) -> pd.DataFrame:
     """The cells of a table. Each heading comes with a function that gives its text for a row."""
-    cells = [
-        [cell(row, show(row)) for show in columns.values()]
-        for row in rows.itertuples(index=False, name="Row")
-    ]
+    records = map(_row_type(tuple(rows.columns))._make, rows.to_numpy(object).tolist())
+    cells = [[cell(row, show(row)) for show in columns.values()] for row in records]
     return pd.DataFrame(cells, columns=list(columns), dtype=object)
+
+
+@lru_cache(1000)
+def _row_type(columns: tuple[str, ...]) -> Any:
+    """`itertuples` would make this type again for each table, which takes longer than a short table does."""
+    return namedtuple("Row", columns, rename=True)
 
 
 def cell(row: Any, text: str | None) -> str:

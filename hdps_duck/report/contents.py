@@ -10,7 +10,7 @@ from typing import TypeVar
 from hdps_duck.disclosure.masking import shareable
 from hdps_duck.names import safe_names
 from hdps_duck.registry import TOPICS
-from hdps_duck.report.blocks import Chapter, Figure, Panel, Table
+from hdps_duck.report.blocks import Chapter, Figure, Table
 from hdps_duck.report.outline import numbered
 from hdps_duck.report.section import Section
 from hdps_duck.report.view import View, whole_study
@@ -38,13 +38,7 @@ def contents(study: View, sections: Iterable[Section] | None = None) -> list[Cha
     """A chapter for each section that has anything to show. By default these are the registered ones."""
     chapters = []
     for section in registered_sections() if sections is None else sections:
-        panels = [
-            Panel(view.outcome, view.target, blocks)
-            for part in section.parts
-            for view in part.views(study)
-            if (blocks := list(part.build(view)))
-        ]
-        if panels:
+        if panels := [panel for part in section.parts for panel in part.panels(study)]:
             chapters.append(Chapter(section.title, panels))
     return numbered(chapters, study.outcomes)
 

@@ -7,6 +7,7 @@ from hdps_duck.report.view import View
 
 COVARIATE = ["kind", "covariate", "level", "min_count"]  # what tells the rows of `balance` apart
 EMPIRICAL_KEY = ["dimension", "code", "min_count"]
+NAMING = [*EMPIRICAL_KEY, "label", "order", "selected"]  # what `named_balance` reads of `covariates`
 PREDEFINED, SELECTED, NOT_SELECTED, SELECTION_MASKED = (
     "Predefined",
     "Selected",
@@ -28,7 +29,7 @@ SELECTION_UNUSED = (
 
 def empirical_names(rows: pd.DataFrame) -> pd.Series:
     """Such as `Diabetes mellitus (dx 250, once)`, for rows with dimension, code, level and label."""
-    parts = rows[["dimension", "code", "level", "label"]].itertuples(index=False)
+    parts = zip(rows["dimension"], rows["code"], rows["level"], rows["label"], strict=True)
     return pd.Series([_empirical_name(*each) for each in parts], rows.index, object)
 
 
@@ -47,23 +48,13 @@ def predefined_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def named_balance(view: View, rows: pd.DataFrame) -> pd.DataFrame:
-    """Adds a `name` to rows shaped like `balance`, and `order`, `selected` and `rr_cd` from the ranking."""
-    ranking = view["covariates"].reindex(columns=[*EMPIRICAL_KEY, "label", "order", "selected", "rr_cd"])
+    """Adds a `name` to rows shaped like `balance`, and `order` and `selected` from the ranking."""
+    ranking = view["covariates"].reindex(columns=NAMING)
     types = dict.fromkeys(EMPIRICAL_KEY[:2], object) | {"min_count": float}
     rows = rows.astype(types).merge(ranking.astype(types), on=EMPIRICAL_KEY, how="left")
     empirical = rows["kind"] == "empirical"
     names = pd.concat([empirical_names(rows[empirical]), predefined_names(rows[~empirical])])
     return rows.assign(name=names, selected=rows["selected"].astype("boolean"))
-
-
-def before_and_after(view: View) -> pd.DataFrame:
-    """The named covariates as they were before adjustment, with `in_model` and `smd` from the answer.
-
-    `before` is the crude standardised difference.
-    """
-    crude = view.rows("balance", view.crude).rename(columns={"smd": "before"}).drop(columns="in_model")
-    after = view.rows("balance", view.answer)[[*COVARIATE, "in_model", "smd"]]
-    return named_balance(view, crude.merge(after, on=COVARIATE))
 
 
 def selection_status(selected: pd.Series) -> pd.Series:

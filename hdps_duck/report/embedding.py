@@ -5,7 +5,8 @@ Nothing is compressed, since whoever checks a page for disclosure must be able t
 
 import json
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import groupby
 from typing import Any
 
 from markupsafe import Markup
@@ -70,8 +71,12 @@ class EmbeddedPanels:
         return self._blocks.number(tuple(map(self._lines.number, re.split(r"\r\n?|\n", html))))
 
     def lines(self) -> Markup:
-        """Users' text is escaped in these, so it cannot end the element that holds them."""
-        return Markup("\n".join(self._lines))
+        """The lines, in which a tab starts a cell of numbers and a bar one of words.
+
+        Users' text is escaped in them, so it cannot end the element that holds them.
+        """
+        text = "\n".join(self._lines).replace("\t", "&#9;").replace("|", "&#124;")
+        return Markup(text.replace("<td>", "\t").replace("<td class=t>", "|"))
 
     def data(self) -> dict[str, Any]:
         """For each chapter its panels, as an outcome, a target and blocks; and for each block its lines."""
@@ -118,5 +123,11 @@ class EmbeddedFigures:
     def _column(self, values: list[Any]) -> int:
         """A column of text is stored as positions in `texts`."""
         if all(isinstance(value, str | None) for value in values):
-            return self._columns.number(json.dumps({"texts": list(map(self._texts.number, values))}))
-        return self._columns.number(json.dumps(values))
+            return self._columns.number(json.dumps({"texts": _in_runs(map(self._texts.number, values))}))
+        return self._columns.number(json.dumps(_in_runs(values)))
+
+
+def _in_runs(values: Iterable[Any]) -> list[Any]:
+    """The values, with a pair of a value and its count in place of three or more in a row."""
+    runs = (list(run) for _, run in groupby(values, key=repr))
+    return [each for run in runs for each in (run if len(run) < 3 else [[run[0], len(run)]])]

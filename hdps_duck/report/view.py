@@ -3,39 +3,55 @@
 The view also says which analysis plays which role, so that no section has to know their names.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cache, cached_property
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
 from hdps_duck.fit import Role, role_of
-from hdps_duck.report.labels import labelled_study, labelled_tables
+from hdps_duck.report.labels import display_labels, labelled_study, labelled_tables
 from hdps_duck.study.analysis import Analysis
 from hdps_duck.study.study import Study
 
-Value = TypeVar("Value")
-
 MAIN_ROLES: tuple[Role, ...] = ("crude", "predefined", "primary")  # from the least adjusted to the most
 # The samples share ROWS_IN_ALL among them, which bounds the size of the page.
-ROWS_IN_ALL, MOST_ROWS, LEAST_ROWS = 8000, 2000, 20
+ROWS_IN_ALL, MOST_ROWS, LEAST_ROWS = 8000, 2000, 15
+
+
+class _OnFirstUse(Mapping[str, pd.DataFrame]):
+    """Tables of some names, each of which is made when it is first read."""
+
+    def __init__(self, names: Collection[str], make: Callable[[str], pd.DataFrame]) -> None:
+        self._names, self._make = names, cache(make)
+
+    def __getitem__(self, name: str) -> pd.DataFrame:
+        return self._make(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 @dataclass(frozen=True)
 class View:
     study: Study
     run: dict[str, Any]  # the contents of run.json
-    tables: dict[str, pd.DataFrame]
+    tables: Mapping[str, pd.DataFrame]
     room: int  # the most covariates that one table or figure may embed
     outcome: str = ""  # empty in a view of the whole study
     target: str = ""  # empty in a view of every comparison
     designs: dict[str, Study] = field(default_factory=dict)  # of the analyses that have their own
-    _narrower: dict[tuple[str, str], "View"] = field(default_factory=dict, init=False)
-    _computed: dict[Callable, Any] = field(default_factory=dict, init=False)
-    _codes: dict[tuple[str, str], tuple[np.ndarray, pd.Index]] = field(default_factory=dict, init=False)
+    _places: dict[tuple[str, str], dict[Any, np.ndarray]] = field(default_factory=dict, init=False)
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """The rows of a table that bear on this view. A table that the run did not make is empty."""
@@ -44,30 +60,32 @@ class View:
     def rows(self, table: str, *analyses: str) -> pd.DataFrame:
         """Those rows of a table that belong to these analyses."""
         rows = self[table]
-        return rows[rows["analysis"].isin(analyses)]
-
-    def once(self, compute: Callable[["View"], Value]) -> Value:
-        """`compute(self)`, which is worked out once however many parts read it. It must not be changed."""
-        if compute not in self._computed:
-            self._computed[compute] = compute(self)
-        return self._computed[compute]
+        return rows[rows["analysis"].isin(analyses).to_numpy()]
 
     def only(self, column: str, value: str) -> "View":
         """The view of one outcome, or of one target. Rows that name none are kept."""
-        if (column, value) not in self._narrower:
-            tables = {name: self._rows_with(name, column, value) for name in self.tables}
-            keys: dict[str, Any] = {column: value}
-            self._narrower[column, value] = replace(self, tables=tables, **keys)
-        return self._narrower[column, value]
+        keys: dict[str, Any] = {column: value}
+        rows = _OnFirstUse(self.tables, lambda name: self._rows_with(name, column, value))
+        return replace(self, tables=rows, **keys)
+
+    @cached_property
+    def samples(self) -> list["View"]:
+        """The view of each outcome and target. A target's rows lie together, so it is picked out first."""
+        by_target = {target: self.only("target", target) for target in self.targets}
+        found = set(zip(self["estimates"]["outcome"], self["estimates"]["target"], strict=True))
+        keys = (key for key in product(self.outcomes, self.targets) if key in found)
+        return [by_target[target].only("outcome", outcome) for outcome, target in keys]
 
     def _rows_with(self, name: str, column: str, value: str) -> pd.DataFrame:
         """A column is searched once for all its values, and rows that lie together are not copied."""
         if column not in (table := self.tables[name]):
             return table
-        if (name, column) not in self._codes:
-            self._codes[name, column] = table[column].factorize()
-        codes, values = self._codes[name, column]
-        rows = np.flatnonzero((codes == values.get_indexer([value])[0]) | (codes < 0))
+        if (name, column) not in self._places:
+            codes, names = table[column].factorize()
+            by_code = np.split(np.argsort(codes, kind="stable"), np.bincount(codes + 1).cumsum()[:-1])
+            self._places[name, column] = dict(zip([None, *names], by_code, strict=False))
+        found = self._places[name, column]
+        rows = np.sort(np.concatenate([found.get(key, np.empty(0, int)) for key in (value, None)]))
         is_together = len(rows) and rows[-1] - rows[0] == len(rows) - 1
         return table.iloc[slice(rows[0], rows[-1] + 1) if is_together else rows]
 
@@ -179,7 +197,7 @@ class View:
 def whole_study(study: Study, run: dict[str, Any], tables: dict[str, pd.DataFrame]) -> View:
     """The view of every outcome and comparison, from tables that are masked already."""
     samples = len(tables["estimates"].drop_duplicates(["target", "outcome"]))
-    room, labels = max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)), study.labels
+    room, labels = max(LEAST_ROWS, min(MOST_ROWS, ROWS_IN_ALL // samples)), display_labels(study, tables)
     designs = {
         labels.analyses.get(name, name): labelled_study(design, labels)
         for name, design in study.designs().items()

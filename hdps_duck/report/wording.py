@@ -7,6 +7,7 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,7 @@ def setting_text(value: Any) -> str:
     return str(value) if isinstance(value, str | int) else type(value).__name__
 
 
+@lru_cache(10_000)
 def wrapped(text: str, width: int) -> str:
     """The whole text, in lines that are about as wide as `width` ordinary letters, for a label in a chart.
 

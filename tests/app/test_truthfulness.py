@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 import hdps_duck
+from hdps_duck.app.history import History
 from hdps_duck.app.server import serving
 from hdps_duck.registry import LEARNERS, METHODS, RANKINGS
 from hdps_duck.study.analysis import Analysis
@@ -78,6 +79,37 @@ def test_any_method_can_be_chosen_and_left_again_without_a_trace(editor, adjustm
     assert editor.text == text
 
 
+def test_what_is_set_aside_comes_back_with_its_own_choice_alone(editor):
+    design, adjustment = ("cohort", "follow_up", "design"), ("analysis", "adjustment")
+    editor.rewrite(text := "cohort: {follow_up: {design: fixed, days: 90}}\nanalysis: {stabilize: false}\n")
+    editor.change({design: None})
+    editor.change({adjustment: "matching"})
+    assert editor.settings() == {"analysis": {"adjustment": "matching"}}
+    editor.change({design: "fixed", adjustment: None})
+    assert editor.text == text
+
+
+def test_a_run_is_told_from_another_by_its_files_and_its_software_too(tmp_path):
+    record = {"blind": False, "finished": "2024-01-01T00:00:00+00:00", "versions": {"duckdb": "1"}}
+    record |= {"study": {"folder": "here", "codes": ["1"]}, "inputs": {"cohort": "a"}}
+    (folder := tmp_path / "1").mkdir()
+    (folder / "run.json").write_text(json.dumps(record), "utf-8")
+    (folder / "app.json").write_text(json.dumps({"settings": {}, "notes": []}), "utf-8")
+    [run] = History(tmp_path, blind=False).runs()
+    others = [
+        {"study": {"folder": "moved", "codes": ["1"]}},
+        {"study": {"codes": ["2"]}},
+        {"inputs": {"cohort": "b"}},
+        {"versions": {"duckdb": "2"}, "blind": True},
+    ]
+    assert [run.changes_to({}, record | other) for other in others] == [
+        [],
+        ["A file of codes changed"],
+        ["The data files changed"],
+        ["The software changed", "Run blind"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("typed", "days"),
     [("30,90", [30, 90]), ("90, 365;1825 2000", [90, 365, 1825, 2000]), ("1,825", None), ("90,180", None)],
@@ -98,6 +130,8 @@ def test_the_defaults_of_a_cdm_and_of_a_sensitivity_analysis_are_their_own(edito
     assert defaults["cohort", "covariates"] == "age, sex, year"
     assert defaults["cohort", "washout_days"] == "365"
     assert [defaults["sensitivity", "matched", key] for key in ("estimand", "k")] == ["att", "7"]
+    by_adjustment = fields()["sensitivity", "matched", "estimand"].default_by_adjustment
+    assert (by_adjustment[""], by_adjustment["matching"]) == ("Everyone (ATE)", "The treated (ATT)")
 
 
 def test_every_shown_default_can_be_typed_and_changes_nothing(editor, fields):

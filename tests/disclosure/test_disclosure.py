@@ -331,7 +331,7 @@ def test_the_bundle_says_what_was_coarsened_and_names_no_word_of_a_note_or_lone_
     text = "".join(map(text_of, tmp_path.rglob("*.*"))).lower()
     assert "zanzibar" in planted().covariates["code"].str.lower().array
     assert [word for word in ("zanzibar", "quixote", "ada quill") if word in text] == []
-    assert "every count is rounded to a multiple of 5" in text and "counts of 0 to 7 are masked" in text
+    assert "every count was rounded to a multiple of 5" in text and "counts of 0 to 7 were masked" in text
     assert json.loads((tmp_path / "export.json").read_bytes())["counts"] == {
         "rounded_to": 5,
         "masked_below": 8,

@@ -57,7 +57,7 @@ def assert_declared(tables):
 @pytest.mark.slow
 def test_every_table_is_made_with_declared_columns_and_unique_keys(tmp_path):
     with_risk_score = hdps_duck.run(DEMOS["drs"].write(tmp_path, 4000, 1))
-    with_definitions = hdps_duck.run(DEMOS["network"].write(tmp_path / "network", 1500, 1), report=False)
+    with_definitions = hdps_duck.run(DEMOS["network"].write(tmp_path / "network", 1500, 1))
     made = [result.tables for result in (*results(), with_risk_score, with_definitions)]
     assert set().union(*made) == set(declared_tables())
     for tables in made:

@@ -199,4 +199,4 @@ def grid_study(outcomes, targets=2, ranking="exposure"):
 
 @cache
 def grid():
-    return hdps_duck.run(grid_study(6))
+    return hdps_duck.run(grid_study(8))

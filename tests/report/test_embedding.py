@@ -6,6 +6,12 @@ from hdps_duck.report.blocks import Figure
 from hdps_duck.report.embedding import EmbeddedFigures
 
 
+def test_a_run_of_one_value_is_stored_as_a_pair():
+    embedded = EmbeddedFigures()
+    embedded.add(Figure("", "", {}, pd.DataFrame({"x": [0.5, None, None, None, 2, 2]})))
+    assert embedded.data()["columns"] == [[0.5, [None, 3], 2, 2]]
+
+
 def test_what_figures_share_is_stored_once_and_numbers_stay_apart_from_flags():
     embedded = EmbeddedFigures()
     numbers = [

@@ -1,6 +1,5 @@
 // Every action is a plain form that the server answers. This keeps the page true, and what is typed in it safe.
 const form = document.getElementById("study");
-const adjustment = form.elements['["analysis", "adjustment"]'];
 const text = document.getElementById("text");
 const saved = document.getElementById("saved");
 const savedAsDrawn = { className: saved.className, textContent: saved.textContent };
@@ -85,11 +84,9 @@ async function watch() {
   setTimeout(watch, status.busy ? 400 : 1500);
 }
 
-function showDefaults() {
-  for (const option of document.querySelectorAll("[data-by-adjustment]")) {
-    const defaults = JSON.parse(option.dataset.byAdjustment);
-    option.textContent = `${defaults[adjustment.value] ?? defaults.weighting} (default)`;
-  }
+function showDefaultEstimand(adjustment) {
+  const option = adjustment.closest(".fields").querySelector("[data-by-adjustment]");
+  if (option) option.textContent = `${JSON.parse(option.dataset.byAdjustment)[adjustment.value]} (default)`;
 }
 
 // A mistake is no longer known to hold once its field is edited, and lines move as the text is edited.
@@ -109,7 +106,7 @@ function forgetMistakes(control) {
 function noteEdit({ target }) {
   if (target.matches("[data-submits]")) return form.requestSubmit();
   if (!edited.includes(target)) return;
-  if (target === adjustment) showDefaults();
+  if (target.name.endsWith('"adjustment"]')) showDefaultEstimand(target);
   forgetMistakes(target);
   Object.assign(saved, hasTyped() ? UNSAVED : savedAsDrawn);
 }

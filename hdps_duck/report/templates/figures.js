@@ -2,13 +2,14 @@
 const stored = JSON.parse(document.getElementById("figures").textContent);
 const SMALLEST_SCALE = 0.9; // in a narrower window a figure scrolls, so that its text stays legible
 const drawings = new WeakMap();
+const withoutRuns = (values) => values.flatMap((each) => (Array.isArray(each) ? Array(each[1]).fill(each[0]) : [each]));
 
 function specOf(element) {
   const [spec, layout, ...columns] = stored.figures[element.dataset.figure];
   const rows = [];
   stored.layouts[layout].forEach((name, place) => {
     const column = stored.columns[columns[place]];
-    const values = column.texts?.map((index) => stored.texts[index]) ?? column;
+    const values = column.texts ? withoutRuns(column.texts).map((index) => stored.texts[index]) : withoutRuns(column);
     values.forEach((value, row) => ((rows[row] ??= {})[name] = value));
   });
   return { ...structuredClone({ config: stored.config, ...stored.specs[spec] }), datasets: { rows } };

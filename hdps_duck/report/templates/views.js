@@ -13,7 +13,7 @@ let turn = 0;
 
 function htmlOf(block) {
   let line = 0;
-  return blocks[block].map((step) => lines[(line += step)]).join("\n");
+  return blocks[block].map((step) => lines[(line += step)]).join("\n").replaceAll("\t", "<td>").replaceAll("|", "<td class=t>");
 }
 
 function panelAt(chapter, place) {

@@ -30,12 +30,13 @@ from hdps_duck.report.charts import (
 from hdps_duck.report.covariates import (
     COVARIATE,
     LOOKS,
+    NAMING,
     PREDEFINED,
     SELECTION_UNUSED,
     named_balance,
     selection_status,
 )
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 from hdps_duck.topics.balance.overall import PAIRED_FLAGS, REFITTED_ARM
 
@@ -53,6 +54,7 @@ SMD = "Absolute standardised difference"
 DETAILS = {"name": "Covariate", "analysis": "Analysis", "smd": "Absolute SMD"}
 
 
+@reads_no_outcome("overall_balance")
 @part("sample", "balance_summary")
 def summary(view: View) -> Iterator[Block]:
     counts = view.rows("balance_summary", *view.main_analyses)
@@ -88,6 +90,7 @@ def _above_limit(row: Any) -> str | None:
     return f"{row.above_limit:,} of {row.total:,}" + (f" ({masked:,} masked)" if masked else "")
 
 
+@reads_no_outcome(covariates=NAMING)
 @part("sample", "balance")
 def unbalanced(view: View) -> Iterator[Block]:
     rows = view.rows("balance", view.answer)
@@ -116,6 +119,7 @@ def unbalanced(view: View) -> Iterator[Block]:
     )
 
 
+@reads_no_outcome(covariates=NAMING)
 @part("sample", "balance")
 def figures(view: View) -> Iterator[Block]:
     rows = view.rows("balance", *view.main_analyses)

@@ -1,5 +1,6 @@
 """Why a check of the primary analysis failed, which covariates lie behind that, and what to do about it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hdps_duck import formats
+from hdps_duck.disclosure.rounding import look_up
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Columns, Failure, Link, Table, tabulate
-from hdps_duck.report.covariates import before_and_after
+from hdps_duck.report.covariates import COVARIATE, EMPIRICAL_KEY, named_balance, predefined_names
 from hdps_duck.report.estimates import CHECK_NAMES
 from hdps_duck.report.section import part
 from hdps_duck.report.view import View
@@ -18,6 +20,7 @@ from hdps_duck.topics.checks.values import value_and_limit_of
 
 NAME = "failed checks"
 MOST_NAMED = 3  # covariates for each cause
+SPLIT_OF_A_NUMBER = " (above its median|at its highest)$"  # as `confounder_strengths` names it
 
 # What a failure means and its remedy, for each check, or for each test of the check of balance.
 CAUSES = {
@@ -92,27 +95,33 @@ def _remedy(view: View, cause: str) -> str:
 
 
 def _behind(view: View, cause: str, test: Any) -> pd.DataFrame:
-    """The covariates that have most to do with a cause, the first most. Masked ones cannot be among them."""
-    rows = view.once(before_and_after)
-    may_be_in_model = rows["in_model"].ne(False).fillna(True) | (rows["kind"] != "empirical")
+    """The covariates that have most to do with a cause, the first most. Masked ones cannot be among them.
+
+    The rows are those of the crude `balance`, with `in_model` and `smd` from the answer's, and `before`.
+    """
+    crude = view.rows("balance", view.crude).rename(columns={"smd": "before"}).drop(columns="in_model")
+    rows = crude.merge(view.rows("balance", view.answer)[[*COVARIATE, "in_model", "smd"]], on=COVARIATE)
+    may_be_in_model = rows["in_model"].astype("boolean").fillna(True) | (rows["kind"] != "empirical")
+    after = rows["smd"].abs()
     if cause == "distribution":
-        return rows[(rows["covariate"] == test.covariate) & (rows["kind"] == "measurement")]
-    if cause == "bias":
-        sizes = rows["smd"].abs() * _outcome_strength(view, rows)
+        sizes = 1 * ((rows["covariate"] == test.covariate) & (rows["kind"] == "measurement"))
+    elif cause == "bias":
+        sizes = after * _outcome_strength(view, rows)
     elif cause == "means":
         is_tested = may_be_in_model | (view.study.diagnostics.balance_rule != "bias")
-        sizes = rows["smd"].abs().where(is_tested & (rows["smd"].abs() > view.study.diagnostics.max_smd))
+        sizes = after.where(is_tested & (after > view.study.diagnostics.max_smd))
     else:
         sizes = rows["before"].abs().where(may_be_in_model)
-    return rows.loc[sizes[sizes > 0].nlargest(MOST_NAMED).index]
+    return named_balance(view, rows.loc[sizes[sizes > 0].nlargest(MOST_NAMED).index])
 
 
 def _outcome_strength(view: View, rows: pd.DataFrame) -> pd.Series:
     """About how far a standard deviation of each covariate moves the log risk, going by its crude ratio."""
-    by_name, known = {}, view["confounder_strengths"]
-    for name, ratio in zip(known.get("covariate", ()), known.get("rr_cd", ()), strict=True):
-        by_name[name.removesuffix(" above its median").removesuffix(" at its highest")] = ratio
-    ratios = rows["rr_cd"].astype(float).where(rows["kind"] == "empirical", rows["name"].map(by_name))
+    known = view["confounder_strengths"].reindex(columns=["covariate", "rr_cd"])
+    by_name = {re.sub(SPLIT_OF_A_NUMBER, "", name): ratio for name, ratio in known.to_numpy(object)}
+    ratios = predefined_names(rows).map(by_name).astype(float)
+    if len(ranking := view["covariates"]):
+        ratios = ratios.mask(rows["kind"] == "empirical", look_up(rows, ranking, EMPIRICAL_KEY)["rr_cd"])
     share = rows[["mean_target", "mean_comparator"]].mean(axis=1).mask(rows["kind"] == "measurement", 0.5)
     return np.log(ratios.where(ratios > 0)).abs() * np.sqrt(share * (1 - share))
 

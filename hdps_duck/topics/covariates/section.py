@@ -33,6 +33,7 @@ from hdps_duck.report.charts import (
 )
 from hdps_duck.report.covariates import (
     LOOKS,
+    NAMING,
     NOT_SELECTED,
     SELECTED,
     SELECTION_MASKED,
@@ -40,7 +41,7 @@ from hdps_duck.report.covariates import (
     empirical_names,
     selection_status,
 )
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 
 TOP, TOP_INSTRUMENTS = 20, 10
@@ -69,7 +70,8 @@ def leading(view: View) -> Iterator[Block]:
     ranked = rows[rows["order"].notna()]
     if view.by_risk_alone:
         yield Text(SELECTION_UNUSED)
-    if len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
+    # With so little room, the table of the candidates has no other rows than this one would.
+    if view.room > TOP and len(top := ranked[ranked["selected"].fillna(True)].head(TOP)):
         title = f"The {len(top)} highest-ranked covariates, {view.versus}"
         note = _legend(view) + _unranked(rows)
         yield Table("top covariates", title, _cells(view, top), note, ranked_by=_ranked_by(view))
@@ -169,9 +171,8 @@ def _legend(view: View) -> str:
 def _uncorrected(rows: pd.DataFrame) -> pd.DataFrame:
     """Shows a prevalence of 0 as 0, whatever the correction for empty cells made of it."""
     sides = {"pc1": "patients_target", "pc0": "patients_comparator"}
-    return rows.assign(
-        **{share: rows[share].mask(rows[count].fillna(1) == 0, 0) for share, count in sides.items()}
-    )
+    is_empty = {share: rows[count].to_numpy(float, na_value=1) == 0 for share, count in sides.items()}
+    return rows.assign(**{share: np.where(empty, 0, rows[share]) for share, empty in is_empty.items()})
 
 
 def _unranked(rows: pd.DataFrame) -> str:
@@ -183,14 +184,17 @@ def _unranked(rows: pd.DataFrame) -> str:
     return note + wording.masked_selection(rows["selected"])
 
 
+@reads_no_outcome(
+    covariates=[*NAMING, "level", "chapter", "pc1", "pc0", "patients_target", "patients_comparator"]
+)
 @part("sample", "covariates")
-def figures(view: View) -> Iterator[Block]:
-    yield from _scores(view)
+def prevalences_and_chapters(view: View) -> Iterator[Block]:
     yield from _prevalences(view)
     yield from _chapters(view)
 
 
-def _scores(view: View) -> Iterator[Block]:
+@part("sample", "covariates")
+def scores(view: View) -> Iterator[Block]:
     """The Bross scores of the selected covariates, and the two associations from which they come."""
     rows = view["covariates"]
     ranked = rows[rows["selected"].fillna(False) & rows["order"].notna()]
@@ -380,4 +384,6 @@ def unmapped(view: View) -> Iterator[Block]:
     yield Table("unmapped", "Records without a standard concept", tabulate(view["unmapped"], columns), note)
 
 
-SECTION = Section("Empirical covariates", [leading, figures, every_candidate, unmapped])
+SECTION = Section(
+    "Empirical covariates", [leading, scores, prevalences_and_chapters, every_candidate, unmapped]
+)

@@ -41,7 +41,7 @@ def risk_curves(view: View) -> Iterator[Block]:
 def _figure(view: View, analysis: str, rows: pd.DataFrame) -> Figure:
     days = np.unique(rows["day"])
     unit, length = ("Years", DAYS_A_YEAR) if len(days) > 1 and days[1] > 10 else ("Days", 1)
-    time = (rows["day"] / length).round(4)
+    time = (rows["day"] / length).round(3)
     step = next((step for step in MARK_STEPS if time.max() <= 8 * step), time.max())
     marks = step * np.arange(time.max() // step + 1)
     at_risk = rows["at_risk"].map(formats.count).where(time.isin(marks))

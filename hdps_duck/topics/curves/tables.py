@@ -76,9 +76,9 @@ def risk_curves(
 
 def _curve(patients: AdjustedPatients, arm: Bools, incidence: Incidence, days: Floats) -> Curve:
     if not patients.are_independent(arm):
-        variance = [patients.robust_variance(incidence.mean(day).influence) for day in days]
+        variance = np.array([patients.robust_variance(incidence.mean(day).influence) for day in days])
     else:
-        variance = [incidence.variance(day) for day in days]
+        variance = incidence.variances(days)
     risk = np.array([incidence.risk(day) if incidence.reaches(day) else np.nan for day in days])
     error = np.where(np.isnan(risk), np.nan, np.sqrt(variance))
     followed = arm.sum() - np.searchsorted(np.sort(patients.time[arm]), days)

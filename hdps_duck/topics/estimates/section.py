@@ -99,8 +99,8 @@ def _predefined_used(view: View) -> str:
     every = formats.several(len(names), "predefined covariate")
     if view["coefficients"].empty or (rows := view.rows("coefficients", view.answer)).empty:
         return every
-    terms = rows.loc[~rows["collinear"], "term"]
-    used = sum(((terms == name) | terms.str.startswith(f"{name}: ")).any() for name in names)
+    terms = set(rows.loc[~rows["collinear"], "term"])
+    used = sum(name in terms or any(term.startswith(f"{name}: ") for term in terms) for name in names)
     return every if used == len(names) else f"{used:,} of {every}"
 
 

@@ -85,7 +85,8 @@ def confounder_strength(view: View) -> Iterator[Block]:
     bound = strengths.prod(axis=1) / (strengths.sum(axis=1) - 1)
     tagged = (points["kind"] == SCENARIO) | (bound.index == bound.idxmax())
     tags = points["name"][tagged].map(lambda name: wording.wrapped(name, 26))
-    top = float(f"{max(strengths.max().max() * 1.2, row['e_value'] * 1.6, 3):.2g}")
+    reach = max(strengths.max().max() * 1.2, row["e_value"] * 1.6, 3)
+    top = next((tick for tick in TICKS if tick >= reach), reach)
     limits = {TO_ESTIMATE: row["e_value"], TO_INTERVAL: row["e_value_ci"]}
     curves = {
         name: _curve(e_value, top).assign(curve=name) for name, e_value in limits.items() if e_value > 1
@@ -142,7 +143,7 @@ def _curve(e_value: float, top: float) -> pd.DataFrame:
 
     The curve is symmetric about the diagonal, so one half is computed and then mirrored.
     """
-    bound, larger = e_value**2 / (2 * e_value - 1), np.geomspace(e_value, top, 25)
+    bound, larger = e_value**2 / (2 * e_value - 1), np.geomspace(e_value, top, 15)
     smaller = bound * (larger - 1) / (larger - bound)
     return pd.DataFrame({"treatment": np.append(smaller, larger), "outcome": np.append(larger, smaller)})
 

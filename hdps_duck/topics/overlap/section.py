@@ -18,8 +18,8 @@ from hdps_duck.report.charts import (
     reference,
     two_column_panels,
 )
-from hdps_duck.report.covariates import named_balance
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.covariates import NAMING, named_balance
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 from hdps_duck.topics.checks.tables import EQUIPOISE
 from hdps_duck.topics.overlap.tables import EXTREME
@@ -32,13 +32,14 @@ NOTES = {
 }
 
 
+@reads_no_outcome()
 @part("sample", "overlap")
 def distributions(view: View) -> Iterator[Block]:
     for scale, rows in view["overlap"].groupby("scale", sort=False):
         rows = rows[rows["patients"] > 0]
         share = rows["patients"] / rows.groupby(["analysis", "arm"])["patients"].transform("sum")
         drawn = rows[["lower", "upper"]].assign(
-            arm=legend_text(rows["arm"]), analysis=_panels(rows), share=share.astype(float).round(5)
+            arm=legend_text(rows["arm"]), analysis=_panels(rows), share=share.astype(float).round(4)
         )
         title = f"{scale.capitalize()} scores of each model, {view.versus}"
         if len(drawn):
@@ -70,6 +71,7 @@ def overlap_chart(scale: str) -> Any:
     return two_column_panels(alt.layer(bars, *bounds), "analysis", 200)
 
 
+@reads_no_outcome("calibration")
 @part("sample", "score_fit")
 def calibration(view: View) -> Iterator[Block]:
     rows = view["calibration"]
@@ -105,6 +107,7 @@ def _score_fit(view: View) -> Table:
     return Table("score fit", f"Fit of the propensity models, {view.versus}", cells, note)
 
 
+@reads_no_outcome("positivity", covariates=NAMING)
 @part("sample", "score_fit")
 def positivity(view: View) -> Iterator[Block]:
     """The covariates of the answer's model that one arm lacks, or that are masked in one arm alone."""

@@ -188,25 +188,4 @@ def drift(view: View) -> Iterator[Block]:
     )
 
 
-@part("study", "risk_models")
-def risk_score_methods(view: View) -> Iterator[Block]:
-    """The paragraph that the section Methods gives to the risk score."""
-    if not (settings := view.study.risk_score):
-        return
-    used = view["risk_models"].query("chosen")["description"].iloc[0]
-    source = (
-        f"was fitted by logistic regression in earlier users of {view.comparator}. Of the "
-        f"{settings.top_codes} most prevalent codes of each dimension, the {settings.k} with the highest "
-        f"univariable likelihood were kept. "
-        f"{settings.folds}-fold cross-validation, which repeated that selection and the principal "
-        "components in each fold, chose any penalty"
-        if settings.historical
-        else "was read from a saved file"
-    )
-    yield Text(
-        f"A disease risk score ({used}) {source}. The risk score analysis stratifies on its "
-        "deciles; odds ratios are Mantel-Haenszel's, and Cox models are stratified."
-    )
-
-
 SECTION = Section("Disease risk score", [cohorts, models, calibration_plots, drift])

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from hdps_duck import formats
 from hdps_duck.report.blocks import Block, Columns, Table, Text, analysis_of, tabulate
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 
 
+@reads_no_outcome()
 @part("sample", "tuning")
 def choices(view: View) -> Iterator[Block]:
     columns: Columns = {
@@ -26,6 +27,7 @@ def choices(view: View) -> Iterator[Block]:
     )
 
 
+@reads_no_outcome()
 @part("sample", "coefficients")
 def collinear(view: View) -> Iterator[Block]:
     rows = view.rows("coefficients", view.answer)

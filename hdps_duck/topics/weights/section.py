@@ -10,10 +10,11 @@ from hdps_duck import formats
 from hdps_duck.report import wording
 from hdps_duck.report.blocks import Block, Figure, Table, comparison_of, tabulate
 from hdps_duck.report.charts import arm_colour, chart, hover, legend_text, two_column_panels
-from hdps_duck.report.section import Section, part
+from hdps_duck.report.section import Section, part, reads_no_outcome
 from hdps_duck.report.view import View
 
 
+@reads_no_outcome()
 @part("outcome", "weights")
 def spread(view: View) -> Iterator[Block]:
     rows = view.rows("weights", view.answer)
@@ -45,6 +46,7 @@ def spread(view: View) -> Iterator[Block]:
     yield Table("weights", "Weights of the primary analysis", cells, note)
 
 
+@reads_no_outcome()
 @part("sample", "heaviest_weights")
 def influence(view: View) -> Iterator[Block]:
     rows = view.rows("heaviest_weights", view.answer)
