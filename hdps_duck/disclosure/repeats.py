@@ -27,7 +27,11 @@ def repeated_outcomes(masking: Masking) -> dict[Sample, str]:
         return {}
     for table in filter(len, _read_by_their_masking(masking)):
         places, columns = _places(table, samples), table.columns.drop("outcome")
-        pairs = [pair for pair in pairs if same_rows(*(table.take(places[each]) for each in pair), columns)]
+        pairs = [
+            (first, then)
+            for first, then in pairs
+            if same_rows(table.take(places[first]), table.take(places[then]), columns)
+        ]
     repeats: dict[Sample, str] = {}
     for first, then in pairs:
         repeats[then] = repeats.get(first, first[1])

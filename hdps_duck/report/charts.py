@@ -99,7 +99,8 @@ def row_figures(
 def row_labels(**mark: Any) -> alt.Chart:
     """The labels of the rows that `in_rows` laid out. By default they end just left of the chart."""
     centred = alt.ExprRef(f"(1 - length(split(datum.lines, '\\n'))) * {LINE / 2}")
-    labels = alt.Chart(ROWS).mark_text(**{"align": "right", "x": -8} | mark, dy=centred)
+    settings: dict[str, Any] = {"align": "right", "x": -8} | mark
+    labels = alt.Chart(ROWS).mark_text(**settings, dy=centred)
     return labels.transform_filter("datum.lines").encode(y=ROW, text="lines:N")
 
 

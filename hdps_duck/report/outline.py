@@ -28,8 +28,9 @@ class Item:
     for_each_outcome: bool = False  # otherwise it is for the first outcome alone
 
     def find(self, panel: Panel) -> Display | None:
-        blocks = (block for block in panel.blocks if isinstance(block, self.kind))
-        return next((block for block in blocks if re.fullmatch(self.pattern, block.name)), None)
+        blocks = (block for block in panel.blocks if isinstance(block, Table | Figure))
+        of_its_kind = (block for block in blocks if isinstance(block, self.kind))
+        return next((block for block in of_its_kind if re.fullmatch(self.pattern, block.name)), None)
 
 
 # In the order in which the manuscript's text cites them.

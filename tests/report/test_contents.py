@@ -64,7 +64,7 @@ def test_all_arms_together_match_the_cohort():
 def test_the_methods_state_the_settings_that_ran(chapters):
     text = prose(chapters)
     for phrase in (
-        "The top 500, or all",
+        "The top 500 covariates, or all",
         "percentile 99.75",
         "day 5 and 365",
         "duckdb",

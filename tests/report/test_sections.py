@@ -43,7 +43,7 @@ def shown(visits, *title):
 def test_a_registered_topic_comes_before_the_methods():
     titles = [section.title for section in registered_sections()]
     assert titles[0] == "Answer"
-    assert titles[-3:] == ["Plasmode simulation", "Visits", "Methods"]
+    assert titles[-4:-1] == ["Plasmode simulation", "Visits", "Methods"]
 
 
 def test_a_section_that_needs_an_undeclared_table_is_refused(topic):

@@ -59,6 +59,7 @@ TABLE_OF_EVIDENCE = {"mdrr": "incidence", "ease": "empirical_null", "censoring":
 def failures(view: View) -> Iterator[Failure]:
     for check, cause, row in _failed(view):
         sentence = f"{CAUSES[cause]} ({value_and_limit_of(row)})" if cause in CAUSES else finding(row)
+        links: tuple[Link, ...]
         if cause in EVIDENCE:
             is_drawn = len(view[TABLE_OF_EVIDENCE[cause]]) and not (view.blind and cause == "mdrr")
             links = (EVIDENCE[cause],) if is_drawn else ()
@@ -77,7 +78,8 @@ def _failed(view: View) -> Iterator[tuple[str, str, Any]]:
         if row.check != "balance":
             yield title, row.check, row
         elif view["balance_tests"].empty:  # a stored result of the first format
-            yield title, "means", pd.Series({"test": "means", "value": row.value, "limit": row.limit})
+            test = {"test": "means", "covariate": None, "value": row.value, "limit": row.limit}
+            yield title, "means", pd.Series(test)
         else:
             tests = view.rows("balance_tests", view.answer)
             failed = tests[tests["result"] == "fail"]
