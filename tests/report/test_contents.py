@@ -72,7 +72,7 @@ def test_the_methods_state_the_settings_that_ran(chapters):
     ):
         assert phrase in text
     settings = named_blocks(chapters, Table)["analyses"].cells.set_index("Analysis")["Changed settings"]
-    assert settings["top_5"] == "k: 5"
+    assert settings["top 5"] == "k: 5"
 
 
 @pytest.mark.slow
