@@ -40,7 +40,7 @@
 
 
 {% macro hdps_version() %}
-    {{ return('0.4.0') }}
+    {{ return('0.5.0') }}
 {% endmacro %}
 
 

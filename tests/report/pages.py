@@ -35,6 +35,11 @@ def opened(tab, address):
     return tab
 
 
+def shown_in_chromium(tab, result, folder):
+    result.report(folder / "report.html")
+    return opened(tab, (folder / "report.html").as_uri())
+
+
 def tables_of(result, outcome, target):
     """The tables of one view."""
     panels = (panel for chapter in contents(view_of(result)) for panel in chapter.panels)

@@ -6,7 +6,7 @@ import pytest
 import hdps_duck
 from hdps_duck.report.contents import contents, view_of
 from tests.browser import browser, page  # noqa: F401
-from tests.report.pages import address_of, opened, tables_of  # noqa: F401
+from tests.report.pages import address_of, opened, shown_in_chromium, tables_of  # noqa: F401
 from tests.report.studies import FRAILTY, LONG_ARMS, long_names, long_names_study, planted_study
 
 pytestmark = pytest.mark.slow
@@ -14,11 +14,6 @@ pytestmark = pytest.mark.slow
 
 def first_headline(result):
     return contents(view_of(result))[0].panels[0].blocks[0]
-
-
-def shown_in_chromium(tab, result, folder):
-    result.report(folder / "report.html")
-    return opened(tab, (folder / "report.html").as_uri())
 
 
 def test_each_failure_names_the_covariate_that_was_planted_to_cause_it():

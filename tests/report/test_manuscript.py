@@ -118,6 +118,18 @@ def test_every_cell_in_word_is_the_text_that_was_given(tmp_path):
     assert [text for (text,) in rows] == ["Code", *AWKWARD, "bell\N{REPLACEMENT CHARACTER}"]
 
 
+def test_the_repeats_of_a_table_lie_the_same_way(tmp_path):
+    wide = pd.DataFrame([["1,000 (10.0%)"] * 12], columns=list("abcdefghijkl"))
+    repeats = [table("list", label="Table 1.1"), Table("list", "Wide", wide, label="Table 1.2")]
+    file = WordFile("Title", lambda figure: b"")
+    file.add([*repeats, table("other", label="Table 2")])
+    file.save(tmp_path / "a.docx")
+    sections = docx.Document(tmp_path / "a.docx").sections
+    tables = [sum(hasattr(each, "rows") for each in section.iter_inner_content()) for section in sections]
+    assert tables == [0, 2, 1]
+    assert [section.page_width > section.page_height for section in sections] == [False, True, False]
+
+
 @pytest.mark.slow
 def test_markup_in_every_name_stays_text(tmp_path):
     bundle = exported(hostile(), tmp_path)

@@ -38,7 +38,7 @@ def fill_supplement(file: WordFile, view: View, chapters: list[Chapter]) -> None
             file.add([Text(f"{title}: {where}")])
     file.new_page()
     for title, blocks in parts:
-        file.heading(title, before=blocks[0])
+        file.heading(title, before=blocks)
         file.add(blocks)
 
 
@@ -62,9 +62,9 @@ def _is_wanted(block: Block, panel: Panel, view: View) -> bool:
         return True
     if len(view.outcomes) > FEW_OUTCOMES:
         return False
-    return not isinstance(block, Table | Figure) or bool(
-        re.fullmatch(OF_OTHER_OUTCOMES[type(block)], block.name)
-    )
+    if isinstance(block, Table | Figure):
+        return bool(re.fullmatch(OF_OTHER_OUTCOMES[type(block)], block.name))
+    return isinstance(block, Text) and block.warning
 
 
 def _is_supplementary(block: Display) -> bool:

@@ -1,6 +1,6 @@
 """Draws blocks into a Word file, with python-docx. Text goes in as text alone, never as markup or a field."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from importlib.resources import files
 from io import BytesIO
@@ -18,6 +18,7 @@ from docx.text.paragraph import Paragraph
 from hdps_duck.report.blocks import Block, Figure, Heading, Table, Text
 from hdps_duck.report.documents.captions import xml_text
 from hdps_duck.report.documents.word_tables import draw_table, element, least_width, styled
+from hdps_duck.report.outline import series_label
 
 A4, MARGIN = (Cm(21), Cm(29.7)), Cm(2.5)
 WIDTH, LANDSCAPE_WIDTH = (side - 2 * MARGIN for side in A4)
@@ -50,9 +51,9 @@ class WordFile:
     def new_page(self) -> None:
         self._starts_page = True
 
-    def heading(self, text: str, before: Block | None = None) -> None:
-        """A main heading, on the same sheet as the block that it comes `before`."""
-        self._turn_for(before)
+    def heading(self, text: str, before: Sequence[Block] = ()) -> None:
+        """A main heading, on the same sheet as the first of the blocks that it comes `before`."""
+        self._turn(is_wide=bool(before) and _are_wide(before)[0])
         self._paragraph("Heading1", text)
 
     def to_write(self, what: str) -> None:
@@ -61,14 +62,15 @@ class WordFile:
         run.font.highlight_color = WD_COLOR_INDEX.YELLOW
 
     def add(self, blocks: Iterable[Block]) -> None:
-        for block in blocks:
-            self._turn_for(block)
+        blocks = list(blocks)
+        for block, is_wide in zip(blocks, _are_wide(blocks), strict=True):
+            self._turn(is_wide=is_wide)
             if isinstance(block, Heading):
                 self._paragraph("Heading2", block.text)
             elif isinstance(block, Text):
                 self._paragraph("BodyText").add_run(xml_text(block.text)).bold = block.warning or None
             elif isinstance(block, Table | Figure):
-                self._display(block)
+                self._display(block, LANDSCAPE_WIDTH if is_wide else WIDTH)
 
     def _paragraph(self, style: str, text: str = "") -> Paragraph:
         paragraph = styled(self._document.add_paragraph(xml_text(text)), style)
@@ -76,9 +78,8 @@ class WordFile:
             paragraph.paragraph_format.page_break_before, self._starts_page = True, False
         return paragraph
 
-    def _turn_for(self, block: Block | None) -> None:
+    def _turn(self, *, is_wide: bool) -> None:
         """Turn the sheet on its side for a wide table, and back for anything else."""
-        is_wide = _is_wide(block)
         wanted = WD_ORIENT.LANDSCAPE if is_wide else WD_ORIENT.PORTRAIT
         if self._document.sections[-1].orientation != wanted:
             section = self._document.add_section()
@@ -90,12 +91,12 @@ class WordFile:
             own.getprevious().get_or_add_pPr().append(own.pPr.sectPr)
             own.getparent().remove(own)
 
-    def _display(self, block: Table | Figure) -> None:
+    def _display(self, block: Table | Figure, room: int) -> None:
         caption = self._paragraph("Caption")
         caption.add_run(f"{block.label}.").bold = True
         caption.add_run(f" {xml_text(block.title)}")
         if isinstance(block, Table):
-            draw_table(self._document, block, LANDSCAPE_WIDTH if _is_wide(block) else WIDTH)
+            draw_table(self._document, block, room)
         else:
             self._picture(block)
         self._paragraph("Note" if block.note else "NoNote", block.note)
@@ -107,8 +108,10 @@ class WordFile:
         picture._inline.docPr.set("descr", xml_text(figure.title))
 
 
-def _is_wide(block: Block | None) -> bool:
-    return isinstance(block, Table) and least_width(block) > WIDTH
+def _are_wide(blocks: Sequence[Block]) -> list[bool]:
+    """Whether each block needs the sheet on its side. The repeats of a table all lie the same way."""
+    wide = {series_label(each) for each in blocks if isinstance(each, Table) and least_width(each) > WIDTH}
+    return [isinstance(each, Table) and series_label(each) in wide for each in blocks]
 
 
 def _set_styles(document: Any) -> None:

@@ -19,7 +19,7 @@ from hdps_duck.report.documents.captions import xml_text
 EM, CELL_MARGINS = Pt(9), Pt(9)  # the size of a cell's type, and a little more than its margins
 LONGEST_WORD, LONGEST_LINE = 15 * EM, 28 * EM  # a column is not widened for more
 BOLD = 1.1  # how much wider a heading's type is
-KEPT_TOGETHER = 25  # a table with no more rows is not split between sheets
+KEPT_TOGETHER = 40  # a table with no more rows is not split between sheets
 LONG_CELL = 600  # characters
 
 
@@ -45,7 +45,7 @@ def draw_table(document: Any, block: Table, room: int) -> None:
     for cell in _add_row(table, headings, styles, is_heading=True, keep=True):
         _underline(cell)
     rows = len(block.cells)
-    is_short = rows <= KEPT_TOGETHER and sum(map(len, block.cells.to_numpy().flat)) < 4 * LONG_CELL
+    is_short = rows <= KEPT_TOGETHER and sum(map(len, block.cells.to_numpy().flat)) < 5 * LONG_CELL
     for place, texts in enumerate(block.cells.to_numpy()):
         # The last row stays with the note.
         _add_row(table, texts, styles, keep=is_short or place == rows - 1)
