@@ -16,7 +16,8 @@ def stage_with_computed(request: Request, stage: Stage) -> dict[str, str]:
     spelling = {normalised_name(name): name for name in kinds}
     own = {name: kind for name, kind in kinds.items() if name not in computed}
     relation = f"{request.name}_own"
-    types = stage(replace(request, columns=own, name=relation))
+    keys = tuple(name for name in own if name not in request.columns)
+    types = stage(replace(request, columns=own, name=relation, keys=keys))
     for number, name in enumerate(name for name in computed if name in kinds):
         rule, view = _respelt(computed[name], spelling), f"{request.name}_with_{number}"
         if rule.look_up:
@@ -47,7 +48,7 @@ def _needed_columns(request: Request) -> dict[str, Kind]:
             if kinds.setdefault(_as_asked(operand, kinds), kind) != kind:
                 raise _wrong_kind(request, operand, kind)
         if rule.by:
-            kinds.setdefault(_as_asked(rule.by, kinds), "text")
+            kinds.setdefault(_as_asked(rule.by, kinds), "id")
     return kinds
 
 

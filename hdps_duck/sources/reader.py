@@ -41,6 +41,7 @@ class Request:
     key: str  # where the study names the source, such as `dimensions.dx`
     name: str  # of the staged table
     roles: Mapping[str, DateRole] = field(default_factory=dict)
+    keys: tuple[str, ...] = ()  # the columns that are read only for a computed one, and may well be blank
 
     def run(self, name: str, /, **arguments: Any) -> list[tuple[Any, ...]]:
         """The rows that a statement of sql/sources returns."""

@@ -166,7 +166,8 @@ def _refuse_idle_settings(request: Request, format_name: str | None, origin: str
 
 def _refuse_ids_written_once(request: Request, raw: RawTable) -> None:
     """A report or pivot table gives an id in a patient's first row alone, and the others would be lost."""
-    for column in (name for name in raw.types if raw.is_printed and request.columns[name] == "id"):
+    ids = [name for name in raw.types if request.columns[name] == "id" and name not in request.keys]
+    for column in ids if raw.is_printed else ():
         ((blank, rows),) = request.run("ids_and_codes.count_blanks", relation=raw.relation, column=column)
         if blank >= max(10, rows / 10):
             raise request.problem(

@@ -26,8 +26,8 @@ def source(computed):
 def read(tmp_path):
     """The column `x` of the stays, in their order."""
 
-    def read(computed, kind="date", wards=WARDS):
-        (tmp_path / "stays.csv").write_text(STAYS, "utf-8")
+    def read(computed, kind="date", wards=WARDS, stays=STAYS):
+        (tmp_path / "stays.csv").write_text(stays, "utf-8")
         (tmp_path / "wards.csv").write_text(wards, "utf-8")
         with duckdb.connect() as connection:
             columns = {"ID": "id", "stay": "integer", "x": kind}
@@ -47,6 +47,21 @@ def test_each_rule(read):
         date(2020, 3, 1),
         None,
     ]
+
+
+def test_a_key_that_was_saved_as_a_decimal_is_found(read):
+    by_year = {"x": {"look_up": "beds", "in": "wards.csv", "by": "year"}}
+    assert read(by_year, "integer", "year,beds\n2019.0,5\n2020.0,7\n") == [7, 7, 5]
+
+
+def test_many_rows_may_have_no_key(read):
+    stays = STAYS + "".join(f"3,{stay},,,,2019,\n" for stay in range(20, 40))
+    assert read({"x": CLOSED["closed on"]}, stays=stays) == [date(2020, 2, 2), *[None] * 22]
+
+
+def test_keys_that_differ_in_a_leading_zero_stay_apart(read):
+    by_year = {"x": {"look_up": "beds", "in": "wards.csv", "by": "year"}}
+    assert read(by_year, "integer", "year,beds\n2019,5\n02019,6\n2020,7\n") == [7, 7, 5]
 
 
 @pytest.mark.parametrize(
