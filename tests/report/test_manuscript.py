@@ -250,16 +250,20 @@ def printed(tmp_path_factory):
     }
 
 
+def is_printed(cell, text):
+    """A cell of whole paragraphs may go on over a sheet's end, and is then there in two pieces."""
+    cuts = range(len(cell) + 1) if len(cell) > 400 else [0]
+    return any(cell[:cut] in text and cell[cut:] in text for cut in cuts)
+
+
 @pytest.mark.browser
 @pytest.mark.parametrize("name", DOCUMENTS[:2])
 def test_libreoffice_prints_every_caption_and_cell_and_no_blank_sheet(printed, name):
     bundle, sheets = printed
     text = squeezed("".join(sheets[name]))
     cells = {cell for rows in word_tables(bundle / name).values() for row in rows for cell in row}
-    # A cell of whole paragraphs may go on over a sheet's end, so only its first and last words are sought.
-    pieces = {piece for cell in cells for piece in ((cell[:30], cell[-30:]) if len(cell) > 500 else (cell,))}
-    wanted = [*paragraphs(bundle / name, "Caption"), *pieces]
-    assert [each for each in wanted if squeezed(each) not in text] == []
+    wanted = map(squeezed, [*paragraphs(bundle / name, "Caption"), *cells])
+    assert [each for each in wanted if not is_printed(each, text)] == []
     assert all(squeezed(label) in text for label in (*ARMS.values(), *OUTCOMES.values()))
     assert min(len(squeezed(sheet)) for sheet in sheets[name]) > 20
 

@@ -26,6 +26,16 @@ def mixed():
     simulation = simulate(form="claims", outcomes=2, **settings)
     study = simulation.study(sensitivity={"top": {"k": 3}}, analysis={"k": 40, "ranking": "exposure"})
     rare = {"in": "dx", "codes": [simulation.tables["dx"]["code"].to_pandas().value_counts().index[-1]]}
+    rx = simulation.tables["rx"].to_pandas()
+    of_one_arm = rx[rx["code"].isin(study["cohort"]["arms"]["A"]["codes"])].sort_values("event_date")
+    early = of_one_arm.drop_duplicates("patient_id").tail(30).assign(code="LONE")
+    study["dimensions"]["lone"] = {
+        "from": early,
+        "date": "event_date",
+        "candidates": False,
+        "every_arm": False,
+    }
+    study["cohort"]["histories"]["lone"] = {"in": "lone", "codes": ["LONE"]}
     return hdps_duck.run(study | {"outcomes": study["outcomes"] | {"rare": rare, "again": rare}})
 
 

@@ -56,7 +56,11 @@ def wide_matrix(sample: Sample, covariates: pd.DataFrame, *, blind: bool = False
     empirical = column_names(sample, covariates)
     renamed = {name: f"{name}_predefined" if name in leading else name for name in sample.predefined}
     columns = leading | dict(zip(renamed.values(), _in_arrow(sample.predefined), strict=True))
-    return pa.table(columns | dict(zip(empirical, _flag_columns(sample, covariates), strict=True)))
+    flags = dict(zip(empirical, _flag_columns(sample, covariates), strict=True))
+    table = pa.table(columns | flags)
+    # Parquet writes a flag in half the time when it is told that none is null.
+    fields = [field.with_nullable(field.name not in flags) for field in table.schema]
+    return pa.Table.from_arrays(table.columns, schema=pa.schema(fields))
 
 
 @remembered
