@@ -1,6 +1,8 @@
 """DataFrames and Arrow tables."""
 
+import os
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import duckdb
@@ -29,11 +31,17 @@ def frame_digest(frame: Any) -> list[Any]:
     """The names and types of a frame's columns, and a hash of their values."""
     columns = [(name, to_arrow(values)) for name, values in _columns_of(frame)]
     table = _as_table({f"column_{at}": values for at, (_, values) in enumerate(columns)})
-    with duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""}) as connection:
+    with _empty_database(os.getpid()).cursor() as connection:
         connection.register("frame", table)
         sql = source_sql("tables.digest", relation="frame", columns=table.column_names)
         content = connection.execute(sql).fetchall()
     return [*((name, str(values.type)) for name, values in columns), *content]
+
+
+@cache
+def _empty_database(process: int) -> duckdb.DuckDBPyConnection:
+    """Opening one takes longer than a small frame's digest, so each process keeps its own."""
+    return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
 
 
 def _asked_columns(request: Request, origin: str) -> pa.Table:
