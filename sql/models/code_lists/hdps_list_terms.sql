@@ -84,16 +84,16 @@ named as (
 )
 
 select
-    list_key,
-    dimension,
-    case when is_excepted then 'excepted' else 'listed' end as kind,
-    term,
-    coalesce(code, '') as code,
-    case when min(system_prefix) = max(system_prefix) then min(system_prefix) end as system_prefix,
-    min({{ hdps_bytewise('label_code') }}) as label_code,
-    min(concept_id) as concept_id
+    named.list_key,
+    named.dimension,
+    case when named.is_excepted then 'excepted' else 'listed' end as kind,
+    named.term,
+    coalesce(named.code, '') as code,
+    case when min(named.system_prefix) = max(named.system_prefix) then min(named.system_prefix) end as system_prefix,
+    min({{ hdps_bytewise('named.label_code') }}) as label_code,
+    min(named.concept_id) as concept_id
 from named
-group by list_key, dimension, is_excepted, term, code
+group by named.list_key, named.dimension, named.is_excepted, named.term, named.code
 union all
 select
     members.list_key,
