@@ -77,6 +77,15 @@ def test_dbt_and_the_runner_give_identical_tables(tmp_path):
             )
 
 
+@pytest.mark.parametrize(("ranking", "shared_period"), [("exposure", True), ("outcome", False)])
+def test_the_unit_tests_hold_in_another_study(tmp_path, ranking, shared_period):
+    analysis = {"ranking": ranking, "k": 3, "top_codes": "all", "cutoffs": "floor", "zero_cell": 0.5}
+    changes = {"analysis": analysis, "cohort": VARS["cohort"] | {"shared_period": shared_period}}
+    statuses, output = dbt_build(tmp_path, "--vars", json.dumps(changes))
+    assert statuses["hdps_cells"] == "success"
+    assert set(statuses.values()) == {"success", "pass"}, output
+
+
 def test_dbt_stops_before_the_ranking_on_an_event_that_is_not_0_or_1(tmp_path):
     statuses, _ = dbt_build(tmp_path, "--vars", json.dumps({"outcomes": {"old": {"event": "age"}}}))
     assert statuses["hdps_check_cohort_values"] == "fail"

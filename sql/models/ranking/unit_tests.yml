@@ -1,4 +1,4 @@
-# Each test sets the vars that its model reads, so it holds whatever study a project runs.
+# Each test sets the vars and macros that its model reads, so it holds whatever study a project runs.
 unit_tests:
   - name: hdps_unit_prevalence_is_distance_from_a_half
     description: Of 100 patients, codes in 95, 40, 60 and 2. The tie of 40 with 60 goes by code.
@@ -45,6 +45,7 @@ unit_tests:
 
   - name: hdps_unit_a_level_that_repeats_a_lower_one_is_dropped
     model: hdps_cells
+    overrides: {vars: {analysis: {ranking: bross}}}
     given:
       - input: ref('hdps_recurrence')
         format: csv
@@ -79,7 +80,8 @@ unit_tests:
   - name: hdps_unit_wide_has_every_patient_at_risk
     description: Patient 2 has too few records, 3 has no flag, and 4 is not at risk.
     model: hdps_wide
-    overrides: {vars: {warehouse: {wide_columns: 1}}}
+    # Some studies have no hdps_outsiders, so it cannot be an input.
+    overrides: {vars: {warehouse: {wide_columns: 1}}, macros: {hdps_is_used: false}}
     given:
       - input: ref('hdps_ranking')
         rows: [{sample_key: 1, code_key: 7, min_count: 2, selected: true, selection_rank: 1}]
@@ -95,8 +97,6 @@ unit_tests:
           4,four,1
       - input: ref('hdps_cases')
         rows: [{outcome: stroke, entry_key: 4, is_at_risk: false}]
-      - input: ref('hdps_outsiders')
-        rows: []
       - input: ref('hdps_code_counts')
         rows: [{entry_key: 1, code_key: 7, records: 2}, {entry_key: 2, code_key: 7, records: 1}]
     expect:
